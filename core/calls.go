@@ -1,0 +1,131 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	minBackoff = 5 * time.Millisecond
+	maxBackoff = 500 * time.Millisecond
+	// maxRefusedBackoff is short because callers wait through it only to be refused.
+	maxRefusedBackoff = 50 * time.Millisecond
+)
+
+var errNoAnswer = fmt.Errorf("%w: no answer", ErrUnavailable)
+
+// attempts is the record of a counter's or lease's store calls. Its owner's lock guards it.
+type attempts struct {
+	succeeded, failed int64
+	lastErr           error // nil after a success
+	backoff           time.Duration
+	notBefore         time.Time
+}
+
+// record notes an outcome, and tells whether it is the first of a run of failures.
+func (a *attempts) record(err error) (firstFailure bool) {
+	firstFailure = err != nil && a.lastErr == nil
+	a.lastErr = err
+	if err == nil {
+		a.succeeded++
+		a.backoff, a.notBefore = 0, time.Time{}
+		return false
+	}
+	a.failed++
+	limit := maxBackoff
+	if permanent(err) {
+		limit = maxRefusedBackoff
+	}
+	a.backoff = min(max(2*a.backoff, minBackoff), limit)
+	a.notBefore = time.Now().Add(a.backoff/2 + rand.N(a.backoff/2))
+	return firstFailure
+}
+
+// callInBackground runs call on a goroutine that belongs to no caller, no
+// earlier than notBefore. After Close it does nothing.
+func (g *Generator) callInBackground(notBefore time.Time, call func(context.Context)) {
+	g.spawning.Lock()
+	defer g.spawning.Unlock()
+	if g.closed() {
+		return
+	}
+	g.background.Go(func() {
+		if delay := time.Until(notBefore); delay > 0 {
+			select {
+			case <-time.After(delay):
+			case <-g.life.Done():
+				return
+			}
+		}
+		ctx, cancel := context.WithTimeout(g.life, g.cfg.WaitTimeout)
+		defer cancel()
+		call(ctx)
+	})
+}
+
+// callInline runs call on the caller's goroutine and context. A caller inside a
+// transaction holds a connection that the others may be waiting for, so it
+// never waits for its turn.
+func (g *Generator) callInline(ctx context.Context, deadline time.Time, call func(context.Context, Scope) error) error {
+	bounded, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	defer context.AfterFunc(g.life, cancel)()
+
+	scope, err := g.scope(bounded)
+	if err == nil && scope != ScopeTransaction {
+		select {
+		case g.turn <- struct{}{}:
+			defer func() { <-g.turn }()
+		case <-bounded.Done():
+		}
+	}
+	if err == nil && bounded.Err() == nil {
+		if err = call(bounded, scope); err == nil {
+			return nil
+		}
+	}
+	if bounded.Err() != nil {
+		return g.gaveUp(ctx, storeError(err))
+	}
+	return storeError(err)
+}
+
+// await waits for done, and tells whether it came before the context's end, the deadline and Close.
+func (g *Generator) await(ctx context.Context, deadline time.Time, done <-chan struct{}) bool {
+	timer := time.NewTimer(time.Until(deadline))
+	defer timer.Stop()
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+	case <-timer.C:
+	case <-g.life.Done():
+	}
+	return false
+}
+
+// gaveUp explains a wait that ended with nothing. cause is the last failure, if any.
+func (g *Generator) gaveUp(ctx context.Context, cause error) error {
+	if cause == nil {
+		cause = errNoAnswer
+	}
+	switch {
+	case g.closed():
+		return ErrClosed
+	case ctx.Err() != nil:
+		return fmt.Errorf("%w while waiting: %w", ctx.Err(), cause)
+	default:
+		return fmt.Errorf("%w after %s: %w", ErrTimeout, g.cfg.WaitTimeout, cause)
+	}
+}
+
+// storeError makes a store's failure match a sentinel.
+func storeError(err error) error {
+	if err == nil || permanent(err) || errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}

@@ -1,0 +1,91 @@
+package core
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+)
+
+// clock guards snowflakes against the wall clock. Times are Unix microseconds.
+// All but sameTick needs the owner's lock.
+type clock struct {
+	custom    func() time.Time // nil for the system's
+	origin    time.Time        // zero of the monotonic readings
+	tolerance time.Duration
+
+	// The system clock need not be read again before the monotonic time until,
+	// which saves half the cost of time.Now. A custom one is read on every call,
+	// and is in the same tick while it is between high and tickEnd.
+	until, tickEnd atomic.Int64
+	// high is the highest reading that an id or a lease was based on.
+	high atomic.Int64
+
+	wasBehind bool
+	rollbacks int64
+}
+
+// reading is one look at the clock.
+type reading struct {
+	wall int64
+	// at is wall, or the highest accepted reading if that is later.
+	at        int64
+	monotonic time.Duration
+}
+
+func (r reading) behind() bool { return r.wall < r.at }
+
+// sameTick tells, without a lock, whether the last published reading still holds.
+func (c *clock) sameTick() bool {
+	if c.custom == nil {
+		return int64(time.Since(c.origin)) < c.until.Load()
+	}
+	high := c.high.Load()
+	wall := c.custom().UnixMicro()
+	return high <= wall && wall < c.tickEnd.Load() && (wall == high || c.high.CompareAndSwap(high, wall))
+}
+
+func (c *clock) now() time.Time {
+	if c.custom == nil {
+		return time.Now()
+	}
+	return c.custom()
+}
+
+func (c *clock) read() (reading, error) {
+	// high comes first: one that another goroutine sets later would pass for a step back.
+	high := c.high.Load()
+	now := time.Now()
+	r := reading{monotonic: now.Sub(c.origin)}
+	if c.custom != nil {
+		now = c.custom()
+	}
+	r.wall = now.UnixMicro()
+	r.at = max(r.wall, high)
+	if r.behind() && !c.wasBehind {
+		c.rollbacks++
+	}
+	c.wasBehind = r.behind()
+	if r.behind() && r.at-r.wall > c.tolerance.Microseconds() && high > 0 {
+		c.until.Store(0)
+		return reading{}, fmt.Errorf("%w by %s, more than the %s tolerated",
+			ErrClockBackwards, time.UnixMicro(r.at).Sub(time.UnixMicro(r.wall)), c.tolerance)
+	}
+	return r, nil
+}
+
+// accept makes r the mark that steps back are measured from.
+func (c *clock) accept(r reading) {
+	for {
+		high := c.high.Load()
+		if r.at <= high || c.high.CompareAndSwap(high, r.at) {
+			return
+		}
+	}
+}
+
+// publish accepts r and lets sameTick hold for the time left in its tick.
+func (c *clock) publish(r reading, left time.Duration) {
+	c.accept(r)
+	c.tickEnd.Store(r.at + left.Microseconds())
+	c.until.Store(int64(r.monotonic + left))
+}

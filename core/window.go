@@ -1,0 +1,73 @@
+package core
+
+import "sync/atomic"
+
+// cacheLine is wide enough for processors that fetch lines in pairs.
+const cacheLine = 128
+
+// span is the ids first through first+size-1.
+type span struct{ first, size int64 }
+
+func (s span) last() int64 { return s.first + s.size - 1 }
+
+// from drops the ids below floor.
+func (s span) from(floor int64) span {
+	if floor <= s.first {
+		return s
+	}
+	return span{floor, max(s.size-(floor-s.first), 0)}
+}
+
+// write stores the span's ids, each xor flip, at the start of dst and returns the rest of dst.
+func (s span) write(dst []int64, flip int64) []int64 {
+	id, out := s.first, dst[:s.size]
+	for ; len(out) >= 4; id, out = id+4, out[4:] {
+		out[0], out[1], out[2], out[3] = id^flip, (id+1)^flip, (id+2)^flip, (id+3)^flip
+	}
+	for i := range out {
+		out[i] = (id + int64(i)) ^ flip
+	}
+	return dst[s.size:]
+}
+
+// window is the segment in use. An id belongs to whoever moves cursor over it.
+type window struct {
+	// cursor is the last id claimed. It only rises, and runs on past last: being
+	// unsigned, it has 2^63 to spare.
+	cursor atomic.Uint64
+	_      [cacheLine - 8]byte
+	// mark is at most last. Whoever claims an id above it sees to the prefetch.
+	mark atomic.Uint64
+	last uint64
+	_    [cacheLine - 16]byte
+}
+
+// newWindow sets the mark so that the id that completes a tenth of s passes it.
+func newWindow(s span) *window {
+	w := &window{last: uint64(s.last())}
+	w.cursor.Store(uint64(s.first - 1))
+	w.mark.Store(uint64(s.first - 1 + (s.size-1)/10))
+	return w
+}
+
+// claim takes up to n ids.
+func (w *window) claim(n int64) span {
+	end := w.cursor.Add(uint64(n))
+	before := end - uint64(n)
+	if before >= w.last {
+		return span{}
+	}
+	return span{int64(before) + 1, int64(min(end, w.last) - before)}
+}
+
+// skipTo drops the ids below floor.
+func (w *window) skipTo(floor uint64) {
+	for {
+		cursor := w.cursor.Load()
+		if cursor >= floor-1 || w.cursor.CompareAndSwap(cursor, floor-1) {
+			return
+		}
+	}
+}
+
+func (w *window) left() int64 { return int64(w.last - min(w.cursor.Load(), w.last)) }
