@@ -1,0 +1,87 @@
+package leafdao
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/idgen/idgen/core"
+)
+
+// Tx is a transaction or connection that the caller holds, such as a *sql.Tx or *sql.Conn.
+type Tx interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+type txKey struct{}
+
+// WithTx tells the store that the caller is inside tx. Only SQLite uses it: there
+// a second connection would wait for the caller's, so ids are reserved in tx
+// itself. If tx is rolled back, another process may issue them again. A tx on
+// another database file than the store's is ignored.
+func WithTx(ctx context.Context, tx Tx) context.Context {
+	return context.WithValue(ctx, txKey{}, tx)
+}
+
+// Scope tells the generator how to call the store; see [core.Scope].
+func (s *Store) Scope(ctx context.Context) (core.Scope, error) {
+	if !s.dialect.embedded {
+		return core.ScopeBackground, nil
+	}
+	s.learnFile(ctx)
+	tx, err := s.callerTx(ctx)
+	if tx == nil {
+		return core.ScopeCaller, s.explain(err)
+	}
+	return core.ScopeTransaction, nil
+}
+
+// callerTx returns the caller's transaction if the store has to work inside it.
+func (s *Store) callerTx(ctx context.Context) (Tx, error) {
+	tx, _ := ctx.Value(txKey{}).(Tx)
+	if tx == nil || !s.dialect.embedded {
+		return nil, nil
+	}
+	if own := s.file.Load(); own != nil {
+		if file, err := s.fileOf(ctx, tx); err != nil || file != *own {
+			return nil, err
+		}
+	}
+	return tx, nil
+}
+
+// learnFile notes which file the pool opens, if it can do so without waiting for
+// a connection that the caller may be holding. core.New gives it a first chance.
+// While the file is unknown the pool is in use, and a caller's transaction is
+// taken to come from it.
+func (s *Store) learnFile(ctx context.Context) {
+	if s.file.Load() != nil || s.db.Stats().InUse > 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return // the next reservation reports it
+	}
+	defer func() { _ = conn.Close() }()
+	if file, err := s.fileOf(ctx, conn); err == nil {
+		s.file.Store(&file)
+	}
+}
+
+// fileOf returns "" for a database in memory.
+func (s *Store) fileOf(ctx context.Context, tx Tx) (file string, err error) {
+	var seq int
+	var name string
+	var path sql.NullString
+	err = session{tx, &s.dialect}.each(ctx, statement{text: "PRAGMA database_list"}, func(rows *sql.Rows) error {
+		err := rows.Scan(&seq, &name, &path)
+		if name == "main" {
+			file = path.String
+		}
+		return err
+	})
+	return file, err
+}

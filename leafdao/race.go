@@ -1,0 +1,89 @@
+package leafdao
+
+import (
+	"context"
+	"database/sql"
+	"sync"
+	"time"
+)
+
+// race is a set of requests for one connection; the first to end decides. None is
+// cancelled before that, so a slow dial is never cut short.
+type race struct {
+	db     *sql.DB
+	ctx    context.Context
+	cancel context.CancelFunc
+	// waits is the pool's WaitCount before the latest request.
+	waits int64
+
+	decide  sync.Once
+	decided chan struct{}
+	conn    *sql.Conn
+	err     error
+	claimed bool // by wait
+}
+
+func newRace(ctx context.Context, db *sql.DB) *race {
+	r := &race{db: db, decided: make(chan struct{})}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	return r
+}
+
+// request asks the pool once more, and returns when the pool has admitted or
+// queued the request. It may mistake another's queueing at that instant for ours.
+func (r *race) request() (queued bool) {
+	r.waits = r.db.Stats().WaitCount
+	seen := &seenContext{Context: r.ctx, seen: make(chan struct{})}
+	go func() {
+		conn, err := r.db.Conn(seen)
+		seen.signal()
+		won := false
+		r.decide.Do(func() {
+			r.conn, r.err, won = conn, err, true
+			close(r.decided)
+		})
+		if !won && err == nil {
+			_ = conn.Close()
+		}
+	}()
+	<-seen.seen
+	return r.db.Stats().WaitCount != r.waits
+}
+
+// mayBeQueued is false while the latest request is surely dialling.
+func (r *race) mayBeQueued() bool { return r.db.Stats().WaitCount != r.waits }
+
+// wait tells whether the race was decided within d.
+func (r *race) wait(d time.Duration) bool {
+	select {
+	case <-r.decided:
+		r.claimed = true
+	case <-time.After(d):
+	}
+	return r.claimed
+}
+
+// end withdraws the other requests, and gives back a connection that nobody waited for.
+func (r *race) end() {
+	r.cancel()
+	r.decide.Do(func() {})
+	if !r.claimed && r.conn != nil {
+		_ = r.conn.Close()
+	}
+}
+
+// seenContext signals the first call of Done. database/sql makes that call under
+// the pool's lock, and keeps the lock until it has admitted or queued the request;
+// so any later call on the pool comes after that decision.
+type seenContext struct {
+	context.Context
+	once sync.Once
+	seen chan struct{}
+}
+
+func (c *seenContext) signal() { c.once.Do(func() { close(c.seen) }) }
+
+func (c *seenContext) Done() <-chan struct{} {
+	c.signal()
+	return c.Context.Done()
+}

@@ -1,0 +1,134 @@
+// Package leafdao is idgen's store on a *sql.DB, for MySQL, MariaDB, PostgreSQL
+// and SQLite. It imports no driver.
+//
+// On a server, each call is a short transaction of its own on the given pool, so
+// that a reservation outlives the caller's rollback. If the pool is full, the
+// store briefly goes over its limit; see [Config.StrictPool]. On SQLite, a caller
+// who is inside a transaction must say so with [WithTx].
+package leafdao
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/schema"
+)
+
+// Config describes the database. Only Dialect is required.
+type Config struct {
+	// Dialect is the database's family. The ORM adapters fill it in.
+	Dialect schema.Dialect
+	// Format is the counter table's format. Default [IDSegment].
+	Format Format
+	// SegmentTable and WorkerTable rename the tables; see [schema.QuoteTable].
+	SegmentTable, WorkerTable string
+	// SkipCreate makes a missing table or counter row an error. Rows of the
+	// worker table are always created as needed.
+	SkipCreate bool
+	// StrictPool forbids going over the pool's limit. A reservation that finds the
+	// pool full for 50 ms then fails with [core.ErrPoolFull].
+	StrictPool bool
+	// Logger is told of the first pool overflow. Default [slog.Default].
+	Logger *slog.Logger
+}
+
+// Store is a [core.Store] on a SQL database. It is safe for concurrent use and
+// holds nothing that needs closing.
+type Store struct {
+	db      *sql.DB
+	cfg     Config
+	dialect dialect
+	format  format
+
+	counters, workers table
+
+	overflows atomic.Int64
+	file      atomic.Pointer[string] // of a SQLite database, once known
+}
+
+var _ core.Store = (*Store)(nil)
+
+// table is one of our tables under its configured name.
+type table struct {
+	name, quoted string
+	ddl          []string
+}
+
+// New returns a store on db, which must lead to the primary. It creates nothing
+// and contacts no server.
+func New(db *sql.DB, cfg Config) (*Store, error) {
+	if db == nil {
+		return nil, fmt.Errorf("%w: the *sql.DB is nil", core.ErrInvalidConfig)
+	}
+	s := &Store{db: db, cfg: cfg}
+	var err error
+	if s.dialect, err = dialectOf(cfg.Dialect); err != nil {
+		return nil, err
+	}
+	if s.format, err = cfg.Format.describe(); err != nil {
+		return nil, err
+	}
+	if s.counters, err = newTable(cfg.Dialect, s.format.table, cfg.SegmentTable); err != nil {
+		return nil, err
+	}
+	if s.workers, err = newTable(cfg.Dialect, schema.Worker, cfg.WorkerTable); err != nil {
+		return nil, err
+	}
+	if strings.EqualFold(s.counters.name, s.workers.name) {
+		return nil, fmt.Errorf("%w: both tables are named %q", core.ErrInvalidConfig, s.workers.name)
+	}
+	return s, nil
+}
+
+func newTable(d schema.Dialect, kind schema.Table, name string) (table, error) {
+	t := table{name: cmp.Or(strings.TrimSpace(name), string(kind))}
+	var err error
+	if t.quoted, err = schema.QuoteTable(d, t.name); err == nil {
+		t.ddl, err = schema.DDL(d, kind, t.name)
+	}
+	if err != nil {
+		return table{}, fmt.Errorf("%w: %w", core.ErrInvalidConfig, err)
+	}
+	return t, nil
+}
+
+// Ping checks that the database answers, for [core.Generator.Health].
+func (s *Store) Ping(ctx context.Context) error {
+	conn, release, err := s.conn(ctx)
+	if err == nil {
+		defer release()
+		err = conn.PingContext(s.dialect.statementContext(ctx))
+	}
+	return s.explain(err)
+}
+
+// Overflows is how often the store went over its pool's limit.
+func (s *Store) Overflows() int64 { return s.overflows.Load() }
+
+// explain makes err match a sentinel, which tells the generator whether to retry.
+func (s *Store) explain(err error) error {
+	var own ownError
+	switch {
+	case err == nil || errors.As(err, &own):
+		return err
+	case strings.Contains(err.Error(), "sql: database is closed"):
+		return fmt.Errorf("%w: %w: %w", core.ErrUnavailable, core.ErrRefused, err)
+	}
+	if f := s.dialect.classify(err); f == unavailable || f == conflict {
+		return fmt.Errorf("%w: %w", core.ErrUnavailable, err)
+	}
+	return fmt.Errorf("%w: %w", core.ErrRefused, err)
+}
+
+// ownError is an error that already matches a sentinel. It may quote a user's
+// text, so it is never classified by its message.
+type ownError struct{ error }
+
+func (e ownError) Unwrap() error { return e.error }

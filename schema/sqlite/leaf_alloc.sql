@@ -1,0 +1,8 @@
+CREATE TABLE IF NOT EXISTS leaf_alloc (
+  biz_tag TEXT NOT NULL,
+  max_id INTEGER NOT NULL DEFAULT 1,
+  step INTEGER NOT NULL,
+  description TEXT NULL,
+  update_time DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+  PRIMARY KEY (biz_tag)
+);
