@@ -1,0 +1,144 @@
+package adapter
+
+import (
+	"database/sql"
+	"fmt"
+	"math"
+	"reflect"
+	"regexp"
+
+	"github.com/idgen/idgen/core"
+)
+
+// Field is a tagged struct field, and the way to write an id into it.
+type Field struct {
+	// Name is "Model.Field", for messages.
+	Name string
+	Tag  core.Tag
+
+	typ   reflect.Type
+	leaf  reflect.Type // the integer or string inside typ's pointers and sql.Null types
+	limit int64
+}
+
+// brokenTag finds an idgen key that reflect cannot read, such as `idgen: "x"` or `idgen:x`.
+var brokenTag = regexp.MustCompile(`(?i)(^|[\s",;])idgen\s*[:=]`)
+
+// LookupTag returns the idgen tag of the named field. Its Strategy is StrategyNone if there is none.
+func LookupTag(name string, structTag reflect.StructTag) (core.Tag, error) {
+	text, ok := structTag.Lookup("idgen")
+	if !ok {
+		if brokenTag.MatchString(string(structTag)) {
+			return core.Tag{}, fmt.Errorf("%s: %w: Go cannot read it in `%s`; write idgen:\"…\", with only spaces between tags",
+				name, core.ErrInvalidTag, structTag)
+		}
+		return core.Tag{}, nil
+	}
+	tag, err := core.ParseTag(text)
+	if err != nil {
+		return core.Tag{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return tag, nil
+}
+
+// NewField checks that a field of type typ can hold the ids of tag.
+func NewField(name string, typ reflect.Type, tag core.Tag, layout core.Layout) (*Field, error) {
+	f := &Field{Name: name, Tag: tag, typ: typ, leaf: leafOf(typ), limit: math.MaxInt64}
+	zero := reflect.Zero(f.leaf)
+	switch {
+	case zero.CanInt():
+		f.limit >>= 64 - f.leaf.Bits()
+	case zero.CanUint() && f.leaf.Kind() != reflect.Uintptr:
+		f.limit >>= max(63-f.leaf.Bits(), 0)
+	case !f.IsText():
+		return nil, fmt.Errorf("%s: %w: a %s cannot hold an id; use an integer or a string", name, core.ErrInvalidTag, typ)
+	}
+	bits := layout.TimeBits + layout.WorkerBits + layout.SequenceBits
+	switch {
+	case !f.IsText() && (tag.Prefix != "" || tag.Width != 0):
+		return nil, fmt.Errorf("%s: %w: prefix and width need a string, not %s", name, core.ErrInvalidTag, typ)
+	case tag.Strategy == core.StrategySnowflake && f.limit < 1<<bits-1:
+		return nil, fmt.Errorf("%s: %w: %s cannot hold a snowflake of %d bits; use int64", name, core.ErrInvalidTag, typ, bits)
+	case tag.Start > f.limit:
+		return nil, fmt.Errorf("%s: %w: start=%d does not fit %s", name, core.ErrInvalidTag, tag.Start, typ)
+	}
+	return f, nil
+}
+
+// maxDepth stops at a type such as `type P *P`.
+const maxDepth = 8
+
+func leafOf(t reflect.Type) reflect.Type {
+	for range maxDepth {
+		switch {
+		case t.Kind() == reflect.Pointer:
+			t = t.Elem()
+		case isNullable(t):
+			t = t.Field(0).Type
+		}
+	}
+	return t
+}
+
+// isNullable recognises sql.NullInt64, sql.Null[T], and types that embed one or have their shape.
+func isNullable(t reflect.Type) bool {
+	if t.Kind() != reflect.Struct || t.NumField() == 0 || !t.Field(0).IsExported() ||
+		!reflect.PointerTo(t).Implements(reflect.TypeFor[sql.Scanner]()) {
+		return false
+	}
+	if t.NumField() == 1 {
+		return t.Field(0).Anonymous && isNullable(t.Field(0).Type)
+	}
+	return t.NumField() == 2 && t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool
+}
+
+// IsText tells whether the id is stored as a string.
+func (f *Field) IsText() bool { return f.leaf.Kind() == reflect.String }
+
+// IsEmpty tells whether v means "fill me": nil, NULL, 0 or "", also behind pointers.
+func IsEmpty(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Int64:
+		return v.Int() == 0
+	case reflect.Invalid:
+		return true
+	case reflect.Pointer, reflect.Interface:
+		return v.IsNil() || IsEmpty(v.Elem())
+	case reflect.Struct:
+		if v.NumField() == 2 && v.Field(1).Kind() == reflect.Bool {
+			return !v.Field(1).Bool() || IsEmpty(v.Field(0))
+		}
+		if v.NumField() == 1 {
+			return IsEmpty(v.Field(0))
+		}
+	}
+	return v.IsZero()
+}
+
+// Set writes a drawn id to v, which is settable and of the field's type. A
+// pointer is replaced, never written through: several rows may share its target.
+func (f *Field) Set(v reflect.Value, id int64) {
+	switch v.Kind() {
+	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
+		v.SetInt(id)
+	case reflect.String:
+		v.SetString(f.Tag.Format(id))
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		f.Set(v.Elem(), id)
+	case reflect.Struct:
+		f.Set(v.Field(0), id)
+		if v.NumField() == 2 {
+			v.Field(1).SetBool(true)
+		}
+	default:
+		v.SetUint(uint64(id))
+	}
+}
+
+// Plain returns a drawn id as the field's integer or string type, with no pointer or sql.Null around it.
+func (f *Field) Plain(id int64) reflect.Value {
+	v := reflect.New(f.leaf).Elem()
+	f.Set(v, id)
+	return v
+}
