@@ -1,0 +1,196 @@
+package enthook
+
+// This file holds all that relies on the shape of ent's generated code, and
+// insert.go all that relies on the text of its SQL. layoutOf and locate check
+// each assumption, so that another version of ent gives an error, not a wrong id.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"entgo.io/ent"
+	"entgo.io/ent/dialect"
+	"entgo.io/ent/privacy"
+
+	"github.com/idgen/idgen/core"
+)
+
+func unknownShape(what string) error {
+	return fmt.Errorf("%w: ent's generated code is not as in v0.14: %s", core.ErrUnsupported, what)
+}
+
+// exposed makes an unexported field usable. ent has no accessor for a mutation's
+// driver, nor a way to run a query past its interceptors.
+func exposed(field reflect.Value) reflect.Value {
+	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
+}
+
+// call calls a method that takes nothing and returns one value. The result is invalid if v has none such.
+func call(v reflect.Value, name string) reflect.Value {
+	if !v.IsValid() {
+		return v
+	}
+	method := v.MethodByName(name)
+	if !method.IsValid() || method.Type().NumIn() != 0 || method.Type().NumOut() != 1 {
+		return reflect.Value{}
+	}
+	return method.Call(nil)[0]
+}
+
+// model is one generated entity type.
+type model struct {
+	client reflect.Value // *OrderClient
+	node   reflect.Type  // Order
+	blank  ent.Mutation  // an *OrderMutation that is never saved
+}
+
+// modelsOf lists all the entity types of m's client.
+func modelsOf(m ent.Mutation) []model {
+	client := reflect.Indirect(call(reflect.ValueOf(m), "Client"))
+	if client.Kind() != reflect.Struct {
+		return nil
+	}
+	var models []model
+	for i := range client.NumField() {
+		if !client.Type().Field(i).IsExported() {
+			continue
+		}
+		create := call(client.Field(i), "Create")
+		blank := call(create, "Mutation")
+		if !blank.IsValid() {
+			continue // the migrator, or a view
+		}
+		save, saves := create.Type().MethodByName("Save")
+		if m, ok := reflect.TypeAssert[ent.Mutation](blank); ok && saves {
+			models = append(models, model{client: client.Field(i), node: save.Type.Out(0).Elem(), blank: m})
+		}
+	}
+	return models
+}
+
+// setter returns the type that the mutation takes for a field of the entity's
+// struct, and that field's column. The key has no column here; see locate.
+func (m model) setter(field string) (typ reflect.Type, column string, ok bool) {
+	blank := reflect.New(reflect.TypeOf(m.blank).Elem())
+	set := blank.MethodByName("Set" + field)
+	if !set.IsValid() || set.Type().NumIn() != 1 {
+		return nil, "", false
+	}
+	typ = set.Type().In(0)
+	set.Call([]reflect.Value{reflect.Zero(typ)})
+	filled, _ := reflect.TypeAssert[ent.Mutation](blank)
+	if columns := filled.Fields(); len(columns) == 1 {
+		return typ, columns[0], true
+	}
+	return typ, "", field == keyField
+}
+
+// keyField is the key's name in every entity's struct.
+const keyField = "ID"
+
+// recorder is a driver that notes a query and runs nothing.
+type recorder struct {
+	dialect.Driver
+	query string
+}
+
+var errRecorded = errors.New("recorded")
+
+func (r *recorder) Query(_ context.Context, query string, _, _ any) error {
+	r.query = query
+	return errRecorded
+}
+
+// locate returns the entity's table, and its first column, which is the key. Both
+// are quoted. It reads them off a query that meets no interceptor, privacy rule or database.
+func (m model) locate(drv dialect.Driver) (table, key string, err error) {
+	query := call(m.client, "Query")
+	if !query.IsValid() {
+		return "", "", unknownShape("the client has no Query")
+	}
+	inters, driver, all := query.Elem().FieldByName("inters"), query.Elem().FieldByName("driver"), query.MethodByName("All")
+	if !inters.IsValid() || !driver.IsValid() || driver.Type() != reflect.TypeFor[dialect.Driver]() || !all.IsValid() {
+		return "", "", unknownShape("the query builder lacks inters, driver or All")
+	}
+	rec := &recorder{Driver: drv}
+	exposed(inters).SetZero()
+	exposed(driver).Set(reflect.ValueOf(rec))
+	ctx := privacy.DecisionContext(context.Background(), privacy.Allow)
+	if err, _ := reflect.TypeAssert[error](all.Call([]reflect.Value{reflect.ValueOf(ctx)})[1]); !errors.Is(err, errRecorded) {
+		return "", "", fmt.Errorf("%w: ent cannot build a query: %w", core.ErrInvalidConfig, err)
+	}
+	columns, from, _ := strings.Cut(strings.TrimPrefix(rec.query, "SELECT "), " FROM ")
+	column, _ := cutName(columns)
+	if table, _ = cutName(from); table == "" || column == "" {
+		return "", "", unknownShape("its query is " + rec.query)
+	}
+	return table, lastPart(column), nil
+}
+
+// layout says where a generated mutation keeps what ent.Mutation does not show.
+type layout struct{ driver, done, id []int }
+
+func layoutOf(m ent.Mutation, keyType reflect.Type) (l layout, err error) {
+	find := func(name string, want reflect.Type) []int {
+		field, ok := reflect.TypeOf(m).Elem().FieldByName(name)
+		if !ok || field.Type != want {
+			err = unknownShape(fmt.Sprintf("%T has no field %s of type %s", m, name, want))
+		}
+		return field.Index
+	}
+	l.driver = find("driver", reflect.TypeFor[dialect.Driver]())
+	l.done = find("done", reflect.TypeFor[bool]())
+	if keyType != nil {
+		l.id = find("id", reflect.PointerTo(keyType))
+	}
+	return l, err
+}
+
+// mutation is a generated mutation with its layout.
+type mutation struct {
+	ent.Mutation
+	layout *layout
+}
+
+func (m mutation) field(index []int) reflect.Value {
+	return exposed(reflect.ValueOf(m.Mutation).Elem().FieldByIndex(index))
+}
+
+// driver is what the mutation's statements will run on.
+func (m mutation) driver() dialect.Driver { return asDriver(m.field(m.layout.driver)) }
+
+func asDriver(field reflect.Value) dialect.Driver {
+	drv, _ := reflect.TypeAssert[*dialect.Driver](field.Addr())
+	return *drv
+}
+
+// id returns the mutation's own copy of the key, which SetID would allocate anew.
+// It is settable, and zero if none was given.
+func (m mutation) id() reflect.Value {
+	pointer := m.field(m.layout.id)
+	if pointer.IsNil() {
+		pointer.Set(reflect.New(pointer.Type().Elem()))
+	}
+	return pointer.Elem()
+}
+
+// done tells whether ent has written the row and its edges since the last begin.
+func (m mutation) done() bool { return m.field(m.layout.done).Bool() }
+
+func (m mutation) begin() { m.field(m.layout.done).SetBool(false) }
+
+// beneathTx returns the driver that began drv, if drv is a generated client's transaction.
+func beneathTx(drv dialect.Driver) (parent dialect.Driver, inTx bool) {
+	if _, inTx = drv.(dialect.Tx); !inTx {
+		return drv, false
+	}
+	if v := reflect.ValueOf(drv); v.Kind() == reflect.Pointer && v.Elem().Kind() == reflect.Struct && v.Elem().Type().Name() == "txDriver" {
+		if first := v.Elem().Field(0); first.Type() == reflect.TypeFor[dialect.Driver]() {
+			return asDriver(exposed(first)), true
+		}
+	}
+	return drv, true
+}

@@ -1,0 +1,152 @@
+package enthook
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"sync/atomic"
+
+	"entgo.io/ent"
+	"entgo.io/ent/dialect"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/adapter"
+)
+
+// Hook returns the hook that fills the tagged fields of new entities, unless they
+// are set and not zero. Pass it to the client's Use before any hook that should
+// see the ids. The client's driver must be d, or a wrapper around d.
+func (d *Driver) Hook() ent.Hook {
+	return func(next ent.Mutator) ent.Mutator { return &creation{driver: d, next: next} }
+}
+
+// creation is the hook's work on one row. ent applies a hook anew for each row,
+// so one allocation serves as the mutator and as the context that marks the
+// row's statements for the driver.
+type creation struct {
+	driver *Driver
+	next   ent.Mutator
+
+	// The rest is written once, by whoever sets used.
+	used atomic.Bool
+	context.Context
+	entity   *entity
+	mutation mutation
+	session  session
+}
+
+type creationKey struct{ driver *Driver }
+
+func (c *creation) Value(key any) any {
+	if key == (creationKey{c.driver}) {
+		return c
+	}
+	return c.Context.Value(key)
+}
+
+// creationOf returns the innermost create with a tagged key that ctx belongs to, or nil.
+func (d *Driver) creationOf(ctx context.Context) *creation {
+	c, _ := ctx.Value(creationKey{d}).(*creation)
+	return c
+}
+
+func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	e := c.driver.entityOf(m)
+	switch {
+	case e == nil || !m.Op().Is(ent.OpCreate):
+		return c.next.Mutate(ctx, m)
+	case e.broken != nil:
+		return nil, e.broken
+	case c.used.Swap(true): // an earlier hook is retrying
+		return c.driver.Hook()(c.next).Mutate(ctx, m)
+	}
+	c.Context, c.entity, c.mutation = ctx, e, mutation{m, &e.layout}
+	if err := c.prepare(); err != nil {
+		return nil, err
+	}
+	if e.key == nil {
+		return c.next.Mutate(ctx, m)
+	}
+
+	given := c.mutation.id()
+	generated := adapter.IsEmpty(given)
+	if generated {
+		id, err := c.session.draw(ctx, e, e.key)
+		if err != nil {
+			return nil, err
+		}
+		e.key.Set(given, id)
+	}
+	c.mutation.begin()
+	node, err := c.next.Mutate(c, m)
+	if stored, differs := e.stored.take(given, c.mutation); differs && generated && err == nil {
+		setKey(c.mutation.id(), stored) // by now it is the node's
+	}
+	return node, err
+}
+
+// prepare checks the client's driver, and fills the fields other than the key.
+func (c *creation) prepare() error {
+	conn := c.mutation.driver()
+	root, inTx := beneathTx(conn)
+	c.session = session{driver: c.driver, conn: conn, inTx: inTx || c.driver.bound}
+	if err := c.driver.checkInstalled(c.Context, root, conn); err != nil {
+		return fmt.Errorf("%s: %w", c.entity.name, err)
+	}
+	for i := range c.entity.others {
+		field := &c.entity.others[i]
+		if given, _ := c.mutation.Field(field.name); !adapter.IsEmpty(reflect.ValueOf(given)) {
+			continue
+		}
+		id, err := c.session.draw(c.Context, c.entity, field)
+		if err != nil {
+			return err
+		}
+		if err := c.mutation.SetField(field.name, field.value(id)); err != nil {
+			return fmt.Errorf("%s: %w: %w", field.Name, core.ErrInvalidTag, err)
+		}
+	}
+	return nil
+}
+
+// probe is sent through wrappers that are not ent's. It is harmless if it reaches a database.
+const probe = "SELECT 1 /* is enthook.Wrap in place? */"
+
+type probeKey struct{ driver *Driver }
+
+// checkInstalled makes sure that statements sent to conn pass through d. root is
+// conn, or the driver that began it.
+func (d *Driver) checkInstalled(ctx context.Context, root, conn dialect.Driver) error {
+	for debug, ok := root.(*dialect.DebugDriver); ok; debug, ok = root.(*dialect.DebugDriver) {
+		root = debug.Driver
+	}
+	if root == dialect.Driver(d) || d.verified.is(root) {
+		return nil
+	}
+	var arrived atomic.Bool
+	if err := conn.Exec(context.WithValue(ctx, probeKey{d}, &arrived), probe, []any{}, nil); err != nil {
+		return fmt.Errorf("%w: checking for the driver of enthook.Wrap: %w", core.ErrUnavailable, err)
+	}
+	if !arrived.Load() {
+		return fmt.Errorf("%w: the client does not use the driver that this hook came from, so edges could be linked to the wrong rows; "+
+			"after drv, err := enthook.Wrap(…), make it with ent.NewClient(ent.Driver(drv))", core.ErrNotInstalled)
+	}
+	d.verified.set(root)
+	return nil
+}
+
+// lastDriver remembers one driver.
+type lastDriver struct {
+	driver atomic.Pointer[dialect.ExecQuerier]
+}
+
+func (l *lastDriver) is(drv dialect.ExecQuerier) bool {
+	last := l.driver.Load()
+	return last != nil && *last == drv
+}
+
+func (l *lastDriver) set(drv dialect.ExecQuerier) {
+	if reflect.ValueOf(drv).Comparable() {
+		l.driver.Store(&drv)
+	}
+}

@@ -1,0 +1,124 @@
+package enthook
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync/atomic"
+
+	"entgo.io/ent/dialect"
+	entsql "entgo.io/ent/dialect/sql"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/adapter"
+)
+
+// route is a statement's way through the driver. It steps in only for an INSERT into a tagged table.
+type route struct {
+	driver *Driver
+	conn   dialect.ExecQuerier
+	tx     *transaction // nil outside one
+}
+
+// tagged recognises an INSERT into the table of e. If the hook has seen its rows, c is the last of them.
+func (r route) tagged(ctx context.Context, query string, args any) (in insert, e *entity, c *creation) {
+	in, ok := asInsert(query, args)
+	if !ok {
+		return in, nil, nil
+	}
+	table := lastPart(in.table)
+	if e = r.driver.entities.current().byTable[table]; e == nil {
+		return in, nil, nil
+	}
+	// Other hooks hand the context on to statements of their own, so the table has to match.
+	if c = r.driver.creationOf(ctx); c != nil && lastPart(c.entity.place.Table) == table {
+		return in, c.entity, c
+	}
+	return in, e, nil
+}
+
+func (r route) exec(ctx context.Context, query string, args, v any) error {
+	if query == probe {
+		if arrived, ok := ctx.Value(probeKey{r.driver}).(*atomic.Bool); ok {
+			arrived.Store(true)
+			return nil
+		}
+	}
+	in, e, c := r.tagged(ctx, query, args)
+	res, wantsResult := v.(*sql.Result)
+	switch {
+	case e != nil && c == nil && v == nil && r.tx != nil:
+		return r.insertEdges(ctx, in, e)
+	case e == nil || e.key == nil || !wantsResult || !r.driver.mysql:
+		return r.conn.Exec(ctx, query, args, v)
+	case c != nil && in.isUpsert():
+		return r.upsertMySQL(ctx, in, c, res)
+	}
+	if err := r.conn.Exec(ctx, query, args, res); err != nil {
+		return err
+	}
+	if c != nil {
+		*res = keepIDs{}
+	} else if !e.key.IsText() && in.positions(e.key.name) != nil {
+		*res = unhooked{*res, e}
+	}
+	return nil
+}
+
+func (r route) query(ctx context.Context, query string, args, v any) error {
+	in, _, c := r.tagged(ctx, query, args)
+	if rows, ok := v.(*entsql.Rows); ok && c != nil && in.isUpsert() {
+		return r.upsertReturning(ctx, in, c, rows)
+	}
+	return r.conn.Query(ctx, query, args, v)
+}
+
+// insertEdges fills the rows of an edge schema, which ent writes with no hook and no validator.
+func (r route) insertEdges(ctx context.Context, in insert, e *entity) error {
+	s := session{driver: r.driver, conn: r.conn, inTx: true}
+	args := slices.Clone(in.args)
+	fill := func(c *column) error {
+		for _, i := range in.positions(c.name) {
+			if adapter.IsEmpty(reflect.ValueOf(args[i])) {
+				id, err := s.draw(ctx, e, c)
+				if err != nil {
+					return err
+				}
+				args[i] = c.value(id)
+			}
+		}
+		return nil
+	}
+	if e.key != nil {
+		if err := fill(e.key); err != nil {
+			return err
+		}
+	}
+	for i := range e.others {
+		if err := fill(&e.others[i]); err != nil {
+			return err
+		}
+	}
+	return r.conn.Exec(ctx, in.text, args, nil)
+}
+
+// keepIDs is a result that makes ent keep the ids it has. On MySQL ent gives row i
+// of a bulk the id LastInsertId()+i, for as many rows as were affected.
+type keepIDs struct{}
+
+func (keepIDs) LastInsertId() (int64, error) { return 0, nil }
+func (keepIDs) RowsAffected() (int64, error) { return 0, nil }
+
+// unhooked is the result of an INSERT that gave its own keys without the hook's
+// context. Raw SQL has no use for its LastInsertId, and ent would link edges to it.
+type unhooked struct {
+	sql.Result
+	entity *entity
+}
+
+func (u unhooked) LastInsertId() (int64, error) {
+	return 0, fmt.Errorf("%s: %w: the INSERT lacks the hook's context; add client.Use(drv.Hook()), and have every hook pass on the context that it was given",
+		u.entity.name, core.ErrNotInstalled)
+}

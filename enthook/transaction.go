@@ -1,0 +1,46 @@
+package enthook
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"sync/atomic"
+
+	"entgo.io/ent/dialect"
+
+	"github.com/idgen/idgen/core"
+)
+
+// transaction is a user's transaction, or the one that ent opens for a create with edges.
+type transaction struct {
+	dialect.Tx
+	driver *Driver
+	// doubtful is the create whose upsert has just left ent with ids that are not
+	// the stored rows'. Whatever ent writes before it ends that create is an edge.
+	doubtful atomic.Pointer[creation]
+}
+
+func (t *transaction) route() route { return route{driver: t.driver, conn: t.Tx, tx: t} }
+
+func (t *transaction) Exec(ctx context.Context, query string, args, v any) error {
+	if c := t.doubtful.Load(); c != nil && c == t.driver.creationOf(ctx) {
+		t.doubtful.Store(nil)
+		if !c.mutation.done() {
+			return fmt.Errorf("%s: %w: the upsert met an existing row whose id the database does not report, so its edges were not written; "+
+				"upsert without edges, then query the rows and add them", c.entity.name, core.ErrUnknownRow)
+		}
+	}
+	return t.route().exec(ctx, query, args, v)
+}
+
+func (t *transaction) Query(ctx context.Context, query string, args, v any) error {
+	return t.route().query(ctx, query, args, v)
+}
+
+func (t *transaction) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	return execRaw(ctx, t.Tx, query, args)
+}
+
+func (t *transaction) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	return queryRaw(ctx, t.Tx, query, args)
+}

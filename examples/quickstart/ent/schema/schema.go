@@ -1,0 +1,27 @@
+// Package schema holds the quickstart's ent schemas.
+package schema
+
+import (
+	"entgo.io/ent"
+	"entgo.io/ent/schema/field"
+
+	"github.com/idgen/idgen/enthook"
+)
+
+// Order has ids that count up from 1.
+type Order struct{ ent.Schema }
+
+// Mixin gives Order its id.
+func (Order) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Segment("order")} }
+
+// Fields of Order.
+func (Order) Fields() []ent.Field { return []ent.Field{field.String("item")} }
+
+// Event has ids that sort by time.
+type Event struct{ ent.Schema }
+
+// Mixin gives Event its id.
+func (Event) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Snowflake()} }
+
+// Fields of Event.
+func (Event) Fields() []ent.Field { return []ent.Field{field.String("kind")} }
