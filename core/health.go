@@ -9,7 +9,7 @@ import (
 // Health returns nil if every biz in use, and the snowflakes if they are in use,
 // can issue an id now. It suits a readiness probe: it stays nil through an outage
 // for as long as ids are in hand, and it recovers with no other traffic, because
-// it draws an id where there is none in hand. Before any use it pings the store.
+// it calls the store where there is none in hand. Before any use it pings the store.
 // It takes at most WaitTimeout.
 func (g *Generator) Health(ctx context.Context) error {
 	if g.closed() {
@@ -28,12 +28,9 @@ func (g *Generator) Health(ctx context.Context) error {
 		if err != nil || stats.Fetches+stats.Failures == 0 {
 			return
 		}
-		if stats.InHand == 0 {
-			// A name that can never work is its caller's fault, not the service's.
-			if _, err = s.Next(bounded); errors.Is(err, ErrInvalidBiz) {
-				err = nil
-				return
-			}
+		if err = s.Warm(bounded); errors.Is(err, ErrInvalidBiz) {
+			err = nil // a name that can never work is its caller's fault, not the service's
+			return
 		}
 		used = true
 	})

@@ -128,6 +128,12 @@ func (s *Segment) Fill(ctx context.Context, ids []int64) error {
 	return nil
 }
 
+// Warm waits until an id is in hand, without issuing it.
+func (s *Segment) Warm(ctx context.Context) error {
+	_, err := s.refill(ctx, 0)
+	return err
+}
+
 func (o SegmentOption) check() error {
 	switch {
 	case o.kind == stepOption && (o.value < 1 || o.value > maxRowStep):

@@ -6,18 +6,14 @@ import (
 )
 
 // refillInline is refill for a store that allows no background work.
-func (s *Segment) refillInline(ctx context.Context, want int64) (got span, err error) {
-	deadline := time.Now().Add(s.gen.cfg.WaitTimeout)
-	for got.size == 0 && err == nil {
-		s.mu.Lock()
-		got, err = s.takeLocked(want)
-		s.mu.Unlock()
-		if got.size > 0 || err != nil {
-			break
-		}
+func (s *Segment) refillInline(ctx context.Context, want int64) (span, error) {
+	s.mu.Lock()
+	got, done, err := s.takeLocked(want)
+	s.mu.Unlock()
+	for deadline := time.Now().Add(s.gen.cfg.WaitTimeout); !done && err == nil; {
 		report := func() {}
 		err = s.gen.callInline(ctx, deadline, func(ctx context.Context, scope Scope) (err error) {
-			got, report, err = s.reserveInline(ctx, want, scope == ScopeTransaction)
+			got, done, err = s.reserveInline(ctx, want, scope == ScopeTransaction, &report)
 			return err
 		})
 		report()
@@ -25,13 +21,13 @@ func (s *Segment) refillInline(ctx context.Context, want int64) (got span, err e
 	return got, err
 }
 
-// reserveInline calls the store once, unless ids came to hand meanwhile. It
-// returns no ids if a concurrent caller overtook its reservation.
-func (s *Segment) reserveInline(ctx context.Context, want int64, inTx bool) (got span, report func(), err error) {
+// reserveInline calls the store once, unless ids came to hand meanwhile. It is
+// not done if a concurrent caller overtook its reservation.
+func (s *Segment) reserveInline(ctx context.Context, want int64, inTx bool, report *func()) (got span, done bool, err error) {
 	s.mu.Lock()
-	if got, err := s.takeLocked(want); got.size > 0 || err != nil {
+	if got, done, err := s.takeLocked(want); done || inTx && want == 0 {
 		s.mu.Unlock()
-		return got, func() {}, err
+		return got, true, err
 	}
 	s.waits++
 	req := s.requestLocked(want, inTx)
@@ -41,17 +37,17 @@ func (s *Segment) reserveInline(ctx context.Context, want int64, inTx bool) (got
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	usable, report := s.acceptLocked(req, res, storeError(err))
-	if err != nil {
-		return span{}, report, err
+	var usable span
+	if usable, *report = s.acceptLocked(req, res, storeError(err)); err != nil {
+		return span{}, false, err
 	}
 	if !inTx {
 		s.spare = usable
 	}
 	// Ids in hand are lower than a transaction's, so they go first. What the
 	// transaction reserved is for this call alone: a rollback may undo it.
-	if got, err = s.takeLocked(want); got.size == 0 && err == nil && inTx {
-		got = span{usable.first, min(usable.size, want)}
+	if got, done, err = s.takeLocked(want); !done && inTx {
+		got, done = span{usable.first, min(usable.size, want)}, usable.size > 0
 	}
-	return got, report, err
+	return got, done, err
 }

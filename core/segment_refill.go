@@ -16,7 +16,8 @@ type waiter struct {
 	done chan struct{}
 }
 
-// refill returns 1 to want ids to a caller who found the window used up.
+// refill returns 1 to want ids to a caller who found the window used up. With
+// want 0 it only waits until there are some.
 func (s *Segment) refill(ctx context.Context, want int64) (got span, err error) {
 	switch {
 	case s.broken != nil:
@@ -34,7 +35,7 @@ func (s *Segment) refill(ctx context.Context, want int64) (got span, err error) 
 
 func (s *Segment) refillInBackground(ctx context.Context, want int64) (span, error) {
 	s.mu.Lock()
-	if got, err := s.takeLocked(want); got.size > 0 || err != nil {
+	if got, done, err := s.takeLocked(want); done {
 		s.mu.Unlock()
 		return got, err
 	}
@@ -57,12 +58,15 @@ func (s *Segment) refillInBackground(ctx context.Context, want int64) (span, err
 	return span{}, s.gen.gaveUp(ctx, s.attempts.lastErr)
 }
 
-// takeLocked claims up to want ids of those in hand.
-func (s *Segment) takeLocked(want int64) (span, error) {
+// takeLocked claims up to want ids of those in hand. Unless done, the store is needed.
+func (s *Segment) takeLocked(want int64) (got span, done bool, err error) {
 	if s.gen.closed() {
-		return span{}, ErrClosed
+		return span{}, true, ErrClosed
 	}
-	got := s.window.Load().claim(want)
+	if want == 0 {
+		return span{}, s.inHandLocked() > 0, nil
+	}
+	got = s.window.Load().claim(want)
 	if got.size == 0 && s.spare.size > 0 {
 		next := newWindow(s.spare)
 		got, s.spare = next.claim(want), span{}
@@ -71,8 +75,10 @@ func (s *Segment) takeLocked(want int64) (span, error) {
 	if w := s.window.Load(); got.size > 0 && uint64(got.last()) > w.mark.Load() {
 		s.passMarkLocked(w)
 	}
-	return got, nil
+	return got, got.size > 0, nil
 }
+
+func (s *Segment) inHandLocked() int64 { return s.window.Load().left() + s.spare.size }
 
 func (s *Segment) passMark(w *window) {
 	s.mu.Lock()

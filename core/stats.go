@@ -64,7 +64,7 @@ func (s *Segment) stats() SegmentStats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return SegmentStats{
-		Biz: s.biz, InHand: s.window.Load().left() + s.spare.size, Highest: s.high,
+		Biz: s.biz, InHand: s.inHandLocked(), Highest: s.high,
 		Step: s.pace.size, NextReady: s.spare.size > 0,
 		Fetches: s.attempts.succeeded, Failures: s.attempts.failed, Waits: s.waits, Rewinds: s.rewinds,
 	}

@@ -43,19 +43,14 @@ func (s *Store) conn(ctx context.Context) (*sql.Conn, func(), error) {
 	r := newRace(ctx, s.db)
 	defer r.end()
 	over, err := s.runRace(r)
-	leave := func() {
-		if over {
-			leaveOverflow(s.db)
+	release := func() { _ = r.conn.Close() }
+	if over {
+		release = func() { leaveOverflow(s.db, r.conn) }
+		if err != nil {
+			release()
 		}
 	}
-	if err != nil {
-		leave()
-		return nil, nil, err
-	}
-	return r.conn, func() {
-		_ = r.conn.Close()
-		leave()
-	}, nil
+	return r.conn, release, err
 }
 
 // runRace asks the pool until r has a winner. over tells whether an overflow slot was taken.
@@ -99,9 +94,14 @@ func enterOverflow(db *sql.DB) bool {
 	return true
 }
 
-func leaveOverflow(db *sql.DB) {
+// leaveOverflow gives conn, if any, back under the lock: while the limit is
+// raised, the pool would pass it on rather than close it.
+func leaveOverflow(db *sql.DB, conn *sql.Conn) {
 	overflow.Lock()
 	defer overflow.Unlock()
+	if conn != nil {
+		_ = conn.Close()
+	}
 	if overflow.inFlight[db]--; overflow.inFlight[db] == 0 {
 		delete(overflow.inFlight, db)
 	}

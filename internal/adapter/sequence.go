@@ -44,6 +44,18 @@ func (s *Source) Sequence(f *Field, table string) *Sequence {
 	return q
 }
 
+// Warm gets ids into hand, so that the first create need not wait.
+func (q *Sequence) Warm(ctx context.Context) error {
+	if q.segment == nil {
+		_, err := q.Next(ctx)
+		return err
+	}
+	if err := q.segment.Warm(ctx); err != nil {
+		return fmt.Errorf("%s: %w", q.Name, err)
+	}
+	return nil
+}
+
 // Next returns an id that fits the field.
 func (q *Sequence) Next(ctx context.Context) (int64, error) {
 	var one [1]int64

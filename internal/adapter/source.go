@@ -29,6 +29,8 @@ type Source struct {
 	Generator *core.Generator
 	// Dialect is the application's, or "" if it is none of ours.
 	Dialect schema.Dialect
+	// InMemory is set in users' unit tests, whose database may be a mock that expects no SQL of ours.
+	InMemory bool
 
 	owned, adopting bool
 	closed          atomic.Bool
@@ -58,8 +60,8 @@ func Open(cfg Config, dialectName string, pool func() (*sql.DB, error)) (*Source
 			return nil, err
 		}
 	}
-	_, inMemory := s.Generator.Store().(*core.MemoryStore)
-	s.adopting = !cfg.SkipAdoption && !inMemory
+	_, s.InMemory = s.Generator.Store().(*core.MemoryStore)
+	s.adopting = !cfg.SkipAdoption && !s.InMemory
 	return s, nil
 }
 
