@@ -1,0 +1,173 @@
+package gormplugin
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/callbacks"
+	"gorm.io/gorm/clause"
+)
+
+// aroundInsert wraps GORM's own INSERT. Only here is the statement final: hooks
+// and other plugins may have added a Select or an OnConflict since fill.
+func (p *Plugin) aroundInsert(insert func(*gorm.DB)) func(*gorm.DB) {
+	return func(db *gorm.DB) {
+		var c *create
+		if s := db.Statement.Schema; s != nil && len(p.modelOf(s).columns) > 0 {
+			found, _ := db.Statement.Settings.LoadAndDelete(createKey{db.Statement})
+			c, _ = found.(*create)
+		}
+		if c == nil {
+			insert(db)
+			return
+		}
+		if db.Error == nil && c.insert(insert) {
+			return
+		}
+		// As with an auto-increment key, a row that was not inserted has no id.
+		for i := range c.drawn {
+			c.takeBack(i)
+		}
+	}
+}
+
+// insert runs the INSERT, tells whether it succeeded, and leaves the rows with the stored ids.
+func (c *create) insert(insert func(*gorm.DB)) bool {
+	stmt := c.db.Statement
+	selects, dest, value := stmt.Selects, stmt.Dest, stmt.ReflectValue
+	defer func() { stmt.Selects, stmt.Dest, stmt.ReflectValue = selects, dest, value }()
+
+	selection := selectionOf(stmt)
+	for i, col := range c.model.columns {
+		if selection.omits(col) {
+			c.takeBack(i)
+		} else if selection.overlooks(col) {
+			stmt.Selects = append(slices.Clip(stmt.Selects), col.field.DBName)
+		}
+	}
+	if c.batch.maps != nil {
+		insert = c.shieldMaps(insert, selection)
+	}
+	if !mayConflict(stmt) {
+		insert(c.db)
+		return c.db.Error == nil
+	}
+
+	if c.repeats && c.batch.pointers {
+		c.dropRepeats()
+	}
+	c.keepStoredNumbers(selection)
+	u := c.newUpsert(selection)
+	returned := c.divertReturning(insert)
+	if c.db.Error != nil {
+		return false
+	}
+	if c.db.AddError(u.settle(returned)) == nil {
+		returned.deliver()
+	}
+	return c.db.Error == nil
+}
+
+// mayConflict tells whether the INSERT can succeed without inserting every row.
+func mayConflict(stmt *gorm.Statement) bool {
+	_, upsert := stmt.Clauses["ON CONFLICT"]
+	return upsert || insertModifier(stmt) != ""
+}
+
+// insertModifier returns the IGNORE of INSERT IGNORE, and the like.
+func insertModifier(stmt *gorm.Statement) string {
+	insert, _ := stmt.Clauses["INSERT"].Expression.(clause.Insert)
+	return insert.Modifier
+}
+
+// shieldMaps keeps GORM from harming the caller's maps. It overwrites their keys
+// with arithmetic on MySQL's last insert id, and appends what RETURNING gives to
+// the slice, for which it needs a pointer.
+func (c *create) shieldMaps(insert func(*gorm.DB), selection selection) func(*gorm.DB) {
+	return func(db *gorm.DB) {
+		b := &c.batch
+		private := make([]map[string]any, b.size)
+		for i, row := range b.maps {
+			private[i] = maps.Clone(row)
+		}
+		if db.Statement.Dest = &private; !b.many {
+			db.Statement.Dest = &private[0]
+		}
+		insert(db)
+
+		results := private[:b.size]
+		if len(private) == 2*b.size {
+			results = private[b.size:]
+		}
+		for i, result := range results {
+			for _, col := range c.model.columns {
+				if !selection.omits(col) {
+					delete(result, col.field.DBName)
+				}
+			}
+			if b.maps[i] != nil {
+				maps.Copy(b.maps[i], result)
+			}
+		}
+	}
+}
+
+// dropRepeats lists each struct once. GORM repeats a new struct that several
+// parents share, and PostgreSQL refuses to upsert one key twice.
+func (c *create) dropRepeats() {
+	b := &c.batch
+	distinct := reflect.MakeSlice(reflect.SliceOf(b.structs.Type().Elem()), 0, b.size)
+	seen := make(map[uintptr]bool, b.size)
+	for row := range b.size {
+		pointer := b.structs.Index(row)
+		if seen[pointer.Pointer()] {
+			continue
+		}
+		seen[pointer.Pointer()] = true
+		for _, drawn := range c.drawn {
+			if drawn != nil {
+				drawn[distinct.Len()] = drawn[row]
+			}
+		}
+		distinct = reflect.Append(distinct, pointer)
+	}
+	b.structs = reflect.New(distinct.Type()).Elem()
+	b.structs.Set(distinct)
+	b.size, c.db.Statement.ReflectValue = distinct.Len(), b.structs
+}
+
+// keepStoredNumbers stops UpdateAll from overwriting a non-key column for which
+// the caller gave no value, or which the caller did not select.
+func (c *create) keepStoredNumbers(selection selection) {
+	stmt := c.db.Statement
+	if !onConflictOf(stmt).UpdateAll {
+		return
+	}
+	var keep []string
+	for i, col := range c.model.columns {
+		ours := !col.field.PrimaryKey
+		for row := 0; ours && !selection.overlooks(col) && row < c.batch.size; row++ {
+			ours = c.generated(i, row)
+		}
+		if ours {
+			keep = append(keep, col.field.DBName)
+		}
+	}
+	if keep == nil {
+		return
+	}
+	callbacks.ConvertToCreateValues(stmt) // spells UpdateAll out as DoUpdates
+	onConflict := onConflictOf(stmt)
+	onConflict.DoUpdates = slices.DeleteFunc(slices.Clone(onConflict.DoUpdates), func(a clause.Assignment) bool {
+		return slices.Contains(keep, a.Column.Name)
+	})
+	onConflict.UpdateAll, onConflict.DoNothing = false, len(onConflict.DoUpdates) == 0
+	stmt.AddClause(onConflict)
+}
+
+func onConflictOf(stmt *gorm.Statement) clause.OnConflict {
+	onConflict, _ := stmt.Clauses["ON CONFLICT"].Expression.(clause.OnConflict)
+	return onConflict
+}

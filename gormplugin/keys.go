@@ -1,0 +1,121 @@
+package gormplugin
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
+)
+
+// uniqueKey is a set of columns on which a row can conflict.
+type uniqueKey struct {
+	// columns has "" for an expression, whose value we cannot know.
+	columns []string
+	primary bool
+	// where confines a partial index.
+	where []clause.Expression
+}
+
+func (k uniqueKey) has(name string) bool {
+	return slices.ContainsFunc(k.columns, func(column string) bool { return strings.EqualFold(column, name) })
+}
+
+// declaredKeys returns the model's unique keys, the primary key first.
+func declaredKeys(s *schema.Schema, namer schema.Namer) []uniqueKey {
+	var keys []uniqueKey
+	if len(s.PrimaryFieldDBNames) > 0 {
+		keys = append(keys, uniqueKey{columns: s.PrimaryFieldDBNames, primary: true})
+	}
+	for _, f := range s.Fields {
+		if f.Unique && f.DBName != "" {
+			keys = append(keys, uniqueKey{columns: []string{f.DBName}})
+		}
+	}
+	// ParseIndexes writes to the schema, which other goroutines share, so it gets its own.
+	private, err := schema.Parse(reflect.New(s.ModelType).Interface(), &sync.Map{}, namer)
+	if err != nil {
+		return keys
+	}
+	for _, index := range private.ParseIndexes() {
+		if !strings.EqualFold(index.Class, "UNIQUE") {
+			continue
+		}
+		var key uniqueKey
+		for _, part := range index.Fields {
+			if key.columns = append(key.columns, part.DBName); part.Expression != "" {
+				key.columns[len(key.columns)-1] = ""
+			}
+		}
+		if index.Where != "" {
+			key.where = []clause.Expression{clause.Expr{SQL: index.Where}}
+		}
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+// storedKeys are a MySQL table's unique keys. MySQL's upsert acts on all of them,
+// declared in the model or not, and its count of affected rows cannot rule a
+// conflict out: a changed row counts 2, and an unchanged one 0 or 1.
+type storedKeys struct {
+	keys []uniqueKey
+	read time.Time
+}
+
+// storedKeysLifetime is how long an index that a migration adds may go unnoticed,
+// if no row count betrays it.
+const storedKeysLifetime = time.Minute
+
+func (t *table) storedKeys(ctx context.Context, conn gorm.ConnPool, refresh bool) ([]uniqueKey, error) {
+	if known := t.keys.Load(); known != nil && !refresh && time.Since(known.read) < storedKeysLifetime {
+		return known.keys, nil
+	}
+	rows, err := conn.QueryContext(ctx, "SHOW INDEX FROM "+t.quoted)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := scanIndexes(rows)
+	if err = errors.Join(err, rows.Err(), rows.Close()); err != nil {
+		return nil, err
+	}
+	t.keys.Store(&storedKeys{keys, time.Now()})
+	return keys, nil
+}
+
+// scanIndexes reads SHOW INDEX, which lists the primary key first, and each index's columns together.
+func scanIndexes(rows *sql.Rows) ([]uniqueKey, error) {
+	names, err := rows.Columns()
+	if err != nil {
+		return nil, err
+	}
+	var nonUnique, name, column, ignored sql.NullString
+	wanted := map[string]*sql.NullString{"non_unique": &nonUnique, "key_name": &name, "column_name": &column}
+	dest := make([]any, len(names))
+	for i := range names {
+		if dest[i] = &ignored; wanted[strings.ToLower(names[i])] != nil {
+			dest[i] = wanted[strings.ToLower(names[i])]
+		}
+	}
+	var keys []uniqueKey
+	for previous := ""; rows.Next(); previous = name.String {
+		if err := rows.Scan(dest...); err != nil {
+			return nil, err
+		}
+		if nonUnique.String != "0" {
+			continue
+		}
+		if name.String != previous {
+			keys = append(keys, uniqueKey{primary: name.String == "PRIMARY"})
+		}
+		keys[len(keys)-1].columns = append(keys[len(keys)-1].columns, column.String)
+	}
+	return keys, nil
+}

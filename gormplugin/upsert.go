@@ -1,0 +1,241 @@
+package gormplugin
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"gorm.io/gorm/clause"
+	gormschema "gorm.io/gorm/schema"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/schema"
+)
+
+// upsert gives each row of an INSERT that may have met a conflict the ids of the row that is stored.
+type upsert struct {
+	*create
+	// sent are the tagged columns that the INSERT includes.
+	sent []int
+	// fresh tells, by column and row, whether the value sent was one that we drew.
+	fresh [][]bool
+}
+
+// newUpsert must come before the INSERT, whose RETURNING may change the rows.
+func (c *create) newUpsert(selection selection) *upsert {
+	u := &upsert{create: c, fresh: make([][]bool, len(c.drawn))}
+	for i, col := range c.model.columns {
+		if selection.omits(col) {
+			continue
+		}
+		u.sent, u.fresh[i] = append(u.sent, i), make([]bool, c.batch.size)
+		for row := range c.batch.size {
+			u.fresh[i][row] = c.generated(i, row)
+		}
+	}
+	return u
+}
+
+// answersFor tells whether column i of a row must end up as stored: a key, or what we filled.
+func (u *upsert) answersFor(i, row int) bool {
+	return u.model.columns[i].field.PrimaryKey || u.fresh[i][row]
+}
+
+// endangers tells whether a conflict on key can leave the row with a wrong id.
+func (u *upsert) endangers(key uniqueKey, row int) bool {
+	danger := false
+	for _, i := range u.sent {
+		inKey := key.has(u.model.columns[i].field.DBName)
+		if inKey && u.fresh[i][row] {
+			return false // no row has a new id
+		}
+		danger = danger || !inKey && u.answersFor(i, row)
+	}
+	return danger
+}
+
+func (u *upsert) settle(r *returned) error {
+	keys, complete, err := u.conflictKeys(r)
+	if err != nil {
+		return u.readFailed(err)
+	}
+	var doubtful []int
+	for row := range u.batch.size {
+		endangers := func(key uniqueKey) bool { return u.endangers(key, row) }
+		if slices.ContainsFunc(keys, endangers) || !complete && endangers(uniqueKey{}) {
+			doubtful = append(doubtful, row)
+		}
+	}
+	if doubtful == nil {
+		return nil
+	}
+	ctx, cancel := u.bounded()
+	defer cancel()
+	unknown, err := u.resolve(ctx, doubtful, keys)
+	if err != nil {
+		return u.readFailed(err)
+	}
+	return u.giveUp(unknown)
+}
+
+func (u *upsert) bounded() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(u.db.Statement.Context, u.plugin.source.Generator.Config().WaitTimeout)
+}
+
+func (u *upsert) readFailed(err error) error {
+	return fmt.Errorf("%s: %w after an upsert: %w", u.model.schema.Name, core.ErrUnknownRow, err)
+}
+
+// conflictKeys returns the keys on which the INSERT may have met a conflict.
+// Unless they are complete, the table may have others.
+func (u *upsert) conflictKeys(r *returned) (keys []uniqueKey, complete bool, err error) {
+	stmt, source := u.db.Statement, u.plugin.source
+	onConflict := onConflictOf(stmt)
+	allCounted := u.db.RowsAffected == int64(u.batch.size) && !r.miscounted
+	switch {
+	case source.Dialect == schema.MySQL && source.InMemory:
+		return u.model.keys(), allCounted, nil
+	case source.Dialect == schema.MySQL:
+		return u.mysqlKeys(allCounted)
+	case allCounted && (len(onConflict.DoUpdates) == 0 || u.allReturned(r)):
+		return nil, true, nil
+	case len(onConflict.Columns) == 0 || insertModifier(stmt) != "":
+		return u.model.keys(), false, nil
+	}
+	target := uniqueKey{where: onConflict.TargetWhere.Exprs}
+	for _, column := range onConflict.Columns {
+		if column.Raw {
+			column.Name = ""
+		}
+		target.columns = append(target.columns, column.Name)
+	}
+	return []uniqueKey{target}, true, nil
+}
+
+// allReturned tells whether RETURNING has written every sent column to the structs.
+func (u *upsert) allReturned(r *returned) bool {
+	return !slices.ContainsFunc(u.sent, func(i int) bool { return !slices.Contains(r.columns, u.model.columns[i].field.DBName) }) && r.by == nil
+}
+
+func (u *upsert) mysqlKeys(allCounted bool) (keys []uniqueKey, complete bool, err error) {
+	ctx, cancel := u.bounded()
+	defer cancel()
+	t := u.model.tableOf(u.db.Statement)
+	conn, _ := connOf(u.db.Statement)
+	if keys, err = t.storedKeys(ctx, conn, false); err != nil || allCounted {
+		return keys, true, err
+	}
+	// A row met a conflict. If no known key explains that, the table has gained one.
+	for row := range u.batch.size {
+		if slices.ContainsFunc(keys, func(key uniqueKey) bool { return !u.isFresh(key, row) }) {
+			return keys, true, nil
+		}
+	}
+	keys, err = t.storedKeys(ctx, conn, true)
+	return keys, false, err
+}
+
+// isFresh tells whether key includes an id that we drew for the row.
+func (u *upsert) isFresh(key uniqueKey, row int) bool {
+	return slices.ContainsFunc(u.sent, func(i int) bool { return u.fresh[i][row] && key.has(u.model.columns[i].field.DBName) })
+}
+
+// resolve looks up the stored rows, and returns those of the batch that it could not tell.
+func (u *upsert) resolve(ctx context.Context, rows []int, keys []uniqueKey) (unknown []int, err error) {
+	l := u.newLookup()
+	if rows, err = l.dropInserted(ctx, rows); err != nil {
+		return nil, err
+	}
+	matches := map[int][]storedRow{}
+	for _, key := range keys {
+		candidates := slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return u.isFresh(key, row) })
+		if err := l.byKey(ctx, key, candidates, true, matches); err != nil {
+			return nil, err
+		}
+		if key.primary { // a row that has the caller's own key is the one, whatever else matches
+			rows = u.adoptMatches(rows, matches)
+		}
+	}
+	// No key that we know finds these, but they may have been inserted all the same.
+	for _, row := range u.adoptMatches(rows, matches) {
+		if len(matches[row]) == 0 {
+			if err := l.byKey(ctx, u.ownKey(row), []int{row}, false, matches); err != nil {
+				return nil, err
+			}
+		}
+		unknown = append(unknown, u.adoptMatches([]int{row}, matches)...)
+	}
+	return unknown, nil
+}
+
+func (u *upsert) ownKey(row int) (key uniqueKey) {
+	for _, i := range u.sent {
+		if u.answersFor(i, row) {
+			key.columns = append(key.columns, u.model.columns[i].field.DBName)
+		}
+	}
+	return key
+}
+
+// adoptMatches writes the stored ids to each row whose matches agree, and returns the other rows.
+func (u *upsert) adoptMatches(rows []int, matches map[int][]storedRow) []int {
+	return slices.DeleteFunc(rows, func(row int) bool {
+		found := matches[row]
+		if len(found) == 0 || slices.ContainsFunc(found[1:], found[0].differs) {
+			return false
+		}
+		for at, i := range u.sent {
+			if u.answersFor(i, row) {
+				u.batch.set(u.model.columns[i], row, found[0][at])
+			}
+		}
+		return true
+	})
+}
+
+// giveUp empties the ids of rows that cannot be told, and fails if another row would refer to one.
+func (u *upsert) giveUp(rows []int) error {
+	needed := false
+	for _, row := range rows {
+		for _, i := range u.sent {
+			if u.answersFor(i, row) {
+				u.batch.set(u.model.columns[i], row, reflect.Value{})
+			}
+		}
+		needed = needed || u.isReferredTo(row)
+	}
+	if !needed {
+		return nil
+	}
+	return fmt.Errorf("%s: %w: a conflict kept the row from being inserted, and its associations need the stored row's id; "+
+		"declare the unique index on the model, name it in OnConflict.Columns, or load the row first", u.model.schema.Name, core.ErrUnknownRow)
+}
+
+func (u *upsert) isReferredTo(row int) bool {
+	stmt := u.db.Statement
+	if _, savingAssociation := stmt.Settings.Load("gorm:saved_association_map"); savingAssociation {
+		return true
+	}
+	if u.batch.maps != nil {
+		return false
+	}
+	selection, relations := selectionOf(stmt), &stmt.Schema.Relationships
+	return slices.ContainsFunc(slices.Concat(relations.HasOne, relations.HasMany, relations.Many2Many), func(r *gormschema.Relationship) bool {
+		if selected, named := selection.columns[r.Name]; !selected && (named || selection.restricted) {
+			return false
+		}
+		value, zero := r.Field.ValueOf(stmt.Context, u.batch.row(row))
+		children := reflect.Indirect(reflect.ValueOf(value))
+		return !zero && (children.Kind() != reflect.Slice || children.Len() > 0)
+	})
+}
+
+// sentValues returns what the INSERT sent, if that lines up with the batch.
+func (u *upsert) sentValues() clause.Values {
+	values, _ := u.db.Statement.Clauses["VALUES"].Expression.(clause.Values)
+	if len(values.Values) != u.batch.size {
+		return clause.Values{}
+	}
+	return values
+}
