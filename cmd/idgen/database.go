@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idgen/idgen/cmd/idgen/internal/dsn"
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/leafdao"
+	"github.com/idgen/idgen/schema"
+)
+
+const (
+	dsnVariable = "IDGEN_DSN"
+	maxTimeout  = 24 * time.Hour
+
+	dsnHelp = `
+
+The database comes from --dsn or ` + dsnVariable + `, in one of these forms:
+  USER:PASSWORD@tcp(HOST:PORT)/DATABASE     mysql://USER:PASSWORD@HOST:PORT/DATABASE
+  host=HOST user=USER dbname=DATABASE       postgres://USER:PASSWORD@HOST:PORT/DATABASE
+  PATH.db                                   file:PATH`
+)
+
+// databaseFlags are the flags of the commands that use a database.
+type databaseFlags struct {
+	tableFlags
+	dsn, dialect string
+	timeout      time.Duration
+	noCreate     bool
+}
+
+func (f *databaseFlags) register(cmd *cobra.Command) {
+	f.tableFlags.register(cmd)
+	// The variable is read later: as the flag's default, --help would print it.
+	cmd.Flags().StringVar(&f.dsn, "dsn", "", "the database's `DSN` (default $"+dsnVariable+")")
+	cmd.Flags().StringVar(&f.dialect, "dialect", "", "the DSN's `dialect`, if its form does not tell: mysql, postgres or sqlite")
+	cmd.Flags().DurationVar(&f.timeout, "timeout", 10*time.Second, "how long to wait for the database")
+}
+
+func (f *databaseFlags) registerWriting(cmd *cobra.Command) {
+	f.register(cmd)
+	cmd.Flags().BoolVar(&f.noCreate, "no-create", false, "fail rather than create a counter, a table or a SQLite file")
+}
+
+func (f *databaseFlags) writeAccess() dsn.Access {
+	if f.noCreate {
+		return dsn.Write
+	}
+	return dsn.Create
+}
+
+func (a *app) source(cmd *cobra.Command, f *databaseFlags, access dsn.Access) (*dsn.Source, error) {
+	if f.timeout < time.Millisecond || f.timeout > maxTimeout {
+		return nil, fmt.Errorf("--timeout is %s, outside 1ms to 24h", f.timeout)
+	}
+	// An empty --dsn is a script's unset variable, and must not lead to another database.
+	text := f.dsn
+	if !cmd.Flags().Changed("dsn") {
+		if text = a.getenv(dsnVariable); text == "" {
+			return nil, usageError(cmd, "no database: give --dsn or set "+dsnVariable)
+		}
+	}
+	opts := dsn.Options{Access: access, LockWait: f.timeout}
+	if f.dialect != "" {
+		var err error
+		if opts.Dialect, err = schema.ParseDialect(f.dialect); err != nil {
+			return nil, err
+		}
+	}
+	return dsn.Parse(text, opts)
+}
+
+// database is an open database.
+type database struct {
+	pool    *sql.DB
+	source  *dsn.Source
+	store   *leafdao.Store
+	tables  tables
+	timeout time.Duration
+	// unbounded ends only with a signal. It is for output that may outlast the timeout.
+	unbounded context.Context
+}
+
+// withDatabase connects and calls use, with one timeout for both.
+func (a *app) withDatabase(cmd *cobra.Command, f *databaseFlags, access dsn.Access, use func(context.Context, *database) error) error {
+	source, err := a.source(cmd, f, access)
+	if err != nil {
+		return err
+	}
+	db := &database{source: source, timeout: f.timeout}
+	if db.tables, err = f.resolve(source.Dialect); err != nil {
+		return err
+	}
+	db.tables.SkipCreate = f.noCreate
+
+	// The first signal lets a lease be given back; a second one kills.
+	var stop context.CancelFunc
+	db.unbounded, stop = signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(db.unbounded, stop)
+	ctx, cancel := context.WithTimeout(db.unbounded, f.timeout)
+	defer cancel()
+
+	if db.pool, err = source.Open(ctx); err != nil {
+		return db.explain(err)
+	}
+	defer func() { _ = db.pool.Close() }() // all is committed by then
+	if db.store, err = leafdao.New(db.pool, db.tables.Config); err == nil {
+		err = use(ctx, db)
+	}
+	if err != nil {
+		return errors.New(source.Hide(db.explain(err).Error()))
+	}
+	return nil
+}
+
+// explain puts the library's errors in terms of the command's flags.
+func (db *database) explain(err error) error {
+	switch {
+	case db.unbounded.Err() != nil:
+		return fmt.Errorf("interrupted: %w", err)
+	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, core.ErrTimeout):
+		return fmt.Errorf("gave up after %s (see --timeout): %w", db.timeout, err)
+	}
+	return errors.New(strings.NewReplacer(
+		"SkipCreate", "--no-create", "the DDL in package schema", "the output of 'idgen ddl'",
+	).Replace(err.Error()))
+}
+
+// overlookedLeaf returns the counters of a Leaf table that no flag spoke for or
+// against. A table that cannot be read is not the one that was meant.
+func (db *database) overlookedLeaf(ctx context.Context) []leafdao.Counter {
+	if !db.tables.assumed {
+		return nil
+	}
+	leaf, err := leafdao.New(db.pool, leafdao.Config{Dialect: db.tables.Dialect, Format: leafdao.LeafAlloc, WorkerTable: db.tables.WorkerTable})
+	if err != nil {
+		return nil
+	}
+	status, _ := leaf.Status(ctx)
+	return status.Counters
+}
+
+// checkFormat keeps a forgotten --format from starting a second counter for a biz that Leaf's table has.
+func (db *database) checkFormat(ctx context.Context, biz string) error {
+	if slices.ContainsFunc(db.overlookedLeaf(ctx), func(c leafdao.Counter) bool { return c.Biz == biz }) {
+		return fmt.Errorf("the table leaf_alloc has a counter %q; give --format leaf to use it, or --format segment to use id_segment", biz)
+	}
+	return nil
+}
+
+// parseBiz trims a counter's name as a struct tag does.
+func parseBiz(text string) (string, error) {
+	biz := strings.TrimSpace(text)
+	if biz == "" {
+		return "", fmt.Errorf("%w: it is empty", core.ErrInvalidBiz)
+	}
+	return biz, nil
+}

@@ -1,0 +1,115 @@
+// Command idgen decodes snowflake ids, prints the tables' DDL, and inspects,
+// raises and draws from the counters and leases in a database.
+//
+// Run "idgen --help" for its commands; docs/command.md is the reference.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idgen/idgen/cmd/idgen/internal/dsn"
+)
+
+func main() {
+	os.Exit(run(context.Background(), os.Args[1:], process{os.Stdin, os.Stdout, os.Stderr, os.Getenv}))
+}
+
+// process is what the command takes from its surroundings.
+type process struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	getenv         func(string) string
+}
+
+// app is what the commands share.
+type app struct {
+	process
+	out *output
+}
+
+// run returns the exit status.
+func run(ctx context.Context, args []string, p process) int {
+	a := &app{process: p, out: newOutput(p.stdout)}
+	err := refuseStrayDSN(args)
+	if err == nil {
+		root := a.rootCommand()
+		root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+		err = root.ExecuteContext(ctx)
+	}
+	// What was printed before an error is valid, and ids that were drawn must not be lost.
+	if flushErr := a.out.Flush(); err == nil {
+		err = flushErr
+	}
+	if err == nil {
+		return 0
+	}
+	_, _ = fmt.Fprintln(p.stderr, "idgen:", strings.TrimSpace(strings.ReplaceAll(err.Error(), "idgen: ", "")))
+	return 1
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "idgen",
+		Short: "Decode ids, and look after the counters and leases in a database",
+		Example: `  idgen decode 662082630451204096
+  idgen bounds 2025-01-01 2025-01-31
+  idgen ddl postgres
+  idgen status --dsn shop.db
+  idgen raise order 5000000 --dsn shop.db
+  idgen next --biz order -n 3 --dsn shop.db`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.out)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		// An unknown short flag is reported with all that follows it, and MySQL's users type -pPASSWORD.
+		problem, _, _ := strings.Cut(err.Error(), " in -")
+		return usageError(cmd, problem)
+	})
+	root.PersistentFlags().BoolVar(&a.out.json, "json", false, "print JSON, one object on each line, with ids as strings")
+	root.AddCommand(a.decodeCommand(), a.boundsCommand(), a.ddlCommand(), a.statusCommand(), a.raiseCommand(), a.nextCommand())
+	return root
+}
+
+// refuseStrayDSN stops a DSN in the wrong place before anything can quote it in
+// an error, or store it as the name of a counter.
+func refuseStrayDSN(args []string) error {
+	for i, arg := range args {
+		inPlace := strings.HasPrefix(arg, "--dsn=") || i > 0 && args[i-1] == "--dsn" && (i == 1 || !takesValue(args[i-2]))
+		if !inPlace && dsn.HoldsCredentials(arg) {
+			return fmt.Errorf("argument %d looks like a DSN or a password; give the whole DSN, in quotes, after --dsn or in %s", i+1, dsnVariable)
+		}
+	}
+	return nil
+}
+
+// takesValue tells whether arg is a flag that would swallow a following "--dsn".
+func takesValue(arg string) bool {
+	switch arg {
+	case "--json", "--reverse", "--no-create", "--help", "-h":
+		return false
+	}
+	return arg == "-n" || strings.HasPrefix(arg, "--") && !strings.Contains(arg, "=")
+}
+
+// arguments is like cobra.RangeArgs, but says what is wanted and quotes nothing.
+func arguments(least, most int, wanted string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return usageError(cmd, fmt.Sprintf("%s takes %s, but got %d", cmd.Name(), wanted, len(args)))
+		}
+		return nil
+	}
+}
+
+func usageError(cmd *cobra.Command, problem string) error {
+	return errors.New(problem + "; see '" + cmd.CommandPath() + " --help'")
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// output is standard output. A failed write sticks, so Flush reports it.
+type output struct {
+	*bufio.Writer
+	json    bool
+	encoder *json.Encoder
+}
+
+func newOutput(w io.Writer) *output {
+	o := &output{Writer: bufio.NewWriter(w)}
+	o.encoder = json.NewEncoder(o)
+	o.encoder.SetEscapeHTML(false)
+	return o
+}
+
+// record prints value as a line of JSON if that was asked for, and else the formatted text.
+func (o *output) record(value any, format string, args ...any) error {
+	if o.json {
+		return o.encoder.Encode(value)
+	}
+	_, err := fmt.Fprintf(o, format, args...)
+	return err
+}
+
+// stamp is RFC 3339 in UTC, at a fixed width so that it lines up and sorts.
+func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// cell makes stored text safe for a terminal, and its edges visible.
+func cell(text string) string {
+	if text == "" {
+		return "-"
+	}
+	if !utf8.ValidString(text) || text != strings.TrimSpace(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}

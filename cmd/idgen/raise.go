@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idgen/idgen/core"
+)
+
+type raised struct {
+	Biz    string  `json:"biz"`
+	Before core.ID `json:"before"`
+	After  core.ID `json:"after"`
+	Raised bool    `json:"raised"`
+}
+
+func (a *app) raiseCommand() *cobra.Command {
+	var flags databaseFlags
+	cmd := &cobra.Command{
+		Use:   "raise BIZ HIGHEST",
+		Short: "Move a counter up, as is needed after a restore",
+		Long: `Move a counter up, so that every id reserved from now on is above HIGHEST.
+
+A counter that is already there or higher is left as it is: this never lowers one,
+so it cannot be undone. Ids that running processes have in hand are not affected.` + dsnHelp,
+		Example: `  idgen raise order 5000000
+  idgen raise order 5000000 --format leaf --no-create --dsn 'app@tcp(localhost:3306)/leaf'`,
+		Args: arguments(2, 2, "2 arguments, BIZ and HIGHEST"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			biz, err := parseBiz(args[0])
+			if err != nil {
+				return err
+			}
+			highest, err := parseNumber("HIGHEST", args[1], 0, math.MaxInt64-1)
+			if err != nil {
+				return err
+			}
+			return a.withDatabase(cmd, &flags, flags.writeAccess(), func(ctx context.Context, db *database) error {
+				return a.raise(ctx, db, biz, highest)
+			})
+		},
+	}
+	flags.registerWriting(cmd)
+	return cmd
+}
+
+func (a *app) raise(ctx context.Context, db *database, biz string, highest int64) error {
+	if err := db.checkFormat(ctx, biz); err != nil {
+		return err
+	}
+	before, err := db.store.Raise(ctx, biz, highest)
+	if err != nil {
+		return fmt.Errorf("biz %.140q: %w", biz, err)
+	}
+	r := raised{biz, core.ID(before.Highest), core.ID(max(before.Highest, highest)), highest > before.Highest}
+	switch {
+	case !r.Raised:
+		return a.out.record(r, "%s: already at %d; not changed\n", cell(biz), r.Before)
+	case r.Before == 0:
+		return a.out.record(r, "%s: raised from 0 to %d (the counter was new or unused)\n", cell(biz), r.After)
+	}
+	return a.out.record(r, "%s: raised from %d to %d\n", cell(biz), r.Before, r.After)
+}
