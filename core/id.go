@@ -74,6 +74,11 @@ func (id *ID) Scan(src any) error {
 		*id = 0
 	case ID:
 		*id = v
+	case *ID: // as ent passes it after a bulk create
+		if v == nil {
+			return id.Scan(nil)
+		}
+		*id = *v
 	case int:
 		*id = ID(v)
 	case int64:
