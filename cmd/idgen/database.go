@@ -84,7 +84,6 @@ func (a *app) source(cmd *cobra.Command, f *databaseFlags, access dsn.Access) (*
 // database is an open database.
 type database struct {
 	pool    *sql.DB
-	source  *dsn.Source
 	store   *leafdao.Store
 	tables  tables
 	timeout time.Duration
@@ -98,7 +97,7 @@ func (a *app) withDatabase(cmd *cobra.Command, f *databaseFlags, access dsn.Acce
 	if err != nil {
 		return err
 	}
-	db := &database{source: source, timeout: f.timeout}
+	db := &database{timeout: f.timeout}
 	if db.tables, err = f.resolve(source.Dialect); err != nil {
 		return err
 	}

@@ -13,8 +13,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/idgen/idgen/cmd/idgen/internal/dsn"
 )
 
 func main() {
@@ -37,12 +35,11 @@ type app struct {
 // run returns the exit status.
 func run(ctx context.Context, args []string, p process) int {
 	a := &app{process: p, out: newOutput(p.stdout)}
-	err := refuseStrayDSN(args)
-	if err == nil {
-		root := a.rootCommand()
-		root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
-		err = root.ExecuteContext(ctx)
-	}
+	args, secrets := withhold(args)
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.PersistentPreRunE = secrets.restore
+	err := secrets.explain(root.ExecuteContext(ctx))
 	// What was printed before an error is valid, and ids that were drawn must not be lost.
 	if flushErr := a.out.Flush(); err == nil {
 		err = flushErr
@@ -77,27 +74,6 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.out.json, "json", false, "print JSON, one object on each line, with ids as strings")
 	root.AddCommand(a.decodeCommand(), a.boundsCommand(), a.ddlCommand(), a.statusCommand(), a.raiseCommand(), a.nextCommand())
 	return root
-}
-
-// refuseStrayDSN stops a DSN in the wrong place before anything can quote it in
-// an error, or store it as the name of a counter.
-func refuseStrayDSN(args []string) error {
-	for i, arg := range args {
-		inPlace := strings.HasPrefix(arg, "--dsn=") || i > 0 && args[i-1] == "--dsn" && (i == 1 || !takesValue(args[i-2]))
-		if !inPlace && dsn.HoldsCredentials(arg) {
-			return fmt.Errorf("argument %d looks like a DSN or a password; give the whole DSN, in quotes, after --dsn or in %s", i+1, dsnVariable)
-		}
-	}
-	return nil
-}
-
-// takesValue tells whether arg is a flag that would swallow a following "--dsn".
-func takesValue(arg string) bool {
-	switch arg {
-	case "--json", "--reverse", "--no-create", "--help", "-h":
-		return false
-	}
-	return arg == "-n" || strings.HasPrefix(arg, "--") && !strings.Contains(arg, "=")
 }
 
 // arguments is like cobra.RangeArgs, but says what is wanted and quotes nothing.

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 
 	"github.com/spf13/cobra"
 
-	"github.com/idgen/idgen/cmd/idgen/internal/dsn"
 	"github.com/idgen/idgen/core"
 )
 
@@ -90,7 +88,8 @@ func (a *app) nextFromCounter(cmd *cobra.Command, f *nextFlags, count int64) err
 }
 
 func (a *app) nextSnowflakes(cmd *cobra.Command, f *nextFlags, count int64) (err error) {
-	cfg := core.Config{WaitTimeout: f.timeout}
+	// A failure that matters comes back as an error, with the password hidden.
+	cfg := core.Config{WaitTimeout: f.timeout, Logger: slog.New(slog.DiscardHandler)}
 	if cmd.Flags().Changed("layout") {
 		if cfg.Layout, err = core.ParseLayout(f.layout); err != nil {
 			return err
@@ -111,7 +110,6 @@ func (a *app) nextSnowflakes(cmd *cobra.Command, f *nextFlags, count int64) (err
 				return err
 			}
 		}
-		cfg.Logger = slog.New(slog.NewTextHandler(hidingWriter{a.stderr, db.source}, nil))
 		gen, err := core.New(db.store, cfg)
 		if err != nil {
 			return err
@@ -158,16 +156,3 @@ type drawn struct {
 }
 
 func (a *app) printID(id int64) error { return a.out.record(drawn{core.ID(id)}, "%d\n", id) }
-
-// hidingWriter keeps the password out of the generator's warnings.
-type hidingWriter struct {
-	w      io.Writer
-	source *dsn.Source
-}
-
-func (h hidingWriter) Write(line []byte) (int, error) {
-	if _, err := io.WriteString(h.w, h.source.Hide(string(line))); err != nil {
-		return 0, err
-	}
-	return len(line), nil
-}

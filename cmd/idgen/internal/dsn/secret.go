@@ -24,8 +24,8 @@ var (
 
 	word   = regexp.MustCompile(`[\pL\pN]+`)
 	quoted = regexp.MustCompile("(?s)\".*\"|`.*`|\\B'.*'")
-	// vocabulary is what drivers call their settings. Masking it would hide the cause of an error.
-	vocabulary = regexp.MustCompile(`^(user|host|port|password|database|service|connect|timeout|tcp|tls|mode|charset|time|zone|file|ssl(mode|cert|key|rootcert))$`)
+	// vocabulary is the drivers' own words. Masking them would hide the cause of an error.
+	vocabulary = regexp.MustCompile(`^(invalid|user|host|port|password|database|service|connect|timeout|tcp|tls|mode|charset|time|zone|file|ssl(mode|cert|key|rootcert))$`)
 )
 
 // HoldsCredentials tells whether text looks like a DSN, or a piece of one, that may hold a password.

@@ -21,14 +21,17 @@ const (
 
 var (
 	thousands = regexp.MustCompile(`^\d{3}(\D|$)`)
+	// pointGroups has separators that are never between ids.
+	pointGroups = regexp.MustCompile(`^\d{1,3}([._]\d{3}){2,}$`)
 	// fraction is what follows the decimal comma of a rounded or formatted number.
 	fraction = regexp.MustCompile(`^(\d+[eE][+-]?\d+|0+)$`)
 	// noValue is a row without an id, which must not pass for a heading.
-	noValue = regexp.MustCompile(`(?i)^(null|<?nil>?|none|nan|undefined|#?n/?a|\\N)$`)
+	noValue = regexp.MustCompile(`(?i)^(null|<?nil>?|none|nan|[+-]?inf(inity)?|undefined|#?n/?a|\\N)$`)
 )
 
 // Read calls visit for each id in r, at the latest when its line ends. It stops
-// at the first error, which names the line. The first line may be a column's name.
+// at the first error, which names the line. Lines of one word may come before the
+// first id: a column's name, a code fence's language, a spreadsheet's sep=.
 func Read(r io.Reader, visit func(core.ID) error) error {
 	in, err := newRuneReader(r)
 	if err != nil {
@@ -108,13 +111,16 @@ func (p *parser) token(t token) error {
 
 func (p *parser) endLine() error {
 	if p.mayBeHeading && len(p.held) == 1 && isName(p.held[0].text) {
-		p.heading, p.mayBeHeading, p.held = p.held[0].text, false, p.held[:0]
+		p.heading, p.held = p.held[0].text, p.held[:0]
 	}
 	return p.flush()
 }
 
 func (p *parser) flush() error {
 	for _, t := range p.held {
+		if pointGroups.MatchString(t.text) {
+			return fmt.Errorf("%w %q: it seems to have thousands separators; remove them", core.ErrInvalidID, t.text)
+		}
 		id, err := core.ParseID(strings.TrimPrefix(t.text, "#"))
 		if err != nil {
 			return err

@@ -72,8 +72,8 @@ func (l *lexer) add(r rune) error {
 	}
 	switch {
 	case '0' <= r && r <= '9':
-	case string(l.text) == "#" && (unicode.IsSpace(r) || r == '#'):
-		// Only "# " starts a comment: #123 is an id to most who write it, and must not vanish.
+	case string(l.text) == "#" && (unicode.IsSpace(r) || r == '#'), string(l.text) == "//" && unicode.IsSpace(r):
+		// A comment needs its space: #123 is an id to most who write it, and must not vanish.
 		l.text, l.skipping = l.text[:0], true
 		return nil
 	case unicode.IsSpace(r) || strings.ContainsRune(separators, r):
@@ -100,7 +100,7 @@ func (l *lexer) add(r rune) error {
 func (l *lexer) endToken() error {
 	t := token{text: string(l.text)}
 	l.text = l.text[:0]
-	if isRuling(t.text) || t.text == "#" {
+	if isRuling(t.text) || t.text == "#" || t.text == "//" {
 		return nil
 	}
 	if l.gap == 1 {

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/leafdao"
+)
+
+func TestStatusShowsWhatAnApplicationHolds(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s shell, d dbtest.Database) {
+		layout := core.JavaScriptLayout()
+		gen := application(t, d, leafdao.Config{Format: leafdao.LeafAlloc, SegmentTable: "counters", WorkerTable: "leases"},
+			core.Config{Layout: layout, Horizon: time.Hour, Workers: core.WorkerRange(5, 6)})
+		_, err := gen.Segment("订单", core.Step(500)).Next(t.Context())
+		require.NoError(t, err)
+		id, err := gen.Snowflake().Next(t.Context())
+		require.NoError(t, err)
+		parts, err := layout.Decode(id)
+		require.NoError(t, err)
+
+		args := []string{"status", "--format", "leaf", "--segment-table", "counters", "--worker-table", "leases"}
+		text := s.ok(t, append(args, "--json")...)
+		require.Contains(t, text, `"counters":[{"biz":"订单","highest":"500","step":500}]`)
+		r := fromJSON[report](t, text)
+		require.Equal(t, layout.String(), r.Layout)
+		require.Len(t, r.Leases, 1)
+		require.EqualValues(t, 5, r.Leases[0].WorkerID)
+		require.Equal(t, "held", r.Leases[0].State)
+		require.Contains(t, r.Leases[0].Holder, fmt.Sprintf("/%d/", os.Getpid()))
+		until, err := time.Parse(time.RFC3339, r.Leases[0].Until)
+		require.NoError(t, err)
+		require.WithinDuration(t, parts.Time.Add(time.Hour), until, time.Minute)
+
+		require.NoError(t, gen.Close())
+		require.Regexp(t, `\n5 +released `, s.ok(t, args...))
+	})
+}
+
+func TestStatusChangesNothing(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s shell, d dbtest.Database) {
+		db := d.Open(t)
+		dbtest.Exec(t, db, "CREATE TABLE orders (id BIGINT)")
+		require.Equal(t, "No counters in id_segment.\n\nNo leases in id_worker.\n", s.ok(t, "status"))
+		require.JSONEq(t, `{"segment_table":"id_segment","counters":[],"worker_table":"id_worker","leases":[]}`, s.ok(t, "status", "--json"))
+		require.Equal(t, []string{"orders"}, tableNames(t, d))
+
+		s.ok(t, "next")
+		s.ok(t, "next", "--biz", "order")
+		const versions = "SELECT version FROM id_worker UNION ALL SELECT version FROM id_segment"
+		before := dbtest.Column[int64](t, db, versions)
+		s.ok(t, "status")
+		require.ElementsMatch(t, before, dbtest.Column[int64](t, db, versions))
+	})
+}
+
+func TestStatusLeavesSQLiteFilesAlone(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "ids.db")
+	forms := []string{path, "file:" + path + "?mode=rwc", path + "?_pragma=journal_mode(WAL)&_pragma=user_version(7)"}
+	for _, form := range forms {
+		shell{dsn: form}.fails(t, "does not exist", "status")
+		require.NoFileExists(t, path)
+	}
+	shell{dsn: path}.ok(t, "next")
+	before, err := os.ReadFile(path)
+	require.NoError(t, err)
+	for _, form := range forms {
+		shell{dsn: form}.ok(t, "status")
+		after, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.Equal(t, before, after, form)
+	}
+}
+
+func TestStatusTable(t *testing.T) {
+	layout := core.JavaScriptLayout()
+	r, err := newReport(tables{Config: leafdao.Config{SegmentTable: "id_segment", WorkerTable: "id_worker"}}, leafdao.Status{
+		Counters: []leafdao.Counter{{Biz: "order", Highest: 5000, Step: 1000}, {Biz: "a\t\x1b[2J", Highest: 7, Step: 1}},
+		Workers: core.LeaseResult{Layout: layout.String(), Now: layout.Epoch.Add(time.Minute), Leases: []core.Lease{
+			{WorkerID: 0, Holder: "web-1/7/A", Since: 100, Ceiling: 8999},
+			{WorkerID: 1, Holder: "web-2/7/B", Ceiling: 5999},
+			{WorkerID: 2, Ceiling: -1},
+		}},
+	})
+	require.NoError(t, err)
+	require.Equal(t, `Counters in id_segment
+BIZ           HIGHEST  STEP
+order         5000     1000
+"a\t\x1b[2J"  7        1
+
+Layout         bits=38/7/8,datacenter=0,tick=10ms,epoch=2020-01-01T00:00:00Z
+Runs out       `+stamp(layout.Expiry())+`
+Database time  2020-01-01T00:01:00.000Z
+
+Leases in id_worker
+WORKER ID  STATE     FROM                      UNTIL                     LEFT  HOLDER
+0          held      2020-01-01T00:00:01.000Z  2020-01-01T00:01:30.000Z  30s   web-1/7/A
+1          expired   2020-01-01T00:00:00.000Z  2020-01-01T00:01:00.000Z  -     web-2/7/B
+2          released  2020-01-01T00:00:00.000Z  2020-01-01T00:00:00.000Z  -     -
+`, r.String())
+}
+
+func TestADamagedLayoutIsReportedAndNotGuessed(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s shell, d dbtest.Database) {
+		s.ok(t, "next")
+		s.ok(t, "raise", "order", "5")
+		dbtest.Exec(t, d.Open(t), "UPDATE id_worker SET layout = 'bits=1' WHERE worker_id = -1")
+		s.fails(t, "is damaged", "next")
+		r := s.run(t, "status")
+		require.Equal(t, 1, r.status)
+		require.Contains(t, r.stderr, "is damaged")
+		require.Regexp(t, `(?s)order +5 .*\n0 +unknown +- +- `, r.stdout)
+	})
+}
