@@ -6,6 +6,10 @@
 #   integration/servers.sh crash NAME...     kill -9, keeping the data
 #   integration/servers.sh stop              stop them all and delete their data
 #
+# Two more names start only when they are asked for:
+#   galera      a MariaDB Galera cluster; its nodes galera1, galera2 and galera3 crash and restart one at a time
+#   pgbouncer   PgBouncer in transaction mode, and the postgres behind it
+#
 # IDGEN_SERVERS_DIR  where the data goes (default: idgen-servers-UID in the temporary directory)
 # IDGEN_MYSQLD       MySQL's mysqld, if it is not on PATH (Debian's mysqld is MariaDB)
 set -euo pipefail
@@ -104,12 +108,88 @@ start_postgres() {
   echo "export IDGEN_POSTGRES_DSN='$(postgres_dsn)'"
 }
 
+start_pgbouncer() {
+  command -v pgbouncer >/dev/null || die "pgbouncer not found: install PgBouncer"
+  start postgres
+  if ! alive "$dir"; then
+    cat >"$dir/pgbouncer.ini" <<INI
+[databases]
+postgres = host=127.0.0.1 port=$(port "$root/postgres/port") user=postgres
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = $(port "$dir/port")
+unix_socket_dir =
+auth_type = any
+pool_mode = transaction
+default_pool_size = 10
+max_client_conn = 300
+server_login_retry = 1
+INI
+    launch pgbouncer "$dir/pgbouncer.ini"
+    await listening "$(port "$dir/port")"
+  fi
+  # Before version 1.21, PgBouncer cannot carry pgx's named prepared statements.
+  echo "export IDGEN_PGBOUNCER_DSN='$(postgres_dsn)&default_query_exec_mode=exec'"
+}
+
+galera_sql() { mariadb --no-defaults --user=root --host=127.0.0.1 --port="$(port "$dir/port")" --connect-timeout=2 -Nse "$1"; }
+
+galera_synced() { galera_sql "SHOW STATUS LIKE 'wsrep_local_state_comment'" | grep -qw Synced; }
+
+# launch_galera PROVIDER starts the node in $dir. The first ever founds the cluster; the others copy its data.
+launch_galera() {
+  local node peers="" found=()
+  for node in galera1 galera2 galera3; do
+    make_dir "$root/$node"
+    peers+=${peers:+,}127.0.0.1:$(port "$root/$node/group-port")
+  done
+  if ! compgen -G "$root/galera?/data" >/dev/null; then
+    init_mariadb
+    found=(--wsrep-new-cluster)
+  fi
+  prepare mkdir -p "$dir/data"
+  local group transfer
+  group=127.0.0.1:$(port "$dir/group-port")
+  transfer=127.0.0.1:$(port "$dir/ist-port")
+  launch mariadbd --no-defaults --datadir="$dir/data" --socket="$dir/socket" --pid-file="$dir/server-pid" --tmpdir="$dir" \
+    --bind-address=127.0.0.1 --port="$(port "$dir/port")" --max-connections=500 \
+    --binlog-format=ROW --innodb-autoinc-lock-mode=2 \
+    --wsrep-on=ON --wsrep-provider="$1" --wsrep-cluster-address="gcomm://$peers" \
+    --wsrep-node-name="$(basename "$dir")" --wsrep-node-address="$group" \
+    --wsrep-sst-method=rsync --wsrep-sst-receive-address="127.0.0.1:$(port "$dir/sst-port")" \
+    --wsrep-provider-options="gmcast.listen_addr=tcp://$group;ist.recv_addr=$transfer;ist.recv_bind=$transfer;gcache.size=32M" \
+    ${found[@]+"${found[@]}"}
+  await galera_synced
+  [ ${#found[@]} = 0 ] || galera_sql "CREATE DATABASE idgen"
+}
+
+# galera_node NUMBER
+galera_node() {
+  local program provider
+  for program in mariadbd mariadb rsync lsof; do
+    command -v $program >/dev/null || die "$program not found: Galera needs MariaDB, rsync and lsof"
+  done
+  provider=$(find /usr/lib/galera* /usr/lib64/galera* -name libgalera_smm.so 2>/dev/null | head -n 1 || true)
+  [ -n "$provider" ] || die "libgalera_smm.so not found: install galera-4"
+  alive "$dir" || launch_galera "$provider"
+  echo "export IDGEN_GALERA$1_DSN='$(mysql_dsn)'"
+}
+
+start_galera1() { galera_node 1; }
+start_galera2() { galera_node 2; }
+start_galera3() { galera_node 3; }
+start_galera() { start galera1; start galera2; start galera3; }
+
+make_dir() {
+  mkdir -p "$1"
+  touch "$1/log"
+  [ "$(id -u)" != 0 ] || chown nobody "$1" "$1/log"
+}
+
 start() {
   local dir=$root/$1
   declare -F "start_$1" >/dev/null || die "unknown server '$1'"
-  mkdir -p "$dir"
-  touch "$dir/log"
-  [ "$(id -u)" != 0 ] || chown nobody "$dir" "$dir/log"
+  make_dir "$dir"
   "start_$1"
 }
 
