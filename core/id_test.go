@@ -1,0 +1,65 @@
+package core_test
+
+import (
+	"encoding/json"
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/core"
+)
+
+func TestIDInJSON(t *testing.T) {
+	text, err := json.Marshal(map[core.ID]core.ID{1: math.MaxInt64})
+	require.NoError(t, err)
+	assert.Equal(t, `{"1":"9223372036854775807"}`, string(text))
+
+	ids := []core.ID{0, 0, 0, 4}
+	require.NoError(t, json.Unmarshal([]byte(`["662082630451204097", 662082630451204097, " \u0037", null]`), &ids))
+	assert.Equal(t, []core.ID{662082630451204097, 662082630451204097, 7, 4}, ids)
+
+	for text, cause := range map[string]string{
+		`6.6208E+17`: "rounded", `"1.0"`: "rounded", `""`: "not a decimal", `"0x10"`: "not a decimal", `true`: "not a decimal",
+		`9223372036854775808`: "does not fit",
+	} {
+		id := core.ID(3)
+		err := json.Unmarshal([]byte(text), &id)
+		assert.ErrorIs(t, err, core.ErrInvalidID, text)
+		assert.ErrorContains(t, err, cause, text)
+		assert.EqualValues(t, 3, id)
+	}
+}
+
+func TestIDInSQL(t *testing.T) {
+	value, err := core.ID(42).Value()
+	require.NoError(t, err)
+	for _, src := range []any{value, uint64(42), 42, "42", []byte("42")} {
+		var id core.ID
+		require.NoError(t, id.Scan(src))
+		assert.EqualValues(t, 42, id)
+	}
+	id := core.ID(1)
+	for _, src := range []any{42.0, uint64(math.MaxUint64), "x"} {
+		assert.ErrorIs(t, id.Scan(src), core.ErrInvalidID)
+	}
+	require.NoError(t, id.Scan(nil))
+	assert.Zero(t, id)
+}
+
+func FuzzID(f *testing.F) {
+	for _, seed := range []string{`"42"`, "42", "6.6e17", "null", `"`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var id core.ID
+		if err := id.UnmarshalJSON([]byte(text)); err != nil {
+			require.ErrorIs(t, err, core.ErrInvalidID)
+			return
+		}
+		again, err := core.ParseID(id.String())
+		require.NoError(t, err)
+		require.Equal(t, id, again)
+	})
+}
