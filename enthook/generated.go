@@ -13,6 +13,7 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect"
+	entsql "entgo.io/ent/dialect/sql"
 	"entgo.io/ent/privacy"
 
 	"github.com/idgen/idgen/core"
@@ -182,15 +183,30 @@ func (m mutation) done() bool { return m.field(m.layout.done).Bool() }
 
 func (m mutation) begin() { m.field(m.layout.done).SetBool(false) }
 
-// beneathTx returns the driver that began drv, if drv is a generated client's transaction.
-func beneathTx(drv dialect.Driver) (parent dialect.Driver, inTx bool) {
-	if _, inTx = drv.(dialect.Tx); !inTx {
-		return drv, false
-	}
-	if v := reflect.ValueOf(drv); v.Kind() == reflect.Pointer && v.Elem().Kind() == reflect.Struct && v.Elem().Type().Name() == "txDriver" {
-		if first := v.Elem().Field(0); first.Type() == reflect.TypeFor[dialect.Driver]() {
-			return asDriver(exposed(first)), true
+// unwrap returns the driver beneath ent's own wrappers, which are its debug driver
+// and a generated client's transaction, and tells whether it passed a transaction.
+func unwrap(drv dialect.Driver) (root dialect.Driver, inTx bool) {
+	switch drv := drv.(type) {
+	case *dialect.DebugDriver:
+		return unwrap(drv.Driver)
+	case dialect.Tx:
+		if v := reflect.Indirect(reflect.ValueOf(drv)); v.CanAddr() && v.Type().Name() == "txDriver" {
+			if parent := v.Field(0); parent.Type() == reflect.TypeFor[dialect.Driver]() {
+				root, _ = unwrap(asDriver(exposed(parent)))
+				return root, true
+			}
 		}
+		inTx = true
 	}
-	return drv, true
+	return drv, inTx
+}
+
+// withoutVars is a context that hides the variables of entsql.WithVar.
+type withoutVars struct{ context.Context }
+
+func (c withoutVars) Value(key any) any {
+	if key != nil && reflect.TypeOf(key).PkgPath() == reflect.TypeFor[entsql.Driver]().PkgPath() {
+		return nil
+	}
+	return c.Context.Value(key)
 }

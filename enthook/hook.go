@@ -88,7 +88,7 @@ func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error
 // prepare checks the client's driver, and fills the fields other than the key.
 func (c *creation) prepare() error {
 	conn := c.mutation.driver()
-	root, inTx := beneathTx(conn)
+	root, inTx := unwrap(conn)
 	c.session = session{driver: c.driver, conn: conn, inTx: inTx || c.driver.bound}
 	if err := c.driver.checkInstalled(c.Context, root, conn); err != nil {
 		return fmt.Errorf("%s: %w", c.entity.name, err)
@@ -115,11 +115,8 @@ const probe = "SELECT 1 /* is enthook.Wrap in place? */"
 type probeKey struct{ driver *Driver }
 
 // checkInstalled makes sure that statements sent to conn pass through d. root is
-// conn, or the driver that began it.
+// conn without ent's own wrappers.
 func (d *Driver) checkInstalled(ctx context.Context, root, conn dialect.Driver) error {
-	for debug, ok := root.(*dialect.DebugDriver); ok; debug, ok = root.(*dialect.DebugDriver) {
-		root = debug.Driver
-	}
 	if root == dialect.Driver(d) || d.verified.is(root) {
 		return nil
 	}

@@ -34,10 +34,10 @@ func (s *session) draw(ctx context.Context, e *entity, c *column) (int64, error)
 
 func (s *session) adopt(ctx context.Context, e *entity) (err error) {
 	var settled bool
-	if s.inTx {
-		settled, err = e.key.AdoptFrom(ctx, s, true, e.place)
+	if pool, ok := s.conn.(dialect.Driver); ok && !s.inTx {
+		settled, err = s.adoptOutsideTx(ctx, pool, e)
 	} else {
-		settled, err = s.adoptOutsideTx(ctx, e)
+		settled, err = e.key.AdoptFrom(ctx, s, true, e.place)
 	}
 	if settled {
 		e.adopted.Store(true)
@@ -49,14 +49,14 @@ func (s *session) adopt(ctx context.Context, e *entity) (err error) {
 
 // adoptOutsideTx reads in a transaction all the same: wrappers send other
 // queries to replicas and caches, which may not know the highest key.
-func (s *session) adoptOutsideTx(ctx context.Context, e *entity) (settled bool, err error) {
+func (s *session) adoptOutsideTx(ctx context.Context, pool dialect.Driver, e *entity) (settled bool, err error) {
 	if s.driver.source.Dialect != schema.Postgres {
 		// Only on PostgreSQL do entsql.WithVar's variables select the table, and end with the rollback.
-		ctx = valueless{ctx}
+		ctx = withoutVars{ctx}
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.driver.Generator().Config().WaitTimeout)
 	defer cancel()
-	tx, err := s.driver.inner.Tx(ctx)
+	tx, err := pool.Tx(ctx)
 	if err != nil {
 		return e.key.AdoptFrom(ctx, failedConn{err}, false, e.place)
 	}
@@ -92,8 +92,3 @@ func (c failedConn) ExecContext(context.Context, string, ...any) (sql.Result, er
 func (c failedConn) QueryContext(context.Context, string, ...any) (*sql.Rows, error) {
 	return nil, c.err
 }
-
-// valueless keeps only a context's deadline and cancellation.
-type valueless struct{ context.Context }
-
-func (valueless) Value(any) any { return nil }

@@ -20,44 +20,49 @@ import (
 type upsert struct {
 	*creation
 	tx   *transaction
-	keys []any // as supplied, one for each row
+	args []any // the supplied keys, one for each row
+	// keys are the same as text. They are copies, since ent scans into an argument that is a pointer.
+	keys []string
 }
 
 func (r route) newUpsert(in insert, c *creation) (upsert, error) {
-	u := upsert{creation: c, tx: r.tx, keys: in.values(c.entity.key.name)}
-	if u.keys == nil {
+	u := upsert{creation: c, tx: r.tx, args: in.values(c.entity.key.name)}
+	if u.args == nil {
 		return u, fmt.Errorf("%s: %w: the upsert does not bind a key for each row", c.entity.name, core.ErrUnknownRow)
+	}
+	for _, arg := range u.args {
+		u.keys = append(u.keys, keyText(reflect.ValueOf(arg)))
 	}
 	return u, nil
 }
 
-func (u upsert) supplied(row int) string { return keyText(reflect.ValueOf(u.keys[row])) }
-
 // settle records the stored key of each row, if every row's is known.
 func (u upsert) settle(stored []string) {
 	for i, key := range stored {
-		if supplied := u.supplied(i); key != supplied {
-			u.entity.stored.put(supplied, key)
+		if key != u.keys[i] {
+			u.entity.stored.put(u.keys[i], key)
 		}
 	}
 }
 
-// settleAmong is for when the database tells only which keys it holds. Unless it holds
-// all, the rest become unknown and no edge is written.
-func (u upsert) settleAmong(held []string, certain bool) {
+// settleAmong is for when the database tells only which of the keys it holds. The
+// rest become unknown, and then no edge is written. skipped means that ent has
+// been given fewer keys than rows.
+func (u upsert) settleAmong(held []string, skipped bool) {
+	doubtful := skipped
 	isHeld := make(map[string]bool, len(held))
 	for _, key := range held {
 		isHeld[key] = true
 	}
-	for i := range u.keys {
-		if supplied := u.supplied(i); !isHeld[supplied] {
+	for _, supplied := range u.keys {
+		if !isHeld[supplied] {
 			u.entity.stored.put(supplied, "")
-			certain = false
-		} else if !certain {
+			doubtful = true
+		} else if skipped {
 			u.entity.stored.put(supplied, supplied) // ent may have given it a neighbour's
 		}
 	}
-	if !certain && u.tx != nil {
+	if doubtful && u.tx != nil {
 		u.tx.doubtful.Store(u.creation)
 	}
 }
@@ -77,14 +82,14 @@ func (r route) upsertMySQL(ctx context.Context, in insert, c *creation, res *sql
 	key := c.entity.place.Column
 	var rows entsql.Rows
 	var held []string
-	err = r.conn.Query(ctx, "SELECT "+key+" FROM "+in.table+" WHERE "+key+" IN (?"+strings.Repeat(", ?", len(u.keys)-1)+")", u.keys, &rows)
+	err = r.conn.Query(ctx, "SELECT "+key+" FROM "+in.table+" WHERE "+key+" IN (?"+strings.Repeat(", ?", len(u.keys)-1)+")", u.args, &rows)
 	if err == nil {
 		err = errors.Join(entsql.ScanSlice(rows, &held), rows.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w: reading the keys back after the upsert: %w", c.entity.name, core.ErrUnknownRow, err)
 	}
-	u.settleAmong(held, true)
+	u.settleAmong(held, false)
 	*res = keepIDs{}
 	return nil
 }
@@ -102,7 +107,7 @@ func (r route) upsertOneMySQL(ctx context.Context, in insert, u upsert, res *sql
 		return fmt.Errorf("%s: %w: %w", u.entity.name, core.ErrUnknownRow, err)
 	}
 	if id == 0 && affected == 1 { // inserted, into a column that is not AUTO_INCREMENT
-		id = keyBits(u.supplied(0))
+		id = keyBits(u.keys[0])
 	}
 	u.settle([]string{strconv.FormatInt(id, 10)})
 	*res = oneRow(id)
@@ -133,7 +138,14 @@ type returnedKeys struct {
 	entsql.ColumnScanner
 	upsert upsert
 	keys   []string
+	// single is set for a create that is no bulk: only there does ent ask for the columns.
+	single bool
 	err    error
+}
+
+func (r *returnedKeys) Columns() ([]string, error) {
+	r.single = true
+	return r.ColumnScanner.Columns()
 }
 
 func (r *returnedKeys) Next() bool {
@@ -147,8 +159,12 @@ func (r *returnedKeys) Next() bool {
 	case r.Err() != nil:
 	case len(r.keys) == len(r.upsert.keys):
 		r.upsert.settle(r.keys)
+	case r.single && len(r.upsert.keys) == 1:
+		// ent's own error here is sql.ErrNoRows, by which callers know a conflict.
+		r.err = fmt.Errorf("%s: %w: the upsert skipped its row; Ignore, unlike DoNothing, returns the stored id: %w",
+			r.upsert.entity.name, core.ErrUnknownRow, sql.ErrNoRows)
 	default:
-		r.upsert.settleAmong(r.keys, false)
+		r.upsert.settleAmong(r.keys, true)
 	}
 	return false
 }

@@ -1,0 +1,84 @@
+package enthook_test
+
+import (
+	"reflect"
+	"testing"
+
+	"entgo.io/ent"
+	"entgo.io/ent/dialect/entsql"
+	"entgo.io/ent/schema"
+	"entgo.io/ent/schema/field"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook"
+)
+
+func idOf(m ent.Mixin) *field.Descriptor { return m.Fields()[0].Descriptor() }
+
+func TestOptionsBecomeTheTagAndType(t *testing.T) {
+	for _, c := range []struct {
+		field *field.Descriptor
+		tag   string
+		typ   field.Type
+	}{
+		{idOf(enthook.Segment("")), "segment", field.TypeInt64},
+		{idOf(enthook.Segment("a=b:c", enthook.Option{})), "segment,biz=a=b:c", field.TypeInt64},
+		{idOf(enthook.Segment("o", enthook.Step(5), enthook.Start(9), enthook.Int())), "segment,biz=o,step=5,start=9", field.TypeInt},
+		{idOf(enthook.Segment("o", enthook.String(), enthook.Width(4))), "segment,biz=o,width=4", field.TypeString},
+		{idOf(enthook.Snowflake(enthook.Reverse(), enthook.Uint64())), "snowflake,reverse", field.TypeUint64},
+		{enthook.SnowflakeField("n", enthook.Prefix("`\"\\")).Descriptor(), "snowflake,prefix=`\"\\", field.TypeString},
+		{enthook.SegmentField("n", "no").Descriptor(), "segment,biz=no", field.TypeInt64},
+	} {
+		require.NoError(t, c.field.Err)
+		assert.Equal(t, c.tag, reflect.StructTag(c.field.Tag).Get("idgen"))
+		assert.NotContains(t, c.field.Tag, "`")
+		assert.Equal(t, c.typ, c.field.Info.Type, c.tag)
+		assert.True(t, c.field.Immutable)
+	}
+}
+
+func TestBadOptionsFailCodeGeneration(t *testing.T) {
+	for cause, m := range map[string]ent.Mixin{
+		`unknown option "reverse"`: enthook.Segment("o", enthook.Reverse()),
+		`unknown option "step"`:    enthook.Snowflake(enthook.Step(5)),
+		"step=-1":                  enthook.Segment("o", enthook.Step(-1)),
+		"start=-1":                 enthook.Segment("o", enthook.Start(-1)),
+		"width=256":                enthook.Segment("o", enthook.Width(256)),
+		`cannot hold ","`:          enthook.Segment("o,start=5"),
+		"end with a space":         enthook.Segment("o", enthook.Prefix("A ")),
+		"both uint64 and string":   enthook.Segment("o", enthook.Prefix("A"), enthook.Uint64()),
+		"both int and uint64":      enthook.Segment("o", enthook.Int(), enthook.Uint64()),
+	} {
+		err := idOf(m).Err
+		assert.ErrorIs(t, err, core.ErrInvalidTag, cause)
+		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func TestJSONStringLeavesAStringAlone(t *testing.T) {
+	assert.Equal(t, "id,omitempty,string", reflect.StructTag(idOf(enthook.Snowflake(enthook.JSONString())).Tag).Get("json"))
+	assert.Empty(t, reflect.StructTag(idOf(enthook.Snowflake(enthook.JSONString(), enthook.String())).Tag).Get("json"))
+}
+
+func TestTheKeyIsAutoIncrementOnlyOnRequest(t *testing.T) {
+	incremental := func(m ent.Mixin) bool {
+		var merged schema.Annotation = entsql.Annotation{}
+		for _, next := range idOf(m).Annotations {
+			merged = merged.(schema.Merger).Merge(next)
+		}
+		return *merged.(entsql.Annotation).Incremental
+	}
+	keep := true
+	assert.False(t, incremental(enthook.Snowflake()))
+	assert.True(t, incremental(enthook.Snowflake(enthook.Annotations(entsql.Annotation{Incremental: &keep}))))
+}
+
+// With any of these in a schema, the application would have to import the generated runtime package.
+func TestMixinsHaveOnlyFields(t *testing.T) {
+	m := enthook.Segment("order")
+	assert.Empty(t, m.Hooks())
+	assert.Empty(t, m.Interceptors())
+	assert.Nil(t, m.Policy())
+}

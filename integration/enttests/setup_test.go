@@ -1,0 +1,154 @@
+package enttests
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"entgo.io/ent/dialect"
+	entsql "entgo.io/ent/dialect/sql"
+	sqlschema "entgo.io/ent/dialect/sql/schema"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/idgen/idgen/enthook"
+	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/integration/entdb/ent"
+	entmigrate "github.com/idgen/idgen/integration/entdb/ent/migrate"
+	"github.com/idgen/idgen/integration/entdb/shapes"
+	"github.com/idgen/idgen/integration/entdb/shapes/migrate"
+	_ "github.com/idgen/idgen/integration/entdb/shapes/runtime"
+	"github.com/idgen/idgen/schema"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// oneOfEach has an engine for each dialect, for tests of what does not depend on the server or driver.
+func oneOfEach() []dbtest.Engine {
+	return []dbtest.Engine{dbtest.MySQL, dbtest.Postgres, dbtest.SQLite}
+}
+
+func bare(d dbtest.Database, db *sql.DB) *entsql.Driver {
+	if d.Dialect == schema.SQLite {
+		return entsql.OpenDB(dialect.SQLite, db)
+	}
+	return entsql.OpenDB(string(d.Dialect), db)
+}
+
+func wrap(t testing.TB, inner dialect.Driver, cfg enthook.Config) *enthook.Driver {
+	t.Helper()
+	drv, err := enthook.Wrap(inner, cfg)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, drv.Close()) })
+	return drv
+}
+
+// site is a database as an application has it, with the pool to look behind ent's back.
+type site struct {
+	dbtest.Database
+	db  *sql.DB
+	drv *enthook.Driver
+}
+
+func newSite(t testing.TB, d dbtest.Database, cfg enthook.Config) site {
+	t.Helper()
+	db := d.Open(t)
+	return site{Database: d, db: db, drv: wrap(t, bare(d, db), cfg)}
+}
+
+// migrateCopy migrates a copy, since a migration writes to its tables and tests run in parallel.
+func migrateCopy(t testing.TB, drv dialect.Driver, tables []*sqlschema.Table, opts ...sqlschema.MigrateOption) error {
+	t.Helper()
+	tables, err := sqlschema.CopyTables(tables)
+	require.NoError(t, err)
+	migrator, err := sqlschema.NewMigrate(drv, opts...)
+	require.NoError(t, err)
+	return migrator.Create(t.Context(), tables...)
+}
+
+// orders returns a hooked client of the everyday entities, with their tables.
+func (s site) orders(t testing.TB) *ent.Client {
+	t.Helper()
+	client := ent.NewClient(ent.Driver(s.drv))
+	client.Use(s.drv.Hook())
+	require.NoError(t, migrateCopy(t, s.drv, entmigrate.Tables))
+	return client
+}
+
+// shapes returns a hooked client of every id shape, with their tables.
+func (s site) shapes(t testing.TB, foreignKeys bool) *shapes.Client {
+	t.Helper()
+	client := shapes.NewClient(shapes.Driver(s.drv))
+	client.Use(s.drv.Hook())
+	require.NoError(t, migrateCopy(t, s.drv, migrate.Tables, migrate.WithForeignKeys(foreignKeys)))
+	return client
+}
+
+// texts returns the one column of a query that has at most one ? in it.
+func (s site) texts(t testing.TB, query string, args ...any) []string {
+	t.Helper()
+	if s.Dialect == schema.Postgres {
+		query = strings.NewReplacer("?", "$1", "`", `"`).Replace(query)
+	}
+	rows, err := s.db.QueryContext(t.Context(), query, args...)
+	require.NoError(t, err, query)
+	defer func() { _ = rows.Close() }()
+	var values []string
+	require.NoError(t, entsql.ScanSlice(rows, &values))
+	require.NoError(t, rows.Err())
+	return values
+}
+
+func (s site) count(t testing.TB, table string) int {
+	t.Helper()
+	return len(s.texts(t, "SELECT 1 FROM `"+table+"`"))
+}
+
+func unique() string { return rand.Text() }
+
+func newTag(t testing.TB, client *shapes.Client) int {
+	t.Helper()
+	tag, err := client.Tag.Create().SetName(unique()).Save(t.Context())
+	require.NoError(t, err)
+	return tag.ID
+}
+
+// statementLog collects what a debug driver logs.
+type statementLog struct {
+	mu    sync.Mutex
+	lines []string
+}
+
+func (l *statementLog) add(parts ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	line := fmt.Sprint(parts...)
+	if _, statement, ok := strings.Cut(line, "query="); ok {
+		l.lines = append(l.lines, statement)
+	}
+}
+
+func (l *statementLog) matching(text string) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(l.lines), func(line string) bool { return !strings.Contains(line, text) })
+}
+
+// opaque is a wrapper as applications write them. It shows neither the driver beneath it nor BeginTx.
+type opaque struct{ hidden dialect.Driver }
+
+func (o opaque) Exec(ctx context.Context, query string, args, v any) error {
+	return o.hidden.Exec(ctx, query, args, v)
+}
+
+func (o opaque) Query(ctx context.Context, query string, args, v any) error {
+	return o.hidden.Query(ctx, query, args, v)
+}
+func (o opaque) Tx(ctx context.Context) (dialect.Tx, error) { return o.hidden.Tx(ctx) }
+func (o opaque) Close() error                               { return o.hidden.Close() }
+func (o opaque) Dialect() string                            { return o.hidden.Dialect() }
