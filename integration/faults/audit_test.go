@@ -1,0 +1,104 @@
+package faults
+
+import (
+	"database/sql"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/integration/faults/ledger"
+	"github.com/idgen/idgen/integration/faults/proxy"
+	"github.com/idgen/idgen/integration/faults/writer"
+)
+
+// audit checks the ledgers against each other and against the tables, and logs the run's figures.
+func (f *fleet) audit() {
+	t, db, took := f.t, f.direct.Open(f.t), time.Since(f.began)
+	entries := ledgers(t, f.all...)
+	orders := storedRows(t, db, "orders", entries[ledger.Orders])
+	others := slices.Concat(storedRows(t, db, "items", entries[ledger.Items]), storedRows(t, db, "events", entries[ledger.Events]))
+	assert.Zero(t, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM items JOIN orders ON orders.id = order_id WHERE items.note <> orders.note"),
+		"items that refer to another writer's order")
+
+	segments, snowflakes := append(entries[ledger.Segments], orders...), append(entries[ledger.Snowflakes], others...)
+	segmentIDs, snowflakeIDs := distinct(t, segments), distinct(t, snowflakes)
+	assert.GreaterOrEqual(t, segmentIDs+snowflakeIDs, f.ids)
+	last := segments[len(segments)-1]
+	assert.GreaterOrEqual(t, dbtest.Value[int64](t, db, "SELECT max_id FROM id_segment"), last.First+last.Count-1)
+	assert.Zero(t, f.total(func(r writer.Report) int64 { return r.Rewinds }), "times that the counter went backwards")
+	handovers := countHandovers(t, snowflakes)
+	assert.Positive(t, handovers, "worker ids passed from one process to another")
+
+	var slowest time.Duration
+	for _, p := range f.all {
+		slowest = max(slowest, p.slowestCall())
+	}
+	t.Logf("%s: %d writers at a time, %d in all, %.0f s", dbtest.Value[string](t, db, "SELECT version()"), f.writers, len(f.all), took.Seconds())
+	t.Logf("%d distinct ids: %d of segments, %d snowflakes; %d are in rows", segmentIDs+snowflakeIDs, segmentIDs, snowflakeIDs, len(orders)+len(others))
+	t.Logf("%d reservations, %d handovers of a worker id, %d pool overflows", dbtest.Value[int](t, db, "SELECT version FROM id_segment"),
+		handovers, f.total(func(r writer.Report) int64 { return r.Overflows }))
+	t.Logf("faults: %v", f.faults)
+	t.Logf("%d connections reset; commits: %d cut before, %d cut after, %d never answered, %d rejected by the server", f.connections,
+		f.commits(proxy.CutCommit), f.commits(proxy.CutReply), f.commits(proxy.MuteReply), f.rejected())
+	t.Logf("errors: %d from idgen, %d from the application's SQL; slowest direct draw %.2f s",
+		f.total(func(r writer.Report) int64 { return r.IDErrors }), f.total(func(r writer.Report) int64 { return r.SQLErrors }), slowest.Seconds())
+}
+
+func (f *fleet) commits(action proxy.Action) (sum int) {
+	for _, r := range f.routes {
+		sum += r.Counts().Done[action]
+	}
+	return sum
+}
+
+func (f *fleet) rejected() (sum int) {
+	for _, r := range f.routes {
+		sum += r.Counts().Rejected
+	}
+	return sum
+}
+
+// storedRows returns a table's rows. They must include those that writers were
+// told are committed, and may include others, whose writers never heard back.
+func storedRows(t *testing.T, db *sql.DB, table string, confirmed []ledger.Entry) (stored []ledger.Entry) {
+	t.Helper()
+	rows, err := db.Query("SELECT id, note FROM " + table)
+	require.NoError(t, err)
+	defer func() { _ = rows.Close() }()
+	owners := map[int64]int64{}
+	for rows.Next() {
+		e := ledger.Entry{Count: 1}
+		require.NoError(t, rows.Scan(&e.First, &e.Owner))
+		stored, owners[e.First] = append(stored, e), e.Owner
+	}
+	require.NoError(t, rows.Err())
+	require.Positive(t, distinct(t, confirmed))
+	for _, e := range confirmed {
+		if owners[e.First] != e.Owner {
+			require.Fail(t, fmt.Sprintf("%s %d was created by %#x, but the table has %#x", table, e.First, e.Owner, owners[e.First]))
+		}
+	}
+	return stored
+}
+
+// countHandovers counts how often, in sorted snowflakes, a worker id's next use is by another process.
+func countHandovers(t *testing.T, snowflakes []ledger.Entry) (handovers int) {
+	t.Helper()
+	layout, users := core.DefaultLayout(), map[int64]int64{}
+	for _, e := range snowflakes {
+		parts, err := layout.Decode(e.First)
+		require.NoError(t, err)
+		serial := e.Owner >> 32
+		if previous := users[parts.WorkerID]; previous != 0 && previous != serial {
+			handovers++
+		}
+		users[parts.WorkerID] = serial
+	}
+	return handovers
+}
