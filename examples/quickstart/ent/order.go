@@ -15,7 +15,7 @@ import (
 type Order struct {
 	config `json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"segment,biz=order"`
+	ID int64 `json:"id,omitempty" idgen:"segment,biz=quickstart"`
 	// Item holds the value of the "item" field.
 	Item         string `json:"item,omitempty"`
 	selectValues sql.SelectValues

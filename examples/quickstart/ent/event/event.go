@@ -14,7 +14,7 @@ const (
 	// FieldKind holds the string denoting the kind field in the database.
 	FieldKind = "kind"
 	// Table holds the table name of the event in the database.
-	Table = "events"
+	Table = "quickstart_events"
 )
 
 // Columns holds all SQL columns for event fields.

@@ -3,39 +3,46 @@
 package migrate
 
 import (
+	"entgo.io/ent/dialect/entsql"
 	"entgo.io/ent/dialect/sql/schema"
 	"entgo.io/ent/schema/field"
 )
 
 var (
-	// EventsColumns holds the columns for the "events" table.
-	EventsColumns = []*schema.Column{
+	// QuickstartEventsColumns holds the columns for the "quickstart_events" table.
+	QuickstartEventsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
 		{Name: "kind", Type: field.TypeString},
 	}
-	// EventsTable holds the schema information for the "events" table.
-	EventsTable = &schema.Table{
-		Name:       "events",
-		Columns:    EventsColumns,
-		PrimaryKey: []*schema.Column{EventsColumns[0]},
+	// QuickstartEventsTable holds the schema information for the "quickstart_events" table.
+	QuickstartEventsTable = &schema.Table{
+		Name:       "quickstart_events",
+		Columns:    QuickstartEventsColumns,
+		PrimaryKey: []*schema.Column{QuickstartEventsColumns[0]},
 	}
-	// OrdersColumns holds the columns for the "orders" table.
-	OrdersColumns = []*schema.Column{
+	// QuickstartOrdersColumns holds the columns for the "quickstart_orders" table.
+	QuickstartOrdersColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
 		{Name: "item", Type: field.TypeString},
 	}
-	// OrdersTable holds the schema information for the "orders" table.
-	OrdersTable = &schema.Table{
-		Name:       "orders",
-		Columns:    OrdersColumns,
-		PrimaryKey: []*schema.Column{OrdersColumns[0]},
+	// QuickstartOrdersTable holds the schema information for the "quickstart_orders" table.
+	QuickstartOrdersTable = &schema.Table{
+		Name:       "quickstart_orders",
+		Columns:    QuickstartOrdersColumns,
+		PrimaryKey: []*schema.Column{QuickstartOrdersColumns[0]},
 	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
-		EventsTable,
-		OrdersTable,
+		QuickstartEventsTable,
+		QuickstartOrdersTable,
 	}
 )
 
 func init() {
+	QuickstartEventsTable.Annotation = &entsql.Annotation{
+		Table: "quickstart_events",
+	}
+	QuickstartOrdersTable.Annotation = &entsql.Annotation{
+		Table: "quickstart_orders",
+	}
 }

@@ -14,7 +14,7 @@ const (
 	// FieldItem holds the string denoting the item field in the database.
 	FieldItem = "item"
 	// Table holds the table name of the order in the database.
-	Table = "orders"
+	Table = "quickstart_orders"
 )
 
 // Columns holds all SQL columns for order fields.
