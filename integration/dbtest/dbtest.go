@@ -4,6 +4,7 @@ package dbtest
 import (
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -87,42 +88,58 @@ func (e Engine) Create(t testing.TB) Database {
 	switch {
 	case e.Memory:
 		return Database{Engine: e, DSN: ":memory:?_pragma=foreign_keys(1)"}
-	case e.Driver == "sqlite":
-		return Database{Engine: e, DSN: "file:" + filepath.Join(t.TempDir(), "test.db") +
-			"?_pragma=busy_timeout(20000)&_pragma=foreign_keys(1)&_pragma=synchronous(0)"}
 	case e.Dialect == schema.SQLite:
-		return Database{Engine: e, DSN: "file:" + filepath.Join(t.TempDir(), "test.db") + "?_busy_timeout=20000&_fk=1&_sync=0"}
+		return e.FileIn(t.TempDir())
 	}
 	dsn := os.Getenv(e.Variable)
 	if dsn == "" {
 		Missing(t, "set "+e.Variable+" to run this on "+e.Name+"; integration/servers.sh starts a server and prints it")
 	}
-	return e.CreateOn(t, dsn)
+	d, drop, err := e.Scratch(dsn)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, drop()) })
+	return d
 }
 
-// CreateOn makes a database on the server at dsn. PostgreSQL's is a URL.
-func (e Engine) CreateOn(t testing.TB, dsn string) Database {
-	t.Helper()
-	d := Database{Engine: e, Schema: "idgen_" + strings.ToLower(rand.Text()[:12])}
-	admin := Database{Engine: e, DSN: dsn}.Open(t)
-	admin.SetMaxIdleConns(0)
-	drop := "DROP SCHEMA " + d.Schema
+// FileIn returns a SQLite database in dir.
+func (e Engine) FileIn(dir string) Database {
+	options := "?_busy_timeout=20000&_fk=1&_sync=0"
+	if e.Driver == "sqlite" {
+		options = "?_pragma=busy_timeout(20000)&_pragma=foreign_keys(1)&_pragma=synchronous(0)"
+	}
+	return Database{Engine: e, DSN: "file:" + filepath.Join(dir, "test.db") + options}
+}
+
+// Scratch makes a database on the server at dsn. PostgreSQL's is a URL.
+func (e Engine) Scratch(dsn string) (d Database, drop func() error, err error) {
+	d = Database{Engine: e, Schema: "idgen_" + strings.ToLower(rand.Text()[:12])}
+	dropping := "DROP SCHEMA " + d.Schema
 	if e.Dialect == schema.Postgres {
 		u, err := url.Parse(dsn)
-		require.NoError(t, err)
+		if err != nil {
+			return Database{}, nil, err
+		}
 		query := u.Query()
 		query.Set("search_path", d.Schema)
 		u.RawQuery = query.Encode()
-		d.DSN, drop = u.String(), drop+" CASCADE"
+		d.DSN, dropping = u.String(), dropping+" CASCADE"
 	} else {
 		cfg, err := mysql.ParseDSN(dsn)
-		require.NoError(t, err)
+		if err != nil {
+			return Database{}, nil, err
+		}
 		cfg.DBName, cfg.ParseTime = d.Schema, true
 		d.DSN = cfg.FormatDSN()
 	}
-	Exec(t, admin, "CREATE SCHEMA "+d.Schema)
-	t.Cleanup(func() { Exec(t, admin, drop) })
-	return d
+	administer := func(statement string) error {
+		admin, err := sql.Open(e.Driver, dsn)
+		if err != nil {
+			return err
+		}
+		_, err = admin.Exec(statement)
+		return errors.Join(err, admin.Close())
+	}
+	return d, func() error { return administer(dropping) }, administer("CREATE SCHEMA " + d.Schema)
 }
 
 // Open returns a new pool, which is closed after the test. One in memory is a new database.

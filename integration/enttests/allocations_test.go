@@ -6,45 +6,14 @@ import (
 	"testing"
 
 	"entgo.io/ent/dialect"
-	entsql "entgo.io/ent/dialect/sql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook"
+	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/entdb/ent"
 )
-
-// sink stands in for a database, whose driver's allocations vary too much to count a few among them.
-type sink struct{ dialect string }
-
-type (
-	noRows   struct{ entsql.ColumnScanner }
-	noResult struct{}
-)
-
-func (noRows) Next() bool                     { return false }
-func (noRows) Err() error                     { return nil }
-func (noRows) Close() error                   { return nil }
-func (noResult) LastInsertId() (int64, error) { return 0, nil }
-func (noResult) RowsAffected() (int64, error) { return 0, nil }
-
-func (sink) Exec(_ context.Context, _ string, _, v any) error {
-	if res, ok := v.(*entsql.Result); ok {
-		*res = noResult{}
-	}
-	return nil
-}
-
-func (sink) Query(_ context.Context, _ string, _, v any) error {
-	if rows, ok := v.(*entsql.Rows); ok {
-		rows.ColumnScanner = &noRows{}
-	}
-	return nil
-}
-func (s sink) Tx(context.Context) (dialect.Tx, error) { return dialect.NopTx(s), nil }
-func (sink) Close() error                             { return nil }
-func (s sink) Dialect() string                        { return s.dialect }
 
 // wrapping is the least that a hook can be and still do something.
 func wrapping(next ent.Mutator) ent.Mutator {
@@ -75,7 +44,7 @@ func TestAllocations(t *testing.T) {
 		for _, inTx := range []bool{false, true} {
 			for _, bulk := range []int{0, 20} {
 				t.Run(fmt.Sprintf("%s, transaction %t, bulk %d", name, inTx, bulk), func(t *testing.T) {
-					drv := wrap(t, sink{name}, enthook.Config{Store: core.NewMemoryStore()})
+					drv := wrap(t, dbtest.EntSink(name), enthook.Config{Store: core.NewMemoryStore()})
 					drv.Generator().Segment("order", core.Start(id), core.Step(1<<20))
 					client := func(on dialect.Driver, install func(*ent.Client)) *ent.Client {
 						c := ent.NewClient(ent.Driver(on))
@@ -87,7 +56,7 @@ func TestAllocations(t *testing.T) {
 						require.NoError(t, err)
 						return tx.Client()
 					}
-					without := client(sink{name}, func(*ent.Client) {})
+					without := client(dbtest.EntSink(name), func(*ent.Client) {})
 					with := client(drv, func(c *ent.Client) { c.Use(drv.Hook()) })
 
 					preset := allocations(t, bulk, func() *ent.OrderCreate { return without.Order.Create().SetID(id) }, without.Order.CreateBulk)
@@ -101,7 +70,7 @@ func TestAllocations(t *testing.T) {
 						return allocations(t, bulk, func() *ent.PlainOrderCreate { return c.PlainOrder.Create().SetID(id) }, c.PlainOrder.CreateBulk)
 					}
 					everywhere := untagged(with)
-					assert.LessOrEqual(t, everywhere, untagged(client(sink{name}, func(c *ent.Client) { c.Use(wrapping) })), "no more than any hook")
+					assert.LessOrEqual(t, everywhere, untagged(client(dbtest.EntSink(name), func(c *ent.Client) { c.Use(wrapping) })), "no more than any hook")
 					selective := client(drv, func(c *ent.Client) { c.Order.Use(drv.Hook()) })
 					selective.Order.Create().ExecX(t.Context())
 					assert.Equal(t, untagged(without), untagged(selective), "the driver adds nothing")

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"reflect"
+
+	entsql "entgo.io/ent/dialect/sql"
+	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
+
+	"github.com/idgen/idgen/enthook"
+	"github.com/idgen/idgen/gormplugin"
+	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/integration/entdb/ent"
+)
+
+// GORM's models of ent's entities: with our ids, and with auto-increment.
+type (
+	order struct {
+		ID    int64 `idgen:"segment,biz=order"`
+		Note  string
+		Items []item
+	}
+	item struct {
+		ID      int64 `idgen:"snowflake"`
+		OrderID int64
+		Note    string
+	}
+	plainOrder struct {
+		ID    int64
+		Note  string
+		Items []plainItem `gorm:"foreignKey:OrderID"`
+	}
+	plainItem struct {
+		ID      int64
+		OrderID int64
+		Note    string
+	}
+)
+
+// gorm opens d with the plugin, unless cfg is nil.
+func (b *bench) gorm(d dbtest.Database, cfg *gormplugin.Config) *gorm.DB {
+	db := must(gorm.Open(d.Dialector(b.pool(d)), &gorm.Config{Logger: logger.Discard}))
+	if cfg != nil {
+		plugin := gormplugin.New(*cfg)
+		check(db.Use(plugin))
+		b.atEnd(plugin.Close)
+	}
+	return db
+}
+
+// fillCallback returns the plugin's callback alone, bound to a statement that creates rows.
+func fillCallback[T any](db *gorm.DB, rows []T) func() {
+	tx := db.WithContext(context.Background()).Model(&rows)
+	tx.Statement.Dest, tx.Statement.ReflectValue = &rows, reflect.ValueOf(&rows).Elem()
+	check(tx.Statement.Parse(&rows))
+	fill := db.Callback().Create().Get("idgen:fill")
+	return func() {
+		fill(tx)
+		check(tx.Error)
+	}
+}
+
+func (b *bench) bareEnt(d dbtest.Database) *ent.Client {
+	return ent.NewClient(ent.Driver(entsql.OpenDB(string(d.Dialect), b.pool(d))))
+}
+
+func (b *bench) hooked(drv *enthook.Driver) *ent.Client {
+	client := ent.NewClient(ent.Driver(drv))
+	client.Use(drv.Hook())
+	b.atEnd(client.Close)
+	return client
+}
+
+type execer interface{ Exec(context.Context) error }
+
+// bulk creates n rows in one statement.
+func bulk[C, B execer](n int, create func() C, createBulk func(...C) B) {
+	rows := make([]C, n)
+	for i := range rows {
+		rows[i] = create()
+	}
+	check(createBulk(rows...).Exec(context.Background()))
+}
