@@ -134,8 +134,9 @@ func (f *fleet) total(of func(writer.Report) int64) (sum int64) {
 
 // everyFault is the faults of writers and connections, and the given ones of servers.
 func (f *fleet) everyFault(ofServers ...fault) []fault {
+	victim := 0 // the first is writer 1, whose successor's clock makes it take over a worker id
 	return append([]fault{
-		{"kill -9 of a writer", func() { f.replace(rand.IntN(f.writers)) }},
+		{"kill -9 of a writer", func() { victim++; f.replace(victim % f.writers) }},
 		{"SIGSTOP of a writer", func() { f.whileFrozen(rand.IntN(f.writers), func() {}) }},
 		{"all connections reset", f.cutConnections},
 		{"cut before COMMIT", func() { f.breakCommits(proxy.CutCommit, 3) }},
