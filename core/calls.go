@@ -23,6 +23,7 @@ type attempts struct {
 	lastErr           error // nil after a success
 	backoff           time.Duration
 	notBefore         time.Time
+	silence           silence
 }
 
 // record notes an outcome, and tells whether it is the first of a run of failures.
@@ -109,6 +110,10 @@ func (g *Generator) await(ctx context.Context, deadline time.Time, done <-chan s
 
 // gaveUp explains a wait that ended with nothing. cause is the last failure, if any.
 func (g *Generator) gaveUp(ctx context.Context, cause error) error {
+	return g.gaveUpAfter(ctx, g.cfg.WaitTimeout, cause)
+}
+
+func (g *Generator) gaveUpAfter(ctx context.Context, patience time.Duration, cause error) error {
 	if cause == nil {
 		cause = errNoAnswer
 	}
@@ -118,7 +123,7 @@ func (g *Generator) gaveUp(ctx context.Context, cause error) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("%w while waiting: %w", ctx.Err(), cause)
 	default:
-		return fmt.Errorf("%w after %s: %w", ErrTimeout, g.cfg.WaitTimeout, cause)
+		return fmt.Errorf("%w after %s: %w", ErrTimeout, patience, cause)
 	}
 }
 

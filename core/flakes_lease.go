@@ -76,8 +76,12 @@ func (f *flakes) awaitRenewal(ctx context.Context, deadline time.Time, a ask) er
 		return nil
 	}
 	r := f.renewLocked(a)
+	patience := f.lease.attempts.silence.patience(f.gen.cfg.WaitTimeout)
 	f.mu.Unlock()
 
+	if patience < time.Until(deadline) {
+		deadline = time.Now().Add(patience)
+	}
 	if f.gen.await(ctx, deadline, r.done) && time.Until(deadline) > 0 {
 		if permanent(r.err) {
 			return r.err
@@ -86,7 +90,7 @@ func (f *flakes) awaitRenewal(ctx context.Context, deadline time.Time, a ask) er
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.gen.gaveUp(ctx, f.lease.attempts.lastErr)
+	return f.gen.gaveUpAfter(ctx, patience, f.lease.attempts.lastErr)
 }
 
 // renewIfDueLocked extends a lease that is half used.
@@ -112,6 +116,7 @@ func (f *flakes) renewLocked(a ask) *renewal {
 
 		f.mu.Lock()
 		firstFailure := f.lease.attempts.record(r.err)
+		f.lease.attempts.silence.record(ctx, err, f.gen.cfg.WaitTimeout)
 		if err == nil {
 			f.clock.accept(a.reading)
 			f.lease.grant = g

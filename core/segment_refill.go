@@ -43,9 +43,10 @@ func (s *Segment) refillInBackground(ctx context.Context, want int64) (span, err
 	s.waiters = append(s.waiters, w)
 	s.waits++
 	s.fetchLocked()
+	patience := s.attempts.silence.patience(s.gen.cfg.WaitTimeout)
 	s.mu.Unlock()
 
-	if s.gen.await(ctx, time.Now().Add(s.gen.cfg.WaitTimeout), w.done) {
+	if s.gen.await(ctx, time.Now().Add(patience), w.done) {
 		return w.got, w.err
 	}
 	s.mu.Lock()
@@ -55,7 +56,7 @@ func (s *Segment) refillInBackground(ctx context.Context, want int64) (span, err
 		return w.got, w.err
 	}
 	s.waiters = slices.Delete(s.waiters, at, at+1)
-	return span{}, s.gen.gaveUp(ctx, s.attempts.lastErr)
+	return span{}, s.gen.gaveUpAfter(ctx, patience, s.attempts.lastErr)
 }
 
 // takeLocked claims up to want ids of those in hand. Unless done, the store is needed.
@@ -115,6 +116,7 @@ func (s *Segment) fetch(ctx context.Context) {
 
 	s.mu.Lock()
 	s.fetching = false
+	s.attempts.silence.record(ctx, err, s.gen.cfg.WaitTimeout)
 	var report func()
 	s.spare, report = s.acceptLocked(req, res, err)
 	s.serveLocked(err)
