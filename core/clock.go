@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// minLeadToRest is well above a timer's usual lateness.
+const minLeadToRest = 20 * time.Millisecond
+
 // clock guards snowflakes against the wall clock. Times are Unix microseconds.
 // All but sameTick needs the owner's lock.
 type clock struct {
@@ -17,6 +20,10 @@ type clock struct {
 	// which saves half the cost of time.Now. A custom one is read on every call,
 	// and is in the same tick while it is between high and tickEnd.
 	until, tickEnd atomic.Int64
+	// resting is set while the open tick is so far in the future that the system
+	// clock need not be read at all. alarm clears it before that tick comes.
+	resting atomic.Bool
+	alarm   *time.Timer
 	// high is the highest reading that an id or a lease was based on.
 	high atomic.Int64
 
@@ -37,7 +44,7 @@ func (r reading) behind() bool { return r.wall < r.at }
 // sameTick tells, without a lock, whether the last published reading still holds.
 func (c *clock) sameTick() bool {
 	if c.custom == nil {
-		return int64(time.Since(c.origin)) < c.until.Load()
+		return c.resting.Load() || int64(time.Since(c.origin)) < c.until.Load()
 	}
 	high := c.high.Load()
 	wall := c.custom().UnixMicro()
@@ -67,6 +74,7 @@ func (c *clock) read() (reading, error) {
 	c.wasBehind = r.behind()
 	if r.behind() && r.at-r.wall > c.tolerance.Microseconds() && high > 0 {
 		c.until.Store(0)
+		c.rest(0)
 		return reading{}, fmt.Errorf("%w by %s, more than the %s tolerated",
 			ErrClockBackwards, time.UnixMicro(r.at).Sub(time.UnixMicro(r.wall)), c.tolerance)
 	}
@@ -88,4 +96,22 @@ func (c *clock) publish(r reading, left time.Duration) {
 	c.accept(r)
 	c.tickEnd.Store(r.at + left.Microseconds())
 	c.until.Store(int64(r.monotonic + left))
+}
+
+// rest tells the clock how far in the future the open tick is.
+func (c *clock) rest(lead time.Duration) {
+	switch resting := c.resting.Load(); {
+	case lead < minLeadToRest || c.custom != nil:
+		if resting {
+			c.resting.Store(false)
+			c.alarm.Stop()
+		}
+	case resting: // an alarm that is too early costs only a reading
+	case c.alarm == nil:
+		c.resting.Store(true)
+		c.alarm = time.AfterFunc(lead/2, func() { c.resting.Store(false) })
+	default:
+		c.resting.Store(true)
+		c.alarm.Reset(lead / 2)
+	}
 }

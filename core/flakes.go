@@ -17,6 +17,9 @@ const (
 	// catchUp is how late a caller may wake and still use the tick that it slept
 	// for. Timers overshoot by about a millisecond, which would waste whole ticks.
 	catchUp = 2 * time.Millisecond
+	// grace is how long the tick that a sleeper opens stays in use at least, since
+	// it may wake at the very end of it.
+	grace = 800 * time.Microsecond
 	// expiryNotice is how long before the layout's end the daily warning starts.
 	expiryNotice = 365 * 24 * time.Hour
 )
@@ -39,7 +42,8 @@ type flakes struct {
 	tick, workerID int64
 	// openThrough is the last tick of the clock in which open may still be used.
 	openThrough int64
-	openedAt    time.Duration // monotonic
+	// These are monotonic. graceEnds is set only with the system's clock.
+	openedAt, graceEnds time.Duration
 	// resumeAt is the next sequence number of a tick that was issued on a
 	// transaction's grant, and so never opened; otherwise it is open.size.
 	resumeAt int64
@@ -119,11 +123,8 @@ func (f *flakes) step(c *call) (span, stall, error) {
 	if err != nil {
 		return span{}, stall{}, err
 	}
-	if now <= f.openThrough {
-		if got := f.open.claim(c.want); got.size > 0 {
-			f.clock.publish(r, left)
-			return got, stall{}, nil
-		}
+	if got := f.claimOpen(c.want, r, now, left); got.size > 0 {
+		return got, stall{}, nil
 	}
 
 	g, due := f.lease.grant, now
@@ -132,7 +133,8 @@ func (f *flakes) step(c *call) (span, stall, error) {
 		// have moved on since. Chasing it would never end.
 		g, due = *c.lent, min(now, c.lent.ceiling)
 	}
-	tick := max(f.nextTick(due, g, c.slept), g.since)
+	draining := c.slept || r.monotonic < f.graceEnds
+	tick := max(f.nextTick(due, g, draining), g.since)
 	if tick > f.layout.maxTick() {
 		return span{}, stall{}, f.layout.expired()
 	}
@@ -148,12 +150,30 @@ func (f *flakes) step(c *call) (span, stall, error) {
 	if used := got.first&(f.open.size-1) + got.size; c.lent != nil {
 		f.resumeAt = used
 	} else {
+		if draining && f.clock.custom == nil {
+			f.graceEnds = r.monotonic + grace
+		}
 		f.resumeAt, f.openThrough = f.open.size, max(tick, now)
 		f.open.reopen(f.layout.pack(tick, g.workerID), used)
-		f.clock.publish(r, left)
+		f.clock.publish(r, max(left, f.graceEnds-r.monotonic))
+		f.clock.rest(time.Duration(max(tick-now-1, 0)) * f.layout.Tick)
 		f.renewIfDueLocked(ask{r, now, tick})
 	}
 	return got, stall{}, nil
+}
+
+// claimOpen takes ids of the open tick, unless that is stale.
+func (f *flakes) claimOpen(want int64, r reading, now int64, left time.Duration) (got span) {
+	if now > f.openThrough {
+		left = f.graceEnds - r.monotonic
+	}
+	if left > 0 {
+		got = f.open.claim(want)
+	}
+	if got.size > 0 {
+		f.clock.publish(r, left)
+	}
+	return got
 }
 
 // look reads the clock, and returns its tick and the time left in that tick.
@@ -174,12 +194,12 @@ func (f *flakes) look() (r reading, now int64, left time.Duration, err error) {
 }
 
 // nextTick chooses the tick to issue on, the open one being used up or stale.
-func (f *flakes) nextTick(now int64, g grant, slept bool) int64 {
+func (f *flakes) nextTick(now int64, g grant, draining bool) int64 {
 	following := f.tick + 1
 	switch {
 	case f.resumeAt < f.open.size && f.tick >= now && (g.workerID == f.workerID || g.ceiling < f.tick):
 		return f.tick
-	case slept && now-following <= f.layout.ticks(catchUp):
+	case draining && now-following <= f.layout.ticks(catchUp):
 		return following
 	default:
 		return max(now, following)
@@ -238,5 +258,6 @@ func (f *flakes) stop() int64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.open.seal()
+	f.clock.rest(0)
 	return f.tick
 }

@@ -86,26 +86,21 @@ func (g *Generator) Segment(biz string, opts ...SegmentOption) *Segment {
 
 func (g *Generator) newSegment(biz string, broken error) *Segment {
 	s := &Segment{gen: g, biz: strings.Clone(biz), broken: broken}
-	s.window.Store(&window{})
+	s.window.Store(&window{owner: s})
 	return s
 }
 
 // Next returns an id. It waits only when none is in hand.
 func (s *Segment) Next(ctx context.Context) (int64, error) {
-	w := s.window.Load()
-	id := w.cursor.Add(1)
-	if id <= w.mark.Load() {
-		return int64(id), nil
-	}
-	return s.nextPastMark(ctx, w, id)
+	return s.window.Load().next(ctx, nextPastMark)
 }
 
-func (s *Segment) nextPastMark(ctx context.Context, w *window, id uint64) (int64, error) {
+func nextPastMark(ctx context.Context, w *window, id uint64) (int64, error) {
 	if id <= w.last {
-		s.passMark(w)
+		w.owner.passMark(w)
 		return int64(id), nil
 	}
-	got, err := s.refill(ctx, 1)
+	got, err := w.owner.refill(ctx, 1)
 	return got.first, err
 }
 

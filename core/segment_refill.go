@@ -69,7 +69,7 @@ func (s *Segment) takeLocked(want int64) (got span, done bool, err error) {
 	}
 	got = s.window.Load().claim(want)
 	if got.size == 0 && s.spare.size > 0 {
-		next := newWindow(s.spare)
+		next := newWindow(s, s.spare)
 		got, s.spare = next.claim(want), span{}
 		s.window.Store(next)
 	}
@@ -128,7 +128,7 @@ func (s *Segment) fetch(ctx context.Context) {
 func (s *Segment) serveLocked(err error) {
 	switch {
 	case len(s.waiters) > 0 && s.spare.size > 0:
-		next := newWindow(s.spare)
+		next := newWindow(s, s.spare)
 		s.spare = span{}
 		served := 0
 		for ; served < len(s.waiters) && next.left() > 0; served++ {

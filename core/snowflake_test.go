@@ -216,3 +216,17 @@ func TestWithoutAStore(t *testing.T) {
 		assert.Zero(t, decode(t, core.DefaultLayout(), ids[0]).WorkerID)
 	})
 }
+
+func TestABurstFarAheadIsNotResumedAfterAPause(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		flakes := newGenerator(t, newLink(), core.Config{MaxLead: time.Second}).Snowflake()
+		for range 3 {
+			burst := fill(t, flakes, 100*4096+1)
+			require.Greater(t, decode(t, core.DefaultLayout(), next(t, flakes)).Time.Sub(time.Now()), 90*time.Millisecond)
+			time.Sleep(102 * time.Millisecond)
+			id := next(t, flakes)
+			rising(t, burst[len(burst)-1], id)
+			assert.Equal(t, time.Now().UTC(), decode(t, core.DefaultLayout(), id).Time)
+		}
+	})
+}

@@ -1,6 +1,9 @@
 package core
 
-import "sync/atomic"
+import (
+	"context"
+	"sync/atomic"
+)
 
 // cacheLine is wide enough for processors that fetch lines in pairs.
 const cacheLine = 128
@@ -37,17 +40,28 @@ type window struct {
 	cursor atomic.Uint64
 	_      [cacheLine - 8]byte
 	// mark is at most last. Whoever claims an id above it sees to the prefetch.
-	mark atomic.Uint64
-	last uint64
-	_    [cacheLine - 16]byte
+	mark  atomic.Uint64
+	last  uint64
+	owner *Segment
+	_     [cacheLine - 24]byte
 }
 
 // newWindow sets the mark so that the id that completes a tenth of s passes it.
-func newWindow(s span) *window {
-	w := &window{last: uint64(s.last())}
+func newWindow(owner *Segment, s span) *window {
+	w := &window{last: uint64(s.last()), owner: owner}
 	w.cursor.Store(uint64(s.first - 1))
 	w.mark.Store(uint64(s.first - 1 + (s.size-1)/10))
 	return w
+}
+
+// next takes one id. pastMark is a parameter because the compiler rates a call of
+// one as cheap, which just lets it inline [Segment.Next] and saves a quarter of its time.
+func (w *window) next(ctx context.Context, pastMark func(context.Context, *window, uint64) (int64, error)) (int64, error) {
+	id := w.cursor.Add(1)
+	if id <= w.mark.Load() {
+		return int64(id), nil
+	}
+	return pastMark(ctx, w, id)
 }
 
 // claim takes up to n ids.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"unsafe"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect"
@@ -132,56 +133,60 @@ func (m model) locate(drv dialect.Driver) (table, key string, err error) {
 }
 
 // layout says where a generated mutation keeps what ent.Mutation does not show.
-type layout struct{ driver, done, id []int }
+type layout struct {
+	driver, done, id uintptr
+	keyType          reflect.Type
+}
 
 func layoutOf(m ent.Mutation, keyType reflect.Type) (l layout, err error) {
-	find := func(name string, want reflect.Type) []int {
-		field, ok := reflect.TypeOf(m).Elem().FieldByName(name)
-		if !ok || field.Type != want {
+	find := func(name string, want reflect.Type) (offset uintptr) {
+		t := reflect.TypeOf(m).Elem()
+		field, _ := t.FieldByName(name)
+		for _, i := range field.Index {
+			if t.Kind() == reflect.Struct {
+				offset, t = offset+t.Field(i).Offset, t.Field(i).Type
+			}
+		}
+		if field.Type != want || t != want {
 			err = unknownShape(fmt.Sprintf("%T has no field %s of type %s", m, name, want))
 		}
-		return field.Index
+		return offset
 	}
 	l.driver = find("driver", reflect.TypeFor[dialect.Driver]())
 	l.done = find("done", reflect.TypeFor[bool]())
-	if keyType != nil {
+	if l.keyType = keyType; keyType != nil {
 		l.id = find("id", reflect.PointerTo(keyType))
 	}
 	return l, err
 }
 
-// mutation is a generated mutation with its layout.
+// mutation is a generated mutation with the layout of its type.
 type mutation struct {
 	ent.Mutation
 	layout *layout
 }
 
-func (m mutation) field(index []int) reflect.Value {
-	return exposed(reflect.ValueOf(m.Mutation).Elem().FieldByIndex(index))
+func (m mutation) field(offset uintptr) unsafe.Pointer {
+	return unsafe.Add(reflect.ValueOf(m.Mutation).UnsafePointer(), offset)
 }
 
 // driver is what the mutation's statements will run on.
-func (m mutation) driver() dialect.Driver { return asDriver(m.field(m.layout.driver)) }
-
-func asDriver(field reflect.Value) dialect.Driver {
-	drv, _ := reflect.TypeAssert[*dialect.Driver](field.Addr())
-	return *drv
-}
+func (m mutation) driver() dialect.Driver { return *(*dialect.Driver)(m.field(m.layout.driver)) }
 
 // id returns the mutation's own copy of the key, which SetID would allocate anew.
 // It is settable, and zero if none was given.
 func (m mutation) id() reflect.Value {
-	pointer := m.field(m.layout.id)
-	if pointer.IsNil() {
-		pointer.Set(reflect.New(pointer.Type().Elem()))
+	pointer := (*unsafe.Pointer)(m.field(m.layout.id))
+	if *pointer == nil {
+		*pointer = reflect.New(m.layout.keyType).UnsafePointer()
 	}
-	return pointer.Elem()
+	return reflect.NewAt(m.layout.keyType, *pointer).Elem()
 }
 
 // done tells whether ent has written the row and its edges since the last begin.
-func (m mutation) done() bool { return m.field(m.layout.done).Bool() }
+func (m mutation) done() bool { return *(*bool)(m.field(m.layout.done)) }
 
-func (m mutation) begin() { m.field(m.layout.done).SetBool(false) }
+func (m mutation) begin() { *(*bool)(m.field(m.layout.done)) = false }
 
 // unwrap returns the driver beneath ent's own wrappers, which are its debug driver
 // and a generated client's transaction, and tells whether it passed a transaction.
@@ -192,7 +197,7 @@ func unwrap(drv dialect.Driver) (root dialect.Driver, inTx bool) {
 	case dialect.Tx:
 		if v := reflect.Indirect(reflect.ValueOf(drv)); v.CanAddr() && v.Type().Name() == "txDriver" {
 			if parent := v.Field(0); parent.Type() == reflect.TypeFor[dialect.Driver]() {
-				root, _ = unwrap(asDriver(exposed(parent)))
+				root, _ = unwrap(*(*dialect.Driver)(unsafe.Pointer(parent.UnsafeAddr())))
 				return root, true
 			}
 		}

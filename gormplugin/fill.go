@@ -43,12 +43,7 @@ func (p *Plugin) fill(db *gorm.DB) {
 
 func (c *create) fillColumn(i int) error {
 	col, b, stmt := c.model.columns[i], &c.batch, c.db.Statement
-	empty := 0
-	for row := range b.size {
-		if b.needs(col, row) {
-			empty++
-		}
-	}
+	empty := b.countEmpty(col)
 	if empty == 0 {
 		return nil
 	}
@@ -66,9 +61,13 @@ func (c *create) fillColumn(i int) error {
 		return err
 	}
 	c.drawn[i] = drawn
-	allEmpty := next == 0 && !b.pointers && b.maps == nil
-	for row := range b.size {
-		if !allEmpty && !b.needs(col, row) {
+	done := 0
+	if next == 0 {
+		done = b.setLeading(col, drawn)
+	}
+	next, empty = next+done, empty-done
+	for row := done; row < b.size; row++ {
+		if !b.needs(col, row) {
 			if row >= next { // only a repeated row leaves ids over
 				next = row + 1
 			}
