@@ -18,7 +18,9 @@ import (
 const formatLimit = 1e6 / 4096
 
 // Each of these returns a loop that draws n ids with direct calls, as a program would.
+// They are not inlined because the compiler then inlines nothing within the copied loop.
 
+//go:noinline
 func atomicAdds() func(n int) {
 	counter := new(struct {
 		atomic.Int64
@@ -31,6 +33,7 @@ func atomicAdds() func(n int) {
 	}
 }
 
+//go:noinline
 func segmentNexts(s *core.Segment) func(n int) {
 	ctx := context.Background()
 	return func(n int) {
@@ -41,6 +44,7 @@ func segmentNexts(s *core.Segment) func(n int) {
 	}
 }
 
+//go:noinline
 func snowflakeNexts(s *core.Snowflake) func(n int) {
 	ctx := context.Background()
 	return func(n int) {
@@ -51,6 +55,7 @@ func snowflakeNexts(s *core.Snowflake) func(n int) {
 	}
 }
 
+//go:noinline
 func fills(fill func(context.Context, []int64) error) func(n int) {
 	return func(n int) {
 		ids := make([]int64, 1000)
@@ -60,6 +65,7 @@ func fills(fill func(context.Context, []int64) error) func(n int) {
 	}
 }
 
+//go:noinline
 func bwmarrinGenerates(sequenceBits uint8) func(n int) {
 	snowflake.NodeBits, snowflake.StepBits = 22-sequenceBits, sequenceBits // NewNode copies them
 	node := must(snowflake.NewNode(1))
@@ -70,6 +76,7 @@ func bwmarrinGenerates(sequenceBits uint8) func(n int) {
 	}
 }
 
+//go:noinline
 func sonyflakeNexts() func(n int) {
 	flake := must(sonyflake.New(sonyflake.Settings{MachineID: func() (uint16, error) { return 1, nil }}))
 	return func(n int) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"time"
 
 	entsql "entgo.io/ent/dialect/sql"
 	"gorm.io/gorm"
@@ -16,61 +17,113 @@ import (
 // children is how many items an order has.
 const children = 3
 
-// pair is one way to insert: with idgen, and with auto-increment and no idgen installed.
-type pair struct {
-	name        string
-	rounds      int
-	ours, plain func()
+// An order has one column besides its key, which is the worst case for a key that is sent. An invoice has seven.
+type (
+	details struct {
+		Customer, Currency, Status string `gorm:"size:32"`
+		Cents, Tax                 int64
+		CreatedAt, UpdatedAt       time.Time
+	}
+	invoice struct {
+		ID      int64   `idgen:"segment"`
+		Details details `gorm:"embedded"`
+	}
+	plainInvoice struct {
+		ID      int64
+		Details details `gorm:"embedded"`
+	}
+)
+
+// insert is one way to insert: with idgen, with auto-increment, and with keys that
+// the program counts itself. The last two have no idgen installed.
+type insert struct {
+	name                 string
+	rounds               int
+	ours, plain, counted func()
 }
 
 func inserts(b *bench) {
-	b.table("Inserts", "Database", "Work", "With idgen", "With auto-increment", "Ratio", "Target")
+	b.table("Inserts", "Database", "Work", "With idgen", "With auto-increment", "Ratio", "Target", "Over keys from a variable")
 	for _, e := range []dbtest.Engine{dbtest.MySQL, dbtest.Postgres} {
 		if os.Getenv(e.Variable) == "" {
-			b.row(e.Name, "skipped: set "+e.Variable, "", "", "", "")
+			b.row(e.Name, "skipped: set "+e.Variable, "", "", "", "", "")
 			continue
 		}
-		d := b.database(e)
-		plainEnt := b.bareEnt(d)
-		check(plainEnt.Schema.Create(context.Background()))
-		ourEnt := b.hooked(must(enthook.Wrap(entsql.OpenDB(string(d.Dialect), b.pool(d)), enthook.Config{})))
-
-		for _, p := range append(gormPairs(b.gorm(d, &gormplugin.Config{}), b.gorm(d, nil)), entPairs(ourEnt, plainEnt)...) {
-			results := b.alternate(p.rounds, timed(1, p.ours), timed(1, p.plain))
+		// Each has a database of its own, so that each appends to tables of the same size.
+		var gorms [3]*gorm.DB
+		var ents [3]*ent.Client
+		for i, cfg := range []*gormplugin.Config{{}, nil, nil} {
+			d := b.database(e)
+			gorms[i], ents[i] = b.gorm(d, cfg), b.bareEnt(d)
+			check(ents[i].Schema.Create(context.Background()))
+			check(gorms[i].AutoMigrate(&invoice{}, &plainInvoice{}))
+			if cfg != nil {
+				ents[i] = b.hooked(must(enthook.Wrap(entsql.OpenDB(string(d.Dialect), b.pool(d)), enthook.Config{})))
+			}
+		}
+		var last int64
+		count := func() int64 { last++; return last }
+		for _, in := range append(gormInserts(gorms[0], gorms[1], gorms[2], count), entInserts(ents[0], ents[1], ents[2], count)...) {
+			results := b.alternate(in.rounds, timed(1, in.ours), timed(1, in.plain), timed(1, in.counted))
 			ratio := results[0].over(results[1])
-			b.row(e.Name, p.name, results[0].String(), results[1].String(), digits(ratio), atMost(1.05, ratio))
+			b.row(e.Name, in.name, results[0].String(), results[1].String(), digits(ratio), atMost(1.05, ratio), digits(results[0].over(results[2])))
 		}
 	}
 }
 
-func gormPairs(ours, plain *gorm.DB) []pair {
-	family := func() order { return order{Items: make([]item, children)} }
-	plainFamily := func() plainOrder { return plainOrder{Items: make([]plainItem, children)} }
-	return []pair{
-		{"GORM Create", 2000, func() { check(ours.Create(&order{}).Error) }, func() { check(plain.Create(&plainOrder{}).Error) }},
-		{"GORM Create, 3 children", 2000, func() { createOne(ours, family()) }, func() { createOne(plain, plainFamily()) }},
-		{"GORM CreateInBatches, 5 × 100", 300, func() { createMany(ours, func() order { return order{} }) },
-			func() { createMany(plain, func() plainOrder { return plainOrder{} }) }},
-		{"GORM CreateInBatches, 5 × 100, 3 children each", 100, func() { createMany(ours, family) }, func() { createMany(plain, plainFamily) }},
+func gormInserts(ours, plain, counted *gorm.DB, count func() int64) []insert {
+	var (
+		single        = func() order { return order{} }
+		plainSingle   = func() plainOrder { return plainOrder{} }
+		countedSingle = func() order { return order{ID: count()} }
+		family        = func() order { return order{Items: make([]item, children)} }
+		plainFamily   = func() plainOrder { return plainOrder{Items: make([]plainItem, children)} }
+		countedFamily = func() order { return order{ID: count(), Items: []item{{ID: count()}, {ID: count()}, {ID: count()}}} }
+		sold          = details{Customer: "customer-1042", Currency: "EUR", Status: "open", Cents: 129900, Tax: 24681}
+	)
+	return []insert{
+		{"GORM Create", 2000, createOne(ours, single), createOne(plain, plainSingle), createOne(counted, countedSingle)},
+		{"GORM Create, 3 children", 2000, createOne(ours, family), createOne(plain, plainFamily), createOne(counted, countedFamily)},
+		{"GORM CreateInBatches, 5 × 100", 400, createMany(ours, single), createMany(plain, plainSingle), createMany(counted, countedSingle)},
+		{"the same, 3 children each", 100, createMany(ours, family), createMany(plain, plainFamily), createMany(counted, countedFamily)},
+		{"the same, 8 columns, no children", 300,
+			createMany(ours, func() invoice { return invoice{Details: sold} }),
+			createMany(plain, func() plainInvoice { return plainInvoice{Details: sold} }),
+			createMany(counted, func() invoice { return invoice{count(), sold} })},
 	}
 }
 
-func createOne[T any](db *gorm.DB, row T) { check(db.Create(&row).Error) }
-
-func createMany[T any](db *gorm.DB, newRow func() T) {
-	rows := make([]T, 500)
-	for i := range rows {
-		rows[i] = newRow()
+func createOne[T any](db *gorm.DB, newRow func() T) func() {
+	return func() {
+		row := newRow()
+		check(db.Create(&row).Error)
 	}
-	check(db.CreateInBatches(&rows, 100).Error)
 }
 
-func entPairs(ours, plain *ent.Client) []pair {
+func createMany[T any](db *gorm.DB, newRow func() T) func() {
+	return func() {
+		rows := make([]T, 500)
+		for i := range rows {
+			rows[i] = newRow()
+		}
+		check(db.CreateInBatches(&rows, 100).Error)
+	}
+}
+
+func entInserts(ours, plain, counted *ent.Client, count func() int64) []insert {
 	ctx := context.Background()
-	families := func(n int) func() {
-		return inTx(ours, func(tx *ent.Tx) {
-			orders := must(tx.Order.MapCreateBulk(make([]bool, n), func(*ent.OrderCreate, int) {}).Save(ctx))
-			check(tx.Item.MapCreateBulk(make([]bool, n*children), func(c *ent.ItemCreate, i int) { c.SetOrder(orders[i/children]) }).Exec(ctx))
+	families := func(client *ent.Client, n int) func() {
+		return inTx(client, func(tx *ent.Tx) {
+			orders := must(tx.Order.MapCreateBulk(make([]bool, n), func(c *ent.OrderCreate, _ int) {
+				if client == counted {
+					c.SetID(count())
+				}
+			}).Save(ctx))
+			check(tx.Item.MapCreateBulk(make([]bool, n*children), func(c *ent.ItemCreate, i int) {
+				if c.SetOrder(orders[i/children]); client == counted {
+					c.SetID(count())
+				}
+			}).Exec(ctx))
 		})
 	}
 	plainFamilies := func(n int) func() {
@@ -79,12 +132,16 @@ func entPairs(ours, plain *ent.Client) []pair {
 			check(tx.PlainItem.MapCreateBulk(make([]bool, n*children), func(c *ent.PlainItemCreate, i int) { c.SetOrder(orders[i/children]) }).Exec(ctx))
 		})
 	}
-	return []pair{
-		{"ent Create", 2000, func() { check(ours.Order.Create().Exec(ctx)) }, func() { check(plain.PlainOrder.Create().Exec(ctx)) }},
-		{"ent, one order and 3 children", 2000, families(1), plainFamilies(1)},
-		{"ent CreateBulk, 100", 1000, func() { bulk(100, ours.Order.Create, ours.Order.CreateBulk) },
-			func() { bulk(100, plain.PlainOrder.Create, plain.PlainOrder.CreateBulk) }},
-		{"ent CreateBulk, 100, 3 children each", 400, families(100), plainFamilies(100)},
+	countedOrder := func() *ent.OrderCreate { return counted.Order.Create().SetID(count()) }
+	return []insert{
+		{"ent Create", 2000,
+			func() { check(ours.Order.Create().Exec(ctx)) }, func() { check(plain.PlainOrder.Create().Exec(ctx)) }, func() { check(countedOrder().Exec(ctx)) }},
+		{"ent, one order and 3 children", 2000, families(ours, 1), plainFamilies(1), families(counted, 1)},
+		{"ent CreateBulk, 100", 1000,
+			func() { bulk(100, ours.Order.Create, ours.Order.CreateBulk) },
+			func() { bulk(100, plain.PlainOrder.Create, plain.PlainOrder.CreateBulk) },
+			func() { bulk(100, countedOrder, counted.Order.CreateBulk) }},
+		{"the same, 3 children each", 400, families(ours, 100), plainFamilies(100), families(counted, 100)},
 	}
 }
 

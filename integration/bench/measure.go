@@ -47,14 +47,12 @@ func digits(x float64) string {
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
-// alternate runs the trials in turn, forwards and backwards in alternate rounds, after one round to warm up.
+// alternate runs the trials in turn, each round starting with the next, after one round to warm up.
 func (b *bench) alternate(rounds int, trials ...trial) []series {
 	results := make([]series, len(trials))
 	for round := range b.scaled(rounds) + 1 {
 		for i := range trials {
-			if round%2 == 1 {
-				i = len(trials) - 1 - i
-			}
+			i = (i + round) % len(trials)
 			if result := trials[i](); round > 0 {
 				results[i] = append(results[i], result)
 			}
