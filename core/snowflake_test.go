@@ -82,8 +82,8 @@ func TestReverse(t *testing.T) {
 }
 
 func TestStepsBack(t *testing.T) {
-	for _, step := range []time.Duration{1, 1999, 2000, 2001} {
-		step *= time.Millisecond
+	for _, milliseconds := range []int{1, 1999, 2000, 2001} {
+		step := time.Duration(milliseconds) * time.Millisecond
 		bubble(t, func(t *testing.T) {
 			clock := &wallClock{}
 			gen := newGenerator(t, newLink(), core.Config{Now: clock.Now, MaxLead: 2 * time.Millisecond})
@@ -222,7 +222,7 @@ func TestABurstFarAheadIsNotResumedAfterAPause(t *testing.T) {
 		flakes := newGenerator(t, newLink(), core.Config{MaxLead: time.Second}).Snowflake()
 		for range 3 {
 			burst := fill(t, flakes, 100*4096+1)
-			require.Greater(t, decode(t, core.DefaultLayout(), next(t, flakes)).Time.Sub(time.Now()), 90*time.Millisecond)
+			require.Greater(t, time.Until(decode(t, core.DefaultLayout(), next(t, flakes)).Time), 90*time.Millisecond)
 			time.Sleep(102 * time.Millisecond)
 			id := next(t, flakes)
 			rising(t, burst[len(burst)-1], id)

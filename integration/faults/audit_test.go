@@ -26,7 +26,7 @@ func (f *fleet) audit() {
 	assert.Zero(t, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM items JOIN orders ON orders.id = order_id WHERE items.note <> orders.note"),
 		"items that refer to another writer's order")
 
-	segments, snowflakes := append(entries[ledger.Segments], orders...), append(entries[ledger.Snowflakes], others...)
+	segments, snowflakes := slices.Concat(entries[ledger.Segments], orders), slices.Concat(entries[ledger.Snowflakes], others)
 	segmentIDs, snowflakeIDs := distinct(t, segments), distinct(t, snowflakes)
 	assert.GreaterOrEqual(t, segmentIDs+snowflakeIDs, f.ids)
 	last := segments[len(segments)-1]
