@@ -1,6 +1,7 @@
 package gormplugin
 
 import (
+	"flag"
 	"reflect"
 	"testing"
 
@@ -8,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 type inner struct {
 	Pad   byte

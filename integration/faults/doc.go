@@ -1,3 +1,3 @@
 // Package faults tests idgen with real processes and real servers that are
-// killed, frozen and cut off. docs/fault-tests.md describes each run.
+// killed, frozen and cut off. docs/guarantees.md describes each run.
 package faults

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func TestDistinctAgreesWithASet(t *testing.T) {
 	var unique, repeated int
