@@ -41,6 +41,7 @@ func (p *Plugin) fill(db *gorm.DB) {
 	}
 }
 
+// fillColumn gives ids to the rows in which column i is empty.
 func (c *create) fillColumn(i int) error {
 	col, b, stmt := c.model.columns[i], &c.batch, c.db.Statement
 	empty := b.countEmpty(col)
@@ -60,6 +61,7 @@ func (c *create) fillColumn(i int) error {
 	if err := col.Fill(ctx, drawn[next:]); err != nil {
 		return err
 	}
+	earlier := c.drawn[i]
 	c.drawn[i] = drawn
 	done := 0
 	if next == 0 {
@@ -71,7 +73,9 @@ func (c *create) fillColumn(i int) error {
 			if row >= next { // only a repeated row leaves ids over
 				next = row + 1
 			}
-			drawn[row] = 0
+			if drawn[row] = 0; earlier != nil {
+				drawn[row] = earlier[row]
+			}
 			continue
 		}
 		drawn[row] = drawn[next]

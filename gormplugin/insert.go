@@ -43,7 +43,12 @@ func (c *create) insert(insert func(*gorm.DB)) bool {
 	for i, col := range c.model.columns {
 		if selection.omits(col) {
 			c.takeBack(i)
-		} else if selection.overlooks(col) {
+			continue
+		}
+		if c.db.AddError(c.fillColumn(i)) != nil { // a hook may have emptied it
+			return false
+		}
+		if selection.overlooks(col) {
 			stmt.Selects = append(slices.Clip(stmt.Selects), col.field.DBName)
 		}
 	}
@@ -58,8 +63,11 @@ func (c *create) insert(insert func(*gorm.DB)) bool {
 	if c.repeats && c.batch.pointers {
 		c.dropRepeats()
 	}
-	c.keepStoredNumbers(selection)
 	u := c.newUpsert(selection)
+	if u.insertPlainly(insert) {
+		return c.db.Error == nil
+	}
+	c.keepStoredNumbers(selection)
 	returned := c.divertReturning(insert)
 	if c.db.Error != nil {
 		return false
@@ -68,18 +76,6 @@ func (c *create) insert(insert func(*gorm.DB)) bool {
 		returned.deliver()
 	}
 	return c.db.Error == nil
-}
-
-// mayConflict tells whether the INSERT can succeed without inserting every row.
-func mayConflict(stmt *gorm.Statement) bool {
-	_, upsert := stmt.Clauses["ON CONFLICT"]
-	return upsert || insertModifier(stmt) != ""
-}
-
-// insertModifier returns the IGNORE of INSERT IGNORE, and the like.
-func insertModifier(stmt *gorm.Statement) string {
-	insert, _ := stmt.Clauses["INSERT"].Expression.(clause.Insert)
-	return insert.Modifier
 }
 
 // shieldMaps keeps GORM from harming the caller's maps. It overwrites their keys
@@ -135,7 +131,7 @@ func (c *create) dropRepeats() {
 	}
 	b.structs = reflect.New(distinct.Type()).Elem()
 	b.structs.Set(distinct)
-	b.size, c.db.Statement.ReflectValue = distinct.Len(), b.structs
+	b.size, c.db.Statement.ReflectValue, c.repeats = distinct.Len(), b.structs, false
 }
 
 // keepStoredNumbers stops UpdateAll from overwriting a non-key column for which
@@ -164,10 +160,8 @@ func (c *create) keepStoredNumbers(selection selection) {
 		return slices.Contains(keep, a.Column.Name)
 	})
 	onConflict.UpdateAll, onConflict.DoNothing = false, len(onConflict.DoUpdates) == 0
+	if onConflict.DoNothing {
+		onConflict.Where = clause.Where{}
+	}
 	stmt.AddClause(onConflict)
-}
-
-func onConflictOf(stmt *gorm.Statement) clause.OnConflict {
-	onConflict, _ := stmt.Clauses["ON CONFLICT"].Expression.(clause.OnConflict)
-	return onConflict
 }

@@ -65,6 +65,14 @@ func (r *returned) QueryContext(ctx context.Context, query string, args ...any) 
 	return rows, nil
 }
 
+// gaveEveryKey tells whether GORM has scanned the stored row's primary key into each struct.
+func (r *returned) gaveEveryKey() bool {
+	c := r.create
+	onConflict, key := onConflictOf(c.db.Statement), c.model.schema.PrimaryFieldDBNames
+	return r.by == nil && !r.miscounted && c.db.RowsAffected == int64(c.batch.size) && !onConflict.DoNothing && len(onConflict.DoUpdates) > 0 &&
+		len(key) > 0 && !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(r.columns, name) })
+}
+
 // deliver copies each diverted row to the structs that have its id.
 func (r *returned) deliver() {
 	if r.by == nil {

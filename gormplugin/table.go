@@ -27,7 +27,11 @@ type table struct {
 func (m *model) tableOf(stmt *gorm.Statement) *table {
 	name := tableName{name: stmt.Table}
 	if stmt.TableExpr != nil {
-		name.expr = stmt.TableExpr.SQL
+		if name.expr = stmt.TableExpr.SQL; len(stmt.TableExpr.Vars) > 0 {
+			built := &gorm.Statement{DB: stmt.DB, Table: stmt.Table, Schema: stmt.Schema, Context: stmt.Context}
+			stmt.TableExpr.Build(built)
+			name.expr = built.SQL.String()
+		}
 	}
 	if insert, ok := stmt.Clauses["INSERT"].Expression.(clause.Insert); ok && insert.Table.Name != clause.CurrentTable {
 		name.insert = insert.Table

@@ -2,6 +2,7 @@ package gormplugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -12,6 +13,9 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/schema"
 )
+
+var errTaken = errors.New("a row that the table already had holds a newly drawn id, so some other writer sets keys in the counter's range; " +
+	"raise the counter above the table's highest key")
 
 // upsert gives each row of an INSERT that may have met a conflict the ids of the row that is stored.
 type upsert struct {
@@ -72,7 +76,7 @@ func (u *upsert) settle(r *returned) error {
 	}
 	ctx, cancel := u.bounded()
 	defer cancel()
-	unknown, err := u.resolve(ctx, doubtful, keys)
+	unknown, err := u.resolve(ctx, doubtful, keys, r)
 	if err != nil {
 		return u.readFailed(err)
 	}
@@ -100,17 +104,10 @@ func (u *upsert) conflictKeys(r *returned) (keys []uniqueKey, complete bool, err
 		return u.mysqlKeys(allCounted)
 	case allCounted && (len(onConflict.DoUpdates) == 0 || u.allReturned(r)):
 		return nil, true, nil
-	case len(onConflict.Columns) == 0 || insertModifier(stmt) != "":
+	case !hasTarget(stmt):
 		return u.model.keys(), false, nil
 	}
-	target := uniqueKey{where: onConflict.TargetWhere.Exprs}
-	for _, column := range onConflict.Columns {
-		if column.Raw {
-			column.Name = ""
-		}
-		target.columns = append(target.columns, column.Name)
-	}
-	return []uniqueKey{target}, true, nil
+	return []uniqueKey{targetOf(onConflict)}, true, nil
 }
 
 // allReturned tells whether RETURNING has written every sent column to the structs.
@@ -142,12 +139,21 @@ func (u *upsert) isFresh(key uniqueKey, row int) bool {
 }
 
 // resolve looks up the stored rows, and returns those of the batch that it could not tell.
-func (u *upsert) resolve(ctx context.Context, rows []int, keys []uniqueKey) (unknown []int, err error) {
-	l := u.newLookup()
+func (u *upsert) resolve(ctx context.Context, rows []int, keys []uniqueKey, r *returned) (unknown []int, err error) {
+	l, matches := u.newLookup(), map[int][]storedRow{}
+	if r.gaveEveryKey() {
+		if rows, err = u.resolveByReturnedKey(ctx, l, rows); err != nil || len(rows) == 0 {
+			return nil, err
+		}
+	}
+	// If every row of an association is there under its new id, then each must have been counted as inserted.
+	allNew := len(rows) == u.batch.size && savesAssociation(u.db.Statement)
 	if rows, err = l.dropInserted(ctx, rows); err != nil {
 		return nil, err
 	}
-	matches := map[int][]storedRow{}
+	if allNew && len(rows) == 0 && u.db.RowsAffected != int64(u.batch.size) && !r.miscounted && !u.repeats {
+		return nil, errTaken
+	}
 	for _, key := range keys {
 		candidates := slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return u.isFresh(key, row) })
 		if err := l.byKey(ctx, key, candidates, true, matches); err != nil {
@@ -167,6 +173,23 @@ func (u *upsert) resolve(ctx context.Context, rows []int, keys []uniqueKey) (unk
 		unknown = append(unknown, u.adoptMatches([]int{row}, matches)...)
 	}
 	return unknown, nil
+}
+
+// resolveByReturnedKey reads the other columns of the rows whose keys RETURNING
+// has written to the structs, and returns those that it did not find.
+func (u *upsert) resolveByReturnedKey(ctx context.Context, l lookup, rows []int) ([]int, error) {
+	key := uniqueKey{columns: u.model.schema.PrimaryFieldDBNames, primary: true}
+	l.values = clause.Values{Values: make([][]any, u.batch.size)}
+	for _, f := range u.model.schema.PrimaryFields {
+		l.values.Columns = append(l.values.Columns, clause.Column{Name: f.DBName})
+		for _, row := range rows {
+			value, _ := f.ValueOf(ctx, u.batch.row(row))
+			l.values.Values[row] = append(l.values.Values[row], value)
+		}
+	}
+	matches := map[int][]storedRow{}
+	err := l.byKey(ctx, key, rows, true, matches)
+	return u.adoptMatches(rows, matches), err
 }
 
 func (u *upsert) ownKey(row int) (key uniqueKey) {
@@ -214,7 +237,7 @@ func (u *upsert) giveUp(rows []int) error {
 
 func (u *upsert) isReferredTo(row int) bool {
 	stmt := u.db.Statement
-	if _, savingAssociation := stmt.Settings.Load("gorm:saved_association_map"); savingAssociation {
+	if savesAssociation(stmt) {
 		return true
 	}
 	if u.batch.maps != nil {

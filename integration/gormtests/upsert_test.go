@@ -163,6 +163,10 @@ func TestUpsertThatMatchesTwoRows(t *testing.T) {
 
 		alone := &Account{Name: "a", Phone: &phone}
 		ok(t, upsert.Create(alone))
+		if a.database.Engine == dbtest.MariaDB { // its RETURNING names the row that it met first
+			a.stored(t, "accounts", "a", alone.ID)
+			return
+		}
 		assert.Zero(t, alone.ID)
 		assert.Zero(t, alone.Number)
 
