@@ -29,6 +29,8 @@ type creation struct {
 
 	// The rest is written once, by whoever sets used.
 	used atomic.Bool
+	// generated is set if the key is one that was drawn for this row.
+	generated bool
 	context.Context
 	entity   *entity
 	mutation mutation
@@ -53,10 +55,15 @@ func (d *Driver) creationOf(ctx context.Context) *creation {
 func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
 	e := c.driver.entityOf(m)
 	switch {
-	case e == nil || !m.Op().Is(ent.OpCreate):
+	case e == nil || e.broken != nil && !m.Op().Is(ent.OpCreate):
 		return c.next.Mutate(ctx, m)
 	case e.broken != nil:
 		return nil, e.broken
+	case !m.Op().Is(ent.OpCreate): // it may add the rows of an edge schema
+		if _, err := c.driver.sessionOf(ctx, e, mutation{m, &e.layout}); err != nil {
+			return nil, err
+		}
+		return c.next.Mutate(ctx, m)
 	case c.used.Swap(true): // an earlier hook is retrying
 		return c.driver.Hook()(c.next).Mutate(ctx, m)
 	}
@@ -69,8 +76,7 @@ func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error
 	}
 
 	given := c.mutation.id()
-	generated := adapter.IsEmpty(given)
-	if generated {
+	if c.generated = adapter.IsEmpty(given); c.generated {
 		id, err := c.session.draw(ctx, e, e.key)
 		if err != nil {
 			return nil, err
@@ -79,19 +85,39 @@ func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error
 	}
 	c.mutation.begin()
 	node, err := c.next.Mutate(c, m)
-	if stored, differs := e.stored.take(given, c.mutation); differs && generated && err == nil {
-		setKey(c.mutation.id(), stored) // by now it is the node's
+	if stored, differs := e.stored.take(given, c.mutation); differs && err == nil {
+		c.correct(given, stored)
+	}
+	if err != nil && c.generated && !c.mutation.done() {
+		given.SetZero() // or a retry would take it for the caller's
 	}
 	return node, err
 }
 
-// prepare checks the client's driver, and fills the fields other than the key.
-func (c *creation) prepare() error {
-	conn := c.mutation.driver()
+// correct writes the stored key to the node, whose key the mutation's is by now. The
+// caller's own key is only put back, since a concurrent upsert may have supplied it too.
+func (c *creation) correct(given reflect.Value, stored string) {
+	outer := c.driver.creationOf(c.Context) // the hook may be installed twice
+	if !c.generated && (outer == nil || outer.mutation.Mutation != c.mutation.Mutation || !outer.generated) {
+		stored = keyText(given)
+	}
+	setKey(c.mutation.id(), stored)
+}
+
+// sessionOf returns the mutation's connection, if that leads through d.
+func (d *Driver) sessionOf(ctx context.Context, e *entity, m mutation) (session, error) {
+	conn := m.driver()
 	root, inTx := unwrap(conn)
-	c.session = session{driver: c.driver, conn: conn, inTx: inTx || c.driver.bound}
-	if err := c.driver.checkInstalled(c.Context, root, conn); err != nil {
-		return fmt.Errorf("%s: %w", c.entity.name, err)
+	if err := d.checkInstalled(ctx, root, conn); err != nil {
+		return session{}, fmt.Errorf("%s: %w", e.name, err)
+	}
+	return session{driver: d, conn: conn, inTx: inTx || d.bound}, nil
+}
+
+// prepare checks the client's driver, and fills the fields other than the key.
+func (c *creation) prepare() (err error) {
+	if c.session, err = c.driver.sessionOf(c.Context, c.entity, c.mutation); err != nil {
+		return err
 	}
 	for i := range c.entity.others {
 		field := &c.entity.others[i]

@@ -2,7 +2,6 @@ package enthook
 
 import (
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -38,6 +37,8 @@ func unquoted(part string) string { return part[1 : len(part)-1] }
 type insert struct {
 	text string
 	args []any
+	// changed is set once args is a copy with ids of ours.
+	changed bool
 	// table is as written, and body is what follows it.
 	table, body string
 }
@@ -57,17 +58,30 @@ func (in insert) isUpsert() bool {
 	return strings.Contains(in.body, ") ON DUPLICATE KEY UPDATE ") || strings.Contains(in.body, ") ON CONFLICT")
 }
 
+// columnIndex returns the place of column in each row, or -1.
+func (in insert) columnIndex(column string) int {
+	names, _, _ := strings.Cut(strings.TrimPrefix(in.body, " ("), ") VALUES ")
+	index := 0
+	for name := range strings.SplitSeq(names, ", ") {
+		if len(name) > 2 && unquoted(name) == column {
+			return index
+		}
+		index++
+	}
+	return -1
+}
+
 // positions returns for each row the index in args of its value for column. It
 // returns nil unless every row binds exactly one value there.
-func (in insert) positions(column string) []int {
-	names, tuples, ok := strings.Cut(strings.TrimPrefix(in.body, " ("), ") VALUES ")
-	wanted := slices.IndexFunc(strings.Split(names, ", "), func(name string) bool {
-		return len(name) > 2 && unquoted(name) == column
-	})
+func (in insert) positions(column string) []int { return in.appendPositions(nil, column) }
+
+// appendPositions is positions, in the room of the empty slice found.
+func (in insert) appendPositions(found []int, column string) []int {
+	_, tuples, ok := strings.Cut(in.body, ") VALUES ")
+	wanted := in.columnIndex(column)
 	if !ok || wanted < 0 {
 		return nil
 	}
-	var found []int
 	var rows, depth, cell, bound int
 	var quoted bool
 	for i := 0; i < len(tuples) && (depth > 0 || strings.IndexByte("(, ", tuples[i]) >= 0); i++ {

@@ -49,8 +49,8 @@ func (r route) exec(ctx context.Context, query string, args, v any) error {
 	in, e, c := r.tagged(ctx, query, args)
 	res, wantsResult := v.(*sql.Result)
 	switch {
-	case e != nil && c == nil && v == nil && r.tx != nil:
-		return r.insertEdges(ctx, in, e)
+	case e != nil && v == nil && r.tx != nil:
+		return r.insertEdges(ctx, in, args, e)
 	case e == nil || e.key == nil || !wantsResult || !r.driver.mysql:
 		return r.conn.Exec(ctx, query, args, v)
 	case c != nil && in.isUpsert():
@@ -75,33 +75,44 @@ func (r route) query(ctx context.Context, query string, args, v any) error {
 	return r.conn.Query(ctx, query, args, v)
 }
 
-// insertEdges fills the rows of an edge schema, which ent writes with no hook and no validator.
-func (r route) insertEdges(ctx context.Context, in insert, e *entity) error {
-	s := session{driver: r.driver, conn: r.conn, inTx: true}
-	args := slices.Clone(in.args)
-	fill := func(c *column) error {
-		for _, i := range in.positions(c.name) {
-			if adapter.IsEmpty(reflect.ValueOf(args[i])) {
-				id, err := s.draw(ctx, e, c)
-				if err != nil {
-					return err
-				}
-				args[i] = c.value(id)
-			}
-		}
-		return nil
-	}
+// insertEdges fills the rows of an edge schema, which ent writes with no hook and
+// no validator. A single create looks the same, and has nothing left to fill.
+func (r route) insertEdges(ctx context.Context, in insert, args any, e *entity) error {
 	if e.key != nil {
-		if err := fill(e.key); err != nil {
+		if in.columnIndex(e.key.name) < 0 {
+			return fmt.Errorf("%s: %w: ent inserts this edge with no key; use a mixin of enthook, or give the field a default of zero", e.key.Name, core.ErrUnsupported)
+		}
+		if err := r.fillEmpty(ctx, &in, e, e.key); err != nil {
 			return err
 		}
 	}
 	for i := range e.others {
-		if err := fill(&e.others[i]); err != nil {
+		if err := r.fillEmpty(ctx, &in, e, &e.others[i]); err != nil {
 			return err
 		}
 	}
+	if in.changed {
+		args = in.args
+	}
 	return r.conn.Exec(ctx, in.text, args, nil)
+}
+
+func (r route) fillEmpty(ctx context.Context, in *insert, e *entity, c *column) error {
+	var room [1]int
+	for _, i := range in.appendPositions(room[:0], c.name) {
+		if !adapter.IsEmpty(reflect.ValueOf(in.args[i])) {
+			continue
+		}
+		id, err := (&session{driver: r.driver, conn: r.conn, inTx: true}).draw(ctx, e, c)
+		if err != nil {
+			return err
+		}
+		if !in.changed {
+			in.args, in.changed = slices.Clone(in.args), true
+		}
+		in.args[i] = c.value(id)
+	}
+	return nil
 }
 
 // keepIDs is a result that makes ent keep the ids it has. On MySQL ent gives row i

@@ -87,7 +87,7 @@ func TestAnEarlierHookMayRetry(t *testing.T) {
 			return next.Mutate(ctx, m)
 		}),
 	)
-	assert.EqualValues(t, 1, client.Order.Create().SaveX(t.Context()).ID)
+	assert.EqualValues(t, 2, client.Order.Create().SaveX(t.Context()).ID, "each attempt draws an id")
 	assert.Equal(t, 1, contexts[0].Value(attempt{}), "a context never changes")
 	assert.Equal(t, 2, contexts[1].Value(attempt{}))
 }
