@@ -23,6 +23,7 @@ const (
 // Config tunes a [Generator]. The zero value of each field is its default.
 type Config struct {
 	// WaitTimeout bounds every wait, every store call and Close. Default 10 s.
+	// Waits get shorter once the store has been silent for twice as long.
 	WaitTimeout time.Duration
 	// Logger gets warnings: rewound counters, failed refills, ids running out.
 	// Default [slog.Default].
@@ -45,9 +46,9 @@ type Config struct {
 	// MaxRollback is the largest step back of the clock that causes no error.
 	// Default 2 s; see [NoTolerance].
 	MaxRollback time.Duration
-	// Horizon is how far ahead a lease reaches. Snowflakes outlast an outage of
-	// at least half of it, and a crashed process's worker id is free after all of
-	// it. It must exceed MaxLead plus a tick. Default: MaxLead plus 1 min, or, for
+	// Horizon is how far ahead a lease reaches. Snowflakes in use outlast an outage
+	// of half of what exceeds MaxLead, and a crashed process's worker id is free after
+	// all of it. It must exceed MaxLead plus a tick. Default: MaxLead plus 1 min, or, for
 	// a pinned worker id, about half of WaitTimeout, which it must stay below.
 	Horizon time.Duration
 	// MaxClockAhead is how far the clock may be ahead of the store's. Default 10 min.

@@ -45,7 +45,7 @@ var (
 	ErrRefused = errors.New("idgen: database refused")
 	// ErrPoolFull reports a full connection pool that may not be exceeded.
 	ErrPoolFull = errors.New("idgen: connection pool is full")
-	// ErrTimeout reports a wait that lasted [Config.WaitTimeout].
+	// ErrTimeout reports a wait that reached its bound; see [Config.WaitTimeout].
 	ErrTimeout = errors.New("idgen: timed out")
 	// ErrClosed reports use after Close.
 	ErrClosed = errors.New("idgen: generator is closed")

@@ -14,6 +14,7 @@ type leaseState struct {
 	grant    grant
 	renewal  *renewal // the one background call in flight
 	attempts attempts
+	took     time.Duration // the last background call
 }
 
 type renewal struct {
@@ -76,7 +77,7 @@ func (f *flakes) awaitRenewal(ctx context.Context, deadline time.Time, a ask) er
 		return nil
 	}
 	r := f.renewLocked(a)
-	patience := f.lease.attempts.silence.patience(f.gen.cfg.WaitTimeout)
+	patience := f.lease.attempts.silence.admit(f.gen.cfg.WaitTimeout)
 	f.mu.Unlock()
 
 	if patience < time.Until(deadline) {
@@ -90,7 +91,11 @@ func (f *flakes) awaitRenewal(ctx context.Context, deadline time.Time, a ask) er
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.gen.gaveUpAfter(ctx, patience, f.lease.attempts.lastErr)
+	cause := f.lease.attempts.lastErr
+	if cause == nil && f.lease.took >= f.gen.cfg.Horizon-f.gen.cfg.MaxLead {
+		cause = fmt.Errorf("%w: taking a lease lasts %s, so it has ended when it arrives; raise Horizon", ErrUnavailable, f.lease.took.Round(time.Millisecond))
+	}
+	return f.gen.gaveUpAfter(ctx, patience, cause)
 }
 
 // renewIfDueLocked extends a lease that is half used.
@@ -108,6 +113,7 @@ func (f *flakes) renewLocked(a ask) *renewal {
 	r, held := &renewal{done: make(chan struct{})}, f.lease.grant.workerID
 	f.lease.renewal = r
 	f.gen.callInBackground(f.lease.attempts.notBefore, func(ctx context.Context) {
+		began := time.Now()
 		g, err := f.lease.lessee.acquire(ctx, a, held, false)
 		if f.gen.closed() {
 			return
@@ -116,7 +122,8 @@ func (f *flakes) renewLocked(a ask) *renewal {
 
 		f.mu.Lock()
 		firstFailure := f.lease.attempts.record(r.err)
-		f.lease.attempts.silence.record(ctx, err, f.gen.cfg.WaitTimeout)
+		f.lease.took = time.Since(began)
+		f.lease.attempts.silence.record(f.lease.took, err, f.gen.cfg.WaitTimeout)
 		if err == nil {
 			f.clock.accept(a.reading)
 			f.lease.grant = g

@@ -238,3 +238,10 @@ func TestUnreachableStoreGivesNoWorkerID(t *testing.T) {
 		assert.EqualValues(t, -1, p.Stats().Snowflake.WorkerID)
 	})
 }
+
+func TestAStoreSlowerThanTheHorizonIsNamed(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		gen := newGenerator(t, slowLink(300*time.Millisecond), core.Config{Workers: core.PinWorker(0, 0), WaitTimeout: time.Second})
+		assert.ErrorContains(t, failure(t, gen.Snowflake()), "taking a lease lasts 600ms, so it has ended when it arrives; raise Horizon")
+	})
+}

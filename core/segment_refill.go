@@ -43,7 +43,7 @@ func (s *Segment) refillInBackground(ctx context.Context, want int64) (span, err
 	s.waiters = append(s.waiters, w)
 	s.waits++
 	s.fetchLocked()
-	patience := s.attempts.silence.patience(s.gen.cfg.WaitTimeout)
+	patience := s.attempts.silence.admit(s.gen.cfg.WaitTimeout)
 	s.mu.Unlock()
 
 	if s.gen.await(ctx, time.Now().Add(patience), w.done) {
@@ -111,12 +111,13 @@ func (s *Segment) fetch(ctx context.Context) {
 	req := s.requestLocked(demand, false)
 	s.mu.Unlock()
 
+	began := time.Now()
 	res, err := s.gen.store.ReserveSegment(ctx, req)
 	err = storeError(err)
 
 	s.mu.Lock()
 	s.fetching = false
-	s.attempts.silence.record(ctx, err, s.gen.cfg.WaitTimeout)
+	s.attempts.silence.record(time.Since(began), err, s.gen.cfg.WaitTimeout)
 	var report func()
 	s.spare, report = s.acceptLocked(req, res, err)
 	s.serveLocked(err)

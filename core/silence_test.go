@@ -25,6 +25,12 @@ func eachKind(t *testing.T, test func(t *testing.T, of func(*core.Generator) seq
 
 // A pooler has 10 connections and one queue. 100 clients each hold a connection while they draw an id.
 func TestCallersWhoFillAPoolerLetTheStoreThrough(t *testing.T) {
+	for _, queueTimeout := range []time.Duration{time.Hour, 5 * time.Second} {
+		t.Run(queueTimeout.String(), func(t *testing.T) { testPooler(t, queueTimeout) })
+	}
+}
+
+func testPooler(t *testing.T, queueTimeout time.Duration) {
 	eachKind(t, func(t *testing.T, of func(*core.Generator) sequence) {
 		pooler, store := make(chan struct{}, 10), newLink()
 		store.around = func(ctx context.Context, _ string, call func() error) error {
@@ -33,6 +39,8 @@ func TestCallersWhoFillAPoolerLetTheStoreThrough(t *testing.T) {
 			case pooler <- struct{}{}:
 				defer func() { <-pooler }()
 				return call()
+			case <-time.After(queueTimeout):
+				return errStore
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -75,7 +83,7 @@ func TestWaitsShortenOnlyWhileTheStoreStaysSilent(t *testing.T) {
 		assert.Equal(t, 10*time.Second/64, wait())
 		assert.ErrorContains(t, failure(t, ids), "timed out after 156.25ms")
 
-		time.Sleep(time.Minute)
+		time.Sleep(11 * time.Second)
 		assert.Equal(t, 10*time.Second, wait(), "after a pause")
 
 		store.down.Store(true)

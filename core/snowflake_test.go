@@ -230,3 +230,11 @@ func TestABurstFarAheadIsNotResumedAfterAPause(t *testing.T) {
 		}
 	})
 }
+
+func TestNoLeadPastALayoutsEnd(t *testing.T) {
+	l := core.Layout{Epoch: newYear, Tick: time.Second, TimeBits: 2, WorkerBits: 1, SequenceBits: 1}
+	cfg := core.Config{Layout: l, Now: stoppedAt(newYear), MaxLead: time.Minute, WaitTimeout: time.Second}
+	s := newGenerator(t, core.NewMemoryStore(), cfg).Snowflake()
+	assert.EqualValues(t, 0b11_0_1, fill(t, s, 7)[6])
+	assert.ErrorIs(t, failure(t, s), core.ErrExhausted)
+}
