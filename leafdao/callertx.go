@@ -3,6 +3,7 @@ package leafdao
 import (
 	"context"
 	"database/sql"
+	"reflect"
 	"time"
 
 	"github.com/idgen/idgen/core"
@@ -19,8 +20,12 @@ type txKey struct{}
 // WithTx tells the store that the caller is inside tx. Only SQLite uses it: there
 // a second connection would wait for the caller's, so ids are reserved in tx
 // itself. If tx is rolled back, another process may issue them again. A tx on
-// another database file than the store's is ignored.
+// another database file than the store's is ignored, if the store's pool was idle
+// at [core.New] or has served it since; databases in memory cannot be told apart.
 func WithTx(ctx context.Context, tx Tx) context.Context {
+	if v := reflect.ValueOf(tx); v.Kind() == reflect.Pointer && v.IsNil() {
+		tx = nil
+	}
 	return context.WithValue(ctx, txKey{}, tx)
 }
 
@@ -66,6 +71,14 @@ func (s *Store) learnFile(ctx context.Context) {
 		return // the next reservation reports it
 	}
 	defer func() { _ = conn.Close() }()
+	s.learnFileFrom(ctx, conn)
+}
+
+// learnFileFrom takes a connection of the store's own pool.
+func (s *Store) learnFileFrom(ctx context.Context, conn *sql.Conn) {
+	if !s.dialect.embedded || s.file.Load() != nil {
+		return
+	}
 	if file, err := s.fileOf(ctx, conn); err == nil {
 		s.file.Store(&file)
 	}

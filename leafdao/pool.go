@@ -43,25 +43,29 @@ func (s *Store) conn(ctx context.Context) (*sql.Conn, func(), error) {
 	r := newRace(ctx, s.db)
 	defer r.end()
 	over, err := s.runRace(r)
-	release := func() { _ = r.conn.Close() }
-	if over {
-		release = func() { leaveOverflow(s.db, r.conn) }
-		if err != nil {
-			release()
-		}
+	switch {
+	case err != nil && over:
+		leaveOverflow(s.db, nil)
+		fallthrough
+	case err != nil:
+		return nil, nil, err
+	case over:
+		return r.conn, func() { leaveOverflow(s.db, r.conn) }, nil
 	}
-	return r.conn, release, err
+	return r.conn, func() { _ = r.conn.Close() }, nil
 }
 
 // runRace asks the pool until r has a winner. over tells whether an overflow slot was taken.
 func (s *Store) runRace(r *race) (over bool, err error) {
-	patience := queuePatience
+	patience, forDial := queuePatience, dialPatience
 	if !r.request() {
-		patience = dialPatience
+		patience = forDial
 	}
 	for !r.wait(patience) {
 		switch {
 		case !r.mayBeQueued():
+		case r.latest.dialled.Load() && (patience < dialPatience || r.hedged):
+			patience = dialPatience
 		case s.cfg.StrictPool:
 			return false, ownError{fmt.Errorf("%w: all %d connections stayed busy, and StrictPool is set; "+
 				"raise the limit or give idgen a pool of its own", core.ErrPoolFull, s.db.Stats().MaxOpenConnections)}
@@ -70,7 +74,11 @@ func (s *Store) runRace(r *race) (over bool, err error) {
 				cmp.Or(s.cfg.Logger, slog.Default()).Warn("idgen: the connection pool is full, so a reservation goes over its limit; "+
 					"later overflows are only counted", "limit", s.db.Stats().MaxOpenConnections)
 			}
-			over, patience = true, dialPatience
+			if patience >= dialPatience {
+				forDial *= 2 // the request that is withdrawn may have been a slow dial
+			}
+			over, patience = true, forDial
+			r.makeWay()
 			if queued := requestOverLimit(r); queued {
 				patience = time.Millisecond // the application took the slot
 			}

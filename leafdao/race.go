@@ -4,17 +4,23 @@ import (
 	"context"
 	"database/sql"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// race is a set of requests for one connection; the first to end decides. None is
-// cancelled before that, so a slow dial is never cut short.
+// race is a series of requests for one connection; the first to end decides. A new
+// one withdraws the one before, so that they do not all dial. But a request that was
+// seen to dial is never cut short: it is joined by one more, in case it met a dead
+// connection and has since gone back to the queue.
 type race struct {
 	db     *sql.DB
 	ctx    context.Context
 	cancel context.CancelFunc
 	// waits is the pool's WaitCount before the latest request.
-	waits int64
+	waits  int64
+	latest *seenContext
+	// hedged is set once a dial has been joined by another request.
+	hedged bool
 
 	decide  sync.Once
 	decided chan struct{}
@@ -32,11 +38,15 @@ func newRace(ctx context.Context, db *sql.DB) *race {
 // request asks the pool once more, and returns when the pool has admitted or
 // queued the request. It may mistake another's queueing at that instant for ours.
 func (r *race) request() (queued bool) {
-	r.waits = r.db.Stats().WaitCount
-	seen := &seenContext{Context: r.ctx, seen: make(chan struct{})}
+	seen := &seenContext{seen: make(chan struct{})}
+	seen.Context, seen.withdraw = context.WithCancel(r.ctx)
+	r.latest, r.waits = seen, r.db.Stats().WaitCount
 	go func() {
 		conn, err := r.db.Conn(seen)
 		seen.signal()
+		if err != nil && seen.Context.Err() != nil && r.ctx.Err() == nil {
+			return // withdrawn
+		}
 		won := false
 		r.decide.Do(func() {
 			r.conn, r.err, won = conn, err, true
@@ -48,6 +58,15 @@ func (r *race) request() (queued bool) {
 	}()
 	<-seen.seen
 	return r.db.Stats().WaitCount != r.waits
+}
+
+// makeWay comes before another request.
+func (r *race) makeWay() {
+	if r.latest.dialled.Load() {
+		r.hedged = true
+	} else {
+		r.latest.withdraw()
+	}
 }
 
 // mayBeQueued is false while the latest request is surely dialling.
@@ -77,8 +96,21 @@ func (r *race) end() {
 // so any later call on the pool comes after that decision.
 type seenContext struct {
 	context.Context
-	once sync.Once
-	seen chan struct{}
+	withdraw context.CancelFunc
+	once     sync.Once
+	seen     chan struct{}
+	// dialled is set by a call of Deadline or Value, which a dialler makes and database/sql does not.
+	dialled atomic.Bool
+}
+
+func (c *seenContext) Deadline() (time.Time, bool) {
+	c.dialled.Store(true)
+	return c.Context.Deadline()
+}
+
+func (c *seenContext) Value(key any) any {
+	c.dialled.Store(true)
+	return c.Context.Value(key)
 }
 
 func (c *seenContext) signal() { c.once.Do(func() { close(c.seen) }) }

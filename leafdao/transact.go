@@ -56,12 +56,13 @@ func (s *Store) write(ctx context.Context, t table, w work) error {
 	switch {
 	case err != nil:
 	case tx != nil:
-		err = s.repairing(t, lockFirst(t, w), func(w work) error { return w(ctx, session{tx, &s.dialect}) })
+		err = s.repairing(t, lockFirst(t, w), func(w work) error { return s.within(ctx, tx, w) })
 	default:
 		var conn *sql.Conn
 		var release func()
 		if conn, release, err = s.conn(ctx); err == nil {
 			defer release()
+			s.learnFileFrom(ctx, conn)
 			err = s.repairing(t, w, func(w work) error { return s.retrying(ctx, conn, w) })
 		}
 	}
@@ -69,6 +70,15 @@ func (s *Store) write(ctx context.Context, t table, w work) error {
 		return fmt.Errorf("table %s: %w", t.name, s.explain(err))
 	}
 	return nil
+}
+
+// within runs w on the caller's connection. That may be in no transaction, and then holds no lock between statements.
+func (s *Store) within(ctx context.Context, tx Tx, w work) error {
+	for conflicts := 0; ; conflicts++ {
+		if err := w(ctx, session{tx, &s.dialect}); !errors.Is(err, errOvertaken) || conflicts == maxConflicts {
+			return err
+		}
+	}
 }
 
 // lockFirst makes w start with a write. If a SQLite transaction reads first, its

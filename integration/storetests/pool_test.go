@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -24,7 +25,11 @@ type watchedConnector struct {
 	delay  time.Duration
 	pool   *sql.DB
 	peak   atomic.Int64
+	// counted are the dials with a countedKey that lasted half of delay.
+	counted atomic.Int64
 }
+
+type countedKey struct{}
 
 func (c *watchedConnector) Driver() driver.Driver { return c.driver }
 
@@ -32,6 +37,9 @@ func (c *watchedConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	open := int64(c.pool.Stats().OpenConnections)
 	for peak := c.peak.Load(); open > peak && !c.peak.CompareAndSwap(peak, open); {
 		peak = c.peak.Load()
+	}
+	if ctx.Value(countedKey{}) != nil {
+		defer time.AfterFunc(c.delay/2, func() { c.counted.Add(1) }).Stop()
 	}
 	select {
 	case <-time.After(c.delay):
@@ -165,4 +173,32 @@ func TestLockedRowTimesOut(t *testing.T) {
 		assert.ErrorIs(t, err, core.ErrTimeout)
 		require.NoError(t, tx.Rollback())
 	})
+}
+
+// Others who join the queue must not make a request that is dialling look queued.
+func TestABusyQueueMultipliesNoDial(t *testing.T) {
+	t.Parallel()
+	for dial, most := range map[time.Duration]int64{300 * time.Millisecond: 1, 4500 * time.Millisecond: 2} {
+		t.Run(dial.String(), func(t *testing.T) {
+			t.Parallel()
+			d := dbtest.MariaDB.Create(t)
+			c := watch(t, d, 1, dial)
+			hold(t, c.pool)
+			ctx, cancel := context.WithCancel(t.Context())
+			var queueing sync.WaitGroup
+			defer queueing.Wait()
+			defer cancel()
+			for range 4 {
+				queueing.Go(func() {
+					for ctx.Err() == nil {
+						brief, stop := context.WithTimeout(ctx, 200*time.Microsecond)
+						_ = c.pool.PingContext(brief)
+						stop()
+					}
+				})
+			}
+			require.NoError(t, newStore(t, d, c.pool, leafdao.Config{}).Ping(context.WithValue(t.Context(), countedKey{}, true)))
+			assert.LessOrEqual(t, c.counted.Load(), most)
+		})
+	}
 }

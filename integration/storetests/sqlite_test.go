@@ -1,6 +1,7 @@
 package storetests
 
 import (
+	"database/sql"
 	"testing"
 	"time"
 
@@ -81,12 +82,12 @@ func TestNothingFromARolledBackTransactionIsUsedLater(t *testing.T) {
 		require.NoError(t, tx.Rollback())
 
 		const each = 5000
-		assert.Equal(t, 4*each, together(t, 2, func(i int) []int64 {
-			ids := make([]int64, 2*each)
-			assert.NoError(t, gens[i].Segment("order").Fill(t.Context(), ids[:each]))
-			assert.NoError(t, gens[i].Snowflake().Fill(t.Context(), ids[each:]))
-			return ids
-		}))
+		var ids [2][2 * each]int64
+		for i, gen := range gens { // the other process first takes what the rollback has freed
+			require.NoError(t, gen.Segment("order").Fill(t.Context(), ids[i][:each]))
+			require.NoError(t, gen.Snowflake().Fill(t.Context(), ids[i][each:]))
+		}
+		assert.Equal(t, 4*each, together(t, 2, func(i int) []int64 { return ids[i][:] }))
 	})
 }
 
@@ -147,4 +148,39 @@ func TestForgottenWithTxTimesOut(t *testing.T) {
 	_, err := gen.Segment("order").Next(t.Context())
 	assert.ErrorIs(t, err, core.ErrTimeout)
 	assert.ErrorContains(t, err, "WithTx")
+}
+
+func TestABusyPoolLearnsItsFileFromItsFirstReservation(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, dbtest.SQLiteFiles(), func(t *testing.T, d dbtest.Database) {
+		db := d.Open(t)
+		hold(t, db)
+		orders := newGenerator(t, newStore(t, d, db, leafdao.Config{}), core.Config{}).Segment("order", core.Step(1))
+		must(t)(orders.Next(t.Context()))
+		must(t)(orders.Next(leafdao.WithTx(t.Context(), hold(t, d.Create(t).Open(t)))))
+		assert.Equal(t, 2, dbtest.Value[int](t, db, "SELECT max_id FROM id_segment"))
+	})
+}
+
+func TestWithTxOnNoTransaction(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, dbtest.SQLiteFiles(), func(t *testing.T, d dbtest.Database) {
+		gen, db := open(t, d)
+		var none *sql.Tx
+		must(t)(gen.Segment("item").Next(leafdao.WithTx(t.Context(), none)))
+
+		assert.Equal(t, 400, together(t, 4, func(int) (ids []int64) {
+			conn, err := db.Conn(t.Context())
+			if !assert.NoError(t, err) {
+				return nil
+			}
+			defer func() { _ = conn.Close() }()
+			for range 100 {
+				id, err := gen.Segment("order").Next(leafdao.WithTx(t.Context(), conn))
+				assert.NoError(t, err)
+				ids = append(ids, id)
+			}
+			return ids
+		}))
+	})
 }
