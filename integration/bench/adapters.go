@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -133,10 +134,12 @@ func batches(b *bench) {
 		rows := make([]order, size)
 		return func() { clear(rows) }, fillCallback(l.gorm, rows)
 	})
-	compare("ent CreateBulk, with no database", 11, func(size int) (prepare, work func()) {
-		return func() {}, func() { bulk(size, l.ent.Order.Create, l.ent.Order.CreateBulk) }
-	})
-	compare("for scale: the same with no idgen", 11, func(size int) (prepare, work func()) {
-		return func() {}, func() { bulk(size, l.bareEnt.PlainOrder.Create, l.bareEnt.PlainOrder.CreateBulk) }
-	})
+	// ent recurses for each row, so each bulk starts on a new stack and a collected heap.
+	afresh := func(create func(size int)) func(int) (prepare, work func()) {
+		return func(size int) (prepare, work func()) {
+			return runtime.GC, func() { shared(1, size, create)() }
+		}
+	}
+	compare("ent CreateBulk, with no database", 31, afresh(func(size int) { bulk(size, l.ent.Order.Create, l.ent.Order.CreateBulk) }))
+	compare("for scale: the same with no idgen", 31, afresh(func(size int) { bulk(size, l.bareEnt.PlainOrder.Create, l.bareEnt.PlainOrder.CreateBulk) }))
 }
