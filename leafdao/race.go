@@ -44,7 +44,7 @@ func (r *race) request() (queued bool) {
 	go func() {
 		conn, err := r.db.Conn(seen)
 		seen.signal()
-		if err != nil && seen.Context.Err() != nil && r.ctx.Err() == nil {
+		if err != nil && seen.Err() != nil && r.ctx.Err() == nil {
 			return // withdrawn
 		}
 		won := false

@@ -49,10 +49,11 @@ func (c *watchedConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	}
 }
 
-func watch(t *testing.T, d dbtest.Database, limit int, delay time.Duration) *watchedConnector {
+// watch makes a pool of one.
+func watch(t *testing.T, d dbtest.Database, delay time.Duration) *watchedConnector {
 	c := &watchedConnector{driver: d.Open(t).Driver(), dsn: d.DSN, delay: delay}
 	c.pool = sql.OpenDB(c)
-	c.pool.SetMaxOpenConns(limit)
+	c.pool.SetMaxOpenConns(1)
 	t.Cleanup(func() { _ = c.pool.Close() })
 	return c
 }
@@ -101,7 +102,7 @@ func TestPoolFullOfTransactions(t *testing.T) {
 func TestOverflowIsCapped(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
-		c := watch(t, d, 1, 5*time.Millisecond)
+		c := watch(t, d, 5*time.Millisecond)
 		hold(t, c.pool)
 		var gens [4]*core.Generator
 		for i := range gens {
@@ -121,7 +122,7 @@ func TestOverflowIsCapped(t *testing.T) {
 func TestSlowDialIsNotCutShort(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
-		c := watch(t, d, 1, 200*time.Millisecond)
+		c := watch(t, d, 200*time.Millisecond)
 		strict := newGenerator(t, newStore(t, d, c.pool, leafdao.Config{StrictPool: true}), core.Config{})
 		must(t)(strict.Segment("order").Next(t.Context()))
 
@@ -136,7 +137,7 @@ func TestSlowDialIsNotCutShort(t *testing.T) {
 func TestStrictPool(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
-		c := watch(t, d, 1, 0)
+		c := watch(t, d, 0)
 		tx := hold(t, c.pool)
 		gen := newGenerator(t, newStore(t, d, c.pool, leafdao.Config{StrictPool: true}), core.Config{})
 		_, err := gen.Segment("order").Next(t.Context())
@@ -182,7 +183,7 @@ func TestABusyQueueMultipliesNoDial(t *testing.T) {
 		t.Run(dial.String(), func(t *testing.T) {
 			t.Parallel()
 			d := dbtest.MariaDB.Create(t)
-			c := watch(t, d, 1, dial)
+			c := watch(t, d, dial)
 			hold(t, c.pool)
 			ctx, cancel := context.WithCancel(t.Context())
 			var queueing sync.WaitGroup
