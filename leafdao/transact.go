@@ -64,6 +64,9 @@ func (s *Store) write(ctx context.Context, t table, w work) error {
 			defer release()
 			s.learnFileFrom(ctx, conn)
 			err = s.repairing(t, w, func(w work) error { return s.retrying(ctx, conn, w) })
+			if s.dialect.embedded && s.is(err, conflict) {
+				err = fmt.Errorf("%w (inside a transaction, use leafdao.WithTx)", err)
+			}
 		}
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"database/sql"
+	"fmt"
 	"strings"
 
 	"entgo.io/ent/dialect"
@@ -26,7 +27,7 @@ func connect(dsn string) (db *gorm.DB, pool *sql.DB, entDialect string, err erro
 	}
 	db, err = gorm.Open(dialector, &gorm.Config{Logger: logger.Discard, NamingStrategy: schema.NamingStrategy{TablePrefix: "quickstart_"}})
 	if err != nil {
-		return nil, nil, "", err
+		return nil, nil, "", fmt.Errorf("%w (-dsn takes user:password@tcp(host:3306)/db or postgres://user:password@host/db)", err)
 	}
 	if pool, err = db.DB(); err == nil && dsn == "" {
 		pool.SetMaxOpenConns(1) // each connection would be a database of its own

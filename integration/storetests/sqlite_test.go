@@ -2,6 +2,7 @@ package storetests
 
 import (
 	"database/sql"
+	"strings"
 	"testing"
 	"time"
 
@@ -182,5 +183,19 @@ func TestWithTxOnNoTransaction(t *testing.T) {
 			}
 			return ids
 		}))
+	})
+}
+
+func TestForgottenWithTxAfterAWriteIsNamed(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, dbtest.SQLiteFiles(), func(t *testing.T, d dbtest.Database) {
+		d.DSN = strings.Replace(d.DSN, "20000", "20", 1) // the busy timeout
+		db := d.Open(t)
+		gen := newGenerator(t, newStore(t, d, db, leafdao.Config{}), core.Config{WaitTimeout: time.Second})
+		_, err := hold(t, db).Exec("CREATE TABLE orders (id INTEGER)")
+		require.NoError(t, err)
+		_, err = gen.Segment("order").Next(t.Context())
+		require.ErrorIs(t, err, core.ErrTimeout)
+		assert.ErrorContains(t, err, "leafdao.WithTx")
 	})
 }
