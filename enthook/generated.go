@@ -18,14 +18,14 @@ import (
 	"entgo.io/ent/privacy"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/adapter"
 )
 
 func unknownShape(what string) error {
 	return fmt.Errorf("%w: ent's generated code is not as in v0.14: %s", core.ErrUnsupported, what)
 }
 
-// exposed makes an unexported field usable. ent has no accessor for a mutation's
-// driver, nor a way to run a query past its interceptors.
+// exposed makes an unexported field usable. ent has no way to run a query past its interceptors.
 func exposed(field reflect.Value) reflect.Value {
 	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
 }
@@ -139,15 +139,11 @@ type layout struct {
 }
 
 func layoutOf(m ent.Mutation, keyType reflect.Type) (l layout, err error) {
-	find := func(name string, want reflect.Type) (offset uintptr) {
-		t := reflect.TypeOf(m).Elem()
+	t := reflect.TypeOf(m).Elem()
+	find := func(name string, want reflect.Type) uintptr {
 		field, _ := t.FieldByName(name)
-		for _, i := range field.Index {
-			if t.Kind() == reflect.Struct {
-				offset, t = offset+t.Field(i).Offset, t.Field(i).Type
-			}
-		}
-		if field.Type != want || t != want {
+		offset, found := adapter.OffsetOf(t, field.Index)
+		if found != want {
 			err = unknownShape(fmt.Sprintf("%T has no field %s of type %s", m, name, want))
 		}
 		return offset

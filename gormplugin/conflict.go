@@ -2,7 +2,6 @@ package gormplugin
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"gorm.io/gorm"
@@ -82,15 +81,9 @@ func (u *upsert) meetsOnlyFreshIDs(refresh bool) bool {
 	if source.Dialect == schema.MySQL {
 		ctx, cancel := u.bounded()
 		defer cancel()
-		conn, _ := connOf(stmt)
-		keys, _ = u.model.tableOf(stmt).storedKeys(ctx, conn, refresh) // settle reports a failure
+		keys, _ = u.storedKeys(ctx, refresh) // settle reports a failure
 	} else if hasTarget(stmt) {
 		keys = []uniqueKey{targetOf(onConflictOf(stmt))}
 	}
-	for row := range u.batch.size {
-		if slices.ContainsFunc(keys, func(key uniqueKey) bool { return !u.isFresh(key, row) }) {
-			return false
-		}
-	}
-	return len(keys) > 0
+	return len(keys) > 0 && u.allFresh(keys)
 }

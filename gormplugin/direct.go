@@ -7,22 +7,19 @@ package gormplugin
 import (
 	"reflect"
 	"unsafe"
+
+	"github.com/idgen/idgen/internal/adapter"
 )
 
 // place is where a struct has an integer of 4 or 8 bytes. size is 0 for any other field.
 type place struct{ offset, size uintptr }
 
-func placeOf(t reflect.Type, index []int) (p place) {
-	for _, i := range index {
-		if t.Kind() != reflect.Struct {
-			return place{} // behind an embedded pointer
-		}
-		p.offset, t = p.offset+t.Field(i).Offset, t.Field(i).Type
+func placeOf(model reflect.Type, index []int) place {
+	offset, t := adapter.OffsetOf(model, index)
+	if t == nil || t.Size() < 4 || !reflect.Zero(t).CanInt() && !reflect.Zero(t).CanUint() {
+		return place{}
 	}
-	if zero := reflect.Zero(t); (zero.CanInt() || zero.CanUint()) && t.Size() >= 4 {
-		p.size = t.Size()
-	}
-	return p
+	return place{offset, t.Size()}
 }
 
 // integers is a column of a slice.

@@ -59,7 +59,7 @@ func (l lookup) dropInserted(ctx context.Context, rows []int) ([]int, error) {
 	}
 	inserted := make([]bool, l.batch.size)
 	for chunk := range slices.Chunk(ids, inRows) {
-		q := l.newQuery()
+		q := blankLike(l.db.Statement)
 		l.writeSelect(q, 0)
 		clause.IN{Column: clause.Column{Name: col.field.DBName}, Values: chunk}.Build(q)
 		err := l.each(ctx, q, func(_ int, stored storedRow) {
@@ -83,7 +83,7 @@ func (l lookup) byKey(ctx context.Context, key uniqueKey, rows []int, latest boo
 		before, after = "(", " LOCK IN SHARE MODE)"
 	}
 	for chunk := range slices.Chunk(rows, unionRows) {
-		q := l.newQuery()
+		q := blankLike(l.db.Statement)
 		for _, row := range chunk {
 			conditions := l.conditions(key, row)
 			if conditions == nil {
@@ -145,11 +145,6 @@ func (p parenthesized) Build(b clause.Builder) {
 	_ = b.WriteByte('(')
 	p.Expression.Build(b)
 	_ = b.WriteByte(')')
-}
-
-func (l lookup) newQuery() *gorm.Statement {
-	stmt := l.db.Statement
-	return &gorm.Statement{DB: l.db, Table: stmt.Table, Schema: stmt.Schema, Context: stmt.Context}
 }
 
 func (l lookup) writeSelect(q *gorm.Statement, row int) {

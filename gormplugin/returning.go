@@ -65,11 +65,16 @@ func (r *returned) QueryContext(ctx context.Context, query string, args ...any) 
 	return rows, nil
 }
 
+// allCounted tells whether the count of affected rows is reliable, and is the batch's size.
+func (r *returned) allCounted() bool {
+	return !r.miscounted && r.create.db.RowsAffected == int64(r.create.batch.size)
+}
+
 // gaveEveryKey tells whether GORM has scanned the stored row's primary key into each struct.
 func (r *returned) gaveEveryKey() bool {
 	c := r.create
 	onConflict, key := onConflictOf(c.db.Statement), c.model.schema.PrimaryFieldDBNames
-	return r.by == nil && !r.miscounted && c.db.RowsAffected == int64(c.batch.size) && !onConflict.DoNothing && len(onConflict.DoUpdates) > 0 &&
+	return r.by == nil && r.allCounted() && !onConflict.DoNothing && len(onConflict.DoUpdates) > 0 &&
 		len(key) > 0 && !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(r.columns, name) })
 }
 

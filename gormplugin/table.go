@@ -28,7 +28,7 @@ func (m *model) tableOf(stmt *gorm.Statement) *table {
 	name := tableName{name: stmt.Table}
 	if stmt.TableExpr != nil {
 		if name.expr = stmt.TableExpr.SQL; len(stmt.TableExpr.Vars) > 0 {
-			built := &gorm.Statement{DB: stmt.DB, Table: stmt.Table, Schema: stmt.Schema, Context: stmt.Context}
+			built := blankLike(stmt)
 			stmt.TableExpr.Build(built)
 			name.expr = built.SQL.String()
 		}
@@ -79,6 +79,11 @@ func (m *model) adopt(stmt *gorm.Statement, i int) error {
 func (c *column) adoptFrom(ctx context.Context, stmt *gorm.Statement, t *table) (settled bool, err error) {
 	conn, held := connOf(stmt)
 	return c.AdoptFrom(ctx, conn, held, adapter.KeyColumn{Table: t.quoted, Column: stmt.Quote(c.field.DBName)})
+}
+
+// blankLike returns a statement on the same model and table, to build SQL of our own in.
+func blankLike(stmt *gorm.Statement) *gorm.Statement {
+	return &gorm.Statement{DB: stmt.DB, Table: stmt.Table, Schema: stmt.Schema, Context: stmt.Context}
 }
 
 // connOf returns what the statement will run on, which dbresolver has by now made

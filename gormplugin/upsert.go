@@ -96,7 +96,7 @@ func (u *upsert) readFailed(err error) error {
 func (u *upsert) conflictKeys(r *returned) (keys []uniqueKey, complete bool, err error) {
 	stmt, source := u.db.Statement, u.plugin.source
 	onConflict := onConflictOf(stmt)
-	allCounted := u.db.RowsAffected == int64(u.batch.size) && !r.miscounted
+	allCounted := r.allCounted()
 	switch {
 	case source.Dialect == schema.MySQL && source.InMemory:
 		return u.model.keys(), allCounted, nil
@@ -118,19 +118,27 @@ func (u *upsert) allReturned(r *returned) bool {
 func (u *upsert) mysqlKeys(allCounted bool) (keys []uniqueKey, complete bool, err error) {
 	ctx, cancel := u.bounded()
 	defer cancel()
-	t := u.model.tableOf(u.db.Statement)
-	conn, _ := connOf(u.db.Statement)
-	if keys, err = t.storedKeys(ctx, conn, false); err != nil || allCounted {
+	if keys, err = u.storedKeys(ctx, false); err != nil || allCounted || !u.allFresh(keys) {
 		return keys, true, err
 	}
-	// A row met a conflict. If no known key explains that, the table has gained one.
+	// A row met a conflict that no known key explains, so the table has gained one.
+	keys, err = u.storedKeys(ctx, true)
+	return keys, false, err
+}
+
+func (u *upsert) storedKeys(ctx context.Context, refresh bool) ([]uniqueKey, error) {
+	conn, _ := connOf(u.db.Statement)
+	return u.model.tableOf(u.db.Statement).storedKeys(ctx, conn, refresh)
+}
+
+// allFresh tells whether every key is fresh in every row.
+func (u *upsert) allFresh(keys []uniqueKey) bool {
 	for row := range u.batch.size {
 		if slices.ContainsFunc(keys, func(key uniqueKey) bool { return !u.isFresh(key, row) }) {
-			return keys, true, nil
+			return false
 		}
 	}
-	keys, err = t.storedKeys(ctx, conn, true)
-	return keys, false, err
+	return true
 }
 
 // isFresh tells whether key includes an id that we drew for the row.

@@ -19,8 +19,8 @@ const (
 	// dialPatience is how long before a request that did not queue is suspected of
 	// having joined the queue since, as it does after it met a dead connection.
 	dialPatience = time.Second
-	// maxOverflows is how many connections all stores together may hold over one
-	// pool's limit. With two, a reservation that waits for a row lock stops no other.
+	// maxOverflows is how many reservations of all stores together may go over one
+	// pool's limit. With two, one that waits for a row lock stops no other.
 	maxOverflows = 2
 )
 
@@ -43,13 +43,13 @@ func (s *Store) conn(ctx context.Context) (*sql.Conn, func(), error) {
 	r := newRace(ctx, s.db)
 	defer r.end()
 	over, err := s.runRace(r)
-	switch {
-	case err != nil && over:
-		leaveOverflow(s.db, nil)
-		fallthrough
-	case err != nil:
+	if err != nil {
+		if over {
+			leaveOverflow(s.db, nil)
+		}
 		return nil, nil, err
-	case over:
+	}
+	if over {
 		return r.conn, func() { leaveOverflow(s.db, r.conn) }, nil
 	}
 	return r.conn, func() { _ = r.conn.Close() }, nil
