@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"os"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	entsql "entgo.io/ent/dialect/sql"
@@ -43,10 +45,10 @@ type insert struct {
 }
 
 func inserts(b *bench) {
-	b.table("Inserts", "Database", "Work", "With idgen", "With auto-increment", "Ratio", "Target", "Over keys from a variable")
+	b.table("Inserts", "Database", "Goroutines", "Work", "With idgen", "With auto-increment", "Ratio", "Target", "Over keys from a variable")
 	for _, e := range []dbtest.Engine{dbtest.MySQL, dbtest.Postgres} {
 		if os.Getenv(e.Variable) == "" {
-			b.row(e.Name, "skipped: set "+e.Variable, "", "", "", "", "")
+			b.row(e.Name, "", "skipped: set "+e.Variable, "", "", "", "", "")
 			continue
 		}
 		// Each has a database of its own, so that each appends to tables of the same size.
@@ -61,14 +63,21 @@ func inserts(b *bench) {
 				ents[i] = b.hooked(must(enthook.Wrap(entsql.OpenDB(string(d.Dialect), b.pool(d)), enthook.Config{})))
 			}
 		}
-		var last int64
-		count := func() int64 { last++; return last }
+		var last atomic.Int64
+		count := func() int64 { return last.Add(1) }
 		for _, in := range append(gormInserts(gorms[0], gorms[1], gorms[2], count), entInserts(ents[0], ents[1], ents[2], count)...) {
-			results := b.alternate(in.rounds, timed(1, in.ours), timed(1, in.plain), timed(1, in.counted))
-			ratio := results[0].over(results[1])
-			b.row(e.Name, in.name, results[0].String(), results[1].String(), digits(ratio), atMost(1.05, ratio), digits(results[0].over(results[2])))
+			in.compare(b, e.Name, 1)
+			in.compare(b, e.Name, 2)
 		}
 	}
+}
+
+func (in insert) compare(b *bench, database string, goroutines int) {
+	once := func(work func()) trial { return shared(goroutines, goroutines, func(int) { work() }) }
+	results := b.alternate(in.rounds/goroutines, once(in.ours), once(in.plain), once(in.counted))
+	ratio := results[0].over(results[1])
+	b.row(database, strconv.Itoa(goroutines), in.name, results[0].String(), results[1].String(),
+		digits(ratio), atMost(1.05, ratio), digits(results[0].over(results[2])))
 }
 
 func gormInserts(ours, plain, counted *gorm.DB, count func() int64) []insert {
