@@ -23,7 +23,7 @@ type attempts struct {
 	lastErr           error // nil after a success
 	backoff           time.Duration
 	notBefore         time.Time
-	silence           silence
+	shedder           waitShedder
 }
 
 // record notes an outcome, and tells whether it is the first of a run of failures.

@@ -26,7 +26,7 @@ type Generator struct {
 	close      func() error
 
 	segments         sync.Map // biz → *Segment
-	flakes           *flakes
+	issuer           *tickIssuer
 	forward, reverse Snowflake
 }
 
@@ -53,9 +53,9 @@ func New(store Store, cfg Config) (*Generator, error) {
 	}
 	g.life, g.end = context.WithCancel(context.Background())
 	g.close = sync.OnceValue(g.shutDown)
-	g.flakes = newFlakes(g)
-	g.forward = Snowflake{flakes: g.flakes}
-	g.reverse = Snowflake{flakes: g.flakes, flip: resolved.Layout.Reverse(0)}
+	g.issuer = newTickIssuer(g)
+	g.forward = Snowflake{issuer: g.issuer}
+	g.reverse = Snowflake{issuer: g.issuer, flip: resolved.Layout.Reverse(0)}
 	return g, nil
 }
 
@@ -75,14 +75,14 @@ func (g *Generator) shutDown() error {
 	g.end()
 	g.spawning.Unlock()
 	g.eachSegment((*Segment).stop)
-	lastTick := g.flakes.stop()
+	lastTick := g.issuer.stop()
 
 	ctx, cancel := context.WithTimeout(context.Background(), g.cfg.WaitTimeout)
 	defer cancel()
 	done := make(chan error, 1)
 	go func() {
 		g.background.Wait()
-		done <- g.flakes.retire(ctx, lastTick)
+		done <- g.issuer.retire(ctx, lastTick)
 	}()
 	select {
 	case err := <-done:

@@ -18,7 +18,7 @@ func (g *Generator) Health(ctx context.Context) error {
 	bounded, cancel := context.WithTimeout(ctx, g.cfg.WaitTimeout)
 	defer cancel()
 	var err error
-	flakes := g.flakes.stats()
+	flakes := g.issuer.stats()
 	used := flakes.WorkerID >= 0 || flakes.Failures > 0
 	if used {
 		_, err = g.Snowflake().Next(bounded)

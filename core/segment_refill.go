@@ -43,7 +43,7 @@ func (s *Segment) refillInBackground(ctx context.Context, want int64) (span, err
 	s.waiters = append(s.waiters, w)
 	s.waits++
 	s.fetchLocked()
-	patience := s.attempts.silence.admit(s.gen.cfg.WaitTimeout)
+	patience := s.attempts.shedder.admit(s.gen.cfg.WaitTimeout)
 	s.mu.Unlock()
 
 	if s.gen.await(ctx, time.Now().Add(patience), w.done) {
@@ -117,7 +117,7 @@ func (s *Segment) fetch(ctx context.Context) {
 
 	s.mu.Lock()
 	s.fetching = false
-	s.attempts.silence.record(time.Since(began), err, s.gen.cfg.WaitTimeout)
+	s.attempts.shedder.record(time.Since(began), err, s.gen.cfg.WaitTimeout)
 	var report func()
 	s.spare, report = s.acceptLocked(req, res, err)
 	s.serveLocked(err)

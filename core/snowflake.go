@@ -5,7 +5,7 @@ import "context"
 // Snowflake issues time-ordered ids. Those of one generator strictly increase,
 // or strictly decrease if reversed. It is safe for concurrent use.
 type Snowflake struct {
-	flakes *flakes
+	issuer *tickIssuer
 	flip   int64 // the bits that a reverse id inverts
 }
 
@@ -36,7 +36,7 @@ func (g *Generator) Snowflake(opts ...SnowflakeOption) *Snowflake {
 
 // Next returns an id. It waits when the tick is used up or there is no lease.
 func (s *Snowflake) Next(ctx context.Context) (int64, error) {
-	f := s.flakes
+	f := s.issuer
 	if f.clock.sameTick() {
 		if got := f.open.claim(1); got.size > 0 && got.first != s.flip {
 			return got.first ^ s.flip, nil
@@ -51,7 +51,7 @@ func (s *Snowflake) Next(ctx context.Context) (int64, error) {
 
 // Fill sets every element of ids to a new id, oldest first. After an error they are all 0.
 func (s *Snowflake) Fill(ctx context.Context, ids []int64) error {
-	f := s.flakes
+	f := s.issuer
 	for rest := ids; len(rest) > 0; {
 		var got span
 		if f.clock.sameTick() {
@@ -72,7 +72,7 @@ func (s *Snowflake) Fill(ctx context.Context, ids []int64) error {
 // take returns 1 to want forward ids by the locked path.
 func (s *Snowflake) take(ctx context.Context, want int64) (span, error) {
 	for {
-		got, err := s.flakes.advance(ctx, want)
+		got, err := s.issuer.advance(ctx, want)
 		if got = s.withoutZero(got); got.size > 0 || err != nil {
 			return got, err
 		}

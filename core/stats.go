@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"slices"
-	"time"
 )
 
 // Stats is a snapshot of a generator. Counts are since [New].
@@ -34,24 +33,9 @@ type SegmentStats struct {
 	Rewinds int64
 }
 
-// SnowflakeStats describes the snowflakes.
-type SnowflakeStats struct {
-	// WorkerID is the worker id last used, or -1 before the first id.
-	WorkerID int64
-	// LeaseLeft is how long ids can be issued without the store. An idle
-	// generator lets its lease run out, and takes one again when it is needed.
-	LeaseLeft time.Duration
-	// Renewals and Failures count the attempts to take or extend a lease.
-	Renewals, Failures int64
-	// Rollbacks counts the steps back of the clock, tolerated or not.
-	Rollbacks int64
-	// Expiry is when the layout runs out.
-	Expiry time.Time
-}
-
 // Stats returns a snapshot. It does not call the database.
 func (g *Generator) Stats() Stats {
-	stats := Stats{Snowflake: g.flakes.stats()}
+	stats := Stats{Snowflake: g.issuer.stats()}
 	g.eachSegment(func(s *Segment) { stats.Segments = append(stats.Segments, s.stats()) })
 	slices.SortFunc(stats.Segments, func(a, b SegmentStats) int { return cmp.Compare(a.Biz, b.Biz) })
 	if counter, ok := g.store.(overflowCounter); ok {
@@ -68,17 +52,4 @@ func (s *Segment) stats() SegmentStats {
 		Step: s.pace.size, NextReady: s.spare.size > 0,
 		Fetches: s.attempts.succeeded, Failures: s.attempts.failed, Waits: s.waits, Rewinds: s.rewinds,
 	}
-}
-
-func (f *flakes) stats() SnowflakeStats {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	stats := SnowflakeStats{
-		WorkerID: f.workerID, Renewals: f.lease.attempts.succeeded, Failures: f.lease.attempts.failed,
-		Rollbacks: f.clock.rollbacks, Expiry: f.layout.Expiry(),
-	}
-	if ceiling := f.lease.grant.ceiling; ceiling >= 0 && !f.gen.closed() {
-		stats.LeaseLeft = max(f.layout.timeOf(ceiling+1).Sub(f.clock.now()), 0)
-	}
-	return stats
 }

@@ -5,13 +5,13 @@ import "time"
 // minPatience leaves time for a store call that has to dial.
 const minPatience = 100 * time.Millisecond
 
-// silence measures how long the background store calls have gone unanswered while callers waited.
+// waitShedder measures how long the background store calls have gone unanswered while callers waited.
 //
 // Those callers may be the cause: behind a pooler such as PgBouncer, their
 // transactions can hold every server connection, and each that gives up makes room
 // only for the next in the queue. So after two WaitTimeouts of it, callers wait less
 // and less, until the queue moves fast enough for our call to get through.
-type silence struct {
+type waitShedder struct {
 	length time.Duration
 	// lastWaitEnds is when the latest caller gives up.
 	lastWaitEnds time.Time
@@ -19,14 +19,14 @@ type silence struct {
 
 // record notes the end of a call. One that fails quickly was answered; one that
 // fails slowly was not, though a driver's or pooler's timeout may have ended it.
-func (s *silence) record(took time.Duration, err error, timeout time.Duration) {
+func (s *waitShedder) record(took time.Duration, err error, timeout time.Duration) {
 	if s.length += took; err == nil || took < timeout/10 {
 		s.length = 0
 	}
 }
 
 // admit returns how long a new caller waits: timeout, then a quarter of it, down to a 64th.
-func (s *silence) admit(timeout time.Duration) time.Duration {
+func (s *waitShedder) admit(timeout time.Duration) time.Duration {
 	if time.Since(s.lastWaitEnds) > timeout {
 		s.length = 0
 	}

@@ -26,8 +26,8 @@ const (
 
 var errTickUsedUp = errors.New("the tick's sequence is used up and the clock has not reached the next")
 
-// flakes moves a generator's snowflakes from tick to tick.
-type flakes struct {
+// tickIssuer moves a generator's snowflakes from tick to tick.
+type tickIssuer struct {
 	open  openTick
 	clock clock
 
@@ -66,9 +66,9 @@ type stall struct {
 	ask   ask
 }
 
-func newFlakes(g *Generator) *flakes {
+func newTickIssuer(g *Generator) *tickIssuer {
 	l := g.cfg.Layout
-	f := &flakes{gen: g, layout: l, lead: l.ticks(g.cfg.MaxLead), tick: -1, workerID: -1, openThrough: -1}
+	f := &tickIssuer{gen: g, layout: l, lead: l.ticks(g.cfg.MaxLead), tick: -1, workerID: -1, openThrough: -1}
 	f.open.size = 1 << l.SequenceBits
 	f.open.seal()
 	f.resumeAt = f.open.size
@@ -84,7 +84,7 @@ func newFlakes(g *Generator) *flakes {
 }
 
 // advance returns 1 to want ids, waiting for a tick or a lease if it must.
-func (f *flakes) advance(ctx context.Context, want int64) (span, error) {
+func (f *tickIssuer) advance(ctx context.Context, want int64) (span, error) {
 	c := call{want: want}
 	var deadline time.Time
 	for {
@@ -113,7 +113,7 @@ func (f *flakes) advance(ctx context.Context, want int64) (span, error) {
 }
 
 // step issues ids if that needs no waiting, and otherwise says what to wait for.
-func (f *flakes) step(c *call) (span, stall, error) {
+func (f *tickIssuer) step(c *call) (span, stall, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.gen.closed() {
@@ -163,7 +163,7 @@ func (f *flakes) step(c *call) (span, stall, error) {
 }
 
 // claimOpen takes ids of the open tick, unless that is stale.
-func (f *flakes) claimOpen(want int64, r reading, now int64, left time.Duration) (got span) {
+func (f *tickIssuer) claimOpen(want int64, r reading, now int64, left time.Duration) (got span) {
 	if now > f.openThrough {
 		left = f.graceEnds - r.monotonic
 	}
@@ -177,7 +177,7 @@ func (f *flakes) claimOpen(want int64, r reading, now int64, left time.Duration)
 }
 
 // look reads the clock, and returns its tick and the time left in that tick.
-func (f *flakes) look() (r reading, now int64, left time.Duration, err error) {
+func (f *tickIssuer) look() (r reading, now int64, left time.Duration, err error) {
 	if r, err = f.clock.read(); err != nil {
 		return r, 0, 0, err
 	}
@@ -194,7 +194,7 @@ func (f *flakes) look() (r reading, now int64, left time.Duration, err error) {
 }
 
 // nextTick chooses the tick to issue on, the open one being used up or stale.
-func (f *flakes) nextTick(now int64, g grant, draining bool) int64 {
+func (f *tickIssuer) nextTick(now int64, g grant, draining bool) int64 {
 	following := f.tick + 1
 	switch {
 	case f.resumeAt < f.open.size && f.tick >= now && (g.workerID == f.workerID || g.ceiling < f.tick):
@@ -207,7 +207,7 @@ func (f *flakes) nextTick(now int64, g grant, draining bool) int64 {
 }
 
 // tooEarly returns how long to sleep before tick may be used.
-func (f *flakes) tooEarly(tick, now int64, r reading, left time.Duration) time.Duration {
+func (f *tickIssuer) tooEarly(tick, now int64, r reading, left time.Duration) time.Duration {
 	switch {
 	case tick <= max(now+f.lead, f.tick):
 		return 0
@@ -219,7 +219,7 @@ func (f *flakes) tooEarly(tick, now int64, r reading, left time.Duration) time.D
 }
 
 // issue seals the open tick and takes up to want ids on the given one.
-func (f *flakes) issue(tick, workerID, want int64, r reading) span {
+func (f *tickIssuer) issue(tick, workerID, want int64, r reading) span {
 	busy := f.open.seal() && f.resumeAt == f.open.size && f.tick >= 0 && tick-f.tick <= 2
 	var start int64
 	switch {
@@ -237,7 +237,7 @@ func (f *flakes) issue(tick, workerID, want int64, r reading) span {
 	return span{f.layout.pack(tick, workerID) | start, min(want, f.open.size-start)}
 }
 
-func (f *flakes) warnOfExpiry(id int64) {
+func (f *tickIssuer) warnOfExpiry(id int64) {
 	at := f.warnAt.Load()
 	if id < at {
 		return
@@ -254,7 +254,7 @@ func (f *flakes) warnOfExpiry(id int64) {
 }
 
 // stop ends the issuing of ids for a closed generator, and returns the last tick used.
-func (f *flakes) stop() int64 {
+func (f *tickIssuer) stop() int64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.open.seal()

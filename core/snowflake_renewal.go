@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// leaseState is the lease as the generator holds it. flakes.mu guards it.
+// leaseState is the lease as the generator holds it. tickIssuer.mu guards it.
 type leaseState struct {
 	lessee *lessee // nil without a store
 	// grant is committed. It covers no tick before the first lease.
@@ -24,7 +24,7 @@ type renewal struct {
 
 // obtain gets a grant for a caller who has none for its tick. It returns one only
 // if it was made inside the caller's transaction; a committed one is installed.
-func (f *flakes) obtain(ctx context.Context, deadline time.Time, a ask) (lent *grant, err error) {
+func (f *tickIssuer) obtain(ctx context.Context, deadline time.Time, a ask) (lent *grant, err error) {
 	if f.gen.inline() {
 		lent, err = f.obtainInline(ctx, deadline, a)
 	} else {
@@ -41,7 +41,7 @@ func (f *flakes) obtain(ctx context.Context, deadline time.Time, a ask) (lent *g
 	return lent, err
 }
 
-func (f *flakes) obtainInline(ctx context.Context, deadline time.Time, a ask) (lent *grant, err error) {
+func (f *tickIssuer) obtainInline(ctx context.Context, deadline time.Time, a ask) (lent *grant, err error) {
 	err = f.gen.callInline(ctx, deadline, func(ctx context.Context, scope Scope) error {
 		f.mu.Lock()
 		covered, workerID := a.tick <= f.lease.grant.ceiling, f.workerID
@@ -70,14 +70,14 @@ func (f *flakes) obtainInline(ctx context.Context, deadline time.Time, a ask) (l
 }
 
 // awaitRenewal returns nil when the caller should look again.
-func (f *flakes) awaitRenewal(ctx context.Context, deadline time.Time, a ask) error {
+func (f *tickIssuer) awaitRenewal(ctx context.Context, deadline time.Time, a ask) error {
 	f.mu.Lock()
 	if a.tick <= f.lease.grant.ceiling {
 		f.mu.Unlock()
 		return nil
 	}
 	r := f.renewLocked(a)
-	patience := f.lease.attempts.silence.admit(f.gen.cfg.WaitTimeout)
+	patience := f.lease.attempts.shedder.admit(f.gen.cfg.WaitTimeout)
 	f.mu.Unlock()
 
 	if patience < time.Until(deadline) {
@@ -99,14 +99,14 @@ func (f *flakes) awaitRenewal(ctx context.Context, deadline time.Time, a ask) er
 }
 
 // renewIfDueLocked extends a lease that is half used.
-func (f *flakes) renewIfDueLocked(a ask) {
+func (f *tickIssuer) renewIfDueLocked(a ask) {
 	l, ceiling := f.lease.lessee, f.lease.grant.ceiling
 	if l != nil && !f.gen.inline() && ceiling < f.layout.maxTick() && ceiling-a.tick <= l.margin/2 {
 		f.renewLocked(a)
 	}
 }
 
-func (f *flakes) renewLocked(a ask) *renewal {
+func (f *tickIssuer) renewLocked(a ask) *renewal {
 	if f.lease.renewal != nil {
 		return f.lease.renewal
 	}
@@ -123,7 +123,7 @@ func (f *flakes) renewLocked(a ask) *renewal {
 		f.mu.Lock()
 		firstFailure := f.lease.attempts.record(r.err)
 		f.lease.took = time.Since(began)
-		f.lease.attempts.silence.record(f.lease.took, err, f.gen.cfg.WaitTimeout)
+		f.lease.attempts.shedder.record(f.lease.took, err, f.gen.cfg.WaitTimeout)
 		if err == nil {
 			f.clock.accept(a.reading)
 			f.lease.grant = g
@@ -139,7 +139,7 @@ func (f *flakes) renewLocked(a ask) *renewal {
 }
 
 // retire makes the worker id safe for a successor, once no more ids are issued.
-func (f *flakes) retire(ctx context.Context, lastTick int64) error {
+func (f *tickIssuer) retire(ctx context.Context, lastTick int64) error {
 	if f.lease.lessee != nil {
 		if err := f.lease.lessee.release(ctx, lastTick); err != nil {
 			return fmt.Errorf("giving back the worker id: %w", storeError(err))

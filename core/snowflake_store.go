@@ -1,0 +1,55 @@
+package core
+
+import (
+	"context"
+	"time"
+)
+
+// LeaseStore keeps a [Lease] for each worker id that was ever used, and their layout.
+type LeaseStore interface {
+	// ReadLeases records the request's layout if the store has none, and returns the store's state.
+	ReadLeases(ctx context.Context, req LeaseRequest) (LeaseResult, error)
+	// SwapLease writes one lease by compare-and-set.
+	SwapLease(ctx context.Context, req SwapRequest) (SwapResult, error)
+}
+
+// Lease is a worker id's row. The ticks Since through Ceiling belong to Holder,
+// and nobody has used a later one.
+type Lease struct {
+	WorkerID int64
+	// Holder is unique to one generator, and at most 128 ASCII characters. It is
+	// empty once the lease was given back.
+	Holder         string
+	Since, Ceiling int64
+	// Version goes up by one with every write.
+	Version int64
+}
+
+// LeaseRequest asks for the leases of the worker ids First through Last.
+type LeaseRequest struct {
+	// Layout is the caller's [Layout.String].
+	Layout      string
+	First, Last int64
+}
+
+// LeaseResult is the state of a [LeaseStore].
+type LeaseResult struct {
+	// Layout is the recorded layout.
+	Layout string
+	// Now is the store's clock, or zero if it has none.
+	Now time.Time
+	// Leases are the rows that exist, in any order.
+	Leases []Lease
+}
+
+// SwapRequest stores Lease if the row's version is Lease.Version-1 or, with
+// Create, if there is no row.
+type SwapRequest struct {
+	Lease  Lease
+	Create bool
+}
+
+// SwapResult tells whether the lease was written; if not, another writer came first.
+type SwapResult struct {
+	Swapped bool
+}
