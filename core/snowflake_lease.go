@@ -153,7 +153,7 @@ func (l *lessee) free(rows []Lease, now int64, limit int) []SwapRequest {
 // read returns the rows first through last, if the store passes the layout and clock guards.
 func (l *lessee) read(ctx context.Context, r reading, first, last int64) ([]Lease, error) {
 	layout := l.cfg.Layout.String()
-	res, err := l.store.ReadLeases(ctx, LeaseRequest{Layout: layout, First: first, Last: last})
+	res, err := l.store.ReadLeases(ctx, LeaseRequest{Layout: layout, First: first, Last: last, Horizon: l.cfg.Horizon})
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,8 @@ type LeaseRequest struct {
 	// Layout is the caller's [Layout.String].
 	Layout      string
 	First, Last int64
+	// Horizon is how far ahead the caller's leases reach; see [LeaseResult.FromTop].
+	Horizon time.Duration
 }
 
 // LeaseResult is the state of a [LeaseStore].
@@ -40,6 +42,10 @@ type LeaseResult struct {
 	Now time.Time
 	// Leases are the rows that exist, in any order.
 	Leases []Lease
+	// FromTop is set for the request's Horizon after the database's primary has
+	// changed. Leases that the new primary never got may still be in use, so new
+	// ones are taken from the top of the worker range instead of the bottom.
+	FromTop bool
 }
 
 // SwapRequest stores Lease if the row's version is Lease.Version-1 or, with
