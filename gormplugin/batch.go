@@ -85,6 +85,16 @@ func (b *batch) needs(c *column, i int) bool {
 	return adapter.IsEmpty(b.value(c, i)) && (!b.pointers || b.row(i).IsValid())
 }
 
+// countEmpty counts the rows in which c is to be filled.
+func (b *batch) countEmpty(c *column) (count int) {
+	for i := range b.size {
+		if b.needs(c, i) {
+			count++
+		}
+	}
+	return count
+}
+
 // field returns c in struct i, making the embedded structs on the way. It cannot
 // be set if the struct was passed by value.
 func (b *batch) field(c *column, i int) reflect.Value {

@@ -63,17 +63,13 @@ func (c *create) fillColumn(i int) error {
 	}
 	earlier := c.drawn[i]
 	c.drawn[i] = drawn
-	done := 0
-	if next == 0 {
-		done = b.setLeading(col, drawn)
-	}
-	next, empty = next+done, empty-done
-	for row := done; row < b.size; row++ {
+	for row := range b.size {
 		if !b.needs(col, row) {
 			if row >= next { // only a repeated row leaves ids over
 				next = row + 1
 			}
-			if drawn[row] = 0; earlier != nil {
+			drawn[row] = 0
+			if earlier != nil {
 				drawn[row] = earlier[row]
 			}
 			continue
@@ -124,8 +120,8 @@ func (s selection) omits(c *column) bool {
 	return named && !selected
 }
 
-// overlooks tells whether the caller's Select leaves c out.
-func (s selection) overlooks(c *column) bool {
+// notSelected tells whether the caller's Select leaves c out.
+func (s selection) notSelected(c *column) bool {
 	_, named := s.columns[c.field.DBName]
 	return s.restricted && !named
 }

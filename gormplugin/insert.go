@@ -48,12 +48,12 @@ func (c *create) insert(insert func(*gorm.DB)) bool {
 		if c.db.AddError(c.fillColumn(i)) != nil { // a hook may have emptied it
 			return false
 		}
-		if selection.overlooks(col) {
+		if selection.notSelected(col) {
 			stmt.Selects = append(slices.Clip(stmt.Selects), col.field.DBName)
 		}
 	}
 	if c.batch.maps != nil {
-		insert = c.shieldMaps(insert, selection)
+		insert = c.copyMaps(insert, selection)
 	}
 	if !mayConflict(stmt) {
 		insert(c.db)
@@ -78,10 +78,10 @@ func (c *create) insert(insert func(*gorm.DB)) bool {
 	return c.db.Error == nil
 }
 
-// shieldMaps keeps GORM from harming the caller's maps. It overwrites their keys
+// copyMaps keeps GORM from harming the caller's maps. It overwrites their keys
 // with arithmetic on MySQL's last insert id, and appends what RETURNING gives to
 // the slice, for which it needs a pointer.
-func (c *create) shieldMaps(insert func(*gorm.DB), selection selection) func(*gorm.DB) {
+func (c *create) copyMaps(insert func(*gorm.DB), selection selection) func(*gorm.DB) {
 	return func(db *gorm.DB) {
 		b := &c.batch
 		private := make([]map[string]any, b.size)
@@ -144,7 +144,7 @@ func (c *create) keepStoredNumbers(selection selection) {
 	var keep []string
 	for i, col := range c.model.columns {
 		ours := !col.field.PrimaryKey
-		for row := 0; ours && !selection.overlooks(col) && row < c.batch.size; row++ {
+		for row := 0; ours && !selection.notSelected(col) && row < c.batch.size; row++ {
 			ours = c.generated(i, row)
 		}
 		if ours {

@@ -31,7 +31,6 @@ type column struct {
 	*adapter.Sequence
 	field *schema.Field
 	index []int // from the model's struct
-	place place
 }
 
 // tagged returns the model of a healthy statement, if it has tags; bad tags fail the statement.
@@ -80,7 +79,7 @@ func (p *Plugin) newModel(s *schema.Schema) *model {
 			r.errs = append(r.errs, err)
 			continue
 		}
-		m.columns = append(m.columns, &column{p.source.Sequence(field, s.Table), f, indexOf(f), placeOf(s.ModelType, indexOf(f))})
+		m.columns = append(m.columns, &column{p.source.Sequence(field, s.Table), f, indexOf(f)})
 	}
 	m.err = errors.Join(r.errs...)
 	m.keys = sync.OnceValue(func() []uniqueKey { return declaredKeys(s, p.db.NamingStrategy) })

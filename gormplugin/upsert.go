@@ -46,8 +46,8 @@ func (u *upsert) answersFor(i, row int) bool {
 	return u.model.columns[i].field.PrimaryKey || u.fresh[i][row]
 }
 
-// endangers tells whether a conflict on key can leave the row with a wrong id.
-func (u *upsert) endangers(key uniqueKey, row int) bool {
+// mayHaveWrongID tells whether a conflict on key can leave the row with a wrong id.
+func (u *upsert) mayHaveWrongID(key uniqueKey, row int) bool {
 	danger := false
 	for _, i := range u.sent {
 		inKey := key.has(u.model.columns[i].field.DBName)
@@ -66,8 +66,8 @@ func (u *upsert) settle(r *returned) error {
 	}
 	var doubtful []int
 	for row := range u.batch.size {
-		endangers := func(key uniqueKey) bool { return u.endangers(key, row) }
-		if slices.ContainsFunc(keys, endangers) || !complete && endangers(uniqueKey{}) {
+		mayHaveWrongID := func(key uniqueKey) bool { return u.mayHaveWrongID(key, row) }
+		if slices.ContainsFunc(keys, mayHaveWrongID) || !complete && mayHaveWrongID(uniqueKey{}) {
 			doubtful = append(doubtful, row)
 		}
 	}
@@ -168,17 +168,17 @@ func (u *upsert) resolve(ctx context.Context, rows []int, keys []uniqueKey, r *r
 			return nil, err
 		}
 		if key.primary { // a row that has the caller's own key is the one, whatever else matches
-			rows = u.adoptMatches(rows, matches)
+			rows = u.applyStoredIDs(rows, matches)
 		}
 	}
 	// No key that we know finds these, but they may have been inserted all the same.
-	for _, row := range u.adoptMatches(rows, matches) {
+	for _, row := range u.applyStoredIDs(rows, matches) {
 		if len(matches[row]) == 0 {
 			if err := l.byKey(ctx, u.ownKey(row), []int{row}, false, matches); err != nil {
 				return nil, err
 			}
 		}
-		unknown = append(unknown, u.adoptMatches([]int{row}, matches)...)
+		unknown = append(unknown, u.applyStoredIDs([]int{row}, matches)...)
 	}
 	return unknown, nil
 }
@@ -197,7 +197,7 @@ func (u *upsert) resolveByReturnedKey(ctx context.Context, l lookup, rows []int)
 	}
 	matches := map[int][]storedRow{}
 	err := l.byKey(ctx, key, rows, true, matches)
-	return u.adoptMatches(rows, matches), err
+	return u.applyStoredIDs(rows, matches), err
 }
 
 func (u *upsert) ownKey(row int) (key uniqueKey) {
@@ -209,8 +209,8 @@ func (u *upsert) ownKey(row int) (key uniqueKey) {
 	return key
 }
 
-// adoptMatches writes the stored ids to each row whose matches agree, and returns the other rows.
-func (u *upsert) adoptMatches(rows []int, matches map[int][]storedRow) []int {
+// applyStoredIDs writes the stored ids to each row whose matches agree, and returns the other rows.
+func (u *upsert) applyStoredIDs(rows []int, matches map[int][]storedRow) []int {
 	return slices.DeleteFunc(rows, func(row int) bool {
 		found := matches[row]
 		if len(found) == 0 || slices.ContainsFunc(found[1:], found[0].differs) {
