@@ -29,6 +29,12 @@ func WithTx(ctx context.Context, tx Tx) context.Context {
 	return context.WithValue(ctx, txKey{}, tx)
 }
 
+// txOf returns what [WithTx] put in ctx, or nil.
+func txOf(ctx context.Context) Tx {
+	tx, _ := ctx.Value(txKey{}).(Tx)
+	return tx
+}
+
 // Scope tells the generator how to call the store; see [core.Scope].
 func (s *Store) Scope(ctx context.Context) (core.Scope, error) {
 	if !s.dialect.embedded {
@@ -44,7 +50,7 @@ func (s *Store) Scope(ctx context.Context) (core.Scope, error) {
 
 // callerTx returns the caller's transaction if the store has to work inside it.
 func (s *Store) callerTx(ctx context.Context) (Tx, error) {
-	tx, _ := ctx.Value(txKey{}).(Tx)
+	tx := txOf(ctx)
 	if tx == nil || !s.dialect.embedded {
 		return nil, nil
 	}
@@ -89,7 +95,7 @@ func (s *Store) fileOf(ctx context.Context, tx Tx) (file string, err error) {
 	var seq int
 	var name string
 	var path sql.NullString
-	err = session{tx, &s.dialect}.each(ctx, statement{text: "PRAGMA database_list"}, func(rows *sql.Rows) error {
+	err = s.session(tx, "").each(ctx, statement{text: "PRAGMA database_list"}, func(rows *sql.Rows) error {
 		err := rows.Scan(&seq, &name, &path)
 		if name == "main" {
 			file = path.String

@@ -13,14 +13,14 @@ import (
 // makes the first writer's layout the only one.
 const layoutRow = -1
 
-var errNotSwapped = ownError{errors.New("another writer came first")}
+var errNotSwapped = classifiedError{errors.New("another writer came first")}
 
 // ReadLeases implements [core.LeaseStore].
 func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.LeaseResult, error) {
 	var res core.LeaseResult
 	err := s.write(ctx, s.workers, func(ctx context.Context, q session) (err error) {
 		if res, err = s.readLeases(ctx, q, req.First, req.Last); err == nil && res.Layout == "" {
-			return &missingRow{s.insertLease(core.Lease{WorkerID: layoutRow}, req.Layout)}
+			return &missingRow{s.insertLease(q, core.Lease{WorkerID: layoutRow}, req.Layout)}
 		}
 		return err
 	})
@@ -33,7 +33,7 @@ func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.Lea
 func (s *Store) readLeases(ctx context.Context, q session, first, last int64) (core.LeaseResult, error) {
 	var res core.LeaseResult
 	err := q.each(ctx, statement{
-		"SELECT worker_id, holder, since_tick, ceiling_tick, version, layout, " + s.dialect.nowMillis + " FROM " + s.workers.quoted +
+		"SELECT worker_id, holder, since_tick, ceiling_tick, version, layout, " + s.dialect.nowMillis + " FROM " + q.table +
 			" WHERE worker_id = ? OR worker_id BETWEEN ? AND ? ORDER BY worker_id",
 		[]any{layoutRow, first, last},
 	}, func(rows *sql.Rows) error {
@@ -56,14 +56,14 @@ func (s *Store) readLeases(ctx context.Context, q session, first, last int64) (c
 // SwapLease implements [core.LeaseStore].
 func (s *Store) SwapLease(ctx context.Context, req core.SwapRequest) (core.SwapResult, error) {
 	l := req.Lease
-	swap := s.insertLease(l, "")
-	if !req.Create {
-		swap = statement{
-			"UPDATE " + s.workers.quoted + " SET holder = ?, since_tick = ?, ceiling_tick = ?, version = ? WHERE worker_id = ? AND version = ?",
-			[]any{l.Holder, l.Since, l.Ceiling, l.Version, l.WorkerID, l.Version - 1},
-		}
-	}
 	err := s.write(ctx, s.workers, func(ctx context.Context, q session) error {
+		swap := s.insertLease(q, l, "")
+		if !req.Create {
+			swap = statement{
+				"UPDATE " + q.table + " SET holder = ?, since_tick = ?, ceiling_tick = ?, version = ? WHERE worker_id = ? AND version = ?",
+				[]any{l.Holder, l.Since, l.Ceiling, l.Version, l.WorkerID, l.Version - 1},
+			}
+		}
 		changed, err := q.exec(ctx, swap)
 		if err == nil && changed != 1 || s.is(err, duplicate) {
 			return errNotSwapped
@@ -76,9 +76,9 @@ func (s *Store) SwapLease(ctx context.Context, req core.SwapRequest) (core.SwapR
 	return core.SwapResult{Swapped: err == nil}, err
 }
 
-func (s *Store) insertLease(l core.Lease, layout string) statement {
+func (s *Store) insertLease(q session, l core.Lease, layout string) statement {
 	return statement{
-		"INSERT INTO " + s.workers.quoted + " (worker_id, holder, since_tick, ceiling_tick, version, layout) VALUES (?, ?, ?, ?, ?, ?)" +
+		"INSERT INTO " + q.table + " (worker_id, holder, since_tick, ceiling_tick, version, layout) VALUES (?, ?, ?, ?, ?, ?)" +
 			s.dialect.onDuplicate("worker_id"),
 		[]any{l.WorkerID, l.Holder, l.Since, l.Ceiling, l.Version, layout},
 	}

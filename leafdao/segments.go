@@ -60,20 +60,20 @@ func (s *Store) moveCounter(ctx context.Context, req core.SegmentRequest, decide
 		case err != nil:
 			return err
 		case len(rows) == 0:
-			return s.missingCounter(req)
+			return s.missingCounter(q, req)
 		case len(rows) > 1:
-			return ownError{fmt.Errorf("%w: the biz has %d rows; %s needs a unique index", core.ErrInvalidRow, len(rows), f.key)}
+			return classifiedError{fmt.Errorf("%w: the biz has %d rows; %s needs a unique index", core.ErrInvalidRow, len(rows), f.key)}
 		}
 		highest, err := decide(rows[0])
 		if err != nil {
-			return ownError{err}
+			return classifiedError{err}
 		}
 		if highest <= rows[0].Highest {
 			return nil
 		}
 		// Comparing max_id keeps this safe even where the lock does not hold, as on MyISAM.
 		changed, err := q.exec(ctx, statement{
-			"UPDATE " + s.counters.quoted + " SET max_id = ?, " + f.touch + " WHERE " + f.key + " = ? AND max_id = ?",
+			"UPDATE " + q.table + " SET max_id = ?, " + f.touch + " WHERE " + f.key + " = ? AND max_id = ?",
 			[]any{highest + f.offset, req.Biz, rows[0].Highest + f.offset},
 		})
 		if err == nil && changed != 1 {
@@ -83,13 +83,13 @@ func (s *Store) moveCounter(ctx context.Context, req core.SegmentRequest, decide
 	})
 }
 
-func (s *Store) missingCounter(req core.SegmentRequest) error {
+func (s *Store) missingCounter(q session, req core.SegmentRequest) error {
 	if s.cfg.SkipCreate {
-		return ownError{fmt.Errorf("%w: the biz has no row, and SkipCreate is set", core.ErrRefused)}
+		return classifiedError{fmt.Errorf("%w: the biz has no row, and SkipCreate is set", core.ErrRefused)}
 	}
 	f := &s.format
 	return &missingRow{statement{
-		"INSERT INTO " + s.counters.quoted + " (" + f.key + ", max_id, step, " + f.columns + ") VALUES (?, ?, ?, " + f.values + ")" +
+		"INSERT INTO " + q.table + " (" + f.key + ", max_id, step, " + f.columns + ") VALUES (?, ?, ?, " + f.values + ")" +
 			s.dialect.onDuplicate(f.key),
 		[]any{req.Biz, f.offset, req.NewRowStep()},
 	}}
@@ -97,17 +97,17 @@ func (s *Store) missingCounter(req core.SegmentRequest) error {
 
 func (s *Store) readCounters(ctx context.Context, q session, tail statement) ([]Counter, error) {
 	var counters []Counter
-	tail.text = "SELECT " + s.format.key + ", max_id, step FROM " + s.counters.quoted + tail.text
+	tail.text = "SELECT " + s.format.key + ", max_id, step FROM " + q.table + tail.text
 	err := q.each(ctx, tail, func(rows *sql.Rows) error {
 		var c Counter
 		var maxID sql.NullString // as text, since MySQL's column is unsigned
 		var step sql.NullInt64
 		if err := rows.Scan(&c.Biz, &maxID, &step); err != nil {
-			return ownError{fmt.Errorf("%w: %w", core.ErrInvalidRow, err)}
+			return classifiedError{fmt.Errorf("%w: %w", core.ErrInvalidRow, err)}
 		}
 		n, err := strconv.ParseInt(maxID.String, 10, 64) // saturates
 		if err != nil && !errors.Is(err, strconv.ErrRange) || n == math.MinInt64 {
-			return ownError{fmt.Errorf("%w: max_id is %q", core.ErrInvalidRow, maxID.String)}
+			return classifiedError{fmt.Errorf("%w: max_id is %q", core.ErrInvalidRow, maxID.String)}
 		}
 		c.Highest, c.Step = n-s.format.offset, step.Int64
 		counters = append(counters, c)

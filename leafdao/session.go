@@ -15,7 +15,11 @@ type statement struct {
 type session struct {
 	tx      Tx
 	dialect *dialect
+	// table is the quoted name of the table that the statements are about.
+	table string
 }
+
+func (s *Store) session(tx Tx, table string) session { return session{tx, &s.dialect, table} }
 
 // exec returns the number of rows changed.
 func (q session) exec(ctx context.Context, st statement) (int64, error) {

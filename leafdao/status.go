@@ -24,10 +24,9 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	}
 	defer release()
 	var status Status
-	q := session{conn, &s.dialect}
-	status.Counters, err = s.readCounters(ctx, q, statement{text: " ORDER BY " + s.format.key})
+	status.Counters, err = s.readCounters(ctx, s.session(conn, s.counters.quoted), statement{text: " ORDER BY " + s.format.key})
 	if err == nil || s.is(err, missingTable) {
-		status.Workers, err = s.readLeases(ctx, q, 0, math.MaxInt64)
+		status.Workers, err = s.readLeases(ctx, s.session(conn, s.workers.quoted), 0, math.MaxInt64)
 	}
 	if err != nil && !s.is(err, missingTable) {
 		return Status{}, s.explain(err)

@@ -16,8 +16,10 @@ import (
 	"log/slog"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/overflow"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -37,6 +39,8 @@ type Config struct {
 	StrictPool bool
 	// Logger is told of the first pool overflow. Default [slog.Default].
 	Logger *slog.Logger
+	// GaplessTable and KeyTable rename the tables of gapless numbers and scramble keys.
+	GaplessTable, KeyTable string
 }
 
 // Store is a [core.Store] on a SQL database. It is safe for concurrent use and
@@ -47,19 +51,13 @@ type Store struct {
 	dialect dialect
 	format  format
 
-	counters, workers table
+	counters, workers, gapless, keys *table
 
 	overflows atomic.Int64
 	file      atomic.Pointer[string] // of a SQLite database, once known
 }
 
 var _ core.Store = (*Store)(nil)
-
-// table is one of our tables under its configured name.
-type table struct {
-	name, quoted string
-	ddl          []string
-}
 
 // New returns a store on db, which must lead to the primary. It creates nothing
 // and contacts no server.
@@ -75,28 +73,47 @@ func New(db *sql.DB, cfg Config) (*Store, error) {
 	if s.format, err = cfg.Format.describe(); err != nil {
 		return nil, err
 	}
-	if s.counters, err = newTable(cfg.Dialect, s.format.table, cfg.SegmentTable); err != nil {
+	if err = s.nameTables(); err != nil {
 		return nil, err
-	}
-	if s.workers, err = newTable(cfg.Dialect, schema.Worker, cfg.WorkerTable); err != nil {
-		return nil, err
-	}
-	if strings.EqualFold(s.counters.name, s.workers.name) {
-		return nil, fmt.Errorf("%w: both tables are named %q", core.ErrInvalidConfig, s.workers.name)
 	}
 	return s, nil
 }
 
-func newTable(d schema.Dialect, kind schema.Table, name string) (table, error) {
-	t := table{name: cmp.Or(strings.TrimSpace(name), string(kind))}
-	var err error
-	if t.quoted, err = schema.QuoteTable(d, t.name); err == nil {
-		t.ddl, err = schema.DDL(d, kind, t.name)
+// conn returns a connection from the pool, and the function that gives it back.
+func (s *Store) conn(ctx context.Context) (*sql.Conn, func(), error) {
+	if s.dialect.embedded {
+		conn, err := s.db.Conn(ctx)
+		if err != nil && ctx.Err() != nil {
+			err = fmt.Errorf("no free connection (inside a transaction, use leafdao.WithTx): %w", err)
+		}
+		return conn, func() { _ = conn.Close() }, err
 	}
-	if err != nil {
-		return table{}, fmt.Errorf("%w: %w", core.ErrInvalidConfig, err)
+	conn, release, err := overflow.Conn(ctx, s.db, overflow.Options{Strict: s.cfg.StrictPool, OnOverflow: s.countOverflow})
+	if errors.Is(err, core.ErrPoolFull) {
+		err = classifiedError{err}
 	}
-	return t, nil
+	return conn, release, err
+}
+
+func (s *Store) countOverflow() {
+	if s.overflows.Add(1) == 1 {
+		s.log(slog.LevelWarn, "idgen: the connection pool is full, so a reservation goes over its limit; "+
+			"later overflows are only counted", "limit", s.db.Stats().MaxOpenConnections)
+	}
+}
+
+// log waits only briefly for the handler, which may write to the very pool that
+// is full of callers who wait for this store call.
+func (s *Store) log(level slog.Level, message string, args ...any) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		cmp.Or(s.cfg.Logger, slog.Default()).Log(context.Background(), level, message, args...)
+	}()
+	select {
+	case <-done:
+	case <-time.After(50 * time.Millisecond):
+	}
 }
 
 // Ping checks that the database answers, for [core.Generator.Health].
@@ -114,7 +131,7 @@ func (s *Store) Overflows() int64 { return s.overflows.Load() }
 
 // explain makes err match a sentinel, which tells the generator whether to retry.
 func (s *Store) explain(err error) error {
-	var own ownError
+	var own classifiedError
 	switch {
 	case err == nil || errors.As(err, &own):
 		return err
@@ -127,8 +144,8 @@ func (s *Store) explain(err error) error {
 	return fmt.Errorf("%w: %w", core.ErrRefused, err)
 }
 
-// ownError is an error that already matches a sentinel. It may quote a user's
+// classifiedError is an error that already matches a sentinel. It may quote a user's
 // text, so it is never classified by its message.
-type ownError struct{ error }
+type classifiedError struct{ error }
 
-func (e ownError) Unwrap() error { return e.error }
+func (e classifiedError) Unwrap() error { return e.error }

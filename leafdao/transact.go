@@ -41,7 +41,7 @@ func (m *missingRow) create(ctx context.Context, q session) error {
 
 // create drops IF NOT EXISTS, which would hide that another table has the index's
 // name, and on SQLite would leave the caller's transaction holding a read lock.
-func (t table) create(ctx context.Context, q session) error {
+func (t *table) create(ctx context.Context, q session) error {
 	for _, text := range t.ddl {
 		if err := q.do(ctx, strings.Replace(text, " IF NOT EXISTS", "", 1)); err != nil {
 			return fmt.Errorf("it is missing, and creating it failed: %w", err)
@@ -51,19 +51,19 @@ func (t table) create(ctx context.Context, q session) error {
 }
 
 // write runs w in a transaction on table t, creating what is missing and retrying conflicts.
-func (s *Store) write(ctx context.Context, t table, w work) error {
+func (s *Store) write(ctx context.Context, t *table, w work) error {
 	tx, err := s.callerTx(ctx)
 	switch {
 	case err != nil:
 	case tx != nil:
-		err = s.repairing(t, lockFirst(t, w), func(w work) error { return s.within(ctx, tx, w) })
+		err = s.withRepair(t, lockFirst(t, w), func(w work) error { return s.within(ctx, s.session(tx, t.quoted), w) })
 	default:
 		var conn *sql.Conn
 		var release func()
 		if conn, release, err = s.conn(ctx); err == nil {
 			defer release()
 			s.learnFileFrom(ctx, conn)
-			err = s.repairing(t, w, func(w work) error { return s.retrying(ctx, conn, w) })
+			err = s.withRepair(t, w, func(w work) error { return s.retrying(ctx, conn, t, w) })
 			if s.dialect.embedded && s.is(err, conflict) {
 				err = fmt.Errorf("%w (inside a transaction, use leafdao.WithTx)", err)
 			}
@@ -76,9 +76,9 @@ func (s *Store) write(ctx context.Context, t table, w work) error {
 }
 
 // within runs w on the caller's connection. That may be in no transaction, and then holds no lock between statements.
-func (s *Store) within(ctx context.Context, tx Tx, w work) error {
+func (s *Store) within(ctx context.Context, q session, w work) error {
 	for conflicts := 0; ; conflicts++ {
-		if err := w(ctx, session{tx, &s.dialect}); !errors.Is(err, errOvertaken) || conflicts == maxConflicts {
+		if err := w(ctx, q); !errors.Is(err, errOvertaken) || conflicts == maxConflicts {
 			return err
 		}
 	}
@@ -86,7 +86,7 @@ func (s *Store) within(ctx context.Context, tx Tx, w work) error {
 
 // lockFirst makes w start with a write. If a SQLite transaction reads first, its
 // first write fails with no busy wait whenever another connection is writing.
-func lockFirst(t table, w work) work {
+func lockFirst(t *table, w work) work {
 	return func(ctx context.Context, q session) error {
 		if err := q.do(ctx, "UPDATE "+t.quoted+" SET rowid = rowid WHERE 0"); err != nil {
 			return err
@@ -95,8 +95,8 @@ func lockFirst(t table, w work) work {
 	}
 }
 
-// repairing has run execute w, and between tries create the table or row that w misses.
-func (s *Store) repairing(t table, w work, run func(work) error) error {
+// withRepair runs w. If a table or row is missing, it creates that and runs w again.
+func (s *Store) withRepair(t *table, w work, run func(work) error) error {
 	var err error
 	for range maxRepairs {
 		var repair work
@@ -117,12 +117,12 @@ func (s *Store) repairing(t table, w work, run func(work) error) error {
 			return repairErr
 		}
 	}
-	return ownError{fmt.Errorf("%w: %w", core.ErrRefused, err)}
+	return classifiedError{fmt.Errorf("%w: %w", core.ErrRefused, err)}
 }
 
 // is tells whether err is the database's, and of kind f.
 func (s *Store) is(err error, f fault) bool {
-	var own ownError
+	var own classifiedError
 	var missing *missingRow
 	switch {
 	case err == nil || errors.As(err, &own) || errors.As(err, &missing):
@@ -134,10 +134,10 @@ func (s *Store) is(err error, f fault) bool {
 }
 
 // retrying runs w in a transaction until it ends otherwise than in a conflict.
-func (s *Store) retrying(ctx context.Context, conn *sql.Conn, w work) error {
+func (s *Store) retrying(ctx context.Context, conn *sql.Conn, t *table, w work) error {
 	pause := time.Millisecond
 	for conflicts := 0; ; conflicts++ {
-		err := s.transact(ctx, conn, w)
+		err := s.transact(ctx, conn, t, w)
 		if !s.is(err, conflict) || conflicts == maxConflicts {
 			return err
 		}
@@ -152,8 +152,8 @@ func (s *Store) retrying(ctx context.Context, conn *sql.Conn, w work) error {
 
 // transact spells out BEGIN and COMMIT because sql.Tx's Commit and Rollback take
 // no context: on MySQL they would wait for ever for a reply that was lost.
-func (s *Store) transact(ctx context.Context, conn *sql.Conn, w work) (err error) {
-	q := session{conn, &s.dialect}
+func (s *Store) transact(ctx context.Context, conn *sql.Conn, t *table, w work) (err error) {
+	q := s.session(conn, t.quoted)
 	committed := false
 	defer func() {
 		if committed {

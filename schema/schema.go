@@ -24,7 +24,8 @@ const (
 // Table is one of idgen's tables. Its value is the table's default name.
 type Table string
 
-// The tables. An application has Worker and one of the other two.
+// The tables. An application has Segment or LeafAlloc, and needs each of the
+// others only if it uses that kind of id.
 const (
 	// Segment holds a counter for each biz.
 	Segment Table = "id_segment"
@@ -32,6 +33,10 @@ const (
 	LeafAlloc Table = "leaf_alloc"
 	// Worker holds the snowflakes' layout and the leases on worker ids.
 	Worker Table = "id_worker"
+	// Gapless holds the counters of gapless numbers.
+	Gapless Table = "id_gapless"
+	// Key holds the keys of scrambled ids.
+	Key Table = "id_key"
 )
 
 var (
@@ -93,7 +98,7 @@ func DDL(d Dialect, table Table, name string) ([]string, error) {
 	}
 	text, err := files.ReadFile(string(d) + "/" + string(table) + ".sql")
 	if err != nil {
-		return nil, fmt.Errorf("%w %q: use schema.Segment, schema.LeafAlloc or schema.Worker", ErrTable, string(table))
+		return nil, fmt.Errorf("%w %q: use schema.Segment, schema.LeafAlloc, schema.Worker, schema.Gapless or schema.Key", ErrTable, string(table))
 	}
 	index := uniqueIndex
 	if bare := tableName.FindStringSubmatch(name)[2]; bare != string(table) && d != MySQL {

@@ -1,0 +1,98 @@
+// Package overflow gets a connection from a *sql.DB even if its pool is full.
+//
+// The pool may be full of transactions that all wait for an id, and so for the
+// very statement that needs one more connection. After a short wait in the queue,
+// this package raises the pool's limit for an instant, takes a connection and
+// restores the limit. assumptions_test.go checks what that needs of database/sql.
+package overflow
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/idgen/idgen/core"
+)
+
+const (
+	// queuePatience is how long a request stays in the queue of a full pool.
+	queuePatience = 50 * time.Millisecond
+	// dialPatience is how long a request that began to dial is left alone. After
+	// that it may have met a dead connection, and gone back to the queue.
+	dialPatience = time.Second
+	// slotPatience is the pause before another try for an overflow slot.
+	slotPatience = 2 * time.Millisecond
+)
+
+// Options adjust [Conn].
+type Options struct {
+	// Strict makes a full pool an error, [core.ErrPoolFull].
+	Strict bool
+	// OnOverflow, if set, is called once before the limit is exceeded. It must not
+	// wait for the pool.
+	OnOverflow func()
+}
+
+// Conn returns a connection of db, and the function that gives it back.
+func Conn(ctx context.Context, db *sql.DB, opts Options) (conn *sql.Conn, release func(), err error) {
+	if db.Stats().MaxOpenConnections == 0 {
+		if conn, err = db.Conn(ctx); err != nil {
+			return nil, nil, err
+		}
+		return conn, func() { _ = conn.Close() }, nil
+	}
+	r := newConnRequest(ctx, db)
+	defer r.end()
+	slot, err := await(r, opts)
+	switch {
+	case err != nil && slot != nil:
+		slot.leave(nil)
+		return nil, nil, err
+	case err != nil:
+		return nil, nil, err
+	case slot != nil:
+		return r.conn, func() { slot.leave(r.conn) }, nil
+	}
+	return r.conn, func() { _ = r.conn.Close() }, nil
+}
+
+// await asks the pool until r has a connection or an error. If it had to go over
+// the limit, it returns the pool's gate, which the caller must leave.
+func await(r *connRequest, opts Options) (entered *gate, err error) {
+	patience, forDial := queuePatience, dialPatience
+	if queued := r.ask(); !queued {
+		patience = forDial
+	}
+	for !r.wait(patience) {
+		if !r.mayBeQueued() {
+			continue
+		}
+		if r.latest.dialled.Load() && (patience < dialPatience || r.hedged) {
+			patience = dialPatience
+			continue
+		}
+		if opts.Strict {
+			return nil, fmt.Errorf("%w: all %d connections stayed busy, and StrictPool is set; "+
+				"raise the limit or give idgen a pool of its own", core.ErrPoolFull, r.db.Stats().MaxOpenConnections)
+		}
+		if entered == nil {
+			if entered = enter(r.db); entered == nil {
+				patience = slotPatience
+				continue
+			}
+			if opts.OnOverflow != nil {
+				opts.OnOverflow()
+			}
+		}
+		if patience >= dialPatience {
+			forDial *= 2 // the try that is withdrawn may have been a slow dial
+		}
+		patience = forDial
+		r.withdrawQueued()
+		if queued := entered.askOverLimit(r); queued {
+			patience = time.Millisecond // the application took the place that was made
+		}
+	}
+	return entered, r.err
+}

@@ -1,0 +1,51 @@
+package overflow
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/core"
+)
+
+func TestTwoConnectionsMayBeOverTheLimit(t *testing.T) {
+	db := fullPool(t, fakeDriver{})
+	overflows := 0
+	for range slots {
+		_, release, err := Conn(t.Context(), db, Options{OnOverflow: func() { overflows++ }})
+		require.NoError(t, err)
+		defer release()
+	}
+	assert.Equal(t, slots, overflows)
+	assert.Equal(t, 1, db.Stats().MaxOpenConnections)
+
+	ctx, cancel := context.WithTimeout(t.Context(), 3*queuePatience)
+	defer cancel()
+	_, _, err := Conn(ctx, db, Options{})
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
+	_, _, err = Conn(t.Context(), db, Options{Strict: true})
+	assert.ErrorIs(t, err, core.ErrPoolFull)
+}
+
+func TestASlowCloseHoldsUpNoOtherPool(t *testing.T) {
+	closing, closed := make(chan struct{}), make(chan struct{})
+	slow := fullPool(t, fakeDriver{onClose: sync.OnceFunc(func() {
+		close(closing)
+		<-closed
+	})})
+	_, releaseSlowly, err := Conn(t.Context(), slow, Options{})
+	require.NoError(t, err)
+	go releaseSlowly()
+	<-closing
+	giveUp := time.AfterFunc(20*time.Second, func() { close(closed) })
+
+	_, release, err := Conn(t.Context(), fullPool(t, fakeDriver{}), Options{})
+	require.NoError(t, err)
+	release()
+	require.True(t, giveUp.Stop(), "it waited for the other pool's Close")
+	close(closed)
+}

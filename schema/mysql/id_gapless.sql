@@ -1,0 +1,5 @@
+CREATE TABLE IF NOT EXISTS id_gapless (
+  counter VARCHAR(191) NOT NULL,
+  last_number BIGINT NOT NULL,
+  PRIMARY KEY (counter)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin;

@@ -1,0 +1,6 @@
+CREATE TABLE IF NOT EXISTS id_key (
+  biz VARCHAR(128) NOT NULL,
+  digits INTEGER NOT NULL,
+  secret VARCHAR(64) NOT NULL,
+  PRIMARY KEY (biz)
+);

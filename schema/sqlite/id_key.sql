@@ -1,0 +1,6 @@
+CREATE TABLE IF NOT EXISTS id_key (
+  biz TEXT NOT NULL,
+  digits INTEGER NOT NULL,
+  secret TEXT NOT NULL,
+  PRIMARY KEY (biz)
+);
