@@ -32,7 +32,7 @@ type Segment struct {
 	// waiters are served in order. There are some only while nothing is in hand.
 	waiters        []*waiter
 	fetching       bool
-	pace           pace
+	sizer          stepSizer
 	attempts       attempts
 	waits, rewinds int64
 }

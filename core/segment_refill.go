@@ -162,7 +162,7 @@ func (s *Segment) requestLocked(demand int64, exact bool) SegmentRequest {
 		Floor: max(s.floor.Load(), s.high+1),
 	}
 	if !exact {
-		req.Size = max(demand, s.pace.next(time.Now(), s.gen.cfg.MaxStep))
+		req.Size = max(demand, s.sizer.next(time.Now(), s.gen.cfg.MaxStep))
 	}
 	return req
 }
@@ -192,7 +192,7 @@ func (s *Segment) acceptLocked(req SegmentRequest, res SegmentResult, err error)
 	s.high = max(s.high, res.Last)
 	if !req.Exact {
 		s.committed = max(s.committed, res.Last)
-		s.pace.reserved(res.Step)
+		s.sizer.reserved(res.Step)
 	}
 	return usable, report
 }

@@ -11,8 +11,8 @@ const (
 	rushLifetime = time.Second
 )
 
-// pace adapts a biz's segment size to its rate.
-type pace struct {
+// stepSizer adapts a biz's segment size to its rate.
+type stepSizer struct {
 	size  int64     // of the last reservation; 0 before the first
 	at    time.Time // when the last reservation was asked for
 	count int       // reservations, up to 2
@@ -22,7 +22,7 @@ type pace struct {
 }
 
 // next returns the size to ask for; 0 means the row's step.
-func (p *pace) next(now time.Time, limit int64) int64 {
+func (p *stepSizer) next(now time.Time, limit int64) int64 {
 	size, lasted := p.size, now.Sub(p.at)
 	switch {
 	case p.count < 2: // the second fetch comes a tenth into the first segment, which tells nothing
@@ -41,6 +41,6 @@ func (p *pace) next(now time.Time, limit int64) int64 {
 }
 
 // reserved notes that the size from next was granted by a row with this step.
-func (p *pace) reserved(rowStep int64) {
+func (p *stepSizer) reserved(rowStep int64) {
 	p.size, p.at, p.count = max(p.asked, rowStep), p.askedAt, min(p.count+1, 2)
 }

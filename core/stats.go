@@ -49,7 +49,7 @@ func (s *Segment) stats() SegmentStats {
 	defer s.mu.Unlock()
 	return SegmentStats{
 		Biz: s.biz, InHand: s.inHandLocked(), Highest: s.high,
-		Step: s.pace.size, NextReady: s.spare.size > 0,
+		Step: s.sizer.size, NextReady: s.spare.size > 0,
 		Fetches: s.attempts.succeeded, Failures: s.attempts.failed, Waits: s.waits, Rewinds: s.rewinds,
 	}
 }
