@@ -3,8 +3,8 @@ package core
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"sync"
+	"sync/atomic"
 )
 
 // Generator issues ids. It is safe for concurrent use, and an application needs
@@ -12,6 +12,12 @@ import (
 type Generator struct {
 	store Store
 	cfg   settings
+	// The store's optional interfaces; nil where it has none.
+	scoper    Scoper
+	pinger    Pinger
+	overflows OverflowCounter
+	reporter  StatsReporter
+
 	// turn is set for a store that allows no background work. It admits one
 	// caller at a time of those who hold no connection.
 	turn chan struct{}
@@ -28,6 +34,7 @@ type Generator struct {
 	segments         sync.Map // biz → *Segment
 	issuer           *tickIssuer
 	forward, reverse Snowflake
+	collisions       atomic.Int64 // see Stats.Collisions
 }
 
 // New returns a generator on store.
@@ -36,7 +43,7 @@ type Generator struct {
 // [PinWorker] names. The caller then vouches that no other generator has that
 // id, and that the clock is past the last id of the previous run.
 func New(store Store, cfg Config) (*Generator, error) {
-	if v := reflect.ValueOf(store); v.Kind() == reflect.Pointer && v.IsNil() {
+	if isNilPointer(store) {
 		return nil, fmt.Errorf("%w: the store is a nil %T", ErrInvalidConfig, store)
 	}
 	resolved, err := cfg.resolve(store != nil)
@@ -44,6 +51,10 @@ func New(store Store, cfg Config) (*Generator, error) {
 		return nil, err
 	}
 	g := &Generator{store: store, cfg: resolved}
+	g.scoper, _ = storeAs[Scoper](store)
+	g.pinger, _ = storeAs[Pinger](store)
+	g.overflows, _ = storeAs[OverflowCounter](store)
+	g.reporter, _ = storeAs[StatsReporter](store)
 	scope, err := g.scope(context.Background())
 	if err != nil {
 		return nil, err
@@ -98,8 +109,8 @@ func (g *Generator) closed() bool { return g.life.Err() != nil }
 func (g *Generator) inline() bool { return g.turn != nil }
 
 func (g *Generator) scope(ctx context.Context) (Scope, error) {
-	if s, ok := g.store.(scoper); ok {
-		return s.Scope(ctx)
+	if g.scoper != nil {
+		return g.scoper.Scope(ctx)
 	}
 	return ScopeBackground, nil
 }

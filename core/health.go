@@ -34,8 +34,8 @@ func (g *Generator) Health(ctx context.Context) error {
 		}
 		used = true
 	})
-	if p, ok := g.store.(pinger); ok && !used {
-		if err = storeError(p.Ping(bounded)); err != nil {
+	if g.pinger != nil && !used {
+		if err = storeError(g.pinger.Ping(bounded)); err != nil {
 			return fmt.Errorf("ping: %w", err)
 		}
 	}

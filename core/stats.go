@@ -12,6 +12,19 @@ type Stats struct {
 	Snowflake SnowflakeStats
 	// PoolOverflows counts the times that the store went over its pool's limit.
 	PoolOverflows int64
+	// Collisions counts the times that a drawn id turned out to belong to a row
+	// that got it elsewhere, such as from raw SQL or another process's import.
+	Collisions int64
+	// Store is zero unless the store is a [StatsReporter].
+	Store StoreStats
+}
+
+// StoreStats counts the signs of lost writes that a store has seen since it was made.
+type StoreStats struct {
+	// PrimaryChanges counts the times that another server was found to be the primary.
+	PrimaryChanges int64
+	// TablesRecreated counts the times that a table in use was gone and was made again.
+	TablesRecreated int64
 }
 
 // SegmentStats describes one biz.
@@ -35,11 +48,14 @@ type SegmentStats struct {
 
 // Stats returns a snapshot. It does not call the database.
 func (g *Generator) Stats() Stats {
-	stats := Stats{Snowflake: g.issuer.stats()}
+	stats := Stats{Snowflake: g.issuer.stats(), Collisions: g.collisions.Load()}
 	g.eachSegment(func(s *Segment) { stats.Segments = append(stats.Segments, s.stats()) })
 	slices.SortFunc(stats.Segments, func(a, b SegmentStats) int { return cmp.Compare(a.Biz, b.Biz) })
-	if counter, ok := g.store.(overflowCounter); ok {
-		stats.PoolOverflows = counter.Overflows()
+	if g.overflows != nil {
+		stats.PoolOverflows = g.overflows.Overflows()
+	}
+	if g.reporter != nil {
+		stats.Store = g.reporter.StoreStats()
 	}
 	return stats
 }

@@ -21,39 +21,12 @@ const (
 // unknown outcome is an error. Errors are retried, unless they match a sentinel
 // that a retry cannot cure, such as [ErrRefused].
 //
-// A store may also have these methods:
-//
-//	Scope(ctx context.Context) (Scope, error) // how it must be called; see Scope
-//	Ping(ctx context.Context) error           // for Generator.Health
-//	Overflows() int64                         // for Stats.PoolOverflows
+// A store may also be a [Scoper], a [Pinger], an [OverflowCounter], a
+// [StatsReporter] or a [Wrapper]. Package storetest checks an implementation.
 type Store interface {
 	SegmentStore
 	LeaseStore
 }
-
-// Scope says how a store must be called for a caller with a given context.
-type Scope int
-
-const (
-	// ScopeBackground calls run on the generator's own goroutines and context.
-	// It is the default; a store that has it has it for every context.
-	ScopeBackground Scope = iota
-	// ScopeCaller calls run on the caller's goroutine and context, and commit.
-	ScopeCaller
-	// ScopeTransaction calls run inside the caller's transaction, which may be
-	// rolled back. The generator reserves only what that one call needs.
-	ScopeTransaction
-)
-
-type (
-	scoper interface {
-		Scope(ctx context.Context) (Scope, error)
-	}
-	pinger interface {
-		Ping(ctx context.Context) error
-	}
-	overflowCounter interface{ Overflows() int64 }
-)
 
 // SegmentStore keeps a counter for each biz.
 type SegmentStore interface {

@@ -91,5 +91,17 @@ func generatorMetrics() []metric[core.Stats] {
 			"idgen_pool_overflows_total", counter, "Times that the store went over its connection pool's limit.",
 			func(s core.Stats) float64 { return float64(s.PoolOverflows) },
 		},
+		{
+			"idgen_collisions_total", counter, "Times that a drawn id belonged to a row that got it elsewhere.",
+			func(s core.Stats) float64 { return float64(s.Collisions) },
+		},
+		{
+			"idgen_primary_changes_total", counter, "Times that another server was found to be the primary.",
+			func(s core.Stats) float64 { return float64(s.Store.PrimaryChanges) },
+		},
+		{
+			"idgen_tables_recreated_total", counter, "Times that a table in use was gone and was made again.",
+			func(s core.Stats) float64 { return float64(s.Store.TablesRecreated) },
+		},
 	}
 }
