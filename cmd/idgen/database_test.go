@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/internal/dbtest"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
 )

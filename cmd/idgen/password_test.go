@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/internal/dbtest"
 	"github.com/idgen/idgen/schema"
 )
 

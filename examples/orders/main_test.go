@@ -15,7 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/internal/dbtest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

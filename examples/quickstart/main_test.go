@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/internal/dbtest"
 )
 
 // The ORMs share a generator, so ent's ids follow GORM's with no gap.

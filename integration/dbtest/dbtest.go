@@ -1,49 +1,46 @@
 // Package dbtest gives each test an empty database on a real server or in SQLite.
+// It extends internal/dbtest by the drivers and ORMs that the library's module must not require.
 package dbtest
 
 import (
-	"crypto/rand"
+	"context"
 	"database/sql"
-	"errors"
-	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 
-	_ "github.com/glebarez/go-sqlite" // the driver "sqlite"
-	"github.com/go-sql-driver/mysql"
-	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "github.com/lib/pq" // the driver "postgres"
 	"github.com/stretchr/testify/require"
 
+	base "github.com/idgen/idgen/internal/dbtest"
 	"github.com/idgen/idgen/schema"
 )
 
-// requireServers names the variable that turns a missing server into a failure.
-const requireServers = "IDGEN_REQUIRE_SERVERS"
-
 // Engine is a kind of database, with its driver.
-type Engine struct {
-	Name    string
-	Dialect schema.Dialect
-	Driver  string
-	// Variable holds a server's DSN. It is empty for SQLite.
-	Variable string
-	// Memory is set for SQLite's :memory:, which lives in one connection.
-	Memory bool
-}
+type Engine base.Engine
 
 // The engines that need no cgo.
 var (
-	MySQL        = Engine{Name: "mysql", Dialect: schema.MySQL, Driver: "mysql", Variable: "IDGEN_MYSQL_DSN"}
-	MariaDB      = Engine{Name: "mariadb", Dialect: schema.MySQL, Driver: "mysql", Variable: "IDGEN_MARIADB_DSN"}
-	Postgres     = Engine{Name: "postgres", Dialect: schema.Postgres, Driver: "pgx", Variable: "IDGEN_POSTGRES_DSN"}
-	SQLite       = Engine{Name: "sqlite", Dialect: schema.SQLite, Driver: "sqlite"}
-	SQLiteMemory = Engine{Name: "sqlite-memory", Dialect: schema.SQLite, Driver: "sqlite", Memory: true}
+	MySQL        = Engine(base.MySQL)
+	MariaDB      = Engine(base.MariaDB)
+	Postgres     = Engine(base.Postgres)
+	SQLite       = Engine(base.SQLite)
+	SQLiteMemory = Engine(base.SQLiteMemory)
+
+	// PostgresPQ is PostgreSQL through lib/pq.
+	PostgresPQ = Engine{Name: "postgres-pq", Dialect: schema.Postgres, Driver: "postgres", Variable: Postgres.Variable}
+	// PostgresPool is PostgreSQL through a pgxpool of PoolSize connections, whose limit database/sql cannot see.
+	PostgresPool = Engine{Name: "postgres-pgxpool", Dialect: schema.Postgres, Driver: "pgx", Variable: Postgres.Variable}
 )
+
+// PoolSize is the number of connections in each pool of PostgresPool.
+const PoolSize = 8
 
 // Servers are MySQL, MariaDB and PostgreSQL.
 func Servers() []Engine { return []Engine{MySQL, MariaDB, Postgres} }
+
+// OtherDrivers are the servers through their less common drivers. No other list has them.
+func OtherDrivers() []Engine { return []Engine{PostgresPQ, PostgresPool} }
 
 // SQLiteFiles are SQLite in a file, through each driver that this build has.
 func SQLiteFiles() []Engine { return append([]Engine{SQLite}, cgoEngines()...) }
@@ -51,7 +48,7 @@ func SQLiteFiles() []Engine { return append([]Engine{SQLite}, cgoEngines()...) }
 // Shared are the engines that more than one connection can open.
 func Shared() []Engine { return append(Servers(), SQLiteFiles()...) }
 
-// All are all the engines.
+// All are Shared, and SQLite in memory.
 func All() []Engine { return append(Shared(), SQLiteMemory) }
 
 // Database is an empty database (on PostgreSQL, a schema) that is dropped after its test.
@@ -62,94 +59,50 @@ type Database struct {
 	DSN    string
 }
 
+func extend(d base.Database) Database { return Database{Engine(d.Engine), d.Schema, d.DSN} }
+
 // Each runs test as a parallel subtest on a new database of each engine.
 func Each(t *testing.T, engines []Engine, test func(t *testing.T, d Database)) {
 	t.Helper()
 	for _, e := range engines {
-		t.Run(e.Name, func(t *testing.T) {
-			t.Parallel()
-			test(t, e.Create(t))
-		})
+		base.Each(t, []base.Engine{base.Engine(e)}, func(t *testing.T, d base.Database) { test(t, extend(d)) })
 	}
 }
 
 // Missing skips the test for want of a server or program, or fails it where those are required.
 func Missing(t testing.TB, message string) {
 	t.Helper()
-	if os.Getenv(requireServers) != "" {
-		t.Fatalf("%s (%s is set)", message, requireServers)
-	}
-	t.Skip(message)
+	base.Missing(t, message)
 }
 
 // Create makes a database. If the server's variable is not set, it skips the test.
 func (e Engine) Create(t testing.TB) Database {
 	t.Helper()
-	switch {
-	case e.Memory:
-		return Database{Engine: e, DSN: ":memory:?_pragma=foreign_keys(1)"}
-	case e.Dialect == schema.SQLite:
-		return e.FileIn(t.TempDir())
-	}
-	dsn := os.Getenv(e.Variable)
-	if dsn == "" {
-		Missing(t, "set "+e.Variable+" to run this on "+e.Name+"; integration/servers.sh starts a server and prints it")
-	}
-	d, drop, err := e.Scratch(dsn)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, drop()) })
-	return d
+	return extend(base.Engine(e).Create(t))
 }
 
 // FileIn returns a SQLite database in dir.
-func (e Engine) FileIn(dir string) Database {
-	options := "?_busy_timeout=20000&_fk=1&_sync=0"
-	if e.Driver == "sqlite" {
-		options = "?_pragma=busy_timeout(20000)&_pragma=foreign_keys(1)&_pragma=synchronous(0)"
-	}
-	return Database{Engine: e, DSN: "file:" + filepath.Join(dir, "test.db") + options}
-}
+func (e Engine) FileIn(dir string) Database { return extend(base.Engine(e).FileIn(dir)) }
 
 // Scratch makes a database on the server at dsn. PostgreSQL's is a URL.
 func (e Engine) Scratch(dsn string) (d Database, drop func() error, err error) {
-	d = Database{Engine: e, Schema: "idgen_" + strings.ToLower(rand.Text()[:12])}
-	dropping := "DROP SCHEMA " + d.Schema
-	if e.Dialect == schema.Postgres {
-		u, err := url.Parse(dsn)
-		if err != nil {
-			return Database{}, nil, err
-		}
-		query := u.Query()
-		query.Set("search_path", d.Schema)
-		u.RawQuery = query.Encode()
-		d.DSN, dropping = u.String(), dropping+" CASCADE"
-	} else {
-		cfg, err := mysql.ParseDSN(dsn)
-		if err != nil {
-			return Database{}, nil, err
-		}
-		cfg.DBName, cfg.ParseTime = d.Schema, true
-		d.DSN = cfg.FormatDSN()
-	}
-	administer := func(statement string) error {
-		admin, err := sql.Open(e.Driver, dsn)
-		if err != nil {
-			return err
-		}
-		_, err = admin.Exec(statement)
-		return errors.Join(err, admin.Close())
-	}
-	return d, func() error { return administer(dropping) }, administer("CREATE SCHEMA " + d.Schema)
+	made, drop, err := base.Engine(e).Scratch(dsn)
+	return extend(made), drop, err
 }
 
 // Open returns a new pool, which is closed after the test. One in memory is a new database.
 func (d Database) Open(t testing.TB) *sql.DB {
 	t.Helper()
-	db, err := sql.Open(d.Driver, d.DSN)
-	require.NoError(t, err)
-	if d.Memory {
-		db.SetMaxOpenConns(1)
+	if d.Engine != PostgresPool {
+		return base.Database{Engine: base.Engine(d.Engine), DSN: d.DSN}.Open(t)
 	}
+	cfg, err := pgxpool.ParseConfig(d.DSN)
+	require.NoError(t, err)
+	cfg.MaxConns = PoolSize
+	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
+	require.NoError(t, err)
+	t.Cleanup(pool.Close)
+	db := stdlib.OpenDBFromPool(pool)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
 }
@@ -157,32 +110,17 @@ func (d Database) Open(t testing.TB) *sql.DB {
 // Exec runs statements that must succeed.
 func Exec(t testing.TB, db *sql.DB, statements ...string) {
 	t.Helper()
-	for _, statement := range statements {
-		_, err := db.Exec(statement)
-		require.NoError(t, err, statement)
-	}
+	base.Exec(t, db, statements...)
 }
 
 // Column returns the one column of a query.
 func Column[T any](t testing.TB, db *sql.DB, query string) []T {
 	t.Helper()
-	rows, err := db.Query(query)
-	require.NoError(t, err, query)
-	defer func() { _ = rows.Close() }()
-	var values []T
-	for rows.Next() {
-		var v T
-		require.NoError(t, rows.Scan(&v))
-		values = append(values, v)
-	}
-	require.NoError(t, rows.Err())
-	return values
+	return base.Column[T](t, db, query)
 }
 
 // Value returns the one value of a query.
 func Value[T any](t testing.TB, db *sql.DB, query string) T {
 	t.Helper()
-	values := Column[T](t, db, query)
-	require.Len(t, values, 1, query)
-	return values[0]
+	return base.Value[T](t, db, query)
 }

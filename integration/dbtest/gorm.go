@@ -12,7 +12,7 @@ func (e Engine) Dialector(pool gorm.ConnPool) gorm.Dialector {
 	switch e.Driver {
 	case "mysql":
 		return mysql.New(mysql.Config{Conn: pool})
-	case "pgx":
+	case "pgx", "postgres":
 		return postgres.New(postgres.Config{Conn: pool})
 	case "sqlite":
 		return sqlite.Dialector{Conn: pool}
