@@ -36,9 +36,8 @@ func (g *Generator) Snowflake(opts ...SnowflakeOption) *Snowflake {
 
 // Next returns an id. It waits when the tick is used up or there is no lease.
 func (s *Snowflake) Next(ctx context.Context) (int64, error) {
-	f := s.issuer
-	if f.clock.sameTick() {
-		if got := f.open.claim(1); got.size > 0 && got.first != s.flip {
+	if s.issuer.clock.sameTick() {
+		if got := s.issuer.open.claim(1); got.size > 0 && got.first != s.flip {
 			return got.first ^ s.flip, nil
 		}
 	}
@@ -51,11 +50,10 @@ func (s *Snowflake) Next(ctx context.Context) (int64, error) {
 
 // Fill sets every element of ids to a new id, oldest first. After an error they are all 0.
 func (s *Snowflake) Fill(ctx context.Context, ids []int64) error {
-	f := s.issuer
 	for rest := ids; len(rest) > 0; {
 		var got span
-		if f.clock.sameTick() {
-			got = s.withoutZero(f.open.claim(int64(len(rest))))
+		if s.issuer.clock.sameTick() {
+			got = s.withoutZero(s.issuer.open.claim(int64(len(rest))))
 		}
 		if got.size == 0 {
 			var err error

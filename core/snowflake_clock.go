@@ -6,19 +6,20 @@ import (
 	"time"
 )
 
-// minLeadToRest is well above a timer's usual lateness.
+// minLeadToRest is how far ahead the open tick must be for a timer to take the
+// place of reading the clock. It is well above a timer's usual lateness.
 const minLeadToRest = 20 * time.Millisecond
 
-// clock guards snowflakes against the wall clock. Times are Unix microseconds.
-// All but sameTick needs the owner's lock.
+// clock reads the wall clock for snowflakes, and notices when it steps back. Times
+// are Unix microseconds. Every method but sameTick needs the issuer's lock.
 type clock struct {
 	custom    func() time.Time // nil for the system's
 	origin    time.Time        // zero of the monotonic readings
 	tolerance time.Duration
 
-	// The system clock need not be read again before the monotonic time until,
-	// which saves half the cost of time.Now. A custom one is read on every call,
-	// and is in the same tick while it is between high and tickEnd.
+	// until is the monotonic time at which the open tick ends. Comparing with it
+	// costs half as much as reading the system's wall clock. A custom clock has no
+	// monotonic part, so it is read on every call and compared with tickEnd.
 	until, tickEnd atomic.Int64
 	// resting is set while the open tick is so far in the future that the system
 	// clock need not be read at all. alarm clears it before that tick comes.
@@ -31,7 +32,7 @@ type clock struct {
 	rollbacks int64
 }
 
-// reading is one look at the clock.
+// reading is one reading of the clock.
 type reading struct {
 	wall int64
 	// at is wall, or the highest accepted reading if that is later.
@@ -59,7 +60,8 @@ func (c *clock) now() time.Time {
 }
 
 func (c *clock) read() (reading, error) {
-	// high comes first: one that another goroutine sets later would pass for a step back.
+	// Load high before reading the clock. In the other order, another goroutine
+	// could raise it in between, which would look like a step back.
 	high := c.high.Load()
 	now := time.Now()
 	r := reading{monotonic: now.Sub(c.origin)}
@@ -98,7 +100,8 @@ func (c *clock) publish(r reading, left time.Duration) {
 	c.until.Store(int64(r.monotonic + left))
 }
 
-// rest tells the clock how far in the future the open tick is.
+// rest stops sameTick from reading the clock while the open tick is far in the
+// future, as it is when a burst borrows time. lead is how far.
 func (c *clock) rest(lead time.Duration) {
 	switch resting := c.resting.Load(); {
 	case lead < minLeadToRest || c.custom != nil:
@@ -106,7 +109,7 @@ func (c *clock) rest(lead time.Duration) {
 			c.resting.Store(false)
 			c.alarm.Stop()
 		}
-	case resting: // an alarm that is too early costs only a reading
+	case resting: // the alarm is set; if it rings too early, the clock is merely read again
 	case c.alarm == nil:
 		c.resting.Store(true)
 		c.alarm = time.AfterFunc(lead/2, func() { c.resting.Store(false) })

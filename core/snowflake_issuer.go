@@ -14,27 +14,26 @@ const (
 	// maxNap is how long a caller who waits for a tick sleeps before it looks
 	// again at the clock, its context and Close.
 	maxNap = 5 * time.Millisecond
-	// catchUp is how late a caller may wake and still use the tick that it slept
+	// maxLateness is how late a caller may wake and still use the tick that it slept
 	// for. Timers overshoot by about a millisecond, which would waste whole ticks.
-	catchUp = 2 * time.Millisecond
-	// grace is how long the tick that a sleeper opens stays in use at least, since
-	// it may wake at the very end of it.
+	maxLateness = 2 * time.Millisecond
+	// grace is the least time for which a tick stays open if a sleeper opened it,
+	// since the sleeper may have woken at the very end of the tick.
 	grace = 800 * time.Microsecond
-	// expiryNotice is how long before the layout's end the daily warning starts.
-	expiryNotice = 365 * 24 * time.Hour
 )
 
 var errTickUsedUp = errors.New("the tick's sequence is used up and the clock has not reached the next")
 
-// tickIssuer moves a generator's snowflakes from tick to tick.
+// tickIssuer moves a generator's snowflakes from tick to tick. Most ids come
+// straight from the open tick; the issuer is called when that is used up or over.
 type tickIssuer struct {
 	open  openTick
 	clock clock
 
-	gen    *Generator
-	layout Layout
-	lead   int64        // MaxLead in ticks
-	warnAt atomic.Int64 // the next id at which to warn of the layout's end
+	gen     *Generator
+	layout  Layout
+	maxLead int64        // in ticks
+	warnAt  atomic.Int64 // the next id at which to warn of the layout's end
 
 	mu sync.Mutex
 	// tick and workerID are those of the last id. tick never falls, and stays the
@@ -47,64 +46,72 @@ type tickIssuer struct {
 	// resumeAt is the next sequence number of a tick that was issued on a
 	// transaction's grant, and so never opened; otherwise it is open.size.
 	resumeAt int64
-	// pacing is set from a step back until the clock has caught up with the ids.
-	pacing bool
-	lease  leaseState
+	// catchingUp is set from a step back until the clock has caught up with the
+	// ids. Meanwhile ticks go on at the pace of the monotonic clock.
+	catchingUp bool
+	lease      leaseState
 }
 
-// call is the state of one caller on the locked path.
-type call struct {
+// tickReading is a reading of the clock in terms of the layout.
+type tickReading struct {
+	reading
+	now  int64         // the clock's tick
+	left time.Duration // until the next tick
+}
+
+// draw is the state of one call to the issuer.
+type draw struct {
 	want  int64
 	slept bool
-	// lent was granted inside the caller's transaction, and is for this call only.
-	lent *grant
+	// txGrant was made inside the caller's transaction, and is for this call only.
+	txGrant *grant
 }
 
-// stall is what a caller has to do before it can have an id: sleep, or else get a grant.
-type stall struct {
+// waitReason is what a caller has to do before it can have an id: sleep, or else get a lease.
+type waitReason struct {
 	sleep time.Duration
-	ask   ask
+	lease tickRequest
 }
 
 func newTickIssuer(g *Generator) *tickIssuer {
 	l := g.cfg.Layout
-	f := &tickIssuer{gen: g, layout: l, lead: l.ticks(g.cfg.MaxLead), tick: -1, workerID: -1, openThrough: -1}
-	f.open.size = 1 << l.SequenceBits
-	f.open.seal()
-	f.resumeAt = f.open.size
-	f.clock.custom, f.clock.origin, f.clock.tolerance = g.cfg.Now, time.Now(), max(g.cfg.MaxRollback, 0)
-	f.warnAt.Store(l.pack(max(l.maxTick()-l.ticks(expiryNotice), 0), 0))
-	f.lease.grant = grant{workerID: -1, ceiling: -1}
+	t := &tickIssuer{gen: g, layout: l, maxLead: l.ticks(g.cfg.MaxLead), tick: -1, workerID: -1, openThrough: -1}
+	t.open.size = 1 << l.SequenceBits
+	t.open.seal()
+	t.resumeAt = t.open.size
+	t.clock.custom, t.clock.origin, t.clock.tolerance = g.cfg.Now, time.Now(), max(g.cfg.MaxRollback, 0)
+	t.warnAt.Store(firstExpiryWarning(l))
 	if g.store == nil {
-		f.lease.grant = grant{workerID: g.cfg.firstWorker, ceiling: l.maxTick()}
+		t.lease.grant = grant{workerID: g.cfg.firstWorker, ceiling: l.maxTick()}
 	} else {
-		f.lease.lessee = newLessee(g.store, &g.cfg)
+		t.lease.grant = noGrant
+		t.lease.client = newLeaseClient(g.store, &g.cfg)
 	}
-	return f
+	return t
 }
 
 // advance returns 1 to want ids, waiting for a tick or a lease if it must.
-func (f *tickIssuer) advance(ctx context.Context, want int64) (span, error) {
-	c := call{want: want}
+func (t *tickIssuer) advance(ctx context.Context, want int64) (span, error) {
+	d := draw{want: want}
 	var deadline time.Time
 	for {
-		got, stalled, err := f.step(&c)
+		got, wait, err := t.step(&d)
 		if got.size > 0 {
-			f.warnOfExpiry(got.first)
+			t.warnOfExpiry(got.first)
 			return got, nil
 		}
 		if deadline.IsZero() {
-			deadline = time.Now().Add(f.gen.cfg.WaitTimeout)
+			deadline = time.Now().Add(t.gen.cfg.WaitTimeout)
 		}
 		switch {
 		case err != nil:
-		case stalled.sleep == 0:
-			c.lent, err = f.obtain(ctx, deadline, stalled.ask)
+		case wait.sleep == 0:
+			d.txGrant, err = t.obtainGrant(ctx, deadline, wait.lease)
 		case ctx.Err() != nil || time.Until(deadline) <= 0:
-			err = f.gen.gaveUp(ctx, errTickUsedUp)
+			err = t.gen.gaveUp(ctx, errTickUsedUp)
 		default:
-			time.Sleep(min(stalled.sleep, maxNap))
-			c.slept = true
+			time.Sleep(min(wait.sleep, maxNap))
+			d.slept = true
 		}
 		if err != nil {
 			return span{}, fmt.Errorf("snowflake: %w", err)
@@ -113,151 +120,133 @@ func (f *tickIssuer) advance(ctx context.Context, want int64) (span, error) {
 }
 
 // step issues ids if that needs no waiting, and otherwise says what to wait for.
-func (f *tickIssuer) step(c *call) (span, stall, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.gen.closed() {
-		return span{}, stall{}, ErrClosed
-	}
-	r, now, left, err := f.look()
+func (t *tickIssuer) step(d *draw) (span, waitReason, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r, err := t.readTick()
 	if err != nil {
-		return span{}, stall{}, err
+		return span{}, waitReason{}, err
 	}
-	if got := f.claimOpen(c.want, r, now, left); got.size > 0 {
-		return got, stall{}, nil
-	}
-
-	g, due := f.lease.grant, now
-	if c.lent != nil {
-		// The transaction reserved exactly the tick asked for, and the clock may
-		// have moved on since. Chasing it would never end.
-		g, due = *c.lent, min(now, c.lent.ceiling)
-	}
-	draining := c.slept || r.monotonic < f.graceEnds
-	tick := max(f.nextTick(due, g, draining), g.since)
-	if tick > f.layout.maxTick() {
-		return span{}, stall{}, f.layout.expired()
-	}
-	if sleep := f.tooEarly(tick, now, r, left); sleep > 0 {
-		return span{}, stall{sleep: sleep}, nil
-	}
-	if tick > g.ceiling {
-		return span{}, stall{ask: ask{r, now, tick}}, nil
+	if got := t.claimOpen(d.want, r); got.size > 0 {
+		return got, waitReason{}, nil
 	}
 
-	got := f.issue(tick, g.workerID, c.want, r)
-	f.pacing = f.pacing && (r.behind() || tick > now+f.lead)
-	if used := got.first&(f.open.size-1) + got.size; c.lent != nil {
-		f.resumeAt = used
+	facts := t.facts(d, r)
+	tick, action := chooseTick(facts)
+	switch action {
+	case failExpired:
+		return span{}, waitReason{}, t.layout.expired()
+	case waitForTick:
+		return span{}, waitReason{sleep: t.untilNextTick(r)}, nil
+	case waitForLease:
+		return span{}, waitReason{lease: tickRequest{r, tick}}, nil
+	case issueIDs:
+	}
+
+	base, start := t.layout.pack(tick, facts.grant.workerID), t.beginTick(tick, facts.grant.workerID, r)
+	got := span{base + start, min(d.want, t.open.size-start)}
+	if facts.inTx {
+		t.resumeAt = start + got.size
 	} else {
-		if draining && f.clock.custom == nil {
-			f.graceEnds = r.monotonic + grace
-		}
-		f.resumeAt, f.openThrough = f.open.size, max(tick, now)
-		f.open.reopen(f.layout.pack(tick, g.workerID), used)
-		f.clock.publish(r, max(left, f.graceEnds-r.monotonic))
-		f.clock.rest(time.Duration(max(tick-now-1, 0)) * f.layout.Tick)
-		f.renewIfDueLocked(ask{r, now, tick})
+		t.openToAll(start+got.size, r, facts.draining)
 	}
-	return got, stall{}, nil
+	return got, waitReason{}, nil
 }
 
-// claimOpen takes ids of the open tick, unless that is stale.
-func (f *tickIssuer) claimOpen(want int64, r reading, now int64, left time.Duration) (got span) {
-	if now > f.openThrough {
-		left = f.graceEnds - r.monotonic
+// readTick reads the clock, and fails if no id may be issued at that time.
+func (t *tickIssuer) readTick() (tickReading, error) {
+	if t.gen.closed() {
+		return tickReading{}, ErrClosed
+	}
+	r, err := t.clock.read()
+	if err != nil {
+		return tickReading{}, err
+	}
+	t.catchingUp = t.catchingUp || r.behind()
+	sinceEpoch, tickLength := r.at-t.layout.Epoch.UnixMicro(), t.layout.Tick.Microseconds()
+	if sinceEpoch < 0 {
+		return tickReading{}, fmt.Errorf("%w: it reads %s, before the layout's epoch, %s",
+			ErrClockBackwards, stamp(time.UnixMicro(r.wall)), stamp(t.layout.Epoch))
+	}
+	now := sinceEpoch / tickLength
+	if now > t.layout.maxTick() {
+		return tickReading{}, t.layout.expired()
+	}
+	return tickReading{r, now, time.Duration(tickLength-sinceEpoch%tickLength) * time.Microsecond}, nil
+}
+
+// claimOpen takes ids of the open tick, unless that is over.
+func (t *tickIssuer) claimOpen(want int64, r tickReading) (got span) {
+	left := r.left
+	if r.now > t.openThrough {
+		left = t.graceEnds - r.monotonic
 	}
 	if left > 0 {
-		got = f.open.claim(want)
+		got = t.open.claim(want)
 	}
 	if got.size > 0 {
-		f.clock.publish(r, left)
+		t.clock.publish(r.reading, left)
 	}
 	return got
 }
 
-// look reads the clock, and returns its tick and the time left in that tick.
-func (f *tickIssuer) look() (r reading, now int64, left time.Duration, err error) {
-	if r, err = f.clock.read(); err != nil {
-		return r, 0, 0, err
+func (t *tickIssuer) facts(d *draw, r tickReading) tickFacts {
+	f := tickFacts{
+		now: r.now, last: t.tick, lastWorkerID: t.workerID, grant: t.lease.grant,
+		resumable:      t.resumeAt < t.open.size,
+		draining:       d.slept || r.monotonic < t.graceEnds,
+		mayOutrunClock: t.catchingUp && t.untilNextTick(r) <= 0,
+		maxLead:        t.maxLead, maxLateness: t.layout.ticks(maxLateness), maxTick: t.layout.maxTick(),
 	}
-	f.pacing = f.pacing || r.behind()
-	sinceEpoch, tickLength := r.at-f.layout.Epoch.UnixMicro(), f.layout.Tick.Microseconds()
-	if sinceEpoch < 0 {
-		return r, 0, 0, fmt.Errorf("%w: it reads %s, before the layout's epoch, %s",
-			ErrClockBackwards, stamp(time.UnixMicro(r.wall)), stamp(f.layout.Epoch))
+	if d.txGrant != nil {
+		f.grant, f.inTx = *d.txGrant, true
 	}
-	if now = sinceEpoch / tickLength; now > f.layout.maxTick() {
-		return r, 0, 0, f.layout.expired()
-	}
-	return r, now, time.Duration(tickLength-sinceEpoch%tickLength) * time.Microsecond, nil
+	return f
 }
 
-// nextTick chooses the tick to issue on, the open one being used up or stale.
-func (f *tickIssuer) nextTick(now int64, g grant, draining bool) int64 {
-	following := f.tick + 1
-	switch {
-	case f.resumeAt < f.open.size && f.tick >= now && (g.workerID == f.workerID || g.ceiling < f.tick):
-		return f.tick
-	case draining && now-following <= f.layout.ticks(catchUp):
-		return following
-	default:
-		return max(now, following)
+func (t *tickIssuer) untilNextTick(r tickReading) time.Duration {
+	if t.catchingUp {
+		return t.openedAt + t.layout.Tick - r.monotonic
 	}
+	return r.left
 }
 
-// tooEarly returns how long to sleep before tick may be used.
-func (f *tickIssuer) tooEarly(tick, now int64, r reading, left time.Duration) time.Duration {
+// beginTick seals the open tick, moves on to the given one, and returns its first free sequence number.
+func (t *tickIssuer) beginTick(tick, workerID int64, r tickReading) (start int64) {
+	busy := t.open.seal() && t.resumeAt == t.open.size && t.tick >= 0 && tick-t.tick <= 2
 	switch {
-	case tick <= max(now+f.lead, f.tick):
-		return 0
-	case f.pacing:
-		return f.openedAt + f.layout.Tick - r.monotonic
-	default:
-		return left
-	}
-}
-
-// issue seals the open tick and takes up to want ids on the given one.
-func (f *tickIssuer) issue(tick, workerID, want int64, r reading) span {
-	busy := f.open.seal() && f.resumeAt == f.open.size && f.tick >= 0 && tick-f.tick <= 2
-	var start int64
-	switch {
-	case tick == f.tick:
-		start = f.resumeAt
+	case tick == t.tick:
+		start = t.resumeAt
 	case !busy:
 		// Otherwise nearly all ids of a quiet service would be multiples of the
 		// sequence's size, and id % n would pick one shard.
-		start = rand.Int64N(max(f.open.size/4, 1))
+		start = rand.Int64N(max(t.open.size/4, 1))
 	}
-	if tick != f.tick {
-		f.openedAt = r.monotonic
+	if tick != t.tick {
+		t.openedAt = r.monotonic
 	}
-	f.tick, f.workerID = tick, workerID
-	return span{f.layout.pack(tick, workerID) | start, min(want, f.open.size-start)}
+	t.tick, t.workerID = tick, workerID
+	t.catchingUp = t.catchingUp && (r.behind() || tick > r.now+t.maxLead)
+	return start
 }
 
-func (f *tickIssuer) warnOfExpiry(id int64) {
-	at := f.warnAt.Load()
-	if id < at {
-		return
+// openToAll lets callers take the current tick's sequence numbers from used on, without the lock.
+func (t *tickIssuer) openToAll(used int64, r tickReading, draining bool) {
+	if draining && t.clock.custom == nil {
+		t.graceEnds = r.monotonic + grace
 	}
-	l := &f.layout
-	tomorrow := id>>(l.WorkerBits+l.SequenceBits) + max(l.ticks(24*time.Hour), 1)
-	next := int64(1<<63 - 1)
-	if tomorrow <= l.maxTick() {
-		next = l.pack(tomorrow, 0)
-	}
-	if f.warnAt.CompareAndSwap(at, next) {
-		f.gen.cfg.log().Warn("idgen: the snowflake layout runs out within a year", "expiry", l.Expiry())
-	}
+	t.resumeAt, t.openThrough = t.open.size, max(t.tick, r.now)
+	t.open.reopen(t.layout.pack(t.tick, t.workerID), used)
+	t.clock.publish(r.reading, max(r.left, t.graceEnds-r.monotonic))
+	t.clock.rest(time.Duration(max(t.tick-r.now-1, 0)) * t.layout.Tick)
+	t.renewIfDueLocked(tickRequest{r, t.tick})
 }
 
 // stop ends the issuing of ids for a closed generator, and returns the last tick used.
-func (f *tickIssuer) stop() int64 {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.open.seal()
-	f.clock.rest(0)
-	return f.tick
+func (t *tickIssuer) stop() int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.open.seal()
+	t.clock.rest(0)
+	return t.tick
 }

@@ -16,18 +16,21 @@ import (
 // grant is the right to the ticks since through ceiling on a worker id.
 type grant struct{ workerID, since, ceiling int64 }
 
-// ask is a need for a tick, with the clock reading that it came from.
-type ask struct {
-	reading   reading
-	now, tick int64
+// noGrant covers no tick.
+var noGrant = grant{workerID: -1, ceiling: -1}
+
+// tickRequest asks for a lease that covers tick. It carries the reading that led to it.
+type tickRequest struct {
+	tickReading
+	tick int64
 }
 
-// lessee speaks the lease protocol for one generator.
+// leaseClient speaks the lease protocol for one generator.
 //
 // A row's ticks above its ceiling are unused. Taking a row therefore starts one
 // past the ceiling, and the version makes sure that one taker wins. Clocks decide
 // only which row is tried, never whether a tick is safe.
-type lessee struct {
+type leaseClient struct {
 	store LeaseStore
 	cfg   *settings
 	// holder marks our rows. It lets us recognise a write whose reply was lost.
@@ -50,7 +53,7 @@ func (e *allTakenError) Error() string {
 
 func (e *allTakenError) Unwrap() error { return ErrNoWorker }
 
-func newLessee(store LeaseStore, cfg *settings) *lessee {
+func newLeaseClient(store LeaseStore, cfg *settings) *leaseClient {
 	host, _ := os.Hostname() // only a hint for operators; the random part is the identity
 	host = strings.Map(func(r rune) rune {
 		if r <= ' ' || r > '~' {
@@ -58,7 +61,7 @@ func newLessee(store LeaseStore, cfg *settings) *lessee {
 		}
 		return r
 	}, host)
-	return &lessee{
+	return &leaseClient{
 		store: store, cfg: cfg,
 		holder:  fmt.Sprintf("%.64s/%d/%s", host, os.Getpid(), cryptorand.Text()),
 		horizon: cfg.Layout.ticks(cfg.Horizon),
@@ -68,24 +71,24 @@ func newLessee(store LeaseStore, cfg *settings) *lessee {
 
 // acquire extends the lease on held (-1 for none) or else takes another. With
 // exact, it reserves no tick beyond the one asked for.
-func (l *lessee) acquire(ctx context.Context, a ask, held int64, exact bool) (grant, error) {
+func (l *leaseClient) acquire(ctx context.Context, req tickRequest, held int64, exact bool) (grant, error) {
 	for conflicts := 0; ; conflicts++ {
-		req, err := l.find(ctx, a, held, conflicts)
+		swap, err := l.find(ctx, req, held, conflicts)
 		if err != nil {
 			return grant{}, err
 		}
-		row := &req.Lease
+		row := &swap.Lease
 		if row.Holder != l.holder {
 			row.Holder, row.Since = l.holder, row.Ceiling+1
 		}
-		reach := max(a.tick, row.Since)
+		reach := max(req.tick, row.Since)
 		if !exact {
-			reach = max(reach+l.margin, a.now+l.horizon)
+			reach = max(reach+l.margin, req.now+l.horizon)
 			l.holds.Store(true)
 		}
 		row.Ceiling = max(row.Ceiling, min(reach, l.cfg.Layout.maxTick()))
 		row.Version++
-		res, err := l.store.SwapLease(ctx, req)
+		res, err := l.store.SwapLease(ctx, swap)
 		if err == nil && res.Swapped {
 			return grant{row.WorkerID, row.Since, row.Ceiling}, nil
 		}
@@ -96,11 +99,11 @@ func (l *lessee) acquire(ctx context.Context, a ask, held int64, exact bool) (gr
 }
 
 // find returns the row to write next, as it is now.
-func (l *lessee) find(ctx context.Context, a ask, held int64, conflicts int) (SwapRequest, error) {
-	ours := func(row Lease) bool { return row.Holder == l.holder && row.Since <= max(a.tick, a.now+1) }
+func (l *leaseClient) find(ctx context.Context, req tickRequest, held int64, conflicts int) (SwapRequest, error) {
+	ours := func(row Lease) bool { return row.Holder == l.holder && row.Since <= max(req.tick, req.now+1) }
 	first, last := l.cfg.firstWorker, l.cfg.lastWorker
 	if held >= 0 && first < last {
-		rows, err := l.read(ctx, a.reading, held, held)
+		rows, err := l.read(ctx, req.reading, held, held)
 		if err != nil {
 			return SwapRequest{}, err
 		}
@@ -108,7 +111,7 @@ func (l *lessee) find(ctx context.Context, a ask, held int64, conflicts int) (Sw
 			return SwapRequest{Lease: rows[0]}, nil
 		}
 	}
-	rows, err := l.read(ctx, a.reading, first, last)
+	rows, err := l.read(ctx, req.reading, first, last)
 	if err != nil {
 		return SwapRequest{}, err
 	}
@@ -116,17 +119,17 @@ func (l *lessee) find(ctx context.Context, a ask, held int64, conflicts int) (Sw
 		return SwapRequest{Lease: rows[at]}, nil
 	}
 	// The lowest free id keeps the table small; rivals for it spread out.
-	if free := l.free(rows, a.now, 1<<min(2*conflicts, 8)); len(free) > 0 {
+	if free := l.free(rows, req.now, 1<<min(2*conflicts, 8)); len(free) > 0 {
 		return free[rand.IntN(len(free))], nil
 	}
 	soonest := slices.MinFunc(rows, func(a, b Lease) int { return cmp.Compare(a.Ceiling, b.Ceiling) })
 	freeAt := l.cfg.Layout.timeOf(min(soonest.Ceiling, l.cfg.Layout.maxTick()) + 1)
-	return SwapRequest{}, &allTakenError{first, last, freeAt.Sub(time.UnixMicro(a.reading.at))}
+	return SwapRequest{}, &allTakenError{first, last, freeAt.Sub(time.UnixMicro(req.reading.at))}
 }
 
 // free returns up to limit rows that may be taken at tick now: lapsed ones, then
 // ones to create, and only if there is none of those, ones that start on the next tick.
-func (l *lessee) free(rows []Lease, now int64, limit int) []SwapRequest {
+func (l *leaseClient) free(rows []Lease, now int64, limit int) []SwapRequest {
 	var free, nextTick []SwapRequest
 	exists := make(map[int64]bool, len(rows))
 	slices.SortFunc(rows, func(a, b Lease) int { return cmp.Compare(a.WorkerID, b.WorkerID) })
@@ -151,7 +154,7 @@ func (l *lessee) free(rows []Lease, now int64, limit int) []SwapRequest {
 }
 
 // read returns the rows first through last, if the store passes the layout and clock guards.
-func (l *lessee) read(ctx context.Context, r reading, first, last int64) ([]Lease, error) {
+func (l *leaseClient) read(ctx context.Context, r reading, first, last int64) ([]Lease, error) {
 	layout := l.cfg.Layout.String()
 	res, err := l.store.ReadLeases(ctx, LeaseRequest{Layout: layout, First: first, Last: last, Horizon: l.cfg.Horizon})
 	if err != nil {
@@ -168,7 +171,7 @@ func (l *lessee) read(ctx context.Context, r reading, first, last int64) ([]Leas
 
 // release lowers the ceilings of our rows to lastTick. The ticks below Since are
 // an earlier holder's, who may still be using them, so a ceiling stays above those.
-func (l *lessee) release(ctx context.Context, lastTick int64) error {
+func (l *leaseClient) release(ctx context.Context, lastTick int64) error {
 	for again := l.holds.Load(); again; {
 		rows, err := l.read(ctx, reading{}, l.cfg.firstWorker, l.cfg.lastWorker)
 		if err != nil {

@@ -17,15 +17,15 @@ type SnowflakeStats struct {
 	Expiry time.Time
 }
 
-func (f *tickIssuer) stats() SnowflakeStats {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (t *tickIssuer) stats() SnowflakeStats {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	stats := SnowflakeStats{
-		WorkerID: f.workerID, Renewals: f.lease.attempts.succeeded, Failures: f.lease.attempts.failed,
-		Rollbacks: f.clock.rollbacks, Expiry: f.layout.Expiry(),
+		WorkerID: t.workerID, Renewals: t.lease.attempts.succeeded, Failures: t.lease.attempts.failed,
+		Rollbacks: t.clock.rollbacks, Expiry: t.layout.Expiry(),
 	}
-	if ceiling := f.lease.grant.ceiling; ceiling >= 0 && !f.gen.closed() {
-		stats.LeaseLeft = max(f.layout.timeOf(ceiling+1).Sub(f.clock.now()), 0)
+	if ceiling := t.lease.grant.ceiling; ceiling >= 0 && !t.gen.closed() {
+		stats.LeaseLeft = max(t.layout.timeOf(ceiling+1).Sub(t.clock.now()), 0)
 	}
 	return stats
 }
