@@ -10,6 +10,8 @@ import (
 	"entgo.io/ent"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/internal/entcode"
+	"github.com/idgen/idgen/enthook/internal/insertsql"
 	"github.com/idgen/idgen/internal/adapter"
 )
 
@@ -17,9 +19,9 @@ import (
 type entity struct {
 	name string
 	// broken is set if a tag or the generated code is unusable. Every create then fails with it.
-	broken error
-	layout layout
-	place  adapter.KeyColumn
+	broken  error
+	offsets entcode.MutationOffsets
+	place   adapter.KeyColumn
 	// key is nil if only other fields are tagged.
 	key    *column
 	others []column
@@ -53,7 +55,7 @@ type catalog struct {
 type index struct {
 	// byMutation has nil for an entity with no tag.
 	byMutation map[reflect.Type]*entity
-	// byTable is keyed by the quoted name, with no schema.
+	// byTable is keyed by the bare name, with no quotes or schema.
 	byTable map[string]*entity
 }
 
@@ -82,17 +84,17 @@ func (d *Driver) learn(m ent.Mutation) *entity {
 		return e
 	}
 	grown := index{
-		byMutation: map[reflect.Type]*entity{typ: {broken: unknownShape(fmt.Sprintf("%T leads to no client that creates it", m))}},
+		byMutation: map[reflect.Type]*entity{typ: {broken: entcode.UnknownShape(fmt.Sprintf("%T leads to no client that creates it", m))}},
 		byTable:    map[string]*entity{},
 	}
-	for _, model := range modelsOf(m) {
+	for _, model := range entcode.ModelsOf(m) {
 		e, err := d.describe(model)
 		if err != nil {
 			e = &entity{broken: err}
 		} else if e != nil {
-			grown.byTable[lastPart(e.place.Table)] = e
+			grown.byTable[insertsql.BareName(e.place.Table)] = e
 		}
-		grown.byMutation[reflect.TypeOf(model.blank)] = e
+		grown.byMutation[model.Mutation] = e
 	}
 	maps.Copy(grown.byMutation, old.byMutation)
 	maps.Copy(grown.byTable, old.byTable)
@@ -101,11 +103,11 @@ func (d *Driver) learn(m ent.Mutation) *entity {
 }
 
 // describe returns nil for a model with no tag.
-func (d *Driver) describe(m model) (*entity, error) {
-	e := &entity{name: m.node.Name()}
+func (d *Driver) describe(m entcode.Model) (*entity, error) {
+	e := &entity{name: m.Node.Name()}
 	var keyType reflect.Type
-	for i := range m.node.NumField() {
-		structField := m.node.Field(i)
+	for i := range m.Node.NumField() {
+		structField := m.Node.Field(i)
 		name := e.name + "." + structField.Name
 		tag, err := adapter.LookupTag(name, structField.Tag)
 		if err != nil {
@@ -114,7 +116,7 @@ func (d *Driver) describe(m model) (*entity, error) {
 		if tag.Strategy == core.StrategyNone {
 			continue
 		}
-		typ, columnName, ok := m.setter(structField.Name)
+		typ, columnName, ok := m.Setter(structField.Name)
 		if !ok {
 			return nil, fmt.Errorf("%s: %w: ent has no setter for it; declare it in the schema's Fields", name, core.ErrInvalidTag)
 		}
@@ -122,17 +124,17 @@ func (d *Driver) describe(m model) (*entity, error) {
 		if err != nil {
 			return nil, err
 		}
-		if kind := typ.Kind(); structField.Name == keyField && (kind == reflect.Pointer || kind == reflect.Struct) {
+		if kind := typ.Kind(); structField.Name == entcode.KeyField && (kind == reflect.Pointer || kind == reflect.Struct) {
 			return nil, fmt.Errorf("%s: %w: a key must be an integer or a string, not %s", name, core.ErrInvalidTag, typ)
 		}
 		if e.place.Table == "" {
-			if e.place.Table, e.place.Column, err = m.locate(d.inner); err != nil {
+			if e.place.Table, e.place.Column, err = m.Locate(d.inner); err != nil {
 				return nil, fmt.Errorf("%s: %w", e.name, err)
 			}
 		}
-		sequence := d.source.Sequence(field, unquoted(lastPart(e.place.Table)))
-		if structField.Name == keyField {
-			e.key, keyType = &column{Sequence: sequence, name: unquoted(e.place.Column), typ: typ}, typ
+		sequence := d.source.Sequence(field, insertsql.BareName(e.place.Table))
+		if structField.Name == entcode.KeyField {
+			e.key, keyType = &column{Sequence: sequence, name: insertsql.BareName(e.place.Column), typ: typ}, typ
 		} else {
 			e.others = append(e.others, column{Sequence: sequence, name: columnName, typ: typ})
 		}
@@ -141,6 +143,6 @@ func (d *Driver) describe(m model) (*entity, error) {
 		return nil, nil
 	}
 	var err error
-	e.layout, err = layoutOf(m.blank, keyType)
+	e.offsets, err = m.Offsets(keyType)
 	return e, err
 }

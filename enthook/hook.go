@@ -10,6 +10,7 @@ import (
 	"entgo.io/ent/dialect"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/internal/adapter"
 )
 
@@ -33,7 +34,7 @@ type creation struct {
 	generated bool
 	context.Context
 	entity   *entity
-	mutation mutation
+	mutation entcode.Mutation
 	session  session
 }
 
@@ -60,14 +61,14 @@ func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error
 	case e.broken != nil:
 		return nil, e.broken
 	case !m.Op().Is(ent.OpCreate): // it may add the rows of an edge schema
-		if _, err := c.driver.sessionOf(ctx, e, mutation{m, &e.layout}); err != nil {
+		if _, err := c.driver.sessionOf(ctx, e, e.offsets.Of(m)); err != nil {
 			return nil, err
 		}
 		return c.next.Mutate(ctx, m)
 	case c.used.Swap(true): // an earlier hook is retrying
 		return c.driver.Hook()(c.next).Mutate(ctx, m)
 	}
-	c.Context, c.entity, c.mutation = ctx, e, mutation{m, &e.layout}
+	c.Context, c.entity, c.mutation = ctx, e, e.offsets.Of(m)
 	if err := c.prepare(); err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error
 		return c.next.Mutate(ctx, m)
 	}
 
-	given := c.mutation.id()
+	given := c.mutation.Key()
 	if c.generated = adapter.IsEmpty(given); c.generated {
 		id, err := c.session.draw(ctx, e, e.key)
 		if err != nil {
@@ -83,12 +84,12 @@ func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error
 		}
 		e.key.Set(given, id)
 	}
-	c.mutation.begin()
+	c.mutation.ClearSaved()
 	node, err := c.next.Mutate(c, m)
 	if stored, differs := e.stored.take(given, c.mutation); differs && err == nil {
 		c.correct(given, stored)
 	}
-	if err != nil && c.generated && !c.mutation.done() {
+	if err != nil && c.generated && !c.mutation.Saved() {
 		given.SetZero() // or a retry would take it for the caller's
 	}
 	return node, err
@@ -101,13 +102,13 @@ func (c *creation) correct(given reflect.Value, stored string) {
 	if !c.generated && (outer == nil || outer.mutation.Mutation != c.mutation.Mutation || !outer.generated) {
 		stored = keyText(given)
 	}
-	setKey(c.mutation.id(), stored)
+	setKey(c.mutation.Key(), stored)
 }
 
 // sessionOf returns the mutation's connection, if that leads through d.
-func (d *Driver) sessionOf(ctx context.Context, e *entity, m mutation) (session, error) {
-	conn := m.driver()
-	root, inTx := unwrap(conn)
+func (d *Driver) sessionOf(ctx context.Context, e *entity, m entcode.Mutation) (session, error) {
+	conn := m.Driver()
+	root, inTx := entcode.Unwrap(conn)
 	if err := d.checkInstalled(ctx, root, conn); err != nil {
 		return session{}, fmt.Errorf("%s: %w", e.name, err)
 	}

@@ -12,6 +12,7 @@ import (
 	entsql "entgo.io/ent/dialect/sql"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/internal/insertsql"
 	"github.com/idgen/idgen/internal/adapter"
 )
 
@@ -23,17 +24,17 @@ type route struct {
 }
 
 // tagged recognises an INSERT into the table of e. If the hook has seen its rows, c is the last of them.
-func (r route) tagged(ctx context.Context, query string, args any) (in insert, e *entity, c *creation) {
-	in, ok := asInsert(query, args)
+func (r route) tagged(ctx context.Context, query string, args any) (in insertsql.Statement, e *entity, c *creation) {
+	in, ok := insertsql.Parse(query, args)
 	if !ok {
 		return in, nil, nil
 	}
-	table := lastPart(in.table)
+	table := insertsql.BareName(in.Table)
 	if e = r.driver.entities.current().byTable[table]; e == nil {
 		return in, nil, nil
 	}
 	// Other hooks hand the context on to statements of their own, so the table has to match.
-	if c = r.driver.creationOf(ctx); c != nil && lastPart(c.entity.place.Table) == table {
+	if c = r.driver.creationOf(ctx); c != nil && insertsql.BareName(c.entity.place.Table) == table {
 		return in, c.entity, c
 	}
 	return in, e, nil
@@ -50,10 +51,10 @@ func (r route) exec(ctx context.Context, query string, args, v any) error {
 	res, wantsResult := v.(*sql.Result)
 	switch {
 	case e != nil && v == nil && r.tx != nil:
-		return r.insertEdges(ctx, in, args, e)
+		return r.insertEdges(ctx, in, e)
 	case e == nil || e.key == nil || !wantsResult || !r.driver.mysql:
 		return r.conn.Exec(ctx, query, args, v)
-	case c != nil && in.isUpsert():
+	case c != nil && in.IsUpsert():
 		return r.upsertMySQL(ctx, in, c, res)
 	}
 	if err := r.conn.Exec(ctx, query, args, res); err != nil {
@@ -61,7 +62,7 @@ func (r route) exec(ctx context.Context, query string, args, v any) error {
 	}
 	if c != nil {
 		*res = keepIDs{}
-	} else if !e.key.IsText() && in.positions(e.key.name) != nil {
+	} else if !e.key.IsText() && in.Positions(e.key.name) != nil {
 		*res = unhooked{*res, e}
 	}
 	return nil
@@ -69,7 +70,7 @@ func (r route) exec(ctx context.Context, query string, args, v any) error {
 
 func (r route) query(ctx context.Context, query string, args, v any) error {
 	in, _, c := r.tagged(ctx, query, args)
-	if rows, ok := v.(*entsql.Rows); ok && c != nil && in.isUpsert() {
+	if rows, ok := v.(*entsql.Rows); ok && c != nil && in.IsUpsert() {
 		return r.upsertReturning(ctx, in, c, rows)
 	}
 	return r.conn.Query(ctx, query, args, v)
@@ -77,9 +78,9 @@ func (r route) query(ctx context.Context, query string, args, v any) error {
 
 // insertEdges fills the rows of an edge schema, which ent writes with no hook and
 // no validator. A single create looks the same, and has nothing left to fill.
-func (r route) insertEdges(ctx context.Context, in insert, args any, e *entity) error {
+func (r route) insertEdges(ctx context.Context, in insertsql.Statement, e *entity) error {
 	if e.key != nil {
-		if in.columnIndex(e.key.name) < 0 {
+		if in.ColumnIndex(e.key.name) < 0 {
 			return fmt.Errorf("%s: %w: ent inserts this edge with no key; use a mixin of enthook, or give the field a default of zero", e.key.Name, core.ErrUnsupported)
 		}
 		if err := r.fillEmpty(ctx, &in, e, e.key); err != nil {
@@ -91,26 +92,24 @@ func (r route) insertEdges(ctx context.Context, in insert, args any, e *entity) 
 			return err
 		}
 	}
-	if in.changed {
-		args = in.args
-	}
-	return r.conn.Exec(ctx, in.text, args, nil)
+	return r.conn.Exec(ctx, in.Text, in.Args, nil)
 }
 
-func (r route) fillEmpty(ctx context.Context, in *insert, e *entity, c *column) error {
+func (r route) fillEmpty(ctx context.Context, in *insertsql.Statement, e *entity, c *column) error {
 	var room [1]int
-	for _, i := range in.appendPositions(room[:0], c.name) {
-		if !adapter.IsEmpty(reflect.ValueOf(in.args[i])) {
+	var copied bool
+	for _, i := range in.AppendPositions(room[:0], c.name) {
+		if !adapter.IsEmpty(reflect.ValueOf(in.Args[i])) {
 			continue
 		}
 		id, err := (&session{driver: r.driver, conn: r.conn, inTx: true}).draw(ctx, e, c)
 		if err != nil {
 			return err
 		}
-		if !in.changed {
-			in.args, in.changed = slices.Clone(in.args), true
+		if !copied {
+			in.Args, copied = slices.Clone(in.Args), true
 		}
-		in.args[i] = c.value(id)
+		in.Args[i] = c.value(id)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	entsql "entgo.io/ent/dialect/sql"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -52,7 +53,7 @@ func (s *session) adopt(ctx context.Context, e *entity) (err error) {
 func (s *session) adoptOutsideTx(ctx context.Context, pool dialect.Driver, e *entity) (settled bool, err error) {
 	if s.driver.source.Dialect != schema.Postgres {
 		// Only on PostgreSQL do entsql.WithVar's variables select the table, and end with the rollback.
-		ctx = withoutVars{ctx}
+		ctx = entcode.WithoutVars(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.driver.Generator().Config().WaitTimeout)
 	defer cancel()

@@ -25,7 +25,7 @@ func (t *transaction) route() route { return route{driver: t.driver, conn: t.Tx,
 func (t *transaction) Exec(ctx context.Context, query string, args, v any) error {
 	if c := t.doubtful.Load(); c != nil && c == t.driver.creationOf(ctx) {
 		t.doubtful.Store(nil)
-		if !c.mutation.done() {
+		if !c.mutation.Saved() {
 			return fmt.Errorf("%s: %w: the upsert met an existing row whose id the database does not report, so its edges were not written; "+
 				"upsert without edges, then query the rows and add them", c.entity.name, core.ErrUnknownRow)
 		}

@@ -14,6 +14,8 @@ import (
 	entsql "entgo.io/ent/dialect/sql"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/internal/entcode"
+	"github.com/idgen/idgen/enthook/internal/insertsql"
 )
 
 // upsert is an INSERT that may have met existing rows, which keep their own keys.
@@ -25,8 +27,8 @@ type upsert struct {
 	keys []string
 }
 
-func (r route) newUpsert(in insert, c *creation) (upsert, error) {
-	u := upsert{creation: c, tx: r.tx, args: in.values(c.entity.key.name)}
+func (r route) newUpsert(in insertsql.Statement, c *creation) (upsert, error) {
+	u := upsert{creation: c, tx: r.tx, args: in.Values(c.entity.key.name)}
 	if u.args == nil {
 		return u, fmt.Errorf("%s: %w: the upsert does not bind a key for each row", c.entity.name, core.ErrUnknownRow)
 	}
@@ -67,7 +69,7 @@ func (u upsert) settleAmong(held []string, skipped bool) {
 	}
 }
 
-func (r route) upsertMySQL(ctx context.Context, in insert, c *creation, res *sql.Result) error {
+func (r route) upsertMySQL(ctx context.Context, in insertsql.Statement, c *creation, res *sql.Result) error {
 	u, err := r.newUpsert(in, c)
 	if err != nil {
 		return err
@@ -75,14 +77,14 @@ func (r route) upsertMySQL(ctx context.Context, in insert, c *creation, res *sql
 	if len(u.keys) == 1 && !c.entity.key.IsText() {
 		return r.upsertOneMySQL(ctx, in, u, res)
 	}
-	if err := r.conn.Exec(ctx, in.text, in.args, nil); err != nil {
+	if err := r.conn.Exec(ctx, in.Text, in.Args, nil); err != nil {
 		return err
 	}
 	// The count of affected rows cannot tell two inserts from an update and an unchanged row.
 	key := c.entity.place.Column
 	var rows entsql.Rows
 	var held []string
-	err = r.conn.Query(ctx, "SELECT "+key+" FROM "+in.table+" WHERE "+key+" IN (?"+strings.Repeat(", ?", len(u.keys)-1)+")", u.args, &rows)
+	err = r.conn.Query(ctx, "SELECT "+key+" FROM "+in.Table+" WHERE "+key+" IN (?"+strings.Repeat(", ?", len(u.keys)-1)+")", u.args, &rows)
 	if err == nil {
 		err = errors.Join(entsql.ScanSlice(rows, &held), rows.Close())
 	}
@@ -95,10 +97,10 @@ func (r route) upsertMySQL(ctx context.Context, in insert, c *creation, res *sql
 }
 
 // upsertOneMySQL has the server report the key of the row that the INSERT meets.
-func (r route) upsertOneMySQL(ctx context.Context, in insert, u upsert, res *sql.Result) error {
+func (r route) upsertOneMySQL(ctx context.Context, in insertsql.Statement, u upsert, res *sql.Result) error {
 	// LAST_INSERT_ID is unsigned, so assigning its result would damage a negative key.
 	key := u.entity.place.Column
-	if err := r.conn.Exec(ctx, in.text+", "+key+" = IF(LAST_INSERT_ID("+key+"), "+key+", "+key+")", in.args, res); err != nil {
+	if err := r.conn.Exec(ctx, in.Text+", "+key+" = IF(LAST_INSERT_ID("+key+"), "+key+", "+key+")", in.Args, res); err != nil {
 		return err
 	}
 	id, idErr := (*res).LastInsertId()
@@ -122,10 +124,10 @@ func (oneRow) RowsAffected() (int64, error)    { return 1, nil }
 
 // upsertReturning is for PostgreSQL and SQLite, where ent gives the nth returned key
 // to the nth row. That is right unless DO NOTHING or a WHERE has skipped one.
-func (r route) upsertReturning(ctx context.Context, in insert, c *creation, rows *entsql.Rows) error {
+func (r route) upsertReturning(ctx context.Context, in insertsql.Statement, c *creation, rows *entsql.Rows) error {
 	u, err := r.newUpsert(in, c)
 	if err == nil {
-		err = r.conn.Query(ctx, in.text, in.args, rows)
+		err = r.conn.Query(ctx, in.Text, in.Args, rows)
 	}
 	if err == nil {
 		rows.ColumnScanner = &returnedKeys{ColumnScanner: rows.ColumnScanner, upsert: u}
@@ -192,14 +194,14 @@ func (c *corrections) put(supplied, stored string) {
 }
 
 // take removes the entry of a row that has been saved or has failed. given is the key as the hook left it.
-func (c *corrections) take(given reflect.Value, m mutation) (stored string, found bool) {
+func (c *corrections) take(given reflect.Value, m entcode.Mutation) (stored string, found bool) {
 	if c.pending.Load() == 0 {
 		return "", false
 	}
 	entry, found := c.stored.LoadAndDelete(keyText(given))
 	if found {
 		c.pending.Add(-1)
-	} else if _, stale := c.stored.LoadAndDelete(keyText(m.id())); stale { // a later hook chose another key
+	} else if _, stale := c.stored.LoadAndDelete(keyText(m.Key())); stale { // a later hook chose another key
 		c.pending.Add(-1)
 	}
 	stored, _ = entry.(string)
@@ -225,4 +227,15 @@ func keyBits(text string) int64 {
 	}
 	n, _ := strconv.ParseInt(text, 10, 64)
 	return n
+}
+
+// keyText writes a key as the database does, so that keys of any Go type can be compared.
+func keyText(key reflect.Value) string {
+	switch key = reflect.Indirect(key); {
+	case key.CanInt():
+		return strconv.FormatInt(key.Int(), 10)
+	case key.CanUint():
+		return strconv.FormatUint(key.Uint(), 10)
+	}
+	return key.String()
 }

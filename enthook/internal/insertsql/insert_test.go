@@ -1,4 +1,4 @@
-package enthook
+package insertsql
 
 import (
 	"testing"
@@ -19,13 +19,13 @@ func TestInsertsAsEntWritesThem(t *testing.T) {
 			if upsert {
 				builder.OnConflict(entsql.ConflictColumns("a"), entsql.ResolveWith(func(u *entsql.UpdateSet) { u.Set("z", 99) }))
 			}
-			in, ok := asInsert(builder.Query())
+			in, ok := Parse(builder.Query())
 			require.True(t, ok, name)
-			assert.Equal(t, "a.b c", unquoted(lastPart(in.table)))
-			assert.Equal(t, upsert, in.isUpsert(), in.text)
-			assert.Equal(t, []any{11, 12, 13}, in.values("id"), in.text)
-			assert.Nil(t, in.values("a"), "not one value in each row")
-			assert.Nil(t, in.values("missing"))
+			assert.Equal(t, "a.b c", BareName(in.Table))
+			assert.Equal(t, upsert, in.IsUpsert(), in.Text)
+			assert.Equal(t, []any{11, 12, 13}, in.Values("id"), in.Text)
+			assert.Nil(t, in.Values("a"), "not one value in each row")
+			assert.Nil(t, in.Values("missing"))
 		}
 	}
 }
@@ -38,11 +38,11 @@ func FuzzInsert(f *testing.F) {
 		f.Add(rest)
 	}
 	f.Fuzz(func(t *testing.T, rest string) {
-		in, ok := asInsert("INSERT INTO "+rest, []any{1, 2})
+		in, ok := Parse("INSERT INTO "+rest, []any{1, 2})
 		if ok {
-			assert.Equal(t, rest, in.table+in.body)
-			assert.Contains(t, rest, unquoted(lastPart(in.table)))
-			assert.Subset(t, []any{1, 2}, in.values("id"))
+			assert.Equal(t, rest, in.Table+in.body)
+			assert.Contains(t, rest, BareName(in.Table))
+			assert.Subset(t, []any{1, 2}, in.Values("id"))
 		}
 	})
 }

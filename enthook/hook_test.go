@@ -2,13 +2,11 @@ package enthook
 
 import (
 	"context"
-	"reflect"
 	"testing"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
@@ -28,9 +26,4 @@ func TestUnknownGeneratedCodeIsRefused(t *testing.T) {
 		return nil, nil
 	})).Mutate(t.Context(), &foreign{})
 	require.ErrorIs(t, err, core.ErrUnsupported)
-
-	_, err = layoutOf(&foreign{}, reflect.TypeFor[int64]())
-	require.ErrorIs(t, err, core.ErrUnsupported)
-	_, _, err = model{client: reflect.ValueOf(&foreign{})}.locate(drv)
-	assert.ErrorIs(t, err, core.ErrUnsupported)
 }

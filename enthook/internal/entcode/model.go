@@ -1,0 +1,135 @@
+// Package entcode is all of enthook that relies on the shape of ent's generated
+// code, and all of its reflection on that code. It checks each assumption, so
+// that another version of ent gives an error and not a wrong id.
+package entcode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"entgo.io/ent"
+	"entgo.io/ent/dialect"
+	"entgo.io/ent/privacy"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/internal/insertsql"
+)
+
+// KeyField is the key's name in every entity's struct.
+const KeyField = "ID"
+
+// UnknownShape returns the error for generated code that breaks an assumption.
+func UnknownShape(what string) error {
+	return fmt.Errorf("%w: ent's generated code is not as in v0.14: %s", core.ErrUnsupported, what)
+}
+
+// Model is one generated entity type.
+type Model struct {
+	// Node is the entity's struct, such as Order.
+	Node reflect.Type
+	// Mutation is the type of its mutations, such as *OrderMutation.
+	Mutation reflect.Type
+
+	client reflect.Value // *OrderClient
+}
+
+// ModelsOf lists all the entity types of m's client.
+func ModelsOf(m ent.Mutation) []Model {
+	client := reflect.Indirect(call(reflect.ValueOf(m), "Client"))
+	if client.Kind() != reflect.Struct {
+		return nil
+	}
+	var models []Model
+	for i := range client.NumField() {
+		if !client.Type().Field(i).IsExported() {
+			continue
+		}
+		create := call(client.Field(i), "Create")
+		blank := call(create, "Mutation")
+		if !blank.IsValid() {
+			continue // the migrator, or a view
+		}
+		save, saves := create.Type().MethodByName("Save")
+		if _, ok := reflect.TypeAssert[ent.Mutation](blank); ok && saves {
+			models = append(models, Model{Node: save.Type.Out(0).Elem(), Mutation: blank.Type(), client: client.Field(i)})
+		}
+	}
+	return models
+}
+
+// Setter returns the type that the mutation takes for a field of the entity's
+// struct, and that field's column. For the key's column, see [Model.Locate].
+func (m Model) Setter(field string) (typ reflect.Type, column string, ok bool) {
+	blank := reflect.New(m.Mutation.Elem())
+	set := blank.MethodByName("Set" + field)
+	if !set.IsValid() || set.Type().NumIn() != 1 {
+		return nil, "", false
+	}
+	typ = set.Type().In(0)
+	set.Call([]reflect.Value{reflect.Zero(typ)})
+	filled, _ := reflect.TypeAssert[ent.Mutation](blank)
+	if columns := filled.Fields(); len(columns) == 1 {
+		return typ, columns[0], true
+	}
+	return typ, "", field == KeyField
+}
+
+// Locate returns the entity's table and its first column, which is the key. Both
+// are quoted. The generated client does not show them, so Locate reads them off
+// a query that meets no interceptor, privacy rule or database.
+func (m Model) Locate(drv dialect.Driver) (table, key string, err error) {
+	query := call(m.client, "Query")
+	if !query.IsValid() {
+		return "", "", UnknownShape("the client has no Query")
+	}
+	inters, driver, all := query.Elem().FieldByName("inters"), query.Elem().FieldByName("driver"), query.MethodByName("All")
+	if !inters.IsValid() || !driver.IsValid() || driver.Type() != reflect.TypeFor[dialect.Driver]() || !all.IsValid() {
+		return "", "", UnknownShape("the query builder lacks inters, driver or All")
+	}
+	rec := &recorder{Driver: drv}
+	exposed(inters).SetZero()
+	exposed(driver).Set(reflect.ValueOf(rec))
+	ctx := privacy.DecisionContext(context.Background(), privacy.Allow)
+	if err, _ := reflect.TypeAssert[error](all.Call([]reflect.Value{reflect.ValueOf(ctx)})[1]); !errors.Is(err, errRecorded) {
+		return "", "", fmt.Errorf("%w: ent cannot build a query: %w", core.ErrInvalidConfig, err)
+	}
+	columns, from, _ := strings.Cut(strings.TrimPrefix(rec.query, "SELECT "), " FROM ")
+	column, _ := insertsql.CutName(columns)
+	if table, _ = insertsql.CutName(from); table == "" || column == "" {
+		return "", "", UnknownShape("its query is " + rec.query)
+	}
+	return table, column[len(column)-len(insertsql.BareName(column))-2:], nil
+}
+
+// recorder is a driver that notes a query and runs nothing.
+type recorder struct {
+	dialect.Driver
+	query string
+}
+
+var errRecorded = errors.New("recorded")
+
+func (r *recorder) Query(_ context.Context, query string, _, _ any) error {
+	r.query = query
+	return errRecorded
+}
+
+// exposed makes an unexported field readable and settable.
+func exposed(field reflect.Value) reflect.Value {
+	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
+}
+
+// call calls a method that takes nothing and returns one value. The result is invalid if v has no such method.
+func call(v reflect.Value, name string) reflect.Value {
+	if !v.IsValid() {
+		return v
+	}
+	method := v.MethodByName(name)
+	if !method.IsValid() || method.Type().NumIn() != 0 || method.Type().NumOut() != 1 {
+		return reflect.Value{}
+	}
+	return method.Call(nil)[0]
+}

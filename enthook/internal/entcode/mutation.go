@@ -1,0 +1,78 @@
+package entcode
+
+import (
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"entgo.io/ent"
+	"entgo.io/ent/dialect"
+)
+
+// MutationOffsets says where a generated mutation keeps what [ent.Mutation] does not show.
+type MutationOffsets struct {
+	driver, done, id uintptr
+	keyType          reflect.Type
+}
+
+// Offsets finds the hidden fields of the model's mutations. keyType is nil if the key is of no interest.
+func (m Model) Offsets(keyType reflect.Type) (offsets MutationOffsets, err error) {
+	find := func(name string, want reflect.Type) uintptr {
+		field, _ := m.Mutation.Elem().FieldByName(name)
+		offset, found := offsetOf(m.Mutation.Elem(), field.Index)
+		if found != want {
+			err = UnknownShape(fmt.Sprintf("%s has no field %s of type %s", m.Mutation, name, want))
+		}
+		return offset
+	}
+	offsets.driver = find("driver", reflect.TypeFor[dialect.Driver]())
+	offsets.done = find("done", reflect.TypeFor[bool]())
+	if keyType != nil {
+		offsets.id, offsets.keyType = find("id", reflect.PointerTo(keyType)), keyType
+	}
+	return offsets, err
+}
+
+// offsetOf returns where the field at index lies in a struct of type t, and the
+// field's type. The type is nil if the field is behind an embedded pointer.
+func offsetOf(t reflect.Type, index []int) (offset uintptr, field reflect.Type) {
+	for _, i := range index {
+		if t.Kind() != reflect.Struct {
+			return 0, nil
+		}
+		offset, t = offset+t.Field(i).Offset, t.Field(i).Type
+	}
+	return offset, t
+}
+
+// Mutation is a generated mutation, with access to its hidden fields.
+type Mutation struct {
+	ent.Mutation
+	offsets *MutationOffsets
+}
+
+// Of opens m, which must be of the model that the offsets came from.
+func (o *MutationOffsets) Of(m ent.Mutation) Mutation { return Mutation{m, o} }
+
+func (m Mutation) at(offset uintptr) unsafe.Pointer {
+	return unsafe.Add(reflect.ValueOf(m.Mutation).UnsafePointer(), offset)
+}
+
+// Driver is what the mutation's statements will run on.
+func (m Mutation) Driver() dialect.Driver { return *(*dialect.Driver)(m.at(m.offsets.driver)) }
+
+// Key returns the mutation's own copy of the key, which SetID would allocate anew.
+// It is settable, and zero if none was given. Once the row is saved it is the entity's ID field.
+func (m Mutation) Key() reflect.Value {
+	pointer := (*unsafe.Pointer)(m.at(m.offsets.id))
+	if *pointer == nil {
+		*pointer = reflect.New(m.offsets.keyType).UnsafePointer()
+	}
+	return reflect.NewAt(m.offsets.keyType, *pointer).Elem()
+}
+
+// Saved tells whether ent has written the row and its edges since the last [Mutation.ClearSaved].
+func (m Mutation) Saved() bool { return *(*bool)(m.at(m.offsets.done)) }
+
+// ClearSaved forgets an earlier save of the same builder.
+func (m Mutation) ClearSaved() { *(*bool)(m.at(m.offsets.done)) = false }
