@@ -11,7 +11,10 @@ import (
 	atlasschema "ariga.io/atlas/sql/schema"
 	"ariga.io/atlas/sql/sqlite"
 	"entgo.io/ent"
+	"entgo.io/ent/dialect/entsql"
 	sqlschema "entgo.io/ent/dialect/sql/schema"
+	annotation "entgo.io/ent/schema"
+	"entgo.io/ent/schema/index"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -19,10 +22,31 @@ import (
 	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/enthook/entschema"
 	"github.com/idgen/idgen/integration/dbtest"
-	"github.com/idgen/idgen/integration/entdb/tables/migrate"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
 )
+
+// These embed idgen's tables as an application does.
+type (
+	IDSegment struct{ entschema.Segment }
+	IDWorker  struct{ entschema.Worker }
+	LeafAlloc struct{ entschema.LeafAlloc }
+	// Counter is id_segment under another name.
+	Counter struct{ entschema.Segment }
+)
+
+func (Counter) Annotations() []annotation.Annotation {
+	return []annotation.Annotation{entsql.Table("counters")}
+}
+
+func (Counter) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("business_type").Unique().StorageKey("uk_counters")}
+}
+
+func idgenTables(t *testing.T) []*sqlschema.Table {
+	t.Helper()
+	return tablesOf(t, IDSegment{}, IDWorker{}, LeafAlloc{}, Counter{})
+}
 
 // draw takes an id from each of idgen's tables, as a new process would.
 func draw(t *testing.T, s site, skipCreate bool) (ids []int64) {
@@ -48,7 +72,7 @@ func plan(t *testing.T, s site) string {
 	t.Helper()
 	var out strings.Builder
 	writer := &sqlschema.WriteDriver{Driver: s.drv, Writer: &out}
-	require.NoError(t, migrateCopy(t, writer, migrate.Tables, sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)))
+	require.NoError(t, migrateCopy(t, writer, idgenTables(t), sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)))
 	return strings.TrimSpace(strings.NewReplacer("PRAGMA foreign_keys = off;", "", "PRAGMA foreign_keys = on;", "").Replace(out.String()))
 }
 
@@ -64,7 +88,7 @@ func TestEntKeepsTablesThatTheStoreCreated(t *testing.T) {
 			want = "ALTER TABLE `counters` DROP INDEX `uk_business_type`, ADD UNIQUE INDEX `uk_counters` (`business_type`);"
 		}
 		assert.Equal(t, want, plan(t, s))
-		require.NoError(t, migrateCopy(t, s.drv, migrate.Tables, sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)))
+		require.NoError(t, migrateCopy(t, s.drv, idgenTables(t), sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)))
 		assert.Equal(t, workers, s.texts(t, "SELECT worker_id FROM id_worker ORDER BY worker_id"))
 		assert.Equal(t, []int64{1001, 1001, 1001}, draw(t, s, true))
 	})
@@ -75,7 +99,7 @@ func TestTheStoreWorksOnTablesThatEntCreated(t *testing.T) {
 	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 		s := newSite(t, d, enthook.Config{})
 		assert.Equal(t, 4, strings.Count(plan(t, s), "CREATE TABLE"))
-		require.NoError(t, migrateCopy(t, s.drv, migrate.Tables))
+		require.NoError(t, migrateCopy(t, s.drv, idgenTables(t)))
 		assert.Equal(t, []int64{1, 1, 1}, draw(t, s, false))
 		assert.Empty(t, plan(t, s))
 		assert.Equal(t, []int64{1001, 1001, 1001}, draw(t, s, true))
@@ -117,7 +141,7 @@ func TestAtlasDropsTheTablesUnlessTheyAreEmbedded(t *testing.T) {
 		for _, change := range without {
 			assert.IsType(t, &atlasschema.DropTable{}, change)
 		}
-		require.NoError(t, migrateCopy(t, scratch.drv, migrate.Tables))
+		require.NoError(t, migrateCopy(t, scratch.drv, idgenTables(t)))
 		assert.Empty(t, changes())
 	})
 }
@@ -126,10 +150,10 @@ func TestTheTablesAreHiddenFromGraphQL(t *testing.T) {
 	t.Parallel()
 	for _, table := range []ent.Interface{entschema.Segment{}, entschema.Worker{}, entschema.LeafAlloc{}} {
 		annotations := map[string]string{}
-		for _, annotation := range table.Mixin()[0].Annotations() {
-			text, err := json.Marshal(annotation)
+		for _, a := range table.Mixin()[0].Annotations() {
+			text, err := json.Marshal(a)
 			require.NoError(t, err)
-			annotations[annotation.Name()] = string(text)
+			annotations[a.Name()] = string(text)
 		}
 		assert.JSONEq(t, `{"Skip":63}`, annotations["EntGQL"])
 	}
