@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,10 @@ const (
 	maxRefusedBackoff = 50 * time.Millisecond
 )
 
-var errNoAnswer = fmt.Errorf("%w: no answer", ErrUnavailable)
+var (
+	errNoAnswer  = fmt.Errorf("%w: no answer", ErrUnavailable)
+	errAbandoned = fmt.Errorf("%w, and the call went on after its context ended", errNoAnswer)
+)
 
 // attempts is the record of a counter's or lease's store calls. Its owner's lock guards it.
 type attempts struct {
@@ -67,6 +71,36 @@ func (g *Generator) callInBackground(notBefore time.Time, call func(context.Cont
 	})
 }
 
+// callOrAbandon makes a store call for callInBackground, and returns soon after
+// ctx ends even if the call does not: some drivers keep waiting on a connection
+// that has gone silent. Close still waits for such a call.
+//
+// A success that comes after ctx has ended counts as an unknown outcome. A driver
+// may have cancelled a commit that was waiting for a standby, and reported no error.
+func callOrAbandon[T any](ctx context.Context, g *Generator, call func(context.Context) (T, error)) (T, error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	g.background.Go(func() {
+		value, err := call(ctx)
+		done <- outcome{value, cmp.Or(err, ctx.Err())}
+	})
+	select {
+	case o := <-done:
+		return o.value, o.err
+	case <-ctx.Done():
+	}
+	select {
+	case o := <-done: // its own error says more than ours
+		return o.value, o.err
+	case <-time.After(g.cfg.WaitTimeout / 10):
+		var none T
+		return none, errAbandoned
+	}
+}
+
 // callInline runs call on the caller's goroutine and context. A caller inside a
 // transaction holds a connection that the others may be waiting for, so it
 // never waits for its turn.
@@ -114,9 +148,7 @@ func (g *Generator) gaveUp(ctx context.Context, cause error) error {
 }
 
 func (g *Generator) gaveUpAfter(ctx context.Context, patience time.Duration, cause error) error {
-	if cause == nil {
-		cause = errNoAnswer
-	}
+	cause = g.withAdvice(cmp.Or(cause, errNoAnswer))
 	switch {
 	case g.closed():
 		return ErrClosed
@@ -124,6 +156,23 @@ func (g *Generator) gaveUpAfter(ctx context.Context, patience time.Duration, cau
 		return fmt.Errorf("%w while waiting: %w", ctx.Err(), cause)
 	default:
 		return fmt.Errorf("%w after %s: %w", ErrTimeout, patience, cause)
+	}
+}
+
+// withAdvice adds the cure for the set-ups in which a background call waits for
+// the very transactions that are waiting for it.
+func (g *Generator) withAdvice(cause error) error {
+	_, inMemory := storeAs[*MemoryStore](g.store)
+	switch {
+	case g.inline() || inMemory || !errors.Is(cause, ErrUnavailable):
+		return cause
+	case g.scoper == nil:
+		return fmt.Errorf("%w; if %T wraps a store on SQLite, give it the method Unwrap() core.Store", cause, g.store)
+	case errors.Is(cause, errNoAnswer) || errors.Is(cause, context.DeadlineExceeded):
+		return fmt.Errorf("%w; if waiting transactions can fill a pool that idgen cannot exceed (pgxpool, PgBouncer), "+
+			"give it one of its own in Config.DB", cause)
+	default:
+		return cause
 	}
 }
 

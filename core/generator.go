@@ -18,20 +18,23 @@ type Generator struct {
 	overflows OverflowCounter
 	reporter  StatsReporter
 
-	// turn is set for a store that allows no background work. It admits one
-	// caller at a time of those who hold no connection.
+	// turn is set for a store that allows no background work. Callers who are in no
+	// transaction take it to call the store, one at a time.
 	turn chan struct{}
+	// queue orders the reservations that run in the background.
+	queue callQueue
 
 	// life ends at Close. Background store calls run on it, so that they carry
 	// no caller's values and survive any caller's cancellation.
 	life context.Context
 	end  context.CancelFunc
-	// spawning orders background.Go before Close's Wait.
+	// spawning makes sure that no goroutine is started once Close waits for them.
 	spawning   sync.Mutex
 	background sync.WaitGroup
 	close      func() error
 
 	segments         sync.Map // biz → *Segment
+	scopes           scopeCache
 	issuer           *tickIssuer
 	forward, reverse Snowflake
 	collisions       atomic.Int64 // see Stats.Collisions
@@ -50,7 +53,7 @@ func New(store Store, cfg Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{store: store, cfg: resolved}
+	g := &Generator{store: store, cfg: resolved, queue: newCallQueue()}
 	g.scoper, _ = storeAs[Scoper](store)
 	g.pinger, _ = storeAs[Pinger](store)
 	g.overflows, _ = storeAs[OverflowCounter](store)
@@ -85,7 +88,10 @@ func (g *Generator) shutDown() error {
 	g.spawning.Lock()
 	g.end()
 	g.spawning.Unlock()
-	g.eachSegment((*Segment).stop)
+	for s := range g.eachBiz {
+		s.stop()
+	}
+	g.scopes.stop()
 	lastTick := g.issuer.stop()
 
 	ctx, cancel := context.WithTimeout(context.Background(), g.cfg.WaitTimeout)
@@ -115,10 +121,11 @@ func (g *Generator) scope(ctx context.Context) (Scope, error) {
 	return ScopeBackground, nil
 }
 
-func (g *Generator) eachSegment(visit func(*Segment)) {
+// eachBiz yields the unscoped counter of each biz.
+func (g *Generator) eachBiz(yield func(*Segment) bool) {
 	for _, value := range g.segments.Range {
-		if s, ok := value.(*Segment); ok {
-			visit(s)
+		if s, ok := value.(*Segment); ok && !yield(s) {
+			return
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"container/list"
 	"context"
 	"fmt"
 	"strings"
@@ -14,27 +15,39 @@ const maxBizLength = 128
 
 // Segment issues the ids of one counter. They rise, with gaps. It is safe for concurrent use.
 type Segment struct {
-	window atomic.Pointer[window] // never nil; replaced, under mu, only when used up
-	gen    *Generator
-	biz    string
-	broken error // set if the biz or an option is bad; such a Segment issues nothing
+	window  atomic.Pointer[window] // never nil; replaced, under mu, only when used up
+	gen     *Generator
+	counter string    // its name in the store
+	biz     *bizStats // shared with the other counters of its biz
+	scoped  bool      // made by scopedSegment
+	broken  error     // set if the name or an option is bad; such a Segment issues nothing
 
-	// floor is the lowest id allowed; it is written under mu.
+	// floor is the lowest id allowed, in hand or not. It is written under mu.
 	floor, newRowStep atomic.Int64
 
 	mu sync.Mutex
-	// spare is the prefetched segment. It is empty while a fetch is in flight.
+	// spare is the range that comes after the window.
 	spare span
-	// high is the highest id that this generator may have issued or holds.
-	high int64
-	// committed is the highest id that the store has committed for us. Below it, the store was rewound.
+	// highestReserved is the end of the highest range that this Segment got.
+	highestReserved int64
+	// committed is a value that the stored counter is known to have reached. If a
+	// reservation finds the counter below it, the store has lost writes.
 	committed int64
-	// waiters are served in order. There are some only while nothing is in hand.
-	waiters        []*waiter
-	fetching       bool
-	sizer          stepSizer
-	attempts       attempts
-	waits, rewinds int64
+	// passed is at least committed, and every range to come must lie above it. It
+	// also covers what happened in transactions, which may have been rolled back.
+	passed int64
+
+	// drawers wait for ids, and there are some only while none is in hand. skippers
+	// wait for the counter to pass their ids. Both hold *waiter, oldest first.
+	drawers, skippers list.List
+	fetch             fetchState
+	// inlineCallers counts the callers who are about to call the store themselves.
+	inlineCallers int
+	evicted       bool // another Segment has taken over, or will; see lockLive
+
+	sizer    stepSizer
+	imports  importSizer
+	attempts attempts
 }
 
 // SegmentOption is an option of [Generator.Segment].
@@ -61,32 +74,35 @@ func Start(id int64) SegmentOption { return SegmentOption{startOption, id} }
 // Options act on the counter, so also on its other users in this generator.
 // A bad biz or option is reported by Next and Fill.
 func (g *Generator) Segment(biz string, opts ...SegmentOption) *Segment {
-	for _, opt := range opts {
-		if err := opt.check(); err != nil {
-			return g.newSegment(biz, err)
-		}
+	if err := checkOptions(opts); err != nil {
+		return g.brokenSegment(biz, err)
 	}
 	found, ok := g.segments.Load(biz)
 	if !ok {
 		if err := checkBiz(biz); err != nil {
-			return g.newSegment(biz, err)
+			return g.brokenSegment(biz, err)
 		}
 		if g.store == nil {
-			return g.newSegment(biz, fmt.Errorf("%w: segments need a store", ErrInvalidConfig))
+			return g.brokenSegment(biz, fmt.Errorf("%w: segments need a store", ErrInvalidConfig))
 		}
-		fresh := g.newSegment(biz, nil)
-		found, _ = g.segments.LoadOrStore(fresh.biz, fresh)
+		name := strings.Clone(biz)
+		found, _ = g.segments.LoadOrStore(name, g.newSegment(&bizStats{name: name}, name))
 	}
 	s, _ := found.(*Segment)
-	for _, opt := range opts {
-		s.apply(opt)
-	}
+	s.apply(opts)
 	return s
 }
 
-func (g *Generator) newSegment(biz string, broken error) *Segment {
-	s := &Segment{gen: g, biz: strings.Clone(biz), broken: broken}
+func (g *Generator) newSegment(biz *bizStats, counter string) *Segment {
+	s := &Segment{gen: g, biz: biz, counter: counter}
 	s.window.Store(&window{owner: s})
+	return s
+}
+
+func (g *Generator) brokenSegment(biz string, err error) *Segment {
+	name := strings.Clone(biz)
+	s := g.newSegment(&bizStats{name: name}, name)
+	s.broken = err
 	return s
 }
 
@@ -129,42 +145,69 @@ func (s *Segment) Warm(ctx context.Context) error {
 	return err
 }
 
-func (o SegmentOption) check() error {
+// highest returns the highest id that this generator has reserved, or 0 before
+// any. A scoped counter starts from 0 again once it has left memory.
+func (s *Segment) highest() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.highestReserved
+}
+
+// named says in err which counter it is about.
+func (s *Segment) named(err error) error {
 	switch {
-	case o.kind == stepOption && (o.value < 1 || o.value > maxRowStep):
-		return fmt.Errorf("%w: step %d is outside 1 to %d", ErrInvalidConfig, o.value, maxRowStep)
-	case o.kind == startOption && o.value < 0:
-		return fmt.Errorf("%w: start %d is negative", ErrInvalidConfig, o.value)
+	case err == nil:
+		return nil
+	case s.scoped:
+		return fmt.Errorf("biz %q, counter %q: %w", s.biz.name, s.counter, err)
+	default:
+		return fmt.Errorf("biz %.140q: %w", s.counter, err)
+	}
+}
+
+func checkOptions(opts []SegmentOption) error {
+	for _, o := range opts {
+		switch {
+		case o.kind == stepOption && (o.value < 1 || o.value > maxRowStep):
+			return fmt.Errorf("%w: step %d is outside 1 to %d", ErrInvalidConfig, o.value, maxRowStep)
+		case o.kind == startOption && o.value < 0:
+			return fmt.Errorf("%w: start %d is negative", ErrInvalidConfig, o.value)
+		}
 	}
 	return nil
 }
 
-func (s *Segment) apply(opt SegmentOption) {
-	switch {
-	case opt.kind == stepOption && opt.value != s.newRowStep.Load():
-		s.newRowStep.Store(opt.value)
-	case opt.kind == startOption && opt.value > s.floor.Load():
-		s.raiseFloor(opt.value)
+func (s *Segment) apply(opts []SegmentOption) {
+	for _, o := range opts {
+		switch {
+		case o.kind == stepOption && o.value != s.newRowStep.Load():
+			s.newRowStep.Store(o.value)
+		case o.kind == startOption && o.value > s.floor.Load():
+			s.raiseFloor(o.value)
+		}
 	}
 }
 
 func (s *Segment) raiseFloor(floor int64) {
-	s.mu.Lock()
+	s = s.lockLive()
 	defer s.mu.Unlock()
-	w := s.window.Load()
-	w.skipTo(uint64(floor))
-	s.spare = s.spare.from(floor)
+	s.dropThroughLocked(floor - 1)
 	// Last, because whoever sees the new floor skips the lock and draws at once.
 	s.floor.Store(max(floor, s.floor.Load()))
+}
+
+// dropThroughLocked drops the ids in hand up to and including id.
+func (s *Segment) dropThroughLocked(id int64) {
+	kept := s.spare.from(min(id, maxSegmentID) + 1)
+	s.sizer.dropped += s.window.Load().dropThrough(id) + s.spare.size - kept.size
+	s.spare = kept
 }
 
 // stop drops the ids in hand, so that every later call finds the generator closed.
 func (s *Segment) stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	w := s.window.Load()
-	w.skipTo(w.last + 1)
-	s.spare = span{}
+	s.dropThroughLocked(maxSegmentID)
 }
 
 func checkBiz(biz string) error {

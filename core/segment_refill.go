@@ -1,20 +1,32 @@
 package core
 
 import (
+	"cmp"
+	"container/list"
 	"context"
-	"fmt"
-	"slices"
 	"time"
 )
 
-// waiter is a caller with nothing in hand. Ids are handed to it before a new
-// segment is opened to others, so a busy neighbour cannot starve it.
+// waiter is a caller who waits for a background fetch: a drawer or a skipper.
 type waiter struct {
-	want int64
+	want int64   // how many ids a drawer takes
+	skip []int64 // a skipper's ids
+	top  int64   // the highest of them
+
+	done chan struct{} // closed, under the Segment's lock, once got and err are set
 	got  span
 	err  error
-	done chan struct{}
 }
+
+// fetchState tells where a counter's one background fetch is. Because there is
+// only one, no range that is still on its way can contain an id up to Segment.committed.
+type fetchState uint8
+
+const (
+	notFetching fetchState = iota
+	fetchQueued
+	fetchCalling
+)
 
 // refill returns 1 to want ids to a caller who found the window used up. With
 // want 0 it only waits until there are some.
@@ -28,21 +40,26 @@ func (s *Segment) refill(ctx context.Context, want int64) (got span, err error) 
 		got, err = s.refillInBackground(ctx, want)
 	}
 	if err != nil {
-		return span{}, fmt.Errorf("biz %.140q: %w", s.biz, err)
+		return span{}, s.named(err)
 	}
 	return got, nil
 }
 
 func (s *Segment) refillInBackground(ctx context.Context, want int64) (span, error) {
-	s.mu.Lock()
+	s = s.lockLive()
 	if got, done, err := s.takeLocked(want); done {
 		s.mu.Unlock()
 		return got, err
 	}
-	w := &waiter{want: want, done: make(chan struct{})}
-	s.waiters = append(s.waiters, w)
-	s.waits++
-	s.fetchLocked()
+	s.biz.waits.Add(1)
+	return s.unlockAndWait(ctx, &s.drawers, &waiter{want: want})
+}
+
+// unlockAndWait puts w at the end of queue, releases the lock and waits until a fetch has served w.
+func (s *Segment) unlockAndWait(ctx context.Context, queue *list.List, w *waiter) (span, error) {
+	w.done = make(chan struct{})
+	place := queue.PushBack(w)
+	s.startFetchLocked()
 	patience := s.attempts.shedder.admit(s.gen.cfg.WaitTimeout)
 	s.mu.Unlock()
 
@@ -50,13 +67,31 @@ func (s *Segment) refillInBackground(ctx context.Context, want int64) (span, err
 		return w.got, w.err
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	at := slices.Index(s.waiters, w)
-	if at < 0 {
-		return w.got, w.err
+	queue.Remove(place) // does nothing if w has been served
+	cause := s.attempts.lastErr
+	if s.fetch == fetchQueued {
+		cause = cmp.Or(cause, errQueued)
 	}
-	s.waiters = slices.Delete(s.waiters, at, at+1)
-	return span{}, s.gen.gaveUpAfter(ctx, patience, s.attempts.lastErr)
+	s.mu.Unlock()
+	select {
+	case <-w.done:
+		return w.got, w.err
+	default:
+		return span{}, s.gen.gaveUpAfter(ctx, patience, cause)
+	}
+}
+
+// waiters yields the waiters of queue, oldest first, each with its place. The loop may remove that place.
+func waiters(queue *list.List) func(yield func(*list.Element, *waiter) bool) {
+	return func(yield func(*list.Element, *waiter) bool) {
+		for place := queue.Front(); place != nil; {
+			next := place.Next()
+			if w, ok := place.Value.(*waiter); ok && !yield(place, w) {
+				return
+			}
+			place = next
+		}
+	}
 }
 
 // takeLocked claims up to want ids of those in hand. Unless done, the store is needed.
@@ -81,6 +116,7 @@ func (s *Segment) takeLocked(want int64) (got span, done bool, err error) {
 
 func (s *Segment) inHandLocked() int64 { return s.window.Load().left() + s.spare.size }
 
+// passMark is called by whoever claims an id above w's mark. It prefetches the next range.
 func (s *Segment) passMark(w *window) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -89,110 +125,117 @@ func (s *Segment) passMark(w *window) {
 
 func (s *Segment) passMarkLocked(w *window) {
 	w.mark.Store(w.last)
-	if w == s.window.Load() && s.spare.size == 0 && !s.gen.inline() {
-		s.fetchLocked()
+	if w == s.window.Load() && s.spare.size == 0 && !s.gen.inline() && !s.evicted {
+		s.startFetchLocked()
 	}
 }
 
-// fetchLocked starts the biz's one fetch, unless it is in flight.
-func (s *Segment) fetchLocked() {
-	if !s.fetching {
-		s.fetching = true
-		s.gen.callInBackground(s.attempts.notBefore, s.fetch)
+// startFetchLocked starts the counter's one fetch, unless it is under way.
+func (s *Segment) startFetchLocked() {
+	if s.fetch == notFetching {
+		s.fetch = fetchQueued
+		s.gen.callInBackground(s.attempts.notBefore, s.runFetch)
 	}
 }
 
-func (s *Segment) fetch(ctx context.Context) {
-	s.mu.Lock()
-	var demand int64
-	for _, w := range s.waiters {
-		demand += w.want
-	}
-	req := s.requestLocked(demand, false)
-	s.mu.Unlock()
-
+func (s *Segment) runFetch(ctx context.Context) {
 	began := time.Now()
-	res, err := s.gen.store.ReserveSegment(ctx, req)
+	r, res, err := s.reserveInTurn(ctx)
 	err = storeError(err)
 
 	s.mu.Lock()
-	s.fetching = false
+	s.fetch = notFetching
 	s.attempts.shedder.record(time.Since(began), err, s.gen.cfg.WaitTimeout)
-	var report func()
-	s.spare, report = s.acceptLocked(req, res, err)
+	w := s.recordLocked(r, res, err)
+	if err == nil {
+		s.acceptLocked(r, res)
+	}
 	s.serveLocked(err)
 	s.mu.Unlock()
-	report()
+	s.warn(w)
+}
+
+// reserveInTurn waits in the generator's queue until ctx ends. It then has a full
+// WaitTimeout to reserve what the callers need by that time.
+func (s *Segment) reserveInTurn(ctx context.Context) (reservation, SegmentResult, error) {
+	g := s.gen
+	leave, err := g.queue.enter(ctx, g.cfg.WaitTimeout/10)
+	if err != nil {
+		return reservation{}, SegmentResult{}, err
+	}
+	defer leave()
+
+	s.mu.Lock()
+	s.fetch = fetchCalling
+	r := s.planLocked(s.needLocked(), false)
+	s.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(g.life, g.cfg.WaitTimeout)
+	defer cancel()
+	res, err := callOrAbandon(ctx, g, func(ctx context.Context) (SegmentResult, error) { return g.reserve(ctx, r.req) })
+	return r, res, err
+}
+
+// needLocked adds up what the waiters need. With no waiter, the fetch is a prefetch.
+func (s *Segment) needLocked() need {
+	n := need{draw: s.drawers.Len() > 0 || s.skippers.Len() == 0}
+	for _, w := range waiters(&s.drawers) {
+		n.ids += w.want
+	}
+	for _, w := range waiters(&s.skippers) {
+		n.skip = max(n.skip, w.top)
+	}
+	return n
 }
 
 // serveLocked passes a fetch's outcome to the waiters, and arranges the next fetch.
 func (s *Segment) serveLocked(err error) {
-	switch {
-	case len(s.waiters) > 0 && s.spare.size > 0:
-		next := newWindow(s, s.spare)
-		s.spare = span{}
-		served := 0
-		for ; served < len(s.waiters) && next.left() > 0; served++ {
-			w := s.waiters[served]
-			w.got = next.claim(w.want)
-			close(w.done)
-		}
-		s.waiters = append([]*waiter(nil), s.waiters[served:]...)
-		s.window.Store(next)
-		if next.cursor.Load() > next.mark.Load() {
-			s.passMarkLocked(next)
-		}
-	case len(s.waiters) > 0 && permanent(err):
-		for _, w := range s.waiters {
+	if permanent(err) {
+		s.failWaitersLocked(err)
+	}
+	s.serveSkippersLocked() // first, so that no drawer gets an id of theirs
+	s.serveDrawersLocked()
+
+	switch w := s.window.Load(); {
+	case s.drawers.Len() > 0 || s.skippers.Len() > 0:
+		s.startFetchLocked()
+	case s.spare.size == 0 && s.fetch == notFetching && w.mark.Load() == w.last:
+		// A prefetch is due but brought nothing. Resetting the mark makes the next
+		// draw try again, so that an idle counter needs no goroutine.
+		w.mark.Store(0)
+	}
+}
+
+func (s *Segment) failWaitersLocked(err error) {
+	for _, queue := range [...]*list.List{&s.drawers, &s.skippers} {
+		for place, w := range waiters(queue) {
+			queue.Remove(place)
 			w.err = err
 			close(w.done)
 		}
-		s.waiters = nil
-	case len(s.waiters) > 0:
-		s.fetchLocked()
-	case s.spare.size == 0:
-		// The next use tries again, so an idle biz keeps no goroutine.
-		s.window.Load().mark.Store(0)
 	}
 }
 
-func (s *Segment) requestLocked(demand int64, exact bool) SegmentRequest {
-	req := SegmentRequest{
-		Biz: s.biz, Size: demand, Exact: exact, Step: s.newRowStep.Load(),
-		Floor: max(s.floor.Load(), s.high+1),
+// serveDrawersLocked hands ids to the drawers before it opens the new window to
+// others, so that a busy neighbour cannot starve them.
+func (s *Segment) serveDrawersLocked() {
+	if s.drawers.Len() == 0 || s.spare.size == 0 {
+		return
 	}
-	if !exact {
-		req.Size = max(demand, s.sizer.next(time.Now(), s.gen.cfg.MaxStep))
-	}
-	return req
-}
-
-// acceptLocked records a reservation and returns the part that may be issued:
-// the floor or the high-water mark may have risen meanwhile. report logs what
-// happened, and is for after the unlock.
-func (s *Segment) acceptLocked(req SegmentRequest, res SegmentResult, err error) (usable span, report func()) {
-	report = func() {}
-	if s.gen.closed() {
-		return span{}, report
-	}
-	if s.attempts.record(err) && !s.gen.inline() {
-		report = func() { s.gen.cfg.log().Warn("idgen: cannot reserve a segment", "biz", s.biz, "error", err) }
-	}
-	if err != nil {
-		return span{}, report
-	}
-	if committed := min(s.committed, req.Floor-1); res.Previous < committed {
-		s.rewinds++
-		report = func() {
-			s.gen.cfg.log().Warn("idgen: the counter went backwards and was raised; other processes may have reissued ids",
-				"biz", s.biz, "found", res.Previous, "expected", committed)
+	next := newWindow(s, s.spare)
+	s.spare = span{}
+	for place, w := range waiters(&s.drawers) {
+		if next.left() == 0 {
+			break
 		}
+		s.drawers.Remove(place)
+		w.got = next.claim(w.want)
+		close(w.done)
 	}
-	usable = span{res.First, res.Last - res.First + 1}.from(max(s.floor.Load(), s.high+1))
-	s.high = max(s.high, res.Last)
-	if !req.Exact {
-		s.committed = max(s.committed, res.Last)
-		s.sizer.reserved(res.Step)
+	s.window.Store(next)
+	// Many scopes are used only once, so the prefetch is left to a second use.
+	firstUse := s.scoped && s.attempts.succeeded == 1
+	if next.cursor.Load() > next.mark.Load() && !firstUse {
+		s.passMarkLocked(next)
 	}
-	return usable, report
 }

@@ -13,6 +13,8 @@ type span struct{ first, size int64 }
 
 func (s span) last() int64 { return s.first + s.size - 1 }
 
+func (s span) contains(id int64) bool { return id >= s.first && id-s.first < s.size }
+
 // from drops the ids below floor.
 func (s span) from(floor int64) span {
 	if floor <= s.first {
@@ -39,7 +41,8 @@ type window struct {
 	// unsigned, it has 2^63 to spare.
 	cursor atomic.Uint64
 	_      [cacheLine - 8]byte
-	// mark is at most last. Whoever claims an id above it sees to the prefetch.
+	// mark is at most last. Whoever claims an id above it starts the prefetch of
+	// the next range, and moves the mark to last.
 	mark  atomic.Uint64
 	last  uint64
 	owner *Segment
@@ -54,8 +57,9 @@ func newWindow(owner *Segment, s span) *window {
 	return w
 }
 
-// next takes one id. pastMark is a parameter because the compiler rates a call of
-// one as cheap, which just lets it inline [Segment.Next] and saves a quarter of its time.
+// next takes one id. The slow path comes as a parameter because the compiler rates
+// calling a parameter as cheap. That keeps [Segment.Next] just small enough to be
+// inlined, which saves a quarter of its time.
 func (w *window) next(ctx context.Context, pastMark func(context.Context, *window, uint64) (int64, error)) (int64, error) {
 	id := w.cursor.Add(1)
 	if id <= w.mark.Load() {
@@ -74,14 +78,24 @@ func (w *window) claim(n int64) span {
 	return span{int64(before) + 1, int64(min(end, w.last) - before)}
 }
 
-// skipTo drops the ids below floor.
-func (w *window) skipTo(floor uint64) {
+// dropThrough claims the ids up to and including id, and returns how many those were.
+func (w *window) dropThrough(id int64) int64 {
+	end := min(uint64(id), w.last)
 	for {
 		cursor := w.cursor.Load()
-		if cursor >= floor-1 || w.cursor.CompareAndSwap(cursor, floor-1) {
-			return
+		if cursor >= end {
+			return 0
+		}
+		if w.cursor.CompareAndSwap(cursor, end) {
+			return int64(end - cursor)
 		}
 	}
 }
 
-func (w *window) left() int64 { return int64(w.last - min(w.cursor.Load(), w.last)) }
+// unclaimed is the ids that are left at this moment.
+func (w *window) unclaimed() span {
+	claimed := min(w.cursor.Load(), w.last)
+	return span{int64(claimed) + 1, int64(w.last - claimed)}
+}
+
+func (w *window) left() int64 { return w.unclaimed().size }

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 )
 
 // Stats is a snapshot of a generator. Counts are since [New].
@@ -28,6 +29,10 @@ type StoreStats struct {
 }
 
 // SegmentStats describes one biz.
+//
+// A biz with a counter for each tenant or period has one entry too. Its counts
+// and Highest cover all those counters, while InHand, Step and NextReady describe
+// the one that was used last.
 type SegmentStats struct {
 	Biz string
 	// InHand is how many ids can be issued without the store.
@@ -40,16 +45,49 @@ type SegmentStats struct {
 	NextReady bool
 	// Fetches and Failures count the store calls that succeeded and failed.
 	Fetches, Failures int64
-	// Waits counts the times that a caller had to wait for the store.
+	// Waits counts the times that a caller had to wait for the store to get ids.
 	Waits int64
-	// Rewinds counts the times that the counter was found to have gone backwards.
+	// Rewinds counts the times that the counter was found below a value that this
+	// generator had seen it reach. Lost writes can go unnoticed: by this generator's
+	// next reservation, other processes may have moved the counter past that value.
 	Rewinds int64
+	// Scopes is how many of the biz's counters for a tenant or period are in memory.
+	Scopes int64
+}
+
+// bizStats is what the counters of one biz count together, so that reading it
+// takes no longer with many scopes than with one.
+type bizStats struct {
+	name                              string
+	fetches, failures, waits, rewinds atomic.Int64
+	highest, scopes                   atomic.Int64
+	failing                           atomic.Bool             // whether the last store call failed
+	lastScope                         atomic.Pointer[Segment] // nil if the biz has no scopes
+}
+
+// record counts a store call, and tells whether it is the first of a run of failures.
+func (b *bizStats) record(err error) (firstFailure bool) {
+	if err == nil {
+		b.fetches.Add(1)
+		b.failing.Store(false)
+		return false
+	}
+	b.failures.Add(1)
+	return !b.failing.Swap(true)
+}
+
+func (b *bizStats) raiseHighest(id int64) {
+	for old := b.highest.Load(); old < id && !b.highest.CompareAndSwap(old, id); {
+		old = b.highest.Load()
+	}
 }
 
 // Stats returns a snapshot. It does not call the database.
 func (g *Generator) Stats() Stats {
 	stats := Stats{Snowflake: g.issuer.stats(), Collisions: g.collisions.Load()}
-	g.eachSegment(func(s *Segment) { stats.Segments = append(stats.Segments, s.stats()) })
+	for s := range g.eachBiz {
+		stats.Segments = append(stats.Segments, s.stats())
+	}
 	slices.SortFunc(stats.Segments, func(a, b SegmentStats) int { return cmp.Compare(a.Biz, b.Biz) })
 	if g.overflows != nil {
 		stats.PoolOverflows = g.overflows.Overflows()
@@ -60,12 +98,14 @@ func (g *Generator) Stats() Stats {
 	return stats
 }
 
+// stats describes the biz whose unscoped counter is s.
 func (s *Segment) stats() SegmentStats {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	b, current := s.biz, cmp.Or(s.biz.lastScope.Load(), s)
+	current.mu.Lock()
+	defer current.mu.Unlock()
 	return SegmentStats{
-		Biz: s.biz, InHand: s.inHandLocked(), Highest: s.high,
-		Step: s.sizer.size, NextReady: s.spare.size > 0,
-		Fetches: s.attempts.succeeded, Failures: s.attempts.failed, Waits: s.waits, Rewinds: s.rewinds,
+		Biz: b.name, Highest: b.highest.Load(), Scopes: b.scopes.Load(),
+		InHand: current.inHandLocked(), Step: current.sizer.size, NextReady: current.spare.size > 0,
+		Fetches: b.fetches.Load(), Failures: b.failures.Load(), Waits: b.waits.Load(), Rewinds: b.rewinds.Load(),
 	}
 }

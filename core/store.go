@@ -32,6 +32,7 @@ type Store interface {
 type SegmentStore interface {
 	// ReserveSegment atomically reads the biz's counter, creating it if need be,
 	// applies [SegmentRequest.Apply] and raises the counter to the result's Last.
+	// That may be where the counter already is; see [SegmentRequest.IfBelow].
 	ReserveSegment(ctx context.Context, req SegmentRequest) (SegmentResult, error)
 }
 
@@ -45,13 +46,18 @@ type SegmentRequest struct {
 	Floor int64
 	// Step is the step for a new row; use [SegmentRequest.NewRowStep].
 	Step int64
+	// IfBelow, unless it is 0, asks for a range only if the counter is below it.
+	// Otherwise the result is empty, and the counter stays where it is.
+	IfBelow int64
 }
 
 // SegmentResult is a reserved range.
 type SegmentResult struct {
-	// First through Last are the caller's.
+	// First through Last are the caller's. In an empty result, Last is the counter
+	// and First is Last+1.
 	First, Last int64
-	// Previous is the highest id that had been reserved before.
+	// Previous is the highest id that had been reserved before. First may be
+	// far above it, because of the request's Floor or a gap that the store leaves.
 	Previous int64
 	// Step is the row's step.
 	Step int64
@@ -66,6 +72,10 @@ func (r SegmentRequest) Apply(previous, step int64) (SegmentResult, error) {
 	if step <= 0 {
 		return SegmentResult{}, fmt.Errorf("%w: its step is %d; set it to 1 or more", ErrInvalidRow, step)
 	}
+	if r.IfBelow > 0 && previous >= r.IfBelow {
+		last := min(previous, maxSegmentID)
+		return SegmentResult{First: last + 1, Last: last, Previous: previous, Step: step}, nil
+	}
 	below := max(previous, max(r.Floor, 1)-1)
 	if below >= maxSegmentID {
 		return SegmentResult{}, fmt.Errorf("%w: the counter has reached its limit, %d", ErrExhausted, int64(maxSegmentID))
@@ -75,4 +85,25 @@ func (r SegmentRequest) Apply(previous, step int64) (SegmentResult, error) {
 		size = max(size, step)
 	}
 	return SegmentResult{First: below + 1, Last: below + min(size, maxSegmentID-below), Previous: previous, Step: step}, nil
+}
+
+// check refuses a result that cannot be the answer to r. Using it could repeat ids.
+func (r SegmentRequest) check(res SegmentResult) error {
+	var problem string
+	switch {
+	case res.Last > maxSegmentID:
+		problem = "ends past the highest id"
+	case res.First == res.Last+1 && r.IfBelow > 0 && res.Last >= r.IfBelow:
+		return nil
+	case res.First > res.Last:
+		problem = "is empty"
+	case res.First <= res.Previous:
+		problem = "overlaps earlier reservations"
+	case res.First < max(r.Floor, 1):
+		problem = "starts below the floor"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%w: the store answered %+v with %+v, which %s; it must return what SegmentRequest.Apply computes",
+		ErrRefused, r, res, problem)
 }

@@ -80,7 +80,7 @@ func TestNamesFollowTheConventions(t *testing.T) {
 	problems, err := testutil.CollectAndLint(idgenprom.NewCollector(gen))
 	require.NoError(t, err)
 	require.Empty(t, problems)
-	require.Equal(t, 18, testutil.CollectAndCount(idgenprom.NewCollector(gen)))
+	require.Equal(t, 19, testutil.CollectAndCount(idgenprom.NewCollector(gen)))
 }
 
 func TestSegmentMetricsFollowTheGenerator(t *testing.T) {

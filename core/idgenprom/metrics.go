@@ -58,6 +58,10 @@ func segmentMetrics() []metric[core.SegmentStats] {
 			"idgen_segment_rewinds_total", counter, "Times that the counter was found to have gone backwards.",
 			func(s core.SegmentStats) float64 { return float64(s.Rewinds) },
 		},
+		{
+			"idgen_segment_scopes", gauge, "Counters for a tenant or period that are in memory.",
+			func(s core.SegmentStats) float64 { return float64(s.Scopes) },
+		},
 	}
 }
 
