@@ -41,7 +41,7 @@ func (s *Snowflake) Next(ctx context.Context) (int64, error) {
 			return got.first ^ s.flip, nil
 		}
 	}
-	got, err := s.take(ctx, 1)
+	got, err := s.take(ctx, anyIDs(1))
 	if err != nil {
 		return 0, err
 	}
@@ -57,7 +57,7 @@ func (s *Snowflake) Fill(ctx context.Context, ids []int64) error {
 		}
 		if got.size == 0 {
 			var err error
-			if got, err = s.take(ctx, int64(len(rest))); err != nil {
+			if got, err = s.take(ctx, anyIDs(int64(len(rest)))); err != nil {
 				clear(ids)
 				return err
 			}
@@ -67,8 +67,8 @@ func (s *Snowflake) Fill(ctx context.Context, ids []int64) error {
 	return nil
 }
 
-// take returns 1 to want forward ids by the locked path.
-func (s *Snowflake) take(ctx context.Context, want int64) (span, error) {
+// take gets at least one forward id from the issuer.
+func (s *Snowflake) take(ctx context.Context, want demand) (span, error) {
 	for {
 		got, err := s.issuer.advance(ctx, want)
 		if got = s.withoutZero(got); got.size > 0 || err != nil {

@@ -49,6 +49,7 @@ type tickIssuer struct {
 	// catchingUp is set from a step back until the clock has caught up with the
 	// ids. Meanwhile ticks go on at the pace of the monotonic clock.
 	catchingUp bool
+	queue      tickQueue
 	lease      leaseState
 }
 
@@ -61,15 +62,21 @@ type tickReading struct {
 
 // draw is the state of one call to the issuer.
 type draw struct {
-	want  int64
+	demand
+	// place is set while the caller is in the queue. slept stays set afterwards.
+	place *tickWaiter
 	slept bool
 	// txGrant was made inside the caller's transaction, and is for this call only.
 	txGrant *grant
 }
 
-// waitReason is what a caller has to do before it can have an id: sleep, or else get a lease.
+// waitReason says why a caller got no id.
 type waitReason struct {
+	action tickAction
+	// For waitForTick, the first in the queue sleeps, and the others wait to be woken.
 	sleep time.Duration
+	woken <-chan struct{}
+	// lease is for waitForLease.
 	lease tickRequest
 }
 
@@ -90,65 +97,96 @@ func newTickIssuer(g *Generator) *tickIssuer {
 	return t
 }
 
-// advance returns 1 to want ids, waiting for a tick or a lease if it must.
-func (t *tickIssuer) advance(ctx context.Context, want int64) (span, error) {
-	d := draw{want: want}
+// advance returns at least one id, waiting for a tick or a lease if it must.
+func (t *tickIssuer) advance(ctx context.Context, want demand) (span, error) {
+	d := draw{demand: want}
 	var deadline time.Time
 	for {
 		got, wait, err := t.step(&d)
-		if got.size > 0 {
-			t.warnOfExpiry(got.first)
-			return got, nil
-		}
-		if deadline.IsZero() {
-			deadline = time.Now().Add(t.gen.cfg.WaitTimeout)
-		}
-		switch {
-		case err != nil:
-		case wait.sleep == 0:
-			d.txGrant, err = t.obtainGrant(ctx, deadline, wait.lease)
-		case ctx.Err() != nil || time.Until(deadline) <= 0:
-			err = t.gen.gaveUp(ctx, errTickUsedUp)
-		default:
-			time.Sleep(min(wait.sleep, maxNap))
-			d.slept = true
+		if got.size == 0 && err == nil {
+			if deadline.IsZero() {
+				deadline = time.Now().Add(t.gen.cfg.WaitTimeout)
+			}
+			if wait.action == waitForLease {
+				d.txGrant, err = t.obtainGrant(ctx, deadline, wait.lease)
+			} else {
+				got, err = t.awaitTick(ctx, deadline, &d, wait)
+			}
 		}
 		if err != nil {
 			return span{}, fmt.Errorf("snowflake: %w", err)
 		}
+		if got.size > 0 {
+			t.warnOfExpiry(got.first)
+			return got, nil
+		}
 	}
 }
 
+// awaitTick waits in the queue. It returns ids if the first in the queue handed it some.
+func (t *tickIssuer) awaitTick(ctx context.Context, deadline time.Time, d *draw, wait waitReason) (span, error) {
+	d.slept = true
+	switch {
+	case ctx.Err() != nil || time.Until(deadline) <= 0:
+	case wait.woken == nil:
+		time.Sleep(min(wait.sleep, maxNap))
+		return span{}, nil
+	case t.gen.await(ctx, deadline, wait.woken):
+		return d.place.got, nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.queue.leave(d.place)
+	return span{}, t.gen.gaveUp(ctx, errTickUsedUp)
+}
+
 // step issues ids if that needs no waiting, and otherwise says what to wait for.
+// Afterwards the caller is in the queue if, and only if, it waits for a tick.
 func (t *tickIssuer) step(d *draw) (span, waitReason, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	got, wait, err := t.tryIssue(d)
+	switch {
+	case wait.action == waitForTick && d.place == nil:
+		d.place = t.queue.join(d.demand)
+		if t.queue.anyAheadOf(d.place) {
+			wait.woken = d.place.woken
+		}
+	case wait.action != waitForTick && d.place != nil:
+		t.queue.leave(d.place)
+		d.place = nil
+	}
+	return got, wait, err
+}
+
+func (t *tickIssuer) tryIssue(d *draw) (span, waitReason, error) {
 	r, err := t.readTick()
 	if err != nil {
 		return span{}, waitReason{}, err
 	}
-	if got := t.claimOpen(d.want, r); got.size > 0 {
+	if got := t.claimOpen(d.demand, r); got.size > 0 {
 		return got, waitReason{}, nil
+	}
+	// A caller with a transaction's grant has had its turn already.
+	if t.queue.anyAheadOf(d.place) && d.txGrant == nil {
+		return span{}, waitReason{action: waitForTick}, nil
 	}
 
 	facts := t.facts(d, r)
 	tick, action := chooseTick(facts)
-	switch action {
-	case failExpired:
+	if action == failExpired {
 		return span{}, waitReason{}, t.layout.expired()
-	case waitForTick:
-		return span{}, waitReason{sleep: t.untilNextTick(r)}, nil
-	case waitForLease:
-		return span{}, waitReason{lease: tickRequest{r, tick}}, nil
-	case issueIDs:
+	}
+	if action != issueIDs {
+		return span{}, waitReason{action: action, sleep: t.untilNextTick(r), lease: tickRequest{r, tick}}, nil
 	}
 
-	base, start := t.layout.pack(tick, facts.grant.workerID), t.beginTick(tick, facts.grant.workerID, r)
-	got := span{base + start, min(d.want, t.open.size-start)}
+	got, rest := d.takeFrom(t.beginTick(tick, facts.grant.workerID, d.demand, r))
 	if facts.inTx {
-		t.resumeAt = start + got.size
+		t.resumeAt = t.open.size - rest.size
 	} else {
-		t.openToAll(start+got.size, r, facts.draining)
+		rest = t.queue.serveFollowers(rest)
+		t.openToAll(t.open.size-rest.size, r, facts.draining)
 	}
 	return got, waitReason{}, nil
 }
@@ -176,13 +214,13 @@ func (t *tickIssuer) readTick() (tickReading, error) {
 }
 
 // claimOpen takes ids of the open tick, unless that is over.
-func (t *tickIssuer) claimOpen(want int64, r tickReading) (got span) {
+func (t *tickIssuer) claimOpen(want demand, r tickReading) (got span) {
 	left := r.left
 	if r.now > t.openThrough {
 		left = t.graceEnds - r.monotonic
 	}
 	if left > 0 {
-		got = t.open.claim(want)
+		got = t.open.claimFor(want)
 	}
 	if got.size > 0 {
 		t.clock.publish(r.reading, left)
@@ -193,7 +231,7 @@ func (t *tickIssuer) claimOpen(want int64, r tickReading) (got span) {
 func (t *tickIssuer) facts(d *draw, r tickReading) tickFacts {
 	f := tickFacts{
 		now: r.now, last: t.tick, lastWorkerID: t.workerID, grant: t.lease.grant,
-		resumable:      t.resumeAt < t.open.size,
+		resumable:      d.firstFit(t.resumeAt) < t.open.size,
 		draining:       d.slept || r.monotonic < t.graceEnds,
 		mayOutrunClock: t.catchingUp && t.untilNextTick(r) <= 0,
 		maxLead:        t.maxLead, maxLateness: t.layout.ticks(maxLateness), maxTick: t.layout.maxTick(),
@@ -211,23 +249,25 @@ func (t *tickIssuer) untilNextTick(r tickReading) time.Duration {
 	return r.left
 }
 
-// beginTick seals the open tick, moves on to the given one, and returns its first free sequence number.
-func (t *tickIssuer) beginTick(tick, workerID int64, r tickReading) (start int64) {
+// beginTick seals the open tick, moves on to the given one, and returns its free ids.
+func (t *tickIssuer) beginTick(tick, workerID int64, want demand, r tickReading) span {
+	var start int64
 	busy := t.open.seal() && t.resumeAt == t.open.size && t.tick >= 0 && tick-t.tick <= 2
 	switch {
 	case tick == t.tick:
 		start = t.resumeAt
 	case !busy:
 		// Otherwise nearly all ids of a quiet service would be multiples of the
-		// sequence's size, and id % n would pick one shard.
-		start = rand.Int64N(max(t.open.size/4, 1))
+		// sequence's size, and id % n would pick one shard. Rounding down leaves
+		// an id for every shard that the caller may want.
+		start = rand.Int64N(max(t.open.size/4, 1)) &^ (want.shards - 1)
 	}
 	if tick != t.tick {
 		t.openedAt = r.monotonic
 	}
 	t.tick, t.workerID = tick, workerID
 	t.catchingUp = t.catchingUp && (r.behind() || tick > r.now+t.maxLead)
-	return start
+	return span{t.layout.pack(tick, workerID) + start, t.open.size - start}
 }
 
 // openToAll lets callers take the current tick's sequence numbers from used on, without the lock.

@@ -26,6 +26,25 @@ func (t *openTick) claim(n int64) span {
 	return span{}
 }
 
+// claimFor is claim for a demand that may name a shard. If the rest of the tick has
+// no id in that shard, the tick is used up.
+func (t *openTick) claimFor(d demand) span {
+	if d.shards == 1 {
+		return t.claim(d.count)
+	}
+	for {
+		base, used := t.base.Load(), t.used.Load()
+		start := d.firstFit(used)
+		if !t.used.CompareAndSwap(used, start+1) {
+			continue
+		}
+		if start >= t.size || t.base.Load() != base {
+			return span{}
+		}
+		return span{base + start, 1}
+	}
+}
+
 // seal makes every claim fail, and tells whether the tick had been used up.
 func (t *openTick) seal() (usedUp bool) { return t.used.Swap(t.size) >= t.size }
 

@@ -5,20 +5,29 @@ import (
 	"fmt"
 )
 
-// nextInShard returns an id for which id % shards == shard.
+// nextInShard returns an id for which id % shards == shard. It skips the
+// sequence numbers before that id, so a tick holds as few as 1/shards of its ids.
 func (s *Snowflake) nextInShard(ctx context.Context, shards, shard int64) (int64, error) {
 	if err := s.issuer.layout.checkShard(shards, shard); err != nil {
 		return 0, err
 	}
-	for {
-		got, err := s.take(ctx, shards)
-		if err != nil {
+	want := s.inShard(shards, shard)
+	var got span
+	if s.issuer.clock.sameTick() {
+		got = s.withoutZero(s.issuer.open.claimFor(want))
+	}
+	if got.size == 0 {
+		var err error
+		if got, err = s.take(ctx, want); err != nil {
 			return 0, err
 		}
-		if offset := (shard ^ s.flip - got.first) & (shards - 1); offset < got.size {
-			return (got.first + offset) ^ s.flip, nil
-		}
 	}
+	return got.first ^ s.flip, nil
+}
+
+// inShard is the demand for one id that is in the shard once it has been reversed, if it is to be.
+func (s *Snowflake) inShard(shards, shard int64) demand {
+	return demand{count: 1, shards: shards, shard: (shard ^ s.flip) & (shards - 1)}
 }
 
 // checkShard tells whether the layout's sequence bits can hold the shard.
