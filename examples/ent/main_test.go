@@ -11,8 +11,8 @@ import (
 func TestRun(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, run(t.Context(), &out))
-	assert.Regexp(t, `^order 1000, number ORD-00000001: \[\{"id":"\d{18,19}","name":"tea"\}\]
-order 1001, number ORD-00000002: \[\{"id":"\d{18,19}","name":"jam"\}\]
-the upsert met order 1000
+	assert.Regexp(t, `^order 1, number ORD-00000001: \[\{"id":"\d{18,19}","name":"tea"\}\]
+order 2, number ORD-00000002: \[\{"id":"\d{18,19}","name":"jam"\}\]
+the upsert met order 1
 $`, out.String())
 }

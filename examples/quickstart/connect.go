@@ -25,7 +25,7 @@ func connect(dsn string) (db *gorm.DB, pool *sql.DB, entDialect string, err erro
 	default:
 		dialector, entDialect = mysql.Open(dsn), dialect.MySQL
 	}
-	db, err = gorm.Open(dialector, &gorm.Config{Logger: logger.Discard, NamingStrategy: schema.NamingStrategy{TablePrefix: "quickstart_"}})
+	db, err = gorm.Open(dialector, &gorm.Config{Logger: logger.Discard, NamingStrategy: schema.NamingStrategy{TablePrefix: "example_"}})
 	if err != nil {
 		return nil, nil, "", fmt.Errorf("%w (-dsn takes user:password@tcp(host:3306)/db or postgres://user:password@host/db)", err)
 	}

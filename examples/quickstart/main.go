@@ -1,7 +1,7 @@
 // Command quickstart creates rows through GORM and through ent, with both kinds of id.
 //
 // It uses SQLite in memory. With -dsn it uses MySQL or PostgreSQL, where it leaves
-// the tables quickstart_orders, quickstart_events, id_segment and id_worker.
+// the tables example_orders, example_items, id_segment and id_worker.
 package main
 
 import (
@@ -18,20 +18,20 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook"
-	"github.com/idgen/idgen/examples/quickstart/ent"
+	"github.com/idgen/idgen/examples/ent/ent"
 	"github.com/idgen/idgen/gormplugin"
 )
 
-// Order has ids that count up. Its ent twin is in ent/schema.
+// Order has ids that count up, and a number to print. The models' ent twins are in ../ent/ent/schema.
 type Order struct {
-	ID   int64 `idgen:"segment,biz=quickstart"`
-	Item string
+	ID     int64  `idgen:"segment,biz=example_order"`
+	Number string `idgen:"segment,biz=example_order_no,prefix=ORD-,width=8"`
 }
 
-// Event has ids that sort by time.
-type Event struct {
+// Item has ids that sort by time.
+type Item struct {
 	ID   core.ID `idgen:"snowflake"`
-	Kind string
+	Name string
 }
 
 func main() {
@@ -59,6 +59,9 @@ func run(ctx context.Context, dsn string, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, ids.Close()) }()
+	if err := db.AutoMigrate(&Order{}, &Item{}); err != nil {
+		return err
+	}
 
 	// An application with ent alone passes an empty Config, and closes the client.
 	drv, err := enthook.Wrap(entsql.OpenDB(dialect, pool), enthook.Config{Generator: ids.Generator()})
@@ -67,9 +70,6 @@ func run(ctx context.Context, dsn string, out io.Writer) (err error) {
 	}
 	client := ent.NewClient(ent.Driver(drv))
 	client.Use(drv.Hook())
-	if err := client.Schema.Create(ctx); err != nil {
-		return err
-	}
 
 	var report strings.Builder
 	if err := createWithGORM(db.WithContext(ctx), &report); err != nil {
@@ -89,23 +89,27 @@ func run(ctx context.Context, dsn string, out io.Writer) (err error) {
 }
 
 func createWithGORM(db *gorm.DB, report *strings.Builder) error {
-	orders, event := []Order{{Item: "tea"}, {Item: "jam"}}, Event{Kind: "visit"}
-	if err := errors.Join(db.Create(&orders).Error, db.Create(&event).Error); err != nil {
+	orders, item := make([]Order, 2), Item{Name: "tea"}
+	if err := errors.Join(db.Create(&orders).Error, db.Create(&item).Error); err != nil {
 		return err
 	}
-	fmt.Fprintf(report, "GORM  segment    %d, %d\nGORM  snowflake  %d\n", orders[0].ID, orders[1].ID, event.ID)
+	fmt.Fprintf(report, "GORM  segment    %d, %d\n", orders[0].ID, orders[1].ID)
+	fmt.Fprintf(report, "GORM  number     %s, %s\n", orders[0].Number, orders[1].Number)
+	fmt.Fprintf(report, "GORM  snowflake  %d\n", item.ID)
 	return nil
 }
 
 func createWithEnt(ctx context.Context, client *ent.Client, report *strings.Builder) (snowflake int64, err error) {
-	orders, err := client.Order.CreateBulk(client.Order.Create().SetItem("rye"), client.Order.Create().SetItem("oil")).Save(ctx)
+	orders, err := client.Order.CreateBulk(client.Order.Create(), client.Order.Create()).Save(ctx)
 	if err != nil {
 		return 0, err
 	}
-	event, err := client.Event.Create().SetKind("sale").Save(ctx)
+	item, err := client.Item.Create().SetName("jam").Save(ctx)
 	if err != nil {
 		return 0, err
 	}
-	fmt.Fprintf(report, "ent   segment    %d, %d\nent   snowflake  %d\n", orders[0].ID, orders[1].ID, event.ID)
-	return event.ID, nil
+	fmt.Fprintf(report, "ent   segment    %d, %d\n", orders[0].ID, orders[1].ID)
+	fmt.Fprintf(report, "ent   number     %s, %s\n", orders[0].Number, orders[1].Number)
+	fmt.Fprintf(report, "ent   snowflake  %d\n", item.ID)
+	return item.ID, nil
 }

@@ -1907,9 +1907,22 @@ func (m *OrderMutation) OldCart(ctx context.Context) (v string, err error) {
 	return oldValue.Cart, nil
 }
 
+// ClearCart clears the value of the "cart" field.
+func (m *OrderMutation) ClearCart() {
+	m.cart = nil
+	m.clearedFields[order.FieldCart] = struct{}{}
+}
+
+// CartCleared returns if the "cart" field was cleared in this mutation.
+func (m *OrderMutation) CartCleared() bool {
+	_, ok := m.clearedFields[order.FieldCart]
+	return ok
+}
+
 // ResetCart resets all changes to the "cart" field.
 func (m *OrderMutation) ResetCart() {
 	m.cart = nil
+	delete(m.clearedFields, order.FieldCart)
 }
 
 // AddItemIDs adds the "items" edge to the Item entity by ids.
@@ -2084,7 +2097,11 @@ func (m *OrderMutation) AddField(name string, value ent.Value) error {
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *OrderMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(order.FieldCart) {
+		fields = append(fields, order.FieldCart)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -2097,6 +2114,11 @@ func (m *OrderMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *OrderMutation) ClearField(name string) error {
+	switch name {
+	case order.FieldCart:
+		m.ClearCart()
+		return nil
+	}
 	return fmt.Errorf("unknown Order nullable field %s", name)
 }
 

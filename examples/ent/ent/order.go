@@ -15,9 +15,9 @@ import (
 type Order struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"segment,biz=order,start=1000"`
+	ID int64 `json:"id,omitempty" idgen:"segment,biz=example_order"`
 	// Number holds the value of the "number" field.
-	Number string `json:"number,omitempty" idgen:"segment,biz=order_no,prefix=ORD-,width=8"`
+	Number string `json:"number,omitempty" idgen:"segment,biz=example_order_no,prefix=ORD-,width=8"`
 	// Cart holds the value of the "cart" field.
 	Cart string `json:"cart,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.

@@ -42,6 +42,14 @@ func (_c *OrderCreate) SetCart(v string) *OrderCreate {
 	return _c
 }
 
+// SetNillableCart sets the "cart" field if the given value is not nil.
+func (_c *OrderCreate) SetNillableCart(v *string) *OrderCreate {
+	if v != nil {
+		_c.SetCart(*v)
+	}
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *OrderCreate) SetID(v int64) *OrderCreate {
 	_c.mutation.SetID(v)
@@ -125,9 +133,6 @@ func (_c *OrderCreate) check() error {
 		if err := order.NumberValidator(v); err != nil {
 			return &ValidationError{Name: "number", err: fmt.Errorf(`ent: validator failed for field "Order.number": %w`, err)}
 		}
-	}
-	if _, ok := _c.mutation.Cart(); !ok {
-		return &ValidationError{Name: "cart", err: errors.New(`ent: missing required field "Order.cart"`)}
 	}
 	if v, ok := _c.mutation.ID(); ok {
 		if err := order.IDValidator(v); err != nil {
@@ -255,6 +260,12 @@ func (u *OrderUpsert) UpdateCart() *OrderUpsert {
 	return u
 }
 
+// ClearCart clears the value of the "cart" field.
+func (u *OrderUpsert) ClearCart() *OrderUpsert {
+	u.SetNull(order.FieldCart)
+	return u
+}
+
 // UpdateNewValues updates the mutable fields using the new values that were set on create except the ID field.
 // Using this option is equivalent to using:
 //
@@ -317,6 +328,13 @@ func (u *OrderUpsertOne) SetCart(v string) *OrderUpsertOne {
 func (u *OrderUpsertOne) UpdateCart() *OrderUpsertOne {
 	return u.Update(func(s *OrderUpsert) {
 		s.UpdateCart()
+	})
+}
+
+// ClearCart clears the value of the "cart" field.
+func (u *OrderUpsertOne) ClearCart() *OrderUpsertOne {
+	return u.Update(func(s *OrderUpsert) {
+		s.ClearCart()
 	})
 }
 
@@ -548,6 +566,13 @@ func (u *OrderUpsertBulk) SetCart(v string) *OrderUpsertBulk {
 func (u *OrderUpsertBulk) UpdateCart() *OrderUpsertBulk {
 	return u.Update(func(s *OrderUpsert) {
 		s.UpdateCart()
+	})
+}
+
+// ClearCart clears the value of the "cart" field.
+func (u *OrderUpsertBulk) ClearCart() *OrderUpsertBulk {
+	return u.Update(func(s *OrderUpsert) {
+		s.ClearCart()
 	})
 }
 

@@ -299,7 +299,7 @@ func (_q *OrderQuery) WithItems(opts ...func(*ItemQuery)) *OrderQuery {
 // Example:
 //
 //	var v []struct {
-//		Number string `json:"number,omitempty" idgen:"segment,biz=order_no,prefix=ORD-,width=8"`
+//		Number string `json:"number,omitempty" idgen:"segment,biz=example_order_no,prefix=ORD-,width=8"`
 //		Count int `json:"count,omitempty"`
 //	}
 //
@@ -322,7 +322,7 @@ func (_q *OrderQuery) GroupBy(field string, fields ...string) *OrderGroupBy {
 // Example:
 //
 //	var v []struct {
-//		Number string `json:"number,omitempty" idgen:"segment,biz=order_no,prefix=ORD-,width=8"`
+//		Number string `json:"number,omitempty" idgen:"segment,biz=example_order_no,prefix=ORD-,width=8"`
 //	}
 //
 //	client.Order.Query().

@@ -42,6 +42,12 @@ func (_u *OrderUpdate) SetNillableCart(v *string) *OrderUpdate {
 	return _u
 }
 
+// ClearCart clears the value of the "cart" field.
+func (_u *OrderUpdate) ClearCart() *OrderUpdate {
+	_u.mutation.ClearCart()
+	return _u
+}
+
 // AddItemIDs adds the "items" edge to the Item entity by IDs.
 func (_u *OrderUpdate) AddItemIDs(ids ...int64) *OrderUpdate {
 	_u.mutation.AddItemIDs(ids...)
@@ -122,6 +128,9 @@ func (_u *OrderUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	if value, ok := _u.mutation.Cart(); ok {
 		_spec.SetField(order.FieldCart, field.TypeString, value)
 	}
+	if _u.mutation.CartCleared() {
+		_spec.ClearField(order.FieldCart, field.TypeString)
+	}
 	if _u.mutation.ItemsCleared() {
 		edge := &sqlgraph.EdgeSpec{
 			Rel:     sqlgraph.O2M,
@@ -198,6 +207,12 @@ func (_u *OrderUpdateOne) SetNillableCart(v *string) *OrderUpdateOne {
 	if v != nil {
 		_u.SetCart(*v)
 	}
+	return _u
+}
+
+// ClearCart clears the value of the "cart" field.
+func (_u *OrderUpdateOne) ClearCart() *OrderUpdateOne {
+	_u.mutation.ClearCart()
 	return _u
 }
 
@@ -310,6 +325,9 @@ func (_u *OrderUpdateOne) sqlSave(ctx context.Context) (_node *Order, err error)
 	}
 	if value, ok := _u.mutation.Cart(); ok {
 		_spec.SetField(order.FieldCart, field.TypeString, value)
+	}
+	if _u.mutation.CartCleared() {
+		_spec.ClearField(order.FieldCart, field.TypeString)
 	}
 	if _u.mutation.ItemsCleared() {
 		edge := &sqlgraph.EdgeSpec{

@@ -14,7 +14,7 @@ const (
 	// FieldName holds the string denoting the name field in the database.
 	FieldName = "name"
 	// Table holds the table name of the item in the database.
-	Table = "items"
+	Table = "example_items"
 )
 
 // Columns holds all SQL columns for item fields.
@@ -23,7 +23,7 @@ var Columns = []string{
 	FieldName,
 }
 
-// ForeignKeys holds the SQL foreign-keys that are owned by the "items"
+// ForeignKeys holds the SQL foreign-keys that are owned by the "example_items"
 // table and are not defined as standalone fields in the schema.
 var ForeignKeys = []string{
 	"order_items",

@@ -47,44 +47,44 @@ var (
 		Columns:    IDWorkerColumns,
 		PrimaryKey: []*schema.Column{IDWorkerColumns[0]},
 	}
-	// ItemsColumns holds the columns for the "items" table.
-	ItemsColumns = []*schema.Column{
+	// ExampleItemsColumns holds the columns for the "example_items" table.
+	ExampleItemsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
 		{Name: "name", Type: field.TypeString},
 		{Name: "order_items", Type: field.TypeInt64, Nullable: true},
 	}
-	// ItemsTable holds the schema information for the "items" table.
-	ItemsTable = &schema.Table{
-		Name:       "items",
-		Columns:    ItemsColumns,
-		PrimaryKey: []*schema.Column{ItemsColumns[0]},
+	// ExampleItemsTable holds the schema information for the "example_items" table.
+	ExampleItemsTable = &schema.Table{
+		Name:       "example_items",
+		Columns:    ExampleItemsColumns,
+		PrimaryKey: []*schema.Column{ExampleItemsColumns[0]},
 		ForeignKeys: []*schema.ForeignKey{
 			{
-				Symbol:     "items_orders_items",
-				Columns:    []*schema.Column{ItemsColumns[2]},
-				RefColumns: []*schema.Column{OrdersColumns[0]},
+				Symbol:     "example_items_example_orders_items",
+				Columns:    []*schema.Column{ExampleItemsColumns[2]},
+				RefColumns: []*schema.Column{ExampleOrdersColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 		},
 	}
-	// OrdersColumns holds the columns for the "orders" table.
-	OrdersColumns = []*schema.Column{
+	// ExampleOrdersColumns holds the columns for the "example_orders" table.
+	ExampleOrdersColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
 		{Name: "number", Type: field.TypeString},
-		{Name: "cart", Type: field.TypeString, Unique: true},
+		{Name: "cart", Type: field.TypeString, Unique: true, Nullable: true},
 	}
-	// OrdersTable holds the schema information for the "orders" table.
-	OrdersTable = &schema.Table{
-		Name:       "orders",
-		Columns:    OrdersColumns,
-		PrimaryKey: []*schema.Column{OrdersColumns[0]},
+	// ExampleOrdersTable holds the schema information for the "example_orders" table.
+	ExampleOrdersTable = &schema.Table{
+		Name:       "example_orders",
+		Columns:    ExampleOrdersColumns,
+		PrimaryKey: []*schema.Column{ExampleOrdersColumns[0]},
 	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
 		IDSegmentTable,
 		IDWorkerTable,
-		ItemsTable,
-		OrdersTable,
+		ExampleItemsTable,
+		ExampleOrdersTable,
 	}
 )
 
@@ -99,5 +99,11 @@ func init() {
 		Charset:   "utf8mb4",
 		Collation: "utf8mb4_bin",
 	}
-	ItemsTable.ForeignKeys[0].RefTable = OrdersTable
+	ExampleItemsTable.ForeignKeys[0].RefTable = ExampleOrdersTable
+	ExampleItemsTable.Annotation = &entsql.Annotation{
+		Table: "example_items",
+	}
+	ExampleOrdersTable.Annotation = &entsql.Annotation{
+		Table: "example_orders",
+	}
 }

@@ -19,12 +19,12 @@ const (
 	// EdgeItems holds the string denoting the items edge name in mutations.
 	EdgeItems = "items"
 	// Table holds the table name of the order in the database.
-	Table = "orders"
+	Table = "example_orders"
 	// ItemsTable is the table that holds the items relation/edge.
-	ItemsTable = "items"
+	ItemsTable = "example_items"
 	// ItemsInverseTable is the table name for the Item entity.
 	// It exists in this package in order to avoid circular dependency with the "item" package.
-	ItemsInverseTable = "items"
+	ItemsInverseTable = "example_items"
 	// ItemsColumn is the table column denoting the items relation/edge.
 	ItemsColumn = "order_items"
 )

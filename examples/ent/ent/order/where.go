@@ -183,6 +183,16 @@ func CartHasSuffix(v string) predicate.Order {
 	return predicate.Order(sql.FieldHasSuffix(FieldCart, v))
 }
 
+// CartIsNil applies the IsNil predicate on the "cart" field.
+func CartIsNil() predicate.Order {
+	return predicate.Order(sql.FieldIsNull(FieldCart))
+}
+
+// CartNotNil applies the NotNil predicate on the "cart" field.
+func CartNotNil() predicate.Order {
+	return predicate.Order(sql.FieldNotNull(FieldCart))
+}
+
 // CartEqualFold applies the EqualFold predicate on the "cart" field.
 func CartEqualFold(v string) predicate.Order {
 	return predicate.Order(sql.FieldEqualFold(FieldCart, v))

@@ -1,8 +1,10 @@
-// Package schema holds the example's ent schemas.
+// Package schema holds the ent schemas of all the examples.
 package schema
 
 import (
 	"entgo.io/ent"
+	"entgo.io/ent/dialect/entsql"
+	"entgo.io/ent/schema"
 	"entgo.io/ent/schema/edge"
 	"entgo.io/ent/schema/field"
 
@@ -14,20 +16,23 @@ import (
 type Order struct{ ent.Schema }
 
 // Mixin gives Order its id.
-func (Order) Mixin() []ent.Mixin {
-	return []ent.Mixin{enthook.Segment("order", enthook.Start(1000))}
-}
+func (Order) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Segment("example_order")} }
 
 // Fields of Order.
 func (Order) Fields() []ent.Field {
 	return []ent.Field{
-		enthook.SegmentField("number", "order_no", enthook.Prefix("ORD-"), enthook.Width(8)),
-		field.String("cart").Unique(),
+		enthook.SegmentField("number", "example_order_no", enthook.Prefix("ORD-"), enthook.Width(8)),
+		field.String("cart").Optional().Unique(),
 	}
 }
 
 // Edges of Order.
 func (Order) Edges() []ent.Edge { return []ent.Edge{edge.To("items", Item.Type)} }
+
+// Annotations keep Order clear of any table that the database already has.
+func (Order) Annotations() []schema.Annotation {
+	return []schema.Annotation{entsql.Table("example_orders")}
+}
 
 // Item has a snowflake id, which JSON writes as a string.
 type Item struct{ ent.Schema }
@@ -39,6 +44,11 @@ func (Item) Mixin() []ent.Mixin {
 
 // Fields of Item.
 func (Item) Fields() []ent.Field { return []ent.Field{field.String("name")} }
+
+// Annotations of Item.
+func (Item) Annotations() []schema.Annotation {
+	return []schema.Annotation{entsql.Table("example_items")}
+}
 
 // IDSegment keeps migrations from dropping idgen's counters.
 type IDSegment struct{ entschema.Segment }

@@ -1,4 +1,0 @@
-// Package ent is the quickstart's generated ent client.
-package ent
-
-//go:generate go tool ent generate ./schema
