@@ -28,6 +28,12 @@ linters:
           list-mode: strict
           files: ["${base-path}/core/*.go", "${base-path}/schema/*.go", "!$test"]
           allow: [$gostd]
+        storetest-and-overflow:
+          list-mode: strict
+          files: ["${base-path}/core/storetest/*.go", "${base-path}/internal/overflow/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/idgen/idgen/core$
         leafdao:
           list-mode: strict
           files: ["${base-path}/leafdao/*.go", "!$test"]
@@ -35,6 +41,7 @@ linters:
             - $gostd
             - github.com/idgen/idgen/core$
             - github.com/idgen/idgen/schema$
+            - github.com/idgen/idgen/internal/overflow$
         adapter:
           list-mode: strict
           files: ["${base-path}/internal/adapter/*.go", "!$test"]
@@ -42,6 +49,7 @@ linters:
             - $gostd
             - github.com/idgen/idgen/core$
             - github.com/idgen/idgen/schema$
+            - github.com/idgen/idgen/internal/overflow$
             - github.com/idgen/idgen/leafdao$
         gormplugin:
           list-mode: strict
@@ -62,6 +70,7 @@ linters:
             - github.com/idgen/idgen/schema$
             - github.com/idgen/idgen/leafdao$
             - github.com/idgen/idgen/internal/adapter$
+            - github.com/idgen/idgen/enthook/internal/
             - entgo.io/ent
         metrics:
           list-mode: strict
@@ -70,6 +79,12 @@ linters:
             - $gostd
             - github.com/idgen/idgen/core$
             - github.com/prometheus/client_golang/prometheus$
+        no-unsafe:
+          list-mode: lax
+          files: [$all, "!${base-path}/enthook/internal/**"]
+          deny:
+            - pkg: unsafe
+              desc: only enthook/internal may use it, to reach into generated code
 
 formatters:
   enable: [gofmt, goimports]
