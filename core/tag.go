@@ -3,8 +3,10 @@ package core
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Strategy is a kind of id.
@@ -15,31 +17,65 @@ const (
 	StrategyNone      Strategy = ""
 	StrategySnowflake Strategy = "snowflake"
 	StrategySegment   Strategy = "segment"
+	StrategyGapless   Strategy = "gapless"
 )
 
-const maxWidth = 255
+// strategies has, for each strategy, the options of its tag and the maker of its drawer.
+var strategies = map[Strategy]struct {
+	options   string
+	newDrawer func(*Series) (drawer, error)
+}{
+	StrategySnowflake: {"reverse shard prefix format width base at zone", newSnowflakeDrawer},
+	StrategySegment:   {"biz step start per reset scramble shard prefix format width base at zone", newSegmentDrawer},
+	StrategyGapless:   {"biz start per reset prefix format width base at zone", newGaplessDrawer},
+}
+
+const (
+	maxWidth                 = 255
+	maxTagShards             = 1024
+	minScramble, maxScramble = 7, 18
+)
 
 // Tag is the parsed value of an idgen struct tag. Zero fields were not given.
 type Tag struct {
 	Strategy Strategy
 	// Reverse selects snowflakes that sort newest first.
 	Reverse bool
-	// Biz names a segment's counter; Step and Start are as the options [Step] and [Start].
+	// Biz names the counter; Step and Start are as the options [Step] and [Start].
 	Biz         string
 	Step, Start int64
 	// Prefix goes before the digits of a string id, which are padded with zeros to Width.
 	Prefix string
 	Width  int
+
+	// Per names the fields whose values each have a counter of their own, joined by "+".
+	Per string
+	// Reset gives each day, month or year a counter of its own.
+	Reset Period
+	// At names the field whose time decides the date, and Zone the IANA zone in
+	// which it is read. The defaults are the generator's clock and UTC.
+	At, Zone string
+	// Pattern is the option "format": the text of a string id, such as "INV-{yyyy}-{n}".
+	Pattern string
+	// Base is 32 or 62 for a string id that is not written in decimal.
+	Base int
+	// Scramble is the number of digits of ids that look random.
+	Scramble int
+	// ShardBy names a field, and Shards is a power of two: id % Shards equals field % Shards.
+	ShardBy string
+	Shards  int64
 }
 
-// ParseTag reads one of
+// ParseTag reads "-", or a strategy followed by its options:
 //
-//	snowflake[,reverse][,prefix=TEXT][,width=N]
-//	segment[,biz=NAME][,step=N][,start=N][,prefix=TEXT][,width=N]
-//	-
+//	snowflake  reverse  shard=FIELD%N
+//	segment    biz=NAME  start=N  per=FIELD+FIELD  reset=day|month|year  step=N  scramble=N  shard=FIELD%N
+//	gapless    biz=NAME  start=N  per=FIELD+FIELD  reset=day|month|year
+//	all three  prefix=TEXT  format=TEXT  width=N  base=32|62  at=FIELD  zone=NAME
 //
-// Spaces around items, a trailing separator, the case of keywords, and ";" and
-// ":" for "," and "=" make no difference.
+// as in "gapless,biz=invoice,reset=year,format=INV-{yyyy}-{n},width=6". Spaces
+// around items, a trailing separator, the case of keywords, and ";" and ":" for
+// "," and "=" make no difference.
 func ParseTag(text string) (Tag, error) {
 	tag, err := parseTag(text)
 	if err != nil {
@@ -57,43 +93,59 @@ func parseTag(text string) (Tag, error) {
 		return Tag{}, nil
 	}
 	tag := Tag{Strategy: Strategy(items[0].key)}
-	if items[0].hasValue || tag.Strategy != StrategySnowflake && tag.Strategy != StrategySegment {
-		return Tag{}, errors.New(`it must start with the word "snowflake" or "segment", or be "-"`)
+	strategy, known := strategies[tag.Strategy]
+	if items[0].hasValue || !known {
+		return Tag{}, errors.New(`it must start with the word "snowflake", "segment" or "gapless", or be "-"`)
 	}
+	options := strings.Fields(strategy.options)
 	for _, it := range items[1:] {
+		if !slices.Contains(options, it.key) {
+			return Tag{}, fmt.Errorf("unknown option %q; %s takes %s", it.key, tag.Strategy, strings.Join(options, ", "))
+		}
 		if err := tag.set(it); err != nil {
 			return Tag{}, err
 		}
 	}
-	return tag, nil
+	return tag, tag.checkCombination()
 }
 
 func (t *Tag) set(it item) (err error) {
-	segment := t.Strategy == StrategySegment
-	switch {
-	case it.key == "prefix":
-		t.Prefix, err = it.text()
-	case it.key == "width":
-		var n int64
-		n, err = it.number(1, maxWidth)
-		t.Width = int(n)
-	case it.key == "reverse" && !segment:
+	if it.key != "reverse" && !it.hasValue {
+		return fmt.Errorf("%s has no value", it.key)
+	}
+	switch it.key {
+	case "reverse":
 		t.Reverse = true
 		if it.hasValue {
 			err = errors.New("reverse takes no value")
 		}
-	case it.key == "biz" && segment:
-		if t.Biz, err = it.text(); err == nil {
-			err = checkBiz(t.Biz)
-		}
-	case it.key == "step" && segment:
+	case "biz":
+		t.Biz, err = it.value, checkBiz(it.value)
+	case "step":
 		t.Step, err = it.number(1, maxRowStep)
-	case it.key == "start" && segment:
+	case "start":
 		t.Start, err = it.number(1, maxSegmentID)
-	case segment:
-		err = fmt.Errorf("unknown option %q; segment takes biz, step, start, prefix and width", it.key)
-	default:
-		err = fmt.Errorf("unknown option %q; snowflake takes reverse, prefix and width", it.key)
+	case "per":
+		t.Per, err = it.fieldNames()
+	case "reset":
+		t.Reset, err = parsePeriod(it.value)
+	case "at":
+		t.At, err = it.fieldName(it.value)
+	case "zone":
+		t.Zone = it.value
+		_, err = loadZone(it.value)
+	case "scramble":
+		t.Scramble, err = it.smallNumber(minScramble, maxScramble)
+	case "shard":
+		t.ShardBy, t.Shards, err = it.shard()
+	case "prefix":
+		t.Prefix = it.value
+	case "format":
+		t.Pattern = it.value
+	case "width":
+		t.Width, err = it.smallNumber(1, maxWidth)
+	case "base":
+		t.Base, err = it.base()
 	}
 	return err
 }
@@ -113,19 +165,46 @@ func (t Tag) String() string {
 	add(t.Biz != "", "biz="+t.Biz)
 	add(t.Step != 0, "step="+strconv.FormatInt(t.Step, 10))
 	add(t.Start != 0, "start="+strconv.FormatInt(t.Start, 10))
+	add(t.Per != "", "per="+t.Per)
+	add(t.Reset != "", "reset="+string(t.Reset))
+	add(t.At != "", "at="+t.At)
+	add(t.Zone != "", "zone="+t.Zone)
+	add(t.Scramble != 0, "scramble="+strconv.Itoa(t.Scramble))
+	add(t.ShardBy != "" || t.Shards != 0, "shard="+t.ShardBy+"%"+strconv.FormatInt(t.Shards, 10))
 	add(t.Prefix != "", "prefix="+t.Prefix)
+	add(t.Pattern != "", "format="+t.Pattern)
+	add(t.Base != 0, "base="+strconv.Itoa(t.Base))
 	add(t.Width != 0, "width="+strconv.Itoa(t.Width))
 	return strings.Join(items, ",")
 }
 
-// Format writes an issued id as a string field with this tag holds it.
-func (t Tag) Format(id int64) string {
-	var digitRoom [20]byte
-	var textRoom [64]byte
-	digits := strconv.AppendInt(digitRoom[:0], id, 10)
-	text := append(textRoom[:0], t.Prefix...)
-	for range t.Width - len(digits) {
-		text = append(text, '0')
+// PerFields returns the names in Per, in the order of [Row.Per].
+func (t Tag) PerFields() []string {
+	if t.Per == "" {
+		return nil
 	}
-	return string(append(text, digits...))
+	return strings.Split(t.Per, "+")
+}
+
+// Format writes an issued id as a string field with this tag holds it. It knows
+// no row, so a Pattern gets today's date and empty fields; [Series.Text] takes a row.
+func (t Tag) Format(id int64) string {
+	if t.Pattern != "" {
+		if c, err := newPatternCodec(t); err == nil {
+			return c.write(Row{At: time.Now()}, id)
+		}
+	}
+	return newPrefixCodec(t).write(Row{}, id)
+}
+
+// Parse returns the number in the text of a string field with this tag. Spaces
+// around the text, missing or extra zeros and, but for the digits of base 62,
+// letter case make no difference. Any other text, or a wrong check digit, is [ErrInvalidID].
+func (t Tag) Parse(text string) (int64, error) {
+	c, err := newCodec(t)
+	if err != nil {
+		return 0, fmt.Errorf("%w %q: %w", ErrInvalidTag, t, err)
+	}
+	n, _, err := readText(c, text)
+	return n, err
 }

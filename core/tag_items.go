@@ -3,8 +3,10 @@ package core
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -56,9 +58,56 @@ func (it item) number(lowest, highest int64) (int64, error) {
 	return n, nil
 }
 
-func (it item) text() (string, error) {
-	if !it.hasValue {
-		return "", fmt.Errorf("%s has no value", it.key)
+func (it item) smallNumber(lowest, highest int64) (int, error) {
+	n, err := it.number(lowest, highest)
+	return int(n), err
+}
+
+func (it item) base() (int, error) {
+	if base, _ := strconv.Atoi(it.value); base == 32 || base == 62 {
+		return base, nil
 	}
-	return it.value, nil
+	return 0, fmt.Errorf("base must be 32 or 62, not %q; leave it out for decimal", it.value)
+}
+
+// fieldName checks a name that is part of the item's value. Only an adapter can tell whether the field exists.
+func (it item) fieldName(name string) (string, error) {
+	name = strings.TrimSpace(name)
+	if name == "" || strings.ContainsAny(name, "+%{}") || strings.ContainsFunc(name, unicode.IsSpace) {
+		return "", fmt.Errorf("%s needs the name of a field, not %q", it.key, name)
+	}
+	return name, nil
+}
+
+// fieldNames reads "A + B" as "A+B".
+func (it item) fieldNames() (string, error) {
+	var names []string
+	for piece := range strings.SplitSeq(it.value, "+") {
+		name, err := it.fieldName(piece)
+		if err != nil {
+			return "", err
+		}
+		if indexOfField(names, name) >= 0 {
+			return "", fmt.Errorf("%s names %s twice", it.key, name)
+		}
+		names = append(names, name)
+	}
+	return strings.Join(names, "+"), nil
+}
+
+// indexOfField finds a field in any spelling: TenantID is also tenant_id.
+func indexOfField(names []string, name string) int {
+	return slices.IndexFunc(names, func(other string) bool {
+		return strings.EqualFold(strings.ReplaceAll(other, "_", ""), strings.ReplaceAll(name, "_", ""))
+	})
+}
+
+func (it item) shard() (field string, shards int64, err error) {
+	field, count, _ := strings.Cut(it.value, "%")
+	shards, err = strconv.ParseInt(strings.TrimSpace(count), 10, 64)
+	if err != nil || shards < 1 || shards > maxTagShards || shards&(shards-1) != 0 {
+		return "", 0, fmt.Errorf("shard must be a field, %% and a power of two up to %d, as in UserID%%16, not %q", maxTagShards, it.value)
+	}
+	field, err = it.fieldName(field)
+	return field, shards, err
 }

@@ -46,6 +46,62 @@ func TestBadTags(t *testing.T) {
 	}
 }
 
+func TestParseNumberTags(t *testing.T) {
+	invoice := core.Tag{
+		Strategy: core.StrategyGapless, Biz: "invoice", Start: 100, Per: "TenantID+Kind", Reset: core.PeriodYear,
+		At: "IssuedAt", Zone: "Asia/Shanghai", Pattern: "{tenant_id}:{YYYY}-{N}", Width: 6,
+	}
+	for text, want := range map[string]core.Tag{
+		"gapless,biz=invoice,start=100,per=TenantID+Kind,reset=year,at=IssuedAt,zone=Asia/Shanghai,format={tenant_id}:{YYYY}-{N},width=6":             invoice,
+		"GAPLESS; Width:6; Format: {tenant_id}:{YYYY}-{N}; zone:Asia/Shanghai; at:IssuedAt; RESET:Year; per: TenantID + Kind; start:100; biz:invoice": invoice,
+		"snowflake, shard = UserID % 16, base=62": {Strategy: core.StrategySnowflake, ShardBy: "UserID", Shards: 16, Base: 62},
+		"segment,scramble=10,base=32":             {Strategy: core.StrategySegment, Scramble: 10, Base: 32},
+		"segment,biz={a,prefix={n}}":              {Strategy: core.StrategySegment, Biz: "{a", Prefix: "{n}}"},
+		"segment,reset=day,zone=utc,format=A{n}":  {Strategy: core.StrategySegment, Reset: core.PeriodDay, Zone: "utc", Pattern: "A{n}"},
+	} {
+		got, err := core.ParseTag(text)
+		require.NoError(t, err, text)
+		assert.Equal(t, want, got, text)
+		again, err := core.ParseTag(got.String())
+		require.NoError(t, err, text)
+		assert.Equal(t, want, again, text)
+	}
+	assert.Equal(t, []string{"TenantID", "Kind"}, invoice.PerFields())
+	assert.Empty(t, core.Tag{}.PerFields())
+}
+
+func TestBadNumberTags(t *testing.T) {
+	for text, cause := range map[string]string{
+		"gapless,step=5": "unknown option", "gapless,scramble=8": "unknown option", "gapless,shard=A%2": "unknown option",
+		"snowflake,per=A": "unknown option", "snowflake,reset=day": "unknown option", "snowflake,scramble=8": "unknown option",
+
+		"segment,per": "no value", "segment,per=A+": "name of a field", "segment,per=A B": "name of a field",
+		"segment,per=TenantID+tenant_id": "twice", "segment,reset=week": "day, month or year", "segment,reset=day,at=A+B": "name of a field",
+		"segment,reset=day,zone=Mars/Base": "time/tzdata", "segment,reset=day,zone=Local": "machine's own",
+		"segment,reset=day,zone=localtime": "machine's own", "segment,reset=day,zone=+08:00": "IANA",
+		"segment,at=A": "no effect", "snowflake,zone=UTC,format=A{n}": "no effect",
+
+		"segment,format=A": "exactly once", "segment,format={n}{n}": "exactly once", "segment,format={n": "unbalanced",
+		"segment,format=n}": "unbalanced", "segment,format={{n}}": "unbalanced", "segment,format={n}}": "unbalanced",
+		"segment,format={}{n}": "unknown token {}", "segment,format={yyy}{n}": "unknown token {yyy}", "segment,format={HH}{n}": "unknown token",
+		"segment,format={-}{n}": "unknown token", "segment,per=A,format={B}-{n}": "unknown token {B}", "segment,format={n},prefix=A": "cannot be combined",
+		"segment,format={n}{check}{check}": "twice", "segment,format={n}{check},base=32": "decimal",
+		"segment,reset=day,format={yyyyMM}-{n}": "would repeat", "segment,reset=day,format={MMdd}-{n}": "would repeat",
+		"gapless,reset=month,format={yy}-{n}": "would repeat", "gapless,reset=year,format={MM}-{n}": "would repeat",
+		"segment,per=A,format={A}{n}": "runs into", "segment,per=A,format={n}0{yy}{A}": "runs into", "segment,per=A,format={A}x{n},base=32": "runs into",
+		"segment,per=A,format={A}{n},width=2,start=100": "does not fit", "segment,per=A,format={A}{n},width=6,scramble=7": "does not fit",
+
+		"segment,base=16": "32 or 62", "segment,scramble=6": "7 to 18", "segment,scramble=19": "7 to 18",
+		"segment,scramble=7,shard=A%2": "cannot be combined", "segment,scramble=7,start=1000001": "cannot keep above",
+		"segment,shard=A": "power of two", "segment,shard=A%12": "power of two", "segment,shard=A%0": "power of two",
+		"segment,shard=A%2048": "power of two", "segment,shard=%2": "name of a field", "gapless,start=1000000000000000000": "highest gapless",
+	} {
+		_, err := core.ParseTag(text)
+		assert.ErrorIs(t, err, core.ErrInvalidTag, text)
+		assert.ErrorContains(t, err, cause, text)
+	}
+}
+
 func TestFormat(t *testing.T) {
 	assert.Equal(t, "42", core.Tag{}.Format(42))
 	assert.Equal(t, "ORD-00000042", core.Tag{Prefix: "ORD-", Width: 8}.Format(42))
@@ -82,7 +138,9 @@ func TestTagSpellingMakesNoDifference(t *testing.T) {
 }
 
 func FuzzParseTag(f *testing.F) {
-	for _, seed := range []string{"-", "snowflake;reverse;", "segment,biz=a:b,step=5,start=9,prefix=X,width=3"} {
+	for _, seed := range []string{"-", "snowflake;reverse;", "segment,biz=a:b,step=5,start=9,prefix=X,width=3",
+		"gapless,per=TenantID+kind,reset=year,at=IssuedAt,zone=Asia/Shanghai,format={tenant_id}/{yyyy-MM}-{n}{check},width=6",
+		"segment,scramble=10,base=32", "snowflake,shard=UserID%16,base=62,format={yyMMdd}{n}", "segment,per=A+B,format={A}{n}{B},width=4"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -94,5 +152,10 @@ func FuzzParseTag(f *testing.F) {
 		again, err := core.ParseTag(tag.String())
 		require.NoError(t, err)
 		require.Equal(t, tag, again)
+		if tag.Strategy != core.StrategyNone && !strings.Contains(tag.Per, "+") {
+			n, err := tag.Parse(tag.Format(7))
+			require.NoError(t, err)
+			require.EqualValues(t, 7, n)
+		}
 	})
 }

@@ -1,0 +1,201 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// maxGapless is so far below the end of an int64 that a store's sum cannot overflow.
+const maxGapless = 1e18 - 1
+
+// GaplessStore is a [Store] that also keeps gapless counters. Unlike a segment's,
+// such a counter moves inside the caller's transaction, which the store finds in the
+// context. It stays locked until that transaction ends, and a rollback undoes the move.
+type GaplessStore interface {
+	// AdvanceGapless sets the counter to max(counter, req.Floor) + req.Count, and returns that.
+	AdvanceGapless(ctx context.Context, req GaplessRequest) (last int64, err error)
+	// ReturnGapless takes back the numbers first through last, the latest that the
+	// caller's transaction drew. If a rollback has already undone them, it does nothing.
+	ReturnGapless(ctx context.Context, counter string, first, last int64) error
+	// PrepareGapless creates what all gapless counters need, outside any transaction.
+	PrepareGapless(ctx context.Context) error
+}
+
+// GaplessRequest asks to move a gapless counter, whose value is the last number used.
+type GaplessRequest struct {
+	Counter string
+	// Neither is negative, and at least one is positive.
+	Floor, Count int64
+	// Initial gives the value for a counter that has to be created. It is never nil.
+	Initial func(context.Context) (int64, error)
+}
+
+type importKey struct{}
+
+// WithImport marks the creates made with ctx as an import. A new row then keeps
+// the gapless number that it comes with, and the counter is raised to it. Without
+// the mark such a row gets the next number, since it may be a copy of another.
+func WithImport(ctx context.Context) context.Context {
+	return context.WithValue(ctx, importKey{}, true)
+}
+
+// IsImport tells whether ctx comes from [WithImport].
+func IsImport(ctx context.Context) bool { return ctx.Value(importKey{}) != nil }
+
+type gaplessDrawer struct {
+	series *Series
+	store  GaplessStore
+	limit  int64
+	// highest is the function given to [Series.StartAbove], or nil.
+	highest func(context.Context, Row) (int64, error)
+}
+
+func newGaplessDrawer(s *Series) (drawer, error) {
+	if err := checkBiz(s.tag.Biz); err != nil {
+		return nil, err
+	}
+	store, ok := storeAs[GaplessStore](s.gen.store)
+	if !ok {
+		return nil, fmt.Errorf("%w: gapless numbers need a store that is a core.GaplessStore, and %T is not", ErrUnsupported, s.gen.store)
+	}
+	return &gaplessDrawer{series: s, store: store, limit: min(s.codec.limit(), maxGapless)}, nil
+}
+
+// StartAbove returns a copy of s whose new gapless counters start above what
+// highest returns: the highest number that the table has in row's scope, or 0.
+// highest is called only when a counter has to be created, on the caller's
+// goroutine. A series that is not gapless is returned as it is.
+func (s *Series) StartAbove(highest func(ctx context.Context, row Row) (int64, error)) *Series {
+	d, ok := s.drawer.(*gaplessDrawer)
+	if !ok {
+		return s
+	}
+	series, adopting := *s, *d
+	adopting.highest = highest
+	series.drawer = &adopting
+	return &series
+}
+
+// GiveBack undoes the latest draw from row's gapless counter. Call it in the
+// same transaction, if the INSERT failed and the transaction may still commit.
+// It is safe after a failure that ended the transaction. If it fails, roll back.
+// For a series that is not gapless it does nothing.
+func (s *Series) GiveBack(ctx context.Context, row Row, numbers ...int64) error {
+	d, ok := s.drawer.(*gaplessDrawer)
+	if !ok || len(numbers) == 0 {
+		return nil
+	}
+	if err := s.complete(&row); err != nil {
+		return err
+	}
+	for i, n := range numbers {
+		if n < 1 || n != numbers[0]+int64(i) {
+			return fmt.Errorf("%w: only drawn numbers, consecutive and rising, can be given back", ErrInvalidID)
+		}
+	}
+	return d.giveBack(ctx, s.Counter(row), numbers[0], numbers[len(numbers)-1])
+}
+
+func (d *gaplessDrawer) giveBack(ctx context.Context, counter string, first, last int64) error {
+	// The INSERT may have failed because ctx ended, and the transaction may outlive that.
+	return d.call(context.WithoutCancel(ctx), counter, func(ctx context.Context) error {
+		return d.store.ReturnGapless(ctx, counter, first, last)
+	})
+}
+
+func (d *gaplessDrawer) next(ctx context.Context, row Row) (int64, error) { return d.draw(ctx, row, 1) }
+
+func (d *gaplessDrawer) fill(ctx context.Context, row Row, numbers []int64) error {
+	first, err := d.draw(ctx, row, int64(len(numbers)))
+	for i := range numbers {
+		numbers[i] = first + int64(i)
+	}
+	return err
+}
+
+func (d *gaplessDrawer) draw(ctx context.Context, row Row, count int64) (first int64, err error) {
+	counter, floor := d.series.Counter(row), max(d.series.tag.Start-1, 0)
+	last, err := d.advance(ctx, row, GaplessRequest{Counter: counter, Floor: floor, Count: count})
+	if err != nil {
+		return 0, err
+	}
+	first = last - count + 1
+	if last > d.limit {
+		if err := d.giveBack(ctx, counter, first, last); err != nil {
+			return 0, err
+		}
+		return 0, fmt.Errorf("counter %q: %w", counter, d.tooHigh(last))
+	}
+	return first, nil
+}
+
+func (d *gaplessDrawer) skip(ctx context.Context, row Row, numbers []int64) error {
+	counter, highest := d.series.Counter(row), slices.Max(numbers)
+	switch {
+	case highest < 1:
+		return nil
+	case highest > d.limit:
+		return fmt.Errorf("counter %q: %w", counter, d.tooHigh(highest))
+	}
+	_, err := d.advance(ctx, row, GaplessRequest{Counter: counter, Floor: highest})
+	return err
+}
+
+func (d *gaplessDrawer) tooHigh(n int64) error {
+	return fmt.Errorf("%w: %d is above %d, the highest number of the tag %q", ErrExhausted, n, d.limit, d.series.tag)
+}
+
+func (d *gaplessDrawer) advance(ctx context.Context, row Row, req GaplessRequest) (last int64, err error) {
+	var initialErr error
+	req.Initial = func(ctx context.Context) (n int64, _ error) {
+		n, initialErr = d.initial(ctx, row)
+		return n, initialErr
+	}
+	err = d.call(ctx, req.Counter, func(ctx context.Context) (err error) {
+		last, err = d.store.AdvanceGapless(ctx, req)
+		return err
+	})
+	switch {
+	case initialErr != nil: // the caller's own error, which is no failure of the store
+		return 0, fmt.Errorf("counter %q: finding the number to start above: %w", req.Counter, initialErr)
+	case err == nil && last < req.Floor+req.Count:
+		return 0, fmt.Errorf("counter %q: %w: the store moved it to %d, which is too low", req.Counter, ErrInvalidRow, last)
+	}
+	return last, err
+}
+
+func (d *gaplessDrawer) initial(ctx context.Context, row Row) (int64, error) {
+	if d.highest == nil {
+		return 0, nil
+	}
+	n, err := d.highest(ctx, row)
+	if err == nil && n > d.limit {
+		err = d.tooHigh(n)
+	}
+	return max(n, 0), err
+}
+
+func (*gaplessDrawer) count(_ context.Context, _ Row, n int64) (int64, error) { return n, nil }
+
+func (d *gaplessDrawer) warm(ctx context.Context) error {
+	return d.call(ctx, d.series.tag.Biz, d.store.PrepareGapless)
+}
+
+// call bounds a store call by WaitTimeout. It never retries: the transaction is the caller's.
+func (d *gaplessDrawer) call(ctx context.Context, counter string, storeCall func(context.Context) error) error {
+	g := d.series.gen
+	if g.closed() {
+		return fmt.Errorf("counter %q: %w", counter, ErrClosed)
+	}
+	bounded, cancel := context.WithTimeout(ctx, g.cfg.WaitTimeout)
+	defer cancel()
+	err := storeError(storeCall(bounded))
+	switch {
+	case err == nil:
+		return nil
+	case bounded.Err() != nil:
+		err = g.gaveUp(ctx, fmt.Errorf("another transaction may be holding its lock: %w", err))
+	}
+	return fmt.Errorf("counter %q: %w", counter, err)
+}

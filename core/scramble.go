@@ -1,0 +1,140 @@
+package core
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"sync/atomic"
+)
+
+// scopeTweakSize is how many bytes of the SHA-256 of a scoped counter's name are its FF1 tweak.
+const scopeTweakSize = 8
+
+// scrambleDrawer turns the counts 1, 2, 3, … of a segment into numbers with a
+// fixed count of digits, in an order that only the key's holder knows. That order
+// is part of the storage format: in another, numbers would repeat.
+type scrambleDrawer struct {
+	counts *segmentDrawer
+	key    *keyLoader
+	// lowest is the lowest number with enough digits, such as 1,000,000.
+	lowest int64
+	warned atomic.Bool
+}
+
+func newScrambleDrawer(counts *segmentDrawer) (drawer, error) {
+	tag := counts.series.tag
+	key, err := counts.series.gen.keyLoader(tag.Biz)
+	if err != nil {
+		return nil, err
+	}
+	d := &scrambleDrawer{counts: counts, key: key, lowest: pow10(tag.Scramble - 1)}
+	counts.maxCount = 9 * d.lowest
+	return d, nil
+}
+
+// cipher gives each scope an order of its own. Otherwise a tenant could count
+// another's rows by finding that tenant's numbers among its own.
+func (d *scrambleDrawer) cipher(ctx context.Context, row Row) (*ff1, error) {
+	s := d.counts.series
+	plain, err := d.key.load(ctx, s.tag.Scramble)
+	if err != nil || !s.scoped {
+		return plain, err
+	}
+	digest := sha256.Sum256([]byte(s.Counter(row)))
+	return newFF1(plain.aes, s.tag.Scramble, digest[:scopeTweakSize]), nil
+}
+
+// scramble encrypts again while the result starts with a zero. That walks along
+// a cycle of the permutation, so no two counts end on the same number.
+func (d *scrambleDrawer) scramble(f *ff1, count int64) int64 {
+	n := f.encrypt(uint64(d.lowest + count - 1))
+	for int64(n) < d.lowest {
+		n = f.encrypt(n)
+	}
+	return int64(n)
+}
+
+func (d *scrambleDrawer) unscramble(f *ff1, number int64) (count int64) {
+	n := f.decrypt(uint64(number))
+	for int64(n) < d.lowest {
+		n = f.decrypt(n)
+	}
+	return int64(n) - d.lowest + 1
+}
+
+func (d *scrambleDrawer) hasDigits(n int64) bool { return d.lowest <= n && n < 10*d.lowest }
+
+func (d *scrambleDrawer) next(ctx context.Context, row Row) (int64, error) {
+	f, err := d.cipher(ctx, row)
+	if err != nil {
+		return 0, err
+	}
+	count, err := d.counts.next(ctx, row)
+	if err != nil {
+		return 0, err
+	}
+	d.warnNearEnd(count)
+	return d.scramble(f, count), nil
+}
+
+func (d *scrambleDrawer) fill(ctx context.Context, row Row, numbers []int64) error {
+	f, err := d.cipher(ctx, row)
+	if err != nil {
+		return err
+	}
+	if err := d.counts.fill(ctx, row, numbers); err != nil {
+		return err
+	}
+	d.warnNearEnd(numbers[len(numbers)-1])
+	for i, count := range numbers {
+		numbers[i] = d.scramble(f, count)
+	}
+	return nil
+}
+
+func (d *scrambleDrawer) warnNearEnd(count int64) {
+	if s, limit := d.counts.series, d.counts.maxCount; count > limit-limit/4 && !d.warned.Swap(true) {
+		s.gen.cfg.log().Warn("idgen: a scrambled counter has used three quarters of its numbers; move to a new biz with more digits",
+			"biz", s.tag.Biz, "digits", s.tag.Scramble, "used", count, "limit", limit)
+	}
+}
+
+func (d *scrambleDrawer) skip(ctx context.Context, row Row, numbers []int64) error {
+	segment := d.counts.segment(row)
+	reserved := segment.stats().Highest
+	if reserved == 0 {
+		return nil
+	}
+	f, err := d.cipher(ctx, row)
+	if err != nil {
+		return err
+	}
+	var counts []int64
+	for _, n := range numbers {
+		if !d.hasDigits(n) {
+			continue
+		}
+		if count := d.unscramble(f, n); count <= reserved {
+			counts = append(counts, count)
+		}
+	}
+	return pendingSkip(ctx, segment, counts...)
+}
+
+func (d *scrambleDrawer) count(ctx context.Context, row Row, n int64) (int64, error) {
+	if !d.hasDigits(n) {
+		return 0, fmt.Errorf("%w: %d does not have %d digits", ErrInvalidID, n, d.counts.series.tag.Scramble)
+	}
+	f, err := d.cipher(ctx, row)
+	if err != nil {
+		return 0, err
+	}
+	return d.unscramble(f, n), nil
+}
+
+func (d *scrambleDrawer) warm(ctx context.Context) error {
+	if _, err := d.key.load(ctx, d.counts.series.tag.Scramble); err != nil {
+		return err
+	}
+	return d.counts.warm(ctx)
+}

@@ -1,0 +1,204 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// Value is a row's value of one field in [Tag.Per]. Write an integer in decimal,
+// a boolean as "true" or "false" and a UUID in lower case with hyphens, as the
+// ORM adapters do: each different Value has a counter of its own.
+type Value struct {
+	Text string
+	Null bool
+}
+
+// Row is what a number depends on. The zero Row suits a tag with no per and no shard.
+type Row struct {
+	// Per has a value for each of [Tag.PerFields].
+	Per []Value
+	// At decides the period and the date in the text. Zero means now, by [Config.Now].
+	At time.Time
+	// Shard is the value of the field that [Tag.ShardBy] names. It may be negative.
+	Shard int64
+}
+
+func (r Row) perText(i int) string {
+	if i >= len(r.Per) || r.Per[i].Null {
+		return ""
+	}
+	return r.Per[i].Text
+}
+
+// Series issues the numbers that one [Tag] describes, and writes them as text.
+// It is safe for concurrent use. The ORM adapters draw every value through one.
+type Series struct {
+	gen    *Generator
+	tag    Tag
+	drawer drawer
+	codec  codec
+	zone   *time.Location
+	// perCount is the length of a Row's Per.
+	perCount int
+	// dated is set if a row's time matters, and scoped if a row chooses its counter.
+	dated, scoped bool
+}
+
+// drawer gets the numbers of one strategy. The rows that it is given have been through [Series.complete].
+type drawer interface {
+	next(ctx context.Context, row Row) (int64, error)
+	fill(ctx context.Context, row Row, numbers []int64) error
+	skip(ctx context.Context, row Row, numbers []int64) error
+	// count undoes what the drawer did to a counter's value to make n.
+	count(ctx context.Context, row Row, n int64) (int64, error)
+	warm(ctx context.Context) error
+}
+
+// Series returns the numbers of tag, which needs a Biz unless it is a snowflake's.
+// It does not call the store. Keep the result: making one costs more than a number does.
+func (g *Generator) Series(tag Tag) (*Series, error) {
+	err := tag.check()
+	if err != nil {
+		return nil, err
+	}
+	s := &Series{gen: g, tag: tag, perCount: len(tag.PerFields()), scoped: tag.Per != "" || tag.Reset != ""}
+	if s.codec, err = newCodec(tag); err != nil {
+		return nil, err
+	}
+	if s.zone, err = loadZone(tag.Zone); err != nil {
+		return nil, err
+	}
+	s.dated = tag.Reset != "" || s.codec.showsDate()
+	if s.drawer, err = strategies[tag.Strategy].newDrawer(s); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Next returns a number for row. A gapless series needs the row's transaction
+// in ctx, from leafdao.WithTx.
+func (s *Series) Next(ctx context.Context, row Row) (int64, error) {
+	if err := s.complete(&row); err != nil {
+		return 0, err
+	}
+	return s.drawer.next(ctx, row)
+}
+
+// NextText returns the text of a new number. Its date and its counter come from one instant.
+func (s *Series) NextText(ctx context.Context, row Row) (string, error) {
+	if err := s.complete(&row); err != nil {
+		return "", err
+	}
+	n, err := s.drawer.next(ctx, row)
+	if err != nil {
+		return "", err
+	}
+	return s.codec.write(row, n), nil
+}
+
+// Fill sets every element of numbers to a new number of row's counter and
+// shard. After an error they are all 0.
+func (s *Series) Fill(ctx context.Context, row Row, numbers []int64) error {
+	err := s.complete(&row)
+	if err == nil && len(numbers) > 0 {
+		err = s.drawer.fill(ctx, row, numbers)
+	}
+	if err != nil {
+		clear(numbers)
+	}
+	return err
+}
+
+// Text writes n as a string field holds it. If the format has a date, give the
+// same row.At as when n was drawn: midnight may have passed since.
+func (s *Series) Text(row Row, n int64) string {
+	s.setTime(&row)
+	return s.codec.write(row, n)
+}
+
+// Parse is [Tag.Parse], and also returns what the text tells of its row: At is
+// a time on the date that it shows, or zero if it shows no year.
+func (s *Series) Parse(text string) (n int64, row Row, err error) {
+	n, row.At, err = readText(s.codec, text)
+	return n, row, err
+}
+
+// Count returns the counter's value that the scrambled or sharded number n was
+// made from. Any other number is its own count.
+func (s *Series) Count(ctx context.Context, row Row, n int64) (int64, error) {
+	if err := s.complete(&row); err != nil {
+		return 0, err
+	}
+	return s.drawer.count(ctx, row, n)
+}
+
+// Skip keeps numbers that came from elsewhere, such as an import, from being
+// issued for row's counter. A gapless counter is raised in the caller's
+// transaction. A scrambled number is skipped only if it is in hand: a foreign
+// one stands for a random count, and raising the counter to that would use up
+// half of all numbers. For snowflakes Skip does nothing.
+func (s *Series) Skip(ctx context.Context, row Row, numbers ...int64) error {
+	if err := s.complete(&row); err != nil || len(numbers) == 0 {
+		return err
+	}
+	return s.drawer.skip(ctx, row, numbers)
+}
+
+// Warm does the store calls that the first number would otherwise wait for, as
+// far as they do not depend on a row. Call it outside any transaction.
+func (s *Series) Warm(ctx context.Context) error { return s.drawer.warm(ctx) }
+
+// Counter returns the name under which row's counter is stored, or "" for
+// snowflakes. A transaction that draws from several gapless counters cannot
+// deadlock on them with another if both go in the order of these names.
+func (s *Series) Counter(row Row) string {
+	if !s.scoped {
+		return s.tag.Biz
+	}
+	s.setTime(&row)
+	return scopedCounterName(s.tag.Biz, s.tag.Reset, s.zone, row)
+}
+
+// Span returns the first instant of row's period and that of the next period.
+// Both are zero if the tag has no reset.
+func (s *Series) Span(row Row) (from, to time.Time) {
+	if s.tag.Reset == "" {
+		return from, to
+	}
+	s.setTime(&row)
+	first, next := s.tag.Reset.bounds(dateIn(row.At, s.zone))
+	return first.start(s.zone), next.start(s.zone)
+}
+
+// Like returns patterns for SQL's LIKE … ESCAPE '!' that match what comes
+// before and after the number, in the texts of row's counter. They have no "%".
+func (s *Series) Like(row Row) (before, after string) {
+	s.setTime(&row)
+	return s.codec.like(row)
+}
+
+// complete gives row its time, and checks that it suits the tag.
+func (s *Series) complete(row *Row) error {
+	if len(row.Per) != s.perCount {
+		return fmt.Errorf("%w: the tag %q needs %d values in Row.Per, not %d", ErrInvalidRow, s.tag, s.perCount, len(row.Per))
+	}
+	if !s.dated {
+		return nil
+	}
+	s.setTime(row)
+	if year := row.At.In(s.zone).Year(); year < 1 || year > 9999 {
+		return fmt.Errorf("%w: its time is in the year %d, outside 1 to 9999", ErrInvalidRow, year)
+	}
+	return nil
+}
+
+func (s *Series) setTime(row *Row) {
+	switch {
+	case !s.dated || !row.At.IsZero():
+	case s.gen.cfg.Now != nil:
+		row.At = s.gen.cfg.Now()
+	default:
+		row.At = time.Now()
+	}
+}

@@ -1,0 +1,72 @@
+package core
+
+import (
+	"context"
+	"sync"
+)
+
+// memoryNumbers is a [MemoryStore]'s gapless counters and keys.
+type memoryNumbers struct {
+	mu      sync.Mutex
+	gapless map[string]int64
+	// keys are behind functions, so that printing the store shows none.
+	keys map[string]func() ScrambleKey
+}
+
+// AdvanceGapless implements [GaplessStore]. The store knows no transactions: it
+// needs none, locks nothing, and keeps the numbers of one that is rolled back.
+func (m *MemoryStore) AdvanceGapless(ctx context.Context, req GaplessRequest) (int64, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	n := pendingField[memoryNumbers](m)
+	n.mu.Lock()
+	_, exists := n.gapless[req.Counter]
+	n.mu.Unlock()
+	var initial int64
+	if !exists {
+		var err error
+		if initial, err = req.Initial(ctx); err != nil {
+			return 0, err
+		}
+	}
+
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.gapless == nil {
+		n.gapless = map[string]int64{}
+	}
+	n.gapless[req.Counter] = max(n.gapless[req.Counter], initial, req.Floor) + req.Count
+	return n.gapless[req.Counter], nil
+}
+
+// ReturnGapless implements [GaplessStore]. If another caller has drawn since, the gap stays.
+func (m *MemoryStore) ReturnGapless(_ context.Context, counter string, first, last int64) error {
+	n := pendingField[memoryNumbers](m)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if current, exists := n.gapless[counter]; exists && current == last {
+		n.gapless[counter] = first - 1
+	}
+	return nil
+}
+
+// PrepareGapless implements [GaplessStore].
+func (*MemoryStore) PrepareGapless(context.Context) error { return nil }
+
+// LoadKey implements [KeyStore].
+func (m *MemoryStore) LoadKey(ctx context.Context, biz string, fresh ScrambleKey) (ScrambleKey, error) {
+	if err := ctx.Err(); err != nil {
+		return ScrambleKey{}, err
+	}
+	n := pendingField[memoryNumbers](m)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.keys == nil {
+		n.keys = map[string]func() ScrambleKey{}
+	}
+	if n.keys[biz] == nil {
+		n.keys[biz] = func() ScrambleKey { return fresh }
+	}
+	return n.keys[biz](), nil
+}

@@ -1,0 +1,132 @@
+package core
+
+import (
+	"context"
+	"fmt"
+)
+
+// segmentDrawer makes the number count*shards + shard from each count that a
+// [Segment] issues. All shards share the counter, so the numbers rise.
+type segmentDrawer struct {
+	series *Series
+	// plain is the series' one counter, or nil if each scope has its own.
+	plain   *Segment
+	options []SegmentOption
+	shards  int64 // 1 without the option shard
+	// maxCount is the last count whose number an int64 and the text can hold.
+	maxCount int64
+}
+
+func newSegmentDrawer(s *Series) (drawer, error) {
+	tag := s.tag
+	if err := checkBiz(tag.Biz); err != nil {
+		return nil, err
+	}
+	d := &segmentDrawer{series: s, shards: max(tag.Shards, 1)}
+	d.maxCount = (s.codec.limit() - (d.shards - 1)) / d.shards
+	if tag.Start != 0 {
+		d.options = append(d.options, Start((tag.Start-1)/d.shards+1))
+	}
+	if tag.Step != 0 {
+		d.options = append(d.options, Step(tag.Step))
+	}
+	if !s.scoped {
+		d.plain = s.gen.Segment(tag.Biz, d.options...)
+	}
+	if tag.Scramble != 0 {
+		return newScrambleDrawer(d)
+	}
+	return d, nil
+}
+
+// segment returns row's counter, for one call only: a scope's may leave memory.
+func (d *segmentDrawer) segment(row Row) *Segment {
+	if d.plain != nil {
+		return d.plain
+	}
+	return d.series.gen.Segment(d.series.Counter(row), d.options...)
+}
+
+func (d *segmentDrawer) next(ctx context.Context, row Row) (int64, error) {
+	count, err := d.segment(row).Next(ctx)
+	switch {
+	case err != nil:
+		return 0, err
+	case count > d.maxCount:
+		return 0, d.exhausted(row)
+	}
+	return count*d.shards + shardOf(row.Shard, d.shards), nil
+}
+
+func (d *segmentDrawer) fill(ctx context.Context, row Row, numbers []int64) error {
+	if err := d.segment(row).Fill(ctx, numbers); err != nil {
+		return err
+	}
+	if numbers[len(numbers)-1] > d.maxCount {
+		return d.exhausted(row)
+	}
+	if d.shards > 1 {
+		for i, count := range numbers {
+			numbers[i] = count*d.shards + shardOf(row.Shard, d.shards)
+		}
+	}
+	return nil
+}
+
+func (d *segmentDrawer) exhausted(row Row) error {
+	return fmt.Errorf("counter %q: %w: the tag %q has room for %d numbers", d.series.Counter(row), ErrExhausted, d.series.tag, d.maxCount)
+}
+
+func (d *segmentDrawer) skip(ctx context.Context, row Row, numbers []int64) error {
+	counts := numbers
+	if d.shards > 1 {
+		counts = make([]int64, len(numbers))
+		for i, n := range numbers {
+			counts[i] = n / d.shards
+		}
+	}
+	return pendingSkip(ctx, d.segment(row), counts...)
+}
+
+func (d *segmentDrawer) count(_ context.Context, _ Row, n int64) (int64, error) {
+	return n / d.shards, nil
+}
+
+func (d *segmentDrawer) warm(ctx context.Context) error {
+	var row Row
+	if d.series.perCount > 0 {
+		return nil // only a row can say which counter
+	}
+	return d.segment(row).Warm(ctx)
+}
+
+// Highest returns the highest number that this generator has reserved of row's
+// counter. It is 0 before the first, and for any series but an unscrambled segment.
+func (s *Series) Highest(row Row) int64 {
+	d, ok := s.drawer.(*segmentDrawer)
+	if !ok || s.complete(&row) != nil {
+		return 0
+	}
+	count := min(d.segment(row).stats().Highest, d.maxCount)
+	if count <= 0 {
+		return 0
+	}
+	return count*d.shards + d.shards - 1
+}
+
+// Collided records in [Stats] that a number drawn for row was already in its
+// table. Unless highest is 0, no number up to it is issued for that counter from
+// now on; this has no meaning for snowflakes and scrambled numbers.
+func (s *Series) Collided(ctx context.Context, row Row, highest int64) error {
+	s.gen.collisions.Add(1)
+	if err := s.complete(&row); err != nil || highest <= 0 {
+		return err
+	}
+	switch d := s.drawer.(type) {
+	case *segmentDrawer:
+		d.segment(row).apply(Start(min(highest/d.shards, maxSegmentID) + 1))
+	case *gaplessDrawer:
+		return d.skip(ctx, row, []int64{highest})
+	}
+	return nil
+}

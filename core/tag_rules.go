@@ -1,0 +1,67 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+)
+
+// checkCombination refuses options that are each valid, but cannot work together.
+func (t Tag) checkCombination() error {
+	c, err := newCodec(t)
+	if err != nil {
+		return err
+	}
+	dated := t.Reset != "" || c.showsDate()
+	switch {
+	case t.Pattern != "" && t.Prefix != "":
+		return errors.New("format and prefix cannot be combined; write the prefix at the start of the format")
+	case t.At != "" && !dated:
+		return errors.New("at has no effect without reset or a date in the format")
+	case t.Zone != "" && !dated:
+		return errors.New("zone has no effect without reset or a date in the format")
+	case t.Scramble != 0 && t.Shards != 0:
+		return errors.New("scramble and shard cannot be combined: scrambling would move an id out of its shard")
+	case t.Scramble != 0 && t.Start > pow10(t.Scramble-1):
+		return fmt.Errorf("scramble=%d gives numbers from %d on, so it cannot keep above start=%d", t.Scramble, pow10(t.Scramble-1), t.Start)
+	case t.Scramble != 0 && pow10(t.Scramble)-1 > c.limit():
+		return fmt.Errorf("scramble=%d does not fit width=%d, which this format cannot outgrow", t.Scramble, t.Width)
+	case t.Start > c.limit():
+		return fmt.Errorf("start=%d does not fit width=%d, which this format cannot outgrow", t.Start, t.Width)
+	case t.Strategy == StrategyGapless && t.Start > maxGapless:
+		return fmt.Errorf("start=%d is above the highest gapless number, %d", t.Start, int64(maxGapless))
+	}
+	return nil
+}
+
+// check holds a Tag that was built in code to the rules of [ParseTag]. Biz and
+// Prefix are exempt from its syntax: a table's name, for one, may have a comma.
+func (t Tag) check() error {
+	plain := t
+	if plain.Biz != "" {
+		plain.Biz = "biz"
+	}
+	if plain.Prefix != "" {
+		plain.Prefix = "prefix"
+	}
+	parsed, err := parseTag(plain.String())
+	switch {
+	case err != nil:
+	case t.Strategy == StrategyNone:
+		err = errors.New("it has no strategy")
+	case parsed != plain:
+		err = errors.New("a value has a comma, a semicolon, stray spaces or the wrong letter case")
+	case t.Strategy != StrategySnowflake && t.Biz == "":
+		err = errors.New("it needs biz=NAME, since there is no table to name the counter after")
+	default:
+		return nil
+	}
+	return fmt.Errorf("%w %q: %w", ErrInvalidTag, t, err)
+}
+
+func pow10(exponent int) int64 {
+	n := int64(1)
+	for range exponent {
+		n *= 10
+	}
+	return n
+}
