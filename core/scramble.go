@@ -101,7 +101,7 @@ func (d *scrambleDrawer) warnNearEnd(count int64) {
 
 func (d *scrambleDrawer) skip(ctx context.Context, row Row, numbers []int64) error {
 	segment := d.counts.segment(row)
-	reserved := segment.stats().Highest
+	reserved := segment.highest()
 	if reserved == 0 {
 		return nil
 	}
@@ -118,7 +118,7 @@ func (d *scrambleDrawer) skip(ctx context.Context, row Row, numbers []int64) err
 			counts = append(counts, count)
 		}
 	}
-	return pendingSkip(ctx, segment, counts...)
+	return segment.Skip(ctx, counts...)
 }
 
 func (d *scrambleDrawer) count(ctx context.Context, row Row, n int64) (int64, error) {

@@ -44,7 +44,7 @@ func (d *segmentDrawer) segment(row Row) *Segment {
 	if d.plain != nil {
 		return d.plain
 	}
-	return d.series.gen.Segment(d.series.Counter(row), d.options...)
+	return d.series.gen.scopedSegment(d.series.tag.Biz, d.series.Counter(row), d.options...)
 }
 
 func (d *segmentDrawer) next(ctx context.Context, row Row) (int64, error) {
@@ -85,7 +85,7 @@ func (d *segmentDrawer) skip(ctx context.Context, row Row, numbers []int64) erro
 			counts[i] = n / d.shards
 		}
 	}
-	return pendingSkip(ctx, d.segment(row), counts...)
+	return d.segment(row).Skip(ctx, counts...)
 }
 
 func (d *segmentDrawer) count(_ context.Context, _ Row, n int64) (int64, error) {
@@ -107,7 +107,7 @@ func (s *Series) Highest(row Row) int64 {
 	if !ok || s.complete(&row) != nil {
 		return 0
 	}
-	count := min(d.segment(row).stats().Highest, d.maxCount)
+	count := min(d.segment(row).highest(), d.maxCount)
 	if count <= 0 {
 		return 0
 	}
@@ -124,7 +124,7 @@ func (s *Series) Collided(ctx context.Context, row Row, highest int64) error {
 	}
 	switch d := s.drawer.(type) {
 	case *segmentDrawer:
-		d.segment(row).apply(Start(min(highest/d.shards, maxSegmentID) + 1))
+		d.segment(row).apply([]SegmentOption{Start(min(highest/d.shards, maxSegmentID) + 1)})
 	case *gaplessDrawer:
 		return d.skip(ctx, row, []int64{highest})
 	}
