@@ -4,9 +4,12 @@
 #   eval "$(integration/servers.sh start)"   start mysql, mariadb and postgres, and set their DSN variables
 #   integration/servers.sh start NAME...     start some; one that has run before keeps its data and port
 #   integration/servers.sh crash NAME...     kill -9, keeping the data
+#   integration/servers.sh replicate A B     make B anew, as a read-only replica of A; this restarts MySQL or MariaDB
 #   integration/servers.sh stop              stop them all and delete their data
 #
-# Two more names start only when they are asked for:
+# More names start only when they are asked for:
+#   mysql1, mysql2, and likewise for mariadb and postgres: servers that can replicate each other
+#   group       a multi-primary MySQL Group Replication cluster, of the nodes group1, group2 and group3
 #   galera      a MariaDB Galera cluster; its nodes galera1, galera2 and galera3 crash and restart one at a time
 #   pgbouncer   PgBouncer in transaction mode, and the postgres behind it
 #
@@ -61,25 +64,52 @@ await() {
   die "$(basename "$dir") did not start"
 }
 
+# announce DSN prints the variable of the server in $dir.
+announce() { echo "export IDGEN_$(basename "$dir" | tr '[:lower:]' '[:upper:]')_DSN='$1'"; }
+
 mysql_dsn() { echo "root@tcp(127.0.0.1:$(port "$dir/port"))/idgen?parseTime=true"; }
 
 postgres_dsn() { echo "postgres://postgres@127.0.0.1:$(port "$dir/port")/postgres?sslmode=disable"; }
 
 # launch_mysql SERVER OPTION...
 launch_mysql() {
-  echo "CREATE DATABASE IF NOT EXISTS idgen;" >"$dir/init.sql"
+  # Unlogged, so that a start adds no transaction that the server's peers lack.
+  printf '%s\n' "SET sql_log_bin = 0;" "CREATE DATABASE IF NOT EXISTS idgen;" >"$dir/init.sql"
   launch "$1" --no-defaults --datadir="$dir/data" --socket="$dir/socket" --pid-file="$dir/data/pid" --tmpdir="$dir" \
     --bind-address=127.0.0.1 --port="$(port "$dir/port")" --max-connections=500 --init-file="$dir/init.sql" "${@:2}"
   await listening "$(port "$dir/port")"
   await test -d "$dir/data/idgen"
 }
 
+# sql STATEMENTS runs them on the MySQL or MariaDB server in $dir.
+sql() {
+  command -v mariadb >/dev/null || die "mariadb not found: install MariaDB's client"
+  mariadb --no-defaults --user=root --host=127.0.0.1 --port="$(port "$dir/port")" --connect-timeout=5 -Nse "$1"
+}
+
+mysqld=${IDGEN_MYSQLD:-mysqld}
+
+init_mysql() {
+  "$mysqld" --version 2>/dev/null | grep -qv MariaDB || die "MySQL's mysqld not found: set IDGEN_MYSQLD, or name the servers to start"
+  [ -d "$dir/data" ] || prepare "$mysqld" --no-defaults --initialize-insecure --datadir="$dir/data"
+}
+
+# launch_with_gtids OPTION... starts a MySQL server that can take part in replication.
+launch_with_gtids() {
+  launch_mysql "$mysqld" --mysqlx=OFF --server-id="$number" --gtid-mode=ON --enforce-gtid-consistency=ON \
+    --relay-log=relay --report-host=127.0.0.1 "$@"
+}
+
 start_mysql() {
-  local server=${IDGEN_MYSQLD:-mysqld}
-  "$server" --version 2>/dev/null | grep -qv MariaDB || die "MySQL's mysqld not found: set IDGEN_MYSQLD, or name the servers to start"
-  [ -d "$dir/data" ] || prepare "$server" --no-defaults --initialize-insecure --datadir="$dir/data"
-  alive "$dir" || launch_mysql "$server" --mysqlx=OFF --skip-log-bin --performance-schema=OFF
-  echo "export IDGEN_MYSQL_DSN='$(mysql_dsn)'"
+  init_mysql
+  if alive "$dir"; then
+    :
+  elif [ -n "$number" ]; then
+    launch_with_gtids --performance-schema=OFF
+  else
+    launch_mysql "$mysqld" --mysqlx=OFF --skip-log-bin --performance-schema=OFF
+  fi
+  announce "$(mysql_dsn)"
 }
 
 init_mariadb() {
@@ -90,14 +120,25 @@ init_mariadb() {
 
 start_mariadb() {
   init_mariadb
-  alive "$dir" || launch_mysql mariadbd
-  echo "export IDGEN_MARIADB_DSN='$(mysql_dsn)'"
+  if alive "$dir"; then
+    :
+  elif [ -n "$number" ]; then
+    launch_mysql mariadbd --server-id="$number" --log-basename=server --log-bin --log-slave-updates --sync-binlog=1 --binlog-format=ROW
+  else
+    launch_mysql mariadbd
+  fi
+  announce "$(mysql_dsn)"
+}
+
+postgres_bin() {
+  local initdb
+  initdb=$(find /usr/lib/postgresql -name initdb 2>/dev/null | sort -V | tail -n 1 || true)
+  dirname "${initdb:-$(command -v initdb || echo missing/initdb)}"
 }
 
 start_postgres() {
   local bin
-  bin=$(find /usr/lib/postgresql -name initdb 2>/dev/null | sort -V | tail -n 1 || true)
-  bin=$(dirname "${bin:-$(command -v initdb || echo missing/initdb)}")
+  bin=$(postgres_bin)
   [ -x "$bin/postgres" ] || die "initdb not found: install PostgreSQL, or name the servers to start"
   [ -d "$dir/data" ] || prepare "$bin/initdb" --pgdata="$dir/data" --username=postgres --auth=trust --encoding=UTF8 --no-locale --no-sync
   if ! alive "$dir"; then
@@ -105,80 +146,8 @@ start_postgres() {
     launch "$bin/postgres" -D "$dir/data" -h 127.0.0.1 -p "$(port "$dir/port")" -k "" -N 300
     await "$bin/pg_isready" -h 127.0.0.1 -p "$(port "$dir/port")" -U postgres
   fi
-  echo "export IDGEN_POSTGRES_DSN='$(postgres_dsn)'"
+  announce "$(postgres_dsn)"
 }
-
-start_pgbouncer() {
-  command -v pgbouncer >/dev/null || die "pgbouncer not found: install PgBouncer"
-  start postgres
-  if ! alive "$dir"; then
-    cat >"$dir/pgbouncer.ini" <<INI
-[databases]
-postgres = host=127.0.0.1 port=$(port "$root/postgres/port") user=postgres
-[pgbouncer]
-listen_addr = 127.0.0.1
-listen_port = $(port "$dir/port")
-unix_socket_dir =
-auth_type = any
-pool_mode = transaction
-default_pool_size = 10
-max_client_conn = 300
-server_login_retry = 1
-INI
-    launch pgbouncer "$dir/pgbouncer.ini"
-    await listening "$(port "$dir/port")"
-  fi
-  # Before version 1.21, PgBouncer cannot carry pgx's named prepared statements.
-  echo "export IDGEN_PGBOUNCER_DSN='$(postgres_dsn)&default_query_exec_mode=exec'"
-}
-
-galera_sql() { mariadb --no-defaults --user=root --host=127.0.0.1 --port="$(port "$dir/port")" --connect-timeout=2 -Nse "$1"; }
-
-galera_synced() { galera_sql "SHOW STATUS LIKE 'wsrep_local_state_comment'" | grep -qw Synced; }
-
-# launch_galera PROVIDER starts the node in $dir. The first ever founds the cluster; the others copy its data.
-launch_galera() {
-  local node peers="" found=()
-  for node in galera1 galera2 galera3; do
-    make_dir "$root/$node"
-    peers+=${peers:+,}127.0.0.1:$(port "$root/$node/group-port")
-  done
-  if ! compgen -G "$root/galera?/data" >/dev/null; then
-    init_mariadb
-    found=(--wsrep-new-cluster)
-  fi
-  prepare mkdir -p "$dir/data"
-  local group transfer
-  group=127.0.0.1:$(port "$dir/group-port")
-  transfer=127.0.0.1:$(port "$dir/ist-port")
-  launch mariadbd --no-defaults --datadir="$dir/data" --socket="$dir/socket" --pid-file="$dir/server-pid" --tmpdir="$dir" \
-    --bind-address=127.0.0.1 --port="$(port "$dir/port")" --max-connections=500 \
-    --binlog-format=ROW --innodb-autoinc-lock-mode=2 \
-    --wsrep-on=ON --wsrep-provider="$1" --wsrep-cluster-address="gcomm://$peers" \
-    --wsrep-node-name="$(basename "$dir")" --wsrep-node-address="$group" \
-    --wsrep-sst-method=rsync --wsrep-sst-receive-address="127.0.0.1:$(port "$dir/sst-port")" \
-    --wsrep-provider-options="gmcast.listen_addr=tcp://$group;ist.recv_addr=$transfer;ist.recv_bind=$transfer;gcache.size=32M" \
-    ${found[@]+"${found[@]}"}
-  await galera_synced
-  [ ${#found[@]} = 0 ] || galera_sql "CREATE DATABASE idgen"
-}
-
-# galera_node NUMBER
-galera_node() {
-  local program provider
-  for program in mariadbd mariadb rsync lsof; do
-    command -v $program >/dev/null || die "$program not found: Galera needs MariaDB, rsync and lsof"
-  done
-  provider=$(find /usr/lib/galera* /usr/lib64/galera* -name libgalera_smm.so 2>/dev/null | head -n 1 || true)
-  [ -n "$provider" ] || die "libgalera_smm.so not found: install galera-4"
-  alive "$dir" || launch_galera "$provider"
-  echo "export IDGEN_GALERA$1_DSN='$(mysql_dsn)'"
-}
-
-start_galera1() { galera_node 1; }
-start_galera2() { galera_node 2; }
-start_galera3() { galera_node 3; }
-start_galera() { start galera1; start galera2; start galera3; }
 
 make_dir() {
   mkdir -p "$1"
@@ -187,10 +156,11 @@ make_dir() {
 }
 
 start() {
-  local dir=$root/$1
-  declare -F "start_$1" >/dev/null || die "unknown server '$1'"
+  local dir=$root/$1 kind=${1%[1-3]}
+  local number=${1#"$kind"}
+  declare -F "start_$kind" >/dev/null || die "unknown server '$1'"
   make_dir "$dir"
-  "start_$1"
+  "start_$kind"
 }
 
 # crash DIR kills the server and its children. It freezes it first, so that it starts no more.
@@ -204,6 +174,9 @@ crash() {
   while alive "$1" || listening "$(port "$1/port")"; do sleep 0.05; done
 }
 
+# shellcheck source=integration/servers_clusters.sh
+. "$(dirname "$0")/servers_clusters.sh"
+
 case ${1:-} in
 start)
   shift
@@ -213,6 +186,9 @@ start)
 crash)
   shift
   for name; do crash "$root/$name"; done
+  ;;
+replicate)
+  replicate "${2:-}" "${3:-}"
   ;;
 stop)
   for dir in "$root"/*/; do
