@@ -3,12 +3,31 @@ package gormplugin
 import (
 	"fmt"
 	"reflect"
+	"strconv"
+	"strings"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/adapter"
 )
+
+// field is a column of a model, and the way to it in a struct or a map.
+type field struct {
+	*schema.Field
+	// index leads from the model's struct to the field. It is nil for a tagged
+	// column of the table that the struct does not have.
+	index []int
+}
+
+func fieldOf(f *schema.Field) field {
+	index := make([]int, len(f.StructField.Index))
+	for at, i := range f.StructField.Index {
+		index[at] = max(i, -i-1) // GORM marks the index i of an embedded pointer as -i-1
+	}
+	return field{f, index}
+}
 
 // batch is the caller's rows: structs or maps, one or many.
 type batch struct {
@@ -17,37 +36,67 @@ type batch struct {
 	structs        reflect.Value
 	many, pointers bool
 	maps           []map[string]any
+	// byColumn is set if the statement has no model, so that GORM takes the maps' keys as columns.
+	byColumn bool
+	// absent has the values of columns that the structs have no field for.
+	absent map[absentValue]reflect.Value
+}
+
+type absentValue struct {
+	field *schema.Field
+	row   int
 }
 
 // batchOf returns an empty batch for what GORM itself will refuse.
-func batchOf(stmt *gorm.Statement, m *model) (batch, error) {
+func batchOf(stmt *gorm.Statement) (batch, error) {
+	byColumn := stmt.Schema == nil
 	switch dest := stmt.Dest.(type) {
 	case map[string]any:
-		return batch{size: 1, maps: []map[string]any{dest}}, nil
+		return batch{size: 1, maps: []map[string]any{dest}, byColumn: byColumn}, nil
 	case *map[string]any:
-		return batch{size: 1, maps: []map[string]any{*dest}}, nil
+		return batch{size: 1, maps: []map[string]any{*dest}, byColumn: byColumn}, nil
 	case []map[string]any:
-		return batch{size: len(dest), maps: dest, many: true}, nil
+		return batch{size: len(dest), maps: dest, many: true, byColumn: byColumn}, nil
 	case *[]map[string]any:
-		return batch{size: len(*dest), maps: *dest, many: true}, nil
+		return batch{size: len(*dest), maps: *dest, many: true, byColumn: byColumn}, nil
 	}
-	b := batch{size: 1, structs: stmt.ReflectValue}
-	if !b.structs.IsValid() {
+	if byColumn || !stmt.ReflectValue.IsValid() {
 		return batch{}, nil
 	}
-	t := b.structs.Type()
-	if t.Kind() == reflect.Slice || t.Kind() == reflect.Array {
-		b.size, b.many, t = b.structs.Len(), true, t.Elem()
-		if b.pointers = t.Kind() == reflect.Pointer; b.pointers {
-			t = t.Elem()
-		}
+	b := structBatch(stmt.ReflectValue)
+	t := b.elemType()
+	if b.pointers {
+		t = t.Elem()
 	}
 	// GORM reads any struct by the model's field positions.
-	if t != m.schema.ModelType && (t.Kind() != reflect.Struct || !t.ConvertibleTo(m.schema.ModelType)) {
+	if t != stmt.Schema.ModelType && (t.Kind() != reflect.Struct || !t.ConvertibleTo(stmt.Schema.ModelType)) {
 		return batch{}, fmt.Errorf("%w: the model is %s but the value is a %T; create a %[2]s or a map[string]any",
-			core.ErrUnsupported, m.schema.Name, stmt.Dest)
+			core.ErrUnsupported, stmt.Schema.Name, stmt.Dest)
 	}
 	return b, nil
+}
+
+func structBatch(structs reflect.Value) batch {
+	if kind := structs.Kind(); kind != reflect.Slice && kind != reflect.Array {
+		return batch{size: 1, structs: structs}
+	}
+	return batch{size: structs.Len(), structs: structs, many: true, pointers: structs.Type().Elem().Kind() == reflect.Pointer}
+}
+
+// elemType is the type of one row in b.structs: a struct, or a pointer to one.
+func (b *batch) elemType() reflect.Type {
+	if b.many {
+		return b.structs.Type().Elem()
+	}
+	return b.structs.Type()
+}
+
+func (b *batch) allRows() []int {
+	rows := make([]int, b.size)
+	for i := range rows {
+		rows[i] = i
+	}
+	return rows
 }
 
 // row returns struct i. It is invalid for a nil element.
@@ -62,13 +111,26 @@ func (b *batch) row(i int) reflect.Value {
 	}
 }
 
-// value returns c in row i. It is invalid if the row, an embedded struct or the map's key is missing.
-func (b *batch) value(c *column, i int) reflect.Value {
-	if b.maps != nil {
-		return reflect.ValueOf(b.maps[i][c.keyIn(b.maps[i])])
+// hasNilRow tells whether the batch has a nil pointer, which GORM refuses.
+func (b *batch) hasNilRow() bool {
+	for i := 0; b.pointers && i < b.size; i++ {
+		if b.structs.Index(i).IsNil() {
+			return true
+		}
+	}
+	return false
+}
+
+// value returns f in row i. It is invalid if the row, an embedded struct or the map's key is missing.
+func (b *batch) value(f field, i int) reflect.Value {
+	switch {
+	case b.maps != nil:
+		return reflect.ValueOf(b.maps[i][b.keyOf(f, i)])
+	case f.index == nil:
+		return b.absent[absentValue{f.Field, i}]
 	}
 	v := b.row(i)
-	for _, at := range c.index {
+	for _, at := range f.index {
 		if v.Kind() == reflect.Pointer {
 			v = v.Elem()
 		}
@@ -80,26 +142,32 @@ func (b *batch) value(c *column, i int) reflect.Value {
 	return v
 }
 
-// needs tells whether c is to be filled in row i.
-func (b *batch) needs(c *column, i int) bool {
-	return adapter.IsEmpty(b.value(c, i)) && (!b.pointers || b.row(i).IsValid())
-}
+// scalar returns what is inside the pointers and sql.Null types of f in row i. It is invalid for NULL.
+func (b *batch) scalar(f field, i int) reflect.Value { return adapter.Leaf(b.value(f, i)) }
 
-// countEmpty counts the rows in which c is to be filled.
-func (b *batch) countEmpty(c *column) (count int) {
-	for i := range b.size {
-		if b.needs(c, i) {
-			count++
-		}
+// text returns f in row i in a form that is equal for equal values of different types.
+func (b *batch) text(f field, i int) string {
+	switch v := b.scalar(f, i); {
+	case !v.IsValid():
+		return "\x00"
+	case v.CanInt():
+		return strconv.FormatInt(v.Int(), 10)
+	case v.CanUint():
+		return strconv.FormatUint(v.Uint(), 10)
+	case v.CanFloat():
+		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
+	case v.Kind() == reflect.String:
+		return v.String()
+	default:
+		return fmt.Sprint(v.Interface())
 	}
-	return count
 }
 
-// field returns c in struct i, making the embedded structs on the way. It cannot
+// settable returns f in struct i, making the embedded structs on the way. It cannot
 // be set if the struct was passed by value.
-func (b *batch) field(c *column, i int) reflect.Value {
+func (b *batch) settable(f field, i int) reflect.Value {
 	v := b.row(i)
-	for _, at := range c.index {
+	for _, at := range f.index {
 		if v.Kind() == reflect.Pointer {
 			if v.IsNil() && !v.CanSet() {
 				break
@@ -114,48 +182,46 @@ func (b *batch) field(c *column, i int) reflect.Value {
 	return v
 }
 
-// setID writes a drawn id, and tells whether the row could be written to.
-func (b *batch) setID(c *column, i int, id int64) bool {
-	if b.maps != nil {
-		return b.set(c, i, c.Plain(id))
-	}
-	field := b.field(c, i)
-	if field.CanSet() {
-		c.Set(field, id)
-	}
-	return field.CanSet()
-}
-
-// set writes a value of c's leaf type, or empties c if leaf is invalid.
-func (b *batch) set(c *column, i int, leaf reflect.Value) bool {
-	if b.maps != nil {
+// set writes an integer or a string of f's own type, or empties f if scalar is invalid. It tells whether the row could be written to.
+func (b *batch) set(f field, i int, scalar reflect.Value) bool {
+	switch {
+	case b.maps != nil:
 		row := b.maps[i]
-		if !leaf.IsValid() {
-			delete(row, c.keyIn(row))
+		if !scalar.IsValid() {
+			delete(row, b.keyOf(f, i))
 		} else if row != nil {
-			row[c.keyIn(row)] = leaf.Interface()
+			row[b.keyOf(f, i)] = scalar.Interface()
 		}
 		return row != nil
+	case f.index == nil:
+		if b.absent == nil {
+			b.absent = map[absentValue]reflect.Value{}
+		}
+		b.absent[absentValue{f.Field, i}] = scalar
+		return true
 	}
-	field := b.field(c, i)
+	target := b.settable(f, i)
 	switch {
-	case !field.CanSet():
-	case leaf.IsValid():
-		adapter.Slot(field).Set(leaf)
+	case !target.CanSet():
+	case scalar.IsValid():
+		adapter.Slot(target).Set(scalar)
 	default:
-		field.SetZero()
+		target.SetZero()
 	}
-	return field.CanSet()
+	return target.CanSet()
 }
 
-// keyIn returns c's key in row: the field's name if the caller used that, else the column's.
-func (c *column) keyIn(row map[string]any) string {
-	if _, ok := row[c.field.Name]; ok && c.field.Schema.LookUpField(c.field.Name) == c.field {
-		return c.field.Name
+// keyOf returns f's key in map i: the name that the caller used, or else the column's.
+func (b *batch) keyOf(f field, i int) string {
+	row := b.maps[i]
+	if b.byColumn {
+		for key := range row {
+			if strings.EqualFold(key, f.DBName) { // as MySQL and SQLite compare names
+				return key
+			}
+		}
+	} else if _, ok := row[f.Name]; ok && f.Schema.LookUpField(f.Name) == f.Field {
+		return f.Name
 	}
-	return c.field.DBName
-}
-
-func (c *column) unwritable() error {
-	return fmt.Errorf("%s: %w: the id cannot be written to a struct passed by value or a nil map; pass a pointer", c.Name, core.ErrUnsupported)
+	return f.DBName
 }

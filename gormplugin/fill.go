@@ -1,9 +1,13 @@
 package gormplugin
 
 import (
+	"fmt"
 	"reflect"
 
 	"gorm.io/gorm"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/adapter"
 )
 
 // create is the state of one create statement, from fill to the end of its INSERT.
@@ -27,8 +31,8 @@ func (p *Plugin) fill(db *gorm.DB) {
 	if m == nil || db.DryRun {
 		return
 	}
-	b, err := batchOf(db.Statement, m)
-	if db.AddError(err) != nil || b.size == 0 {
+	b, err := batchOf(db.Statement)
+	if db.AddError(err) != nil || b.size == 0 || b.hasNilRow() {
 		return
 	}
 	c := &create{plugin: p, model: m, db: db, batch: b, drawn: make([][]int64, len(m.columns))}
@@ -44,7 +48,12 @@ func (p *Plugin) fill(db *gorm.DB) {
 // fillColumn gives ids to the rows in which column i is empty.
 func (c *create) fillColumn(i int) error {
 	col, b, stmt := c.model.columns[i], &c.batch, c.db.Statement
-	empty := b.countEmpty(col)
+	empty := 0
+	for row := range b.size {
+		if adapter.IsEmpty(b.value(col.field, row)) {
+			empty++
+		}
+	}
 	if empty == 0 {
 		return nil
 	}
@@ -64,7 +73,7 @@ func (c *create) fillColumn(i int) error {
 	earlier := c.drawn[i]
 	c.drawn[i] = drawn
 	for row := range b.size {
-		if !b.needs(col, row) {
+		if !adapter.IsEmpty(b.value(col.field, row)) {
 			if row >= next { // only a repeated row leaves ids over
 				next = row + 1
 			}
@@ -77,8 +86,8 @@ func (c *create) fillColumn(i int) error {
 		drawn[row] = drawn[next]
 		next++
 		empty--
-		if !b.setID(col, row, drawn[row]) {
-			return col.unwritable()
+		if !b.set(col.field, row, col.Plain(drawn[row])) {
+			return fmt.Errorf("%s: %w: the id cannot be written to a struct passed by value or a nil map; pass a pointer", col.Name, core.ErrUnsupported)
 		}
 	}
 	c.repeats = c.repeats || empty > 0
@@ -88,40 +97,15 @@ func (c *create) fillColumn(i int) error {
 // generated tells whether column i of a row holds the id that we drew for it; a hook may have replaced it.
 func (c *create) generated(i, row int) bool {
 	col := c.model.columns[i]
-	return c.drawn[i] != nil && c.drawn[i][row] != 0 && col.Holds(c.batch.value(col, row), c.drawn[i][row])
+	return c.drawn[i] != nil && c.drawn[i][row] != 0 && col.Holds(c.batch.value(col.field, row), c.drawn[i][row])
 }
 
 // takeBack empties what we filled in column i, since no row has it.
 func (c *create) takeBack(i int) {
 	for row := range c.batch.size {
 		if c.generated(i, row) {
-			c.batch.set(c.model.columns[i], row, reflect.Value{})
+			c.batch.set(c.model.columns[i].field, row, reflect.Value{})
 		}
 	}
 	c.drawn[i] = nil
-}
-
-// selection is a statement's Select and Omit.
-type selection struct {
-	columns    map[string]bool
-	restricted bool
-}
-
-func selectionOf(stmt *gorm.Statement) (s selection) {
-	if len(stmt.Selects)+len(stmt.Omits) > 0 {
-		s.columns, s.restricted = stmt.SelectAndOmitColumns(true, false)
-	}
-	return s
-}
-
-// omits tells whether the caller named c in Omit.
-func (s selection) omits(c *column) bool {
-	selected, named := s.columns[c.field.DBName]
-	return named && !selected
-}
-
-// notSelected tells whether the caller's Select leaves c out.
-func (s selection) notSelected(c *column) bool {
-	_, named := s.columns[c.field.DBName]
-	return s.restricted && !named
 }

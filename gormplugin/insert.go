@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/callbacks"
-	"gorm.io/gorm/clause"
 )
 
 // aroundInsert wraps GORM's own INSERT. Only here is the statement final: hooks
@@ -33,8 +31,8 @@ func (p *Plugin) aroundInsert(insert func(*gorm.DB)) func(*gorm.DB) {
 	}
 }
 
-// insert runs the INSERT, tells whether it succeeded, and leaves the rows with the stored ids.
-func (c *create) insert(insert func(*gorm.DB)) bool {
+// insert runs the INSERT, tells whether it took effect, and leaves the rows with the stored ids.
+func (c *create) insert(insert func(*gorm.DB)) (stored bool) {
 	stmt := c.db.Statement
 	selects, dest, value := stmt.Selects, stmt.Dest, stmt.ReflectValue
 	defer func() { stmt.Selects, stmt.Dest, stmt.ReflectValue = selects, dest, value }()
@@ -55,27 +53,15 @@ func (c *create) insert(insert func(*gorm.DB)) bool {
 	if c.batch.maps != nil {
 		insert = c.copyMaps(insert, selection)
 	}
-	if !mayConflict(stmt) {
+	handling := conflictHandlingOf(stmt)
+	if !handling.isUpsert() {
 		insert(c.db)
 		return c.db.Error == nil
 	}
-
 	if c.repeats && c.batch.pointers {
 		c.dropRepeats()
 	}
-	u := c.newUpsert(selection)
-	if u.insertPlainly(insert) {
-		return c.db.Error == nil
-	}
-	c.keepStoredNumbers(selection)
-	returned := c.divertReturning(insert)
-	if c.db.Error != nil {
-		return false
-	}
-	if c.db.AddError(u.settle(returned)) == nil {
-		returned.deliver()
-	}
-	return c.db.Error == nil
+	return c.newUpsert(handling, selection).run(insert)
 }
 
 // copyMaps keeps GORM from harming the caller's maps. It overwrites their keys
@@ -132,36 +118,4 @@ func (c *create) dropRepeats() {
 	b.structs = reflect.New(distinct.Type()).Elem()
 	b.structs.Set(distinct)
 	b.size, c.db.Statement.ReflectValue, c.repeats = distinct.Len(), b.structs, false
-}
-
-// keepStoredNumbers stops UpdateAll from overwriting a non-key column for which
-// the caller gave no value, or which the caller did not select.
-func (c *create) keepStoredNumbers(selection selection) {
-	stmt := c.db.Statement
-	if !onConflictOf(stmt).UpdateAll {
-		return
-	}
-	var keep []string
-	for i, col := range c.model.columns {
-		ours := !col.field.PrimaryKey
-		for row := 0; ours && !selection.notSelected(col) && row < c.batch.size; row++ {
-			ours = c.generated(i, row)
-		}
-		if ours {
-			keep = append(keep, col.field.DBName)
-		}
-	}
-	if keep == nil {
-		return
-	}
-	callbacks.ConvertToCreateValues(stmt) // spells UpdateAll out as DoUpdates
-	onConflict := onConflictOf(stmt)
-	onConflict.DoUpdates = slices.DeleteFunc(slices.Clone(onConflict.DoUpdates), func(a clause.Assignment) bool {
-		return slices.Contains(keep, a.Column.Name)
-	})
-	onConflict.UpdateAll, onConflict.DoNothing = false, len(onConflict.DoUpdates) == 0
-	if onConflict.DoNothing {
-		onConflict.Where = clause.Where{}
-	}
-	stmt.AddClause(onConflict)
 }

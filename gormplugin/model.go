@@ -29,9 +29,12 @@ type model struct {
 // column is a tagged field.
 type column struct {
 	*adapter.Sequence
-	field *schema.Field
-	index []int // from the model's struct
+	field field
+	// scope are the fields whose values choose the column's counter.
+	scope []field
 }
+
+func (c *column) isScoped() bool { return len(c.scope) > 0 }
 
 // tagged returns the model of a healthy statement, if it has tags; bad tags fail the statement.
 func (p *Plugin) tagged(db *gorm.DB) *model {
@@ -79,20 +82,11 @@ func (p *Plugin) newModel(s *schema.Schema) *model {
 			r.errs = append(r.errs, err)
 			continue
 		}
-		m.columns = append(m.columns, &column{p.source.Sequence(field, s.Table), f, indexOf(f)})
+		m.columns = append(m.columns, &column{p.source.Sequence(field, s.Table), fieldOf(f), nil})
 	}
 	m.err = errors.Join(r.errs...)
 	m.keys = sync.OnceValue(func() []uniqueKey { return declaredKeys(s, p.db.NamingStrategy) })
 	return m
-}
-
-// indexOf undoes GORM's marking of an embedded pointer's index i as -i-1.
-func indexOf(f *schema.Field) []int {
-	index := slices.Clone(f.StructField.Index)
-	for at, i := range index {
-		index[at] = max(i, -i-1)
-	}
-	return index
 }
 
 // tagReader walks the struct rather than the schema, which has no field for an embedded struct's tag.

@@ -1,89 +1,85 @@
 package gormplugin
 
 import (
-	"errors"
+	"slices"
 	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
-
-	"github.com/idgen/idgen/schema"
 )
 
-// mayConflict tells whether the INSERT can succeed without inserting every row.
-func mayConflict(stmt *gorm.Statement) bool {
-	_, upsert := stmt.Clauses["ON CONFLICT"]
-	return upsert || insertModifier(stmt) != ""
+// GORM's names for the clauses of an INSERT.
+const (
+	insertClause    = "INSERT"
+	valuesClause    = "VALUES"
+	conflictClause  = "ON CONFLICT"
+	returningClause = "RETURNING"
+)
+
+// conflictHandling says what an INSERT does with a row that meets a stored one.
+// SQLite and MySQL allow more than one of these at once. The zero value is a plain INSERT.
+type conflictHandling struct {
+	hasClause bool // ON CONFLICT, or ON DUPLICATE KEY UPDATE
+	ignores   bool // INSERT IGNORE, or INSERT OR IGNORE
+	replaces  bool // INSERT OR REPLACE, or REPLACE
 }
 
-// insertModifier returns the IGNORE of INSERT IGNORE, and the like.
-func insertModifier(stmt *gorm.Statement) string {
-	insert, _ := stmt.Clauses["INSERT"].Expression.(clause.Insert)
-	return insert.Modifier
+func conflictHandlingOf(stmt *gorm.Statement) (h conflictHandling) {
+	_, h.hasClause = stmt.Clauses[conflictClause]
+	if insert, customized := stmt.Clauses[insertClause]; customized {
+		// The text is read, since applications write clauses of their own to get REPLACE.
+		built := blankLike(stmt)
+		insert.Build(built)
+		words := strings.Fields(strings.ToUpper(built.SQL.String()))
+		h.ignores, h.replaces = slices.Contains(words, "IGNORE"), slices.Contains(words, "REPLACE")
+	}
+	return h
 }
+
+// isUpsert tells whether the INSERT can succeed although a row meets a stored one.
+func (h conflictHandling) isUpsert() bool { return h != conflictHandling{} }
 
 func onConflictOf(stmt *gorm.Statement) clause.OnConflict {
-	onConflict, _ := stmt.Clauses["ON CONFLICT"].Expression.(clause.OnConflict)
+	onConflict, _ := stmt.Clauses[conflictClause].Expression.(clause.OnConflict)
 	return onConflict
 }
 
-// hasTarget tells whether, outside MySQL, OnConflict.Columns are all that a row can conflict on.
-func hasTarget(stmt *gorm.Statement) bool {
-	onConflict := onConflictOf(stmt)
-	return len(onConflict.Columns) > 0 && onConflict.OnConstraint == "" && insertModifier(stmt) == ""
+// hasOpaqueConflictClause tells whether the conflict clause is of a type that we can neither read nor change.
+func hasOpaqueConflictClause(stmt *gorm.Statement) bool {
+	c, present := stmt.Clauses[conflictClause]
+	_, readable := c.Expression.(clause.OnConflict)
+	return present && !readable
 }
 
+// targetOf returns the key that onConflict names. It has no columns if the clause is for any key, or for a constraint.
 func targetOf(onConflict clause.OnConflict) uniqueKey {
+	if onConflict.OnConstraint != "" {
+		return uniqueKey{}
+	}
 	target := uniqueKey{where: onConflict.TargetWhere.Exprs}
 	for _, column := range onConflict.Columns {
 		if column.Raw {
-			column.Name = ""
+			column.Name = expressionPart
 		}
 		target.columns = append(target.columns, column.Name)
 	}
 	return target
 }
 
+// savesAssociation tells whether GORM made the statement, to save the association of another row.
 func savesAssociation(stmt *gorm.Statement) bool {
 	_, saves := stmt.Settings.Load("gorm:saved_association_map")
 	return saves
 }
 
-// insertPlainly runs the INSERT with no conflict clause if it can, and tells whether
-// that was final. GORM saves new children as an upsert, so a row that has taken one
-// of the ids just drawn would move to the new parent; this way it is a duplicate key.
-func (u *upsert) insertPlainly(insert func(*gorm.DB)) (final bool) {
-	if !u.meetsOnlyFreshIDs(false) {
-		return false
+// keepClause returns a function that puts a clause back as it is now. A caller may
+// run one statement twice, and the second run must not meet what we added to the first.
+func keepClause(stmt *gorm.Statement, name string) (restore func()) {
+	kept, present := stmt.Clauses[name]
+	return func() {
+		delete(stmt.Clauses, name)
+		if present {
+			stmt.Clauses[name] = kept
+		}
 	}
-	stmt := u.db.Statement
-	onConflict := stmt.Clauses["ON CONFLICT"]
-	delete(stmt.Clauses, "ON CONFLICT")
-	insert(u.db)
-	err := u.db.Error
-	duplicate := err != nil && (errors.Is(err, gorm.ErrDuplicatedKey) || strings.Contains(err.Error(), "Error 1062"))
-	if !duplicate || u.plugin.source.Dialect != schema.MySQL || u.meetsOnlyFreshIDs(true) {
-		return true
-	}
-	// The table has gained an index, and MySQL has undone only this statement.
-	u.db.Error, stmt.Vars, stmt.Clauses["ON CONFLICT"] = nil, nil, onConflict
-	stmt.SQL.Reset()
-	return false
-}
-
-// meetsOnlyFreshIDs tells whether GORM is saving an association that can conflict only on ids that we drew.
-func (u *upsert) meetsOnlyFreshIDs(refresh bool) bool {
-	stmt, source := u.db.Statement, u.plugin.source
-	if !savesAssociation(stmt) || source.InMemory || u.repeats || insertModifier(stmt) != "" {
-		return false
-	}
-	var keys []uniqueKey
-	if source.Dialect == schema.MySQL {
-		ctx, cancel := u.bounded()
-		defer cancel()
-		keys, _ = u.storedKeys(ctx, refresh) // settle reports a failure
-	} else if hasTarget(stmt) {
-		keys = []uniqueKey{targetOf(onConflictOf(stmt))}
-	}
-	return len(keys) > 0 && u.allFresh(keys)
 }

@@ -1,6 +1,7 @@
 package gormplugin
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -15,9 +16,11 @@ import (
 	"gorm.io/gorm/schema"
 )
 
+// expressionPart stands among a key's columns for an expression, whose value we cannot know.
+const expressionPart = ""
+
 // uniqueKey is a set of columns on which a row can conflict.
 type uniqueKey struct {
-	// columns has "" for an expression, whose value we cannot know.
 	columns []string
 	primary bool
 	// where confines a partial index.
@@ -50,9 +53,11 @@ func declaredKeys(s *schema.Schema, namer schema.Namer) []uniqueKey {
 		}
 		var key uniqueKey
 		for _, part := range index.Fields {
-			if key.columns = append(key.columns, part.DBName); part.Expression != "" {
-				key.columns[len(key.columns)-1] = ""
+			name := part.DBName
+			if part.Expression != "" {
+				name = expressionPart
 			}
+			key.columns = append(key.columns, name)
 		}
 		if index.Where != "" {
 			key.where = []clause.Expression{clause.Expr{SQL: index.Where}}
@@ -74,20 +79,28 @@ type storedKeys struct {
 // if no row count betrays it.
 const storedKeysLifetime = time.Minute
 
-func (t *table) storedKeys(ctx context.Context, conn gorm.ConnPool, refresh bool) ([]uniqueKey, error) {
+func (t *table) mysqlKeys(ctx context.Context, conn gorm.ConnPool, refresh bool) ([]uniqueKey, error) {
 	if known := t.keys.Load(); known != nil && !refresh && time.Since(known.read) < storedKeysLifetime {
 		return known.keys, nil
 	}
-	rows, err := conn.QueryContext(ctx, "SHOW INDEX FROM "+t.quoted)
+	keys, err := readKeys(ctx, conn, "SHOW INDEX FROM "+t.quoted)
+	if err == nil {
+		t.keys.Store(&storedKeys{keys, time.Now()})
+	}
+	return keys, err
+}
+
+// sqliteIndexes lists a table's indexes in the form of MySQL's SHOW INDEX. An integer primary key is not among them.
+const sqliteIndexes = `SELECT NOT list."unique" AS non_unique, list.name AS key_name, info.name AS column_name
+FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS info ORDER BY list.seq, info.seqno`
+
+func readKeys(ctx context.Context, conn gorm.ConnPool, query string, args ...any) ([]uniqueKey, error) {
+	rows, err := conn.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}
 	keys, err := scanIndexes(rows)
-	if err = errors.Join(err, rows.Err(), rows.Close()); err != nil {
-		return nil, err
-	}
-	t.keys.Store(&storedKeys{keys, time.Now()})
-	return keys, nil
+	return keys, errors.Join(err, rows.Err(), rows.Close())
 }
 
 // scanIndexes reads SHOW INDEX, which lists the primary key first, and each index's columns together.
@@ -100,9 +113,7 @@ func scanIndexes(rows *sql.Rows) ([]uniqueKey, error) {
 	wanted := map[string]*sql.NullString{"non_unique": &nonUnique, "key_name": &name, "column_name": &column}
 	dest := make([]any, len(names))
 	for i := range names {
-		if dest[i] = &ignored; wanted[strings.ToLower(names[i])] != nil {
-			dest[i] = wanted[strings.ToLower(names[i])]
-		}
+		dest[i] = cmp.Or(wanted[strings.ToLower(names[i])], &ignored)
 	}
 	var keys []uniqueKey
 	for previous := ""; rows.Next(); previous = name.String {

@@ -8,7 +8,6 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
-	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/dbtest"
 )
 
@@ -55,16 +54,9 @@ func TestUpsertOnANamedConstraint(t *testing.T) {
 	old, again := &Shop{Name: "a"}, &Shop{Name: "a", Desks: []Desk{{}}}
 	require.NoError(t, upsert(old))
 	assert.EqualValues(t, 1, old.ID)
-	require.ErrorIs(t, upsert(again), core.ErrUnknownRow, "the model does not declare the constraint")
-	assert.Zero(t, again.ID)
-
-	type Shop struct {
-		ID   int64  `idgen:"segment" gorm:"primaryKey;autoIncrement:false"`
-		Name string `gorm:"unique"`
-	}
-	declared := &Shop{Name: "a"}
-	require.NoError(t, upsert(declared))
-	assert.Equal(t, old.ID, declared.ID)
+	require.NoError(t, upsert(again))
+	assert.Equal(t, old.ID, again.ID)
+	assert.Equal(t, old.ID, a.value(t, "SELECT shop_id FROM desks"))
 }
 
 func TestUpsertTrustsAReturnedKey(t *testing.T) {
