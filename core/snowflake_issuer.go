@@ -213,6 +213,12 @@ func (t *tickIssuer) readTick() (tickReading, error) {
 	return tickReading{r, now, time.Duration(tickLength-sinceEpoch%tickLength) * time.Microsecond}, nil
 }
 
+func (t *tickIssuer) readTickWithLock() (tickReading, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.readTick()
+}
+
 // claimOpen takes ids of the open tick, unless that is over.
 func (t *tickIssuer) claimOpen(want demand, r tickReading) (got span) {
 	left := r.left

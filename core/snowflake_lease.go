@@ -13,6 +13,15 @@ import (
 	"time"
 )
 
+const (
+	// maxConflicts is how many writes one call tries before it reports a failure.
+	maxConflicts = 64
+	// ownRowTries is how often a generator's own row may refuse a write before it is given up.
+	ownRowTries = 3
+)
+
+var errConflicts = fmt.Errorf("%w: the lease rows are locked, or others keep writing them first", ErrUnavailable)
+
 // grant is the right to the ticks since through ceiling on a worker id.
 type grant struct{ workerID, since, ceiling int64 }
 
@@ -38,15 +47,22 @@ type leaseClient struct {
 	// A lease reaches horizon ticks past the clock, and margin ticks past the last id.
 	horizon, margin int64
 	// holds is set once a write that outlives its transaction may have happened.
-	holds atomic.Bool
+	holds    atomic.Bool
+	refusals refusals
 }
 
+// allTakenError says that no worker id is free now, and when to look again.
 type allTakenError struct {
-	first, last int64
-	freeIn      time.Duration
+	first, last   int64
+	freeIn        time.Duration
+	afterFailover bool
 }
 
 func (e *allTakenError) Error() string {
+	if e.afterFailover {
+		return fmt.Sprintf("%v: the database's primary has just changed, and worker ids %d to %d may all be in use under leases that it never got; "+
+			"those end within Horizon", ErrNoWorker, e.first, e.last)
+	}
 	return fmt.Sprintf("%v: worker ids %d to %d are all leased, and the first lease ends in %s; close a generator or allow more worker ids",
 		ErrNoWorker, e.first, e.last, e.freeIn.Round(time.Millisecond))
 }
@@ -69,127 +85,134 @@ func newLeaseClient(store LeaseStore, cfg *settings) *leaseClient {
 	}
 }
 
-// acquire extends the lease on held (-1 for none) or else takes another. With
-// exact, it reserves no tick beyond the one asked for.
-func (l *leaseClient) acquire(ctx context.Context, req tickRequest, held int64, exact bool) (grant, error) {
-	for conflicts := 0; ; conflicts++ {
+// acquire extends the lease on held's worker id, or else takes another. With exact,
+// it reserves no tick beyond the one asked for.
+func (l *leaseClient) acquire(ctx context.Context, req tickRequest, held grant, exact bool) (grant, error) {
+	for conflicts := range maxConflicts {
 		swap, err := l.find(ctx, req, held, conflicts)
 		if err != nil {
 			return grant{}, err
 		}
-		row := &swap.Lease
-		if row.Holder != l.holder {
-			row.Holder, row.Since = l.holder, row.Ceiling+1
-		}
-		reach := max(req.tick, row.Since)
+		before := swap.Lease
+		swap.Lease = l.extended(before, req, exact)
 		if !exact {
-			reach = max(reach+l.margin, req.now+l.horizon)
 			l.holds.Store(true)
 		}
-		row.Ceiling = max(row.Ceiling, min(reach, l.cfg.Layout.maxTick()))
-		row.Version++
+		l.refusals.add(before) // beforehand, since a write to a locked row may never return
 		res, err := l.store.SwapLease(ctx, swap)
 		if err == nil && res.Swapped {
-			return grant{row.WorkerID, row.Since, row.Ceiling}, nil
+			l.refusals.forget()
+			return grant{swap.Lease.WorkerID, swap.Lease.Since, swap.Lease.Ceiling}, nil
 		}
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return grant{}, err
 		}
 	}
+	return grant{}, errConflicts
+}
+
+// extended returns row as it is to be written: ours, and far enough ahead for req.
+func (l *leaseClient) extended(row Lease, req tickRequest, exact bool) Lease {
+	if row.Holder != l.holder {
+		row.Holder, row.Since = l.holder, row.Ceiling+1
+	}
+	reach := max(req.tick, row.Since)
+	if !exact {
+		reach = max(reach+l.margin, req.now+l.horizon)
+	}
+	row.Ceiling = max(row.Ceiling, min(reach, l.cfg.Layout.maxTick()))
+	row.Version++
+	return row
 }
 
 // find returns the row to write next, as it is now.
-func (l *leaseClient) find(ctx context.Context, req tickRequest, held int64, conflicts int) (SwapRequest, error) {
-	ours := func(row Lease) bool { return row.Holder == l.holder && row.Since <= max(req.tick, req.now+1) }
+func (l *leaseClient) find(ctx context.Context, req tickRequest, held grant, conflicts int) (SwapRequest, error) {
 	first, last := l.cfg.firstWorker, l.cfg.lastWorker
-	if held >= 0 && first < last {
-		rows, err := l.read(ctx, req.reading, held, held)
+	if held.workerID >= 0 && first < last {
+		// A renewal usually needs only its own row.
+		table, err := l.read(ctx, req.reading, held.workerID, held.workerID)
 		if err != nil {
 			return SwapRequest{}, err
 		}
-		if len(rows) == 1 && ours(rows[0]) {
-			return SwapRequest{Lease: rows[0]}, nil
+		if own, ok := table.own(l.holder, held, req); ok && l.refusals.count(own.Lease) < ownRowTries {
+			return own, nil
 		}
 	}
-	rows, err := l.read(ctx, req.reading, first, last)
+	table, err := l.read(ctx, req.reading, first, last)
 	if err != nil {
 		return SwapRequest{}, err
 	}
-	if at := slices.IndexFunc(rows, ours); at >= 0 {
-		return SwapRequest{Lease: rows[at]}, nil
+	return l.choose(table, req, held, conflicts)
+}
+
+// choose prefers our own row to a free one, and any row to one that has refused a write.
+func (l *leaseClient) choose(table leaseTable, req tickRequest, held grant, conflicts int) (SwapRequest, error) {
+	own, hasOwn := table.own(l.holder, held, req)
+	if hasOwn && l.refusals.count(own.Lease) < ownRowTries {
+		return own, nil
 	}
-	// The lowest free id keeps the table small; rivals for it spread out.
-	if free := l.free(rows, req.now, 1<<min(2*conflicts, 8)); len(free) > 0 {
+	// Rivals for the best row spread out, but keep to their own half of the range.
+	spread := int(min(1<<min(2*conflicts, 8), (table.last-table.first)/2+1))
+	free := table.free(req.now, spread+maxRefusals)
+	if table.fromTop {
+		free = table.freeFromTop(req.now, l.cfg.Layout.ticks(maxReplicaLag), spread+maxRefusals)
+	}
+	untried := slices.DeleteFunc(slices.Clone(free), func(swap SwapRequest) bool { return l.refusals.count(swap.Lease) > 0 })
+	switch {
+	case len(untried) > 0:
+		return untried[rand.IntN(min(spread, len(untried)))], nil
+	case hasOwn:
+		return own, nil
+	case len(free) > 0:
 		return free[rand.IntN(len(free))], nil
+	case table.fromTop:
+		// Only the store knows when that ends, so callers keep asking.
+		return SwapRequest{}, &allTakenError{table.first, table.last, maxRefusedBackoff, true}
 	}
-	soonest := slices.MinFunc(rows, func(a, b Lease) int { return cmp.Compare(a.Ceiling, b.Ceiling) })
+	soonest := slices.MinFunc(table.rows, func(a, b Lease) int { return cmp.Compare(a.Ceiling, b.Ceiling) })
 	freeAt := l.cfg.Layout.timeOf(min(soonest.Ceiling, l.cfg.Layout.maxTick()) + 1)
-	return SwapRequest{}, &allTakenError{first, last, freeAt.Sub(time.UnixMicro(req.reading.at))}
+	return SwapRequest{}, &allTakenError{table.first, table.last, freeAt.Sub(time.UnixMicro(req.at)), false}
 }
 
-// free returns up to limit rows that may be taken at tick now: lapsed ones, then
-// ones to create, and only if there is none of those, ones that start on the next tick.
-func (l *leaseClient) free(rows []Lease, now int64, limit int) []SwapRequest {
-	var free, nextTick []SwapRequest
-	exists := make(map[int64]bool, len(rows))
-	slices.SortFunc(rows, func(a, b Lease) int { return cmp.Compare(a.WorkerID, b.WorkerID) })
-	for _, row := range rows {
-		exists[row.WorkerID] = true
-		switch {
-		case row.Ceiling < now && len(free) < limit:
-			free = append(free, SwapRequest{Lease: row})
-		case row.Ceiling == now:
-			nextTick = append(nextTick, SwapRequest{Lease: row})
-		}
-	}
-	for id := l.cfg.firstWorker; id <= l.cfg.lastWorker && len(free) < limit; id++ {
-		if !exists[id] {
-			free = append(free, SwapRequest{Lease: Lease{WorkerID: id, Ceiling: -1}, Create: true})
-		}
-	}
-	if len(free) == 0 {
-		return nextTick
-	}
-	return free
-}
-
-// read returns the rows first through last, if the store passes the layout and clock guards.
-func (l *leaseClient) read(ctx context.Context, r reading, first, last int64) ([]Lease, error) {
+// read returns the rows first through last. It fails if the store has another layout,
+// or if the clock is too far ahead of the store's.
+func (l *leaseClient) read(ctx context.Context, r reading, first, last int64) (leaseTable, error) {
 	layout := l.cfg.Layout.String()
 	res, err := l.store.ReadLeases(ctx, LeaseRequest{Layout: layout, First: first, Last: last, Horizon: l.cfg.Horizon})
 	if err != nil {
-		return nil, err
+		return leaseTable{}, err
 	}
 	if res.Layout != layout {
-		return nil, fmt.Errorf("%w: this generator has %q and the database %q; their ids could collide", ErrLayoutMismatch, layout, res.Layout)
+		return leaseTable{}, fmt.Errorf("%w: this generator has %q and the database %q; their ids could collide", ErrLayoutMismatch, layout, res.Layout)
 	}
 	if ahead := time.UnixMicro(r.at).Sub(res.Now); !res.Now.IsZero() && ahead > l.cfg.MaxClockAhead {
-		return nil, fmt.Errorf("%w by %s, more than the %s allowed", ErrClockAhead, ahead.Round(time.Second), l.cfg.MaxClockAhead)
+		return leaseTable{}, fmt.Errorf("%w by %s, more than the %s allowed", ErrClockAhead, ahead.Round(time.Second), l.cfg.MaxClockAhead)
 	}
-	return res.Leases, nil
+	return newLeaseTable(res, first, last)
 }
 
-// release lowers the ceilings of our rows to lastTick. The ticks below Since are
-// an earlier holder's, who may still be using them, so a ceiling stays above those.
+// release gives back our rows, so that their ticks after lastTick are free at once.
 func (l *leaseClient) release(ctx context.Context, lastTick int64) error {
-	for again := l.holds.Load(); again; {
-		rows, err := l.read(ctx, reading{}, l.cfg.firstWorker, l.cfg.lastWorker)
+	if !l.holds.Load() {
+		return nil
+	}
+	for range ownRowTries {
+		table, err := l.read(ctx, reading{}, l.cfg.firstWorker, l.cfg.lastWorker)
 		if err != nil {
 			return err
 		}
-		again = false
-		for _, row := range rows {
-			if row.Holder != l.holder {
-				continue
-			}
+		done := true
+		for _, swap := range table.matching(func(row Lease) bool { return row.Holder == l.holder }) {
+			// The ticks below Since are an earlier holder's or a backfill's, which may still be using them.
+			row := &swap.Lease
 			row.Holder, row.Ceiling = "", min(row.Ceiling, max(lastTick, row.Since-1))
 			row.Version++
-			res, err := l.store.SwapLease(ctx, SwapRequest{Lease: row})
-			if err != nil {
-				return err
-			}
-			again = again || !res.Swapped
+			res, swapErr := l.store.SwapLease(ctx, swap)
+			done, err = done && res.Swapped, cmp.Or(err, swapErr)
+		}
+		if done || err != nil {
+			return err
 		}
 	}
-	return nil
+	return errConflicts
 }

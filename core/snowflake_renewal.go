@@ -44,13 +44,16 @@ func (t *tickIssuer) obtainGrant(ctx context.Context, deadline time.Time, req ti
 func (t *tickIssuer) obtainInline(ctx context.Context, deadline time.Time, req tickRequest) (txGrant *grant, err error) {
 	err = t.gen.callInline(ctx, deadline, func(ctx context.Context, scope Scope) error {
 		t.mu.Lock()
-		covered, workerID := req.tick <= t.lease.grant.ceiling, t.workerID
+		covered, held := req.tick <= t.lease.grant.ceiling, t.lease.grant
+		if held.workerID != t.workerID { // the last id came from a transaction's grant
+			held = grant{workerID: t.workerID, ceiling: -1}
+		}
 		t.mu.Unlock()
 		if covered {
 			return nil
 		}
 		inTx := scope == ScopeTransaction
-		g, err := t.lease.client.acquire(ctx, req, workerID, inTx)
+		g, err := t.lease.client.acquire(ctx, req, held, inTx)
 
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -110,11 +113,13 @@ func (t *tickIssuer) renewLocked(req tickRequest) *renewal {
 	if t.lease.renewal != nil {
 		return t.lease.renewal
 	}
-	r, held := &renewal{done: make(chan struct{})}, t.lease.grant.workerID
+	r, held := &renewal{done: make(chan struct{})}, t.lease.grant
 	t.lease.renewal = r
 	t.gen.callInBackground(t.lease.attempts.notBefore, func(ctx context.Context) {
 		began := time.Now()
-		g, err := t.lease.client.acquire(ctx, req, held, false)
+		g, err := callOrAbandon(ctx, t.gen, func(ctx context.Context) (grant, error) {
+			return t.lease.client.acquire(ctx, req, held, false)
+		})
 		if t.gen.closed() {
 			return
 		}
