@@ -1,11 +1,9 @@
 package adapter
 
 import (
-	"database/sql"
 	"fmt"
 	"math"
 	"reflect"
-	"regexp"
 
 	"github.com/idgen/idgen/core"
 )
@@ -20,9 +18,6 @@ type Field struct {
 	leaf  reflect.Type // the integer or string inside typ's pointers and sql.Null types
 	limit int64
 }
-
-// brokenTag finds an idgen key that reflect cannot read, such as `idgen: "x"` or `idgen:x`.
-var brokenTag = regexp.MustCompile(`(?i)(^|[\s",;])idgen\s*[:=]`)
 
 // LookupTag returns the idgen tag of the named field. Its Strategy is StrategyNone if there is none.
 func LookupTag(name string, structTag reflect.StructTag) (core.Tag, error) {
@@ -43,7 +38,7 @@ func LookupTag(name string, structTag reflect.StructTag) (core.Tag, error) {
 
 // NewField checks that a field of type typ can hold the ids of tag.
 func NewField(name string, typ reflect.Type, tag core.Tag, layout core.Layout) (*Field, error) {
-	f := &Field{Name: name, Tag: tag, typ: typ, leaf: leafOf(typ), limit: math.MaxInt64}
+	f := &Field{Name: name, Tag: tag, typ: typ, leaf: scalarType(typ), limit: math.MaxInt64}
 	zero := reflect.Zero(f.leaf)
 	switch {
 	case zero.CanInt():
@@ -63,33 +58,6 @@ func NewField(name string, typ reflect.Type, tag core.Tag, layout core.Layout) (
 		return nil, fmt.Errorf("%s: %w: start=%d does not fit %s", name, core.ErrInvalidTag, tag.Start, typ)
 	}
 	return f, nil
-}
-
-// maxDepth stops at a type such as `type P *P`.
-const maxDepth = 8
-
-func leafOf(t reflect.Type) reflect.Type {
-	for range maxDepth {
-		switch {
-		case t.Kind() == reflect.Pointer:
-			t = t.Elem()
-		case isNullable(t):
-			t = t.Field(0).Type
-		}
-	}
-	return t
-}
-
-// isNullable recognises sql.NullInt64, sql.Null[T], and types that embed one or have their shape.
-func isNullable(t reflect.Type) bool {
-	if t.Kind() != reflect.Struct || t.NumField() == 0 || !t.Field(0).IsExported() ||
-		!reflect.PointerTo(t).Implements(reflect.TypeFor[sql.Scanner]()) {
-		return false
-	}
-	if t.NumField() == 1 {
-		return t.Field(0).Anonymous && isNullable(t.Field(0).Type)
-	}
-	return t.NumField() == 2 && t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool
 }
 
 // IsText tells whether the id is stored as a string.

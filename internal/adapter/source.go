@@ -1,5 +1,11 @@
-// Package adapter is what the GORM plugin and the ent hook share: opening the
-// generator, reading a tagged field, and drawing ids for it.
+// Package adapter is the one path from a tag to a filled field, for GORM and ent alike.
+//
+// A rule says which tag a [Column] has. A [Drawer] gets numbers for rows, and may read
+// those rows. A codec turns a number into the field's [Value], and back. Around that,
+// the package keeps counters clear of rows that it did not number (presets.go,
+// adoption.go, collision.go) and checks that columns can hold them (columns.go).
+//
+// An adapter supplies only a [Statement]: access to its rows and to its connection.
 package adapter
 
 import (
@@ -7,7 +13,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"log/slog"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/leafdao"
@@ -32,8 +41,20 @@ type Source struct {
 	// InMemory is set in users' unit tests, whose database may be a mock that expects no SQL of ours.
 	InMemory bool
 
+	config  core.Config
+	dialect dialect
+	// pool is Config.DB.
+	pool                     *sql.DB
+	skipAdoption, strictPool bool
+
 	owned, adopting bool
 	closed          atomic.Bool
+
+	// life ends at Close, and with it the reads in the background. spawning orders their start before Close's Wait.
+	life       context.Context
+	end        context.CancelFunc
+	spawning   sync.Mutex
+	background sync.WaitGroup
 }
 
 // Open makes or takes the generator that cfg describes. dialectName is the ORM's
@@ -62,6 +83,9 @@ func Open(cfg Config, dialectName string, pool func() (*sql.DB, error)) (*Source
 	}
 	_, s.InMemory = s.Generator.Store().(*core.MemoryStore)
 	s.adopting = !cfg.SkipAdoption && !s.InMemory
+	s.config, s.dialect = s.Generator.Config(), dialectOf(s.Dialect)
+	s.pool, s.skipAdoption, s.strictPool = cfg.DB, cfg.SkipAdoption, cfg.DAO.StrictPool
+	s.life, s.end = context.WithCancel(context.Background())
 	return s, nil
 }
 
@@ -93,9 +117,45 @@ func (s *Source) Within(ctx context.Context, tx leafdao.Tx) context.Context {
 	return leafdao.WithTx(ctx, tx)
 }
 
+// reservesInTx tells whether numbers for st are reserved in its own transaction, and may be rolled back with it.
+func (s *Source) reservesInTx(st *Statement) bool { return st.InTx && s.Dialect == schema.SQLite }
+
+// on returns the context for drawing st's numbers. It must not be passed on to users' hooks.
+func (s *Source) on(ctx context.Context, st *Statement) context.Context {
+	if s.reservesInTx(st) {
+		return leafdao.WithTx(ctx, st.Conn)
+	}
+	return ctx
+}
+
+// inBackground runs work on a goroutine that belongs to no caller, unless the source is closed.
+func (s *Source) inBackground(work func(context.Context)) (started bool) {
+	s.spawning.Lock()
+	defer s.spawning.Unlock()
+	if s.closed.Load() {
+		return false
+	}
+	s.background.Go(func() { work(s.life) })
+	return true
+}
+
+func (s *Source) log() *slog.Logger { return cmp.Or(s.config.Logger, slog.Default()) }
+
 // Close ends the adapter's use of the generator, and closes it unless it was handed in.
 func (s *Source) Close() error {
+	s.spawning.Lock()
 	s.closed.Store(true)
+	s.spawning.Unlock()
+	s.end()
+	done := make(chan struct{})
+	go func() {
+		s.background.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(s.config.WaitTimeout): // a driver may not give up a silent connection
+	}
 	if s.owned {
 		return s.Generator.Close()
 	}

@@ -2,50 +2,8 @@ package adapter
 
 import "reflect"
 
-// Leaf returns what is inside v's pointers and sql.Null types. It is invalid for nil and NULL.
-func Leaf(v reflect.Value) reflect.Value {
-	for {
-		switch kind := v.Kind(); {
-		case kind == reflect.Pointer || kind == reflect.Interface:
-			v = v.Elem()
-		case kind != reflect.Struct || !isNullable(v.Type()):
-			return v
-		case v.NumField() == 2 && !v.Field(1).Bool():
-			return reflect.Value{}
-		default:
-			v = v.Field(0)
-		}
-	}
-}
-
-// IsEmpty tells whether v means "fill me": nil, NULL, 0 or "", also behind pointers.
-func IsEmpty(v reflect.Value) bool {
-	if v.Kind() == reflect.Int64 {
-		return v.Int() == 0
-	}
-	v = Leaf(v)
-	return !v.IsValid() || v.IsZero()
-}
-
-// Slot makes v, which is settable and of a [Field]'s type, neither nil nor NULL,
-// and returns the integer or string inside it. A pointer is replaced, never
-// written through: several rows may share its target.
-func Slot(v reflect.Value) reflect.Value {
-	for {
-		switch v.Kind() {
-		case reflect.Pointer:
-			v.Set(reflect.New(v.Type().Elem()))
-			v = v.Elem()
-		case reflect.Struct:
-			if v.NumField() == 2 {
-				v.Field(1).SetBool(true)
-			}
-			v = v.Field(0)
-		default:
-			return v
-		}
-	}
-}
+// Leaf is [Scalar].
+func Leaf(v reflect.Value) reflect.Value { return Scalar(v) }
 
 // Set writes a drawn id to v, which is settable and of the field's type.
 func (f *Field) Set(v reflect.Value, id int64) {

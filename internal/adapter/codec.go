@@ -1,0 +1,171 @@
+package adapter
+
+import (
+	"math"
+	"reflect"
+	"strconv"
+
+	"github.com/idgen/idgen/core"
+)
+
+// Value is what a drawer wrote into a field. The zero Value means that it wrote nothing.
+type Value struct {
+	// Number is the value of an integer field, or the number inside Text.
+	Number int64
+	// Text is set for a string field.
+	Text string
+}
+
+// IsZero tells whether v stands for no value.
+func (v Value) IsZero() bool { return v.Number == 0 }
+
+// Store writes v to field, which is settable and of the column's type. The zero Value empties it.
+func (v Value) Store(field reflect.Value) {
+	if v.IsZero() {
+		field.SetZero()
+		return
+	}
+	switch scalar := Slot(field); {
+	case scalar.CanInt():
+		scalar.SetInt(v.Number)
+	case scalar.CanUint():
+		scalar.SetUint(uint64(v.Number))
+	default:
+		scalar.SetString(v.Text)
+	}
+}
+
+// As returns v as a new value of type t, which is the column's type or its scalar type.
+func (v Value) As(t reflect.Type) reflect.Value {
+	field := reflect.New(t).Elem()
+	v.Store(field)
+	return field
+}
+
+// IsIn tells whether field still holds v. A hook may have replaced it.
+func (v Value) IsIn(field reflect.Value) bool {
+	if v.IsZero() {
+		return false
+	}
+	switch scalar := Scalar(field); {
+	case scalar.CanInt():
+		return scalar.Int() == v.Number
+	case scalar.CanUint():
+		return scalar.Uint() == uint64(v.Number)
+	default:
+		return scalar.Kind() == reflect.String && scalar.String() == v.Text
+	}
+}
+
+// String returns v as its column shows it.
+func (v Value) String() string {
+	if v.Text != "" {
+		return v.Text
+	}
+	return strconv.FormatInt(v.Number, 10)
+}
+
+// codec turns a number into the value of a field, and back.
+type codec struct {
+	series *core.Series
+	// scalar is the integer or string inside the field's pointers and sql.Null types.
+	scalar reflect.Type
+	// limit is the highest number that the field holds.
+	limit int64
+}
+
+// newCodec checks that c's type can hold the numbers of its tag.
+func newCodec(c *Column, layout core.Layout) (codec, error) {
+	made := codec{scalar: scalarType(c.Type), limit: math.MaxInt64}
+	if made.IsText() {
+		return made, nil
+	}
+	made.limit = integerLimit(made.scalar)
+	switch tag := c.Tag; {
+	case made.limit == 0:
+		return made, c.invalid("a %s cannot hold an id; use an integer or a string", c.Type)
+	case tag.Prefix != "" || tag.Width != 0 || tag.Pattern != "" || tag.Base != 0:
+		return made, c.invalid("prefix, width, format and base need a string, not %s", c.Type)
+	case made.limit < leastLimit(tag, layout):
+		return made, c.invalid("%s cannot hold %s; use int64", c.Type, describeNumbers(tag, layout))
+	}
+	return made, nil
+}
+
+// leastLimit returns the highest number that a field or column must hold to be of any use for tag.
+func leastLimit(tag core.Tag, layout core.Layout) int64 {
+	switch {
+	case tag.Strategy == core.StrategySnowflake:
+		return 1<<layoutBits(layout) - 1
+	case tag.Scramble != 0:
+		return powerOfTen(tag.Scramble) - 1
+	}
+	return max(tag.Start, tag.Shards, 1)
+}
+
+func describeNumbers(tag core.Tag, layout core.Layout) string {
+	switch {
+	case tag.Strategy == core.StrategySnowflake:
+		return "a snowflake of " + strconv.Itoa(layoutBits(layout)) + " bits"
+	case tag.Scramble != 0:
+		return "a number of " + strconv.Itoa(tag.Scramble) + " digits"
+	}
+	return "the numbers from " + strconv.FormatInt(leastLimit(tag, layout), 10) + " on"
+}
+
+func layoutBits(l core.Layout) int { return l.TimeBits + l.WorkerBits + l.SequenceBits }
+
+// powerOfTen saturates at the highest int64.
+func powerOfTen(exponent int) int64 {
+	if exponent > 18 {
+		return math.MaxInt64
+	}
+	return int64(math.Pow10(exponent))
+}
+
+// IsText tells whether the field is a string.
+func (c *codec) IsText() bool { return c.scalar.Kind() == reflect.String }
+
+// ScalarType is the field's integer or string type, with no pointer or sql.Null around it.
+func (c *codec) ScalarType() reflect.Type { return c.scalar }
+
+func (c *codec) encode(row core.Row, number int64) Value {
+	if c.IsText() {
+		return Value{number, c.series.Text(row, number)}
+	}
+	return Value{Number: number}
+}
+
+// decode returns the number in a value that idgen may not have written, or 0 if no
+// draw could give that value. A text that tells its own date corrects row.At.
+func (c *codec) decode(field reflect.Value, row *core.Row) int64 {
+	switch scalar := Scalar(field); {
+	case scalar.CanInt():
+		return max(scalar.Int(), 0)
+	case scalar.CanUint():
+		return max(int64(scalar.Uint()), 0)
+	case scalar.CanFloat(): // in a map that was read from JSON
+		return max(int64(scalar.Float()), 0)
+	case scalar.Kind() == reflect.String:
+		return c.decodeText(scalar.String(), row)
+	}
+	return 0
+}
+
+func (c *codec) decodeText(text string, row *core.Row) int64 {
+	if !c.IsText() {
+		number, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return 0
+		}
+		return max(number, 0)
+	}
+	number, told, err := c.series.Parse(text)
+	if err != nil {
+		return 0
+	}
+	if !told.At.IsZero() {
+		row.At = told.At
+	}
+	return number
+}

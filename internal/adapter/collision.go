@@ -1,0 +1,240 @@
+package adapter
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/leafdao"
+)
+
+// A row that idgen never saw may hold a number that is in hand. The INSERT that draws
+// that number fails. Nothing can be looked up then, since on PostgreSQL the transaction
+// is aborted. So the failure is kept as a doubt, and the next create resolves it first.
+
+const (
+	// maxDoubts bounds the failures that wait for the next create.
+	maxDoubts = 16
+	// probeSize is the most values in one query.
+	probeSize = 500
+	// firstBlindJump is how far a counter moves past rows that no query can see.
+	firstBlindJump = 100_000
+)
+
+// doubt is a failed INSERT that may have met a row with one of its drawn values.
+type doubt struct {
+	drawer *Drawer
+	err    error
+	groups []group
+	// allDrawn is set if no row had a preset, which could be the duplicate instead.
+	allDrawn bool
+}
+
+// Failed is told of every INSERT that failed, before [Drawer.TakeBack]. An adapter
+// that has stopped an upsert from taking another row passes an error that wraps [ErrTaken].
+func (d *Drawer) Failed(st *Statement, drawn []Value, err error) {
+	r := d.model.tables.route(st)
+	t := r.table.Load()
+	if t != nil && t.missing {
+		d.model.tables.forget(st) // the next create may come after a migration
+	}
+	if !errors.Is(err, ErrTaken) && !isDuplicate(err) {
+		return
+	}
+	var indexes []uniqueIndex
+	if t != nil && t.indexes.Load() != nil {
+		indexes = *t.indexes.Load()
+	}
+	if columns := violatedColumns(err, indexes); columns != nil && !slices.Contains(columns, d.folded) {
+		return // an ordinary duplicate, such as an e-mail address
+	}
+	groups, _ := d.groupRows(st, func(row int) bool { return !drawn[row].IsZero() }) // Fill has read the same rows
+	for _, g := range groups {
+		for i := range g.members {
+			g.members[i].value = drawn[g.members[i].index]
+		}
+	}
+	if len(groups) > 0 {
+		added := &doubt{drawer: d, err: err, groups: groups, allDrawn: !slices.ContainsFunc(drawn, Value.IsZero)}
+		r.changeDoubts(func(doubts []*doubt) []*doubt { return append(doubts[max(len(doubts)-maxDoubts+1, 0):], added) })
+	}
+}
+
+func (r *route) doubtsOf(d *Drawer) []*doubt {
+	doubts := r.doubts.Load()
+	if doubts == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(*doubts), func(other *doubt) bool { return other.drawer != d })
+}
+
+// changeDoubts gives change a copy to work on.
+func (r *route) changeDoubts(change func([]*doubt) []*doubt) {
+	for {
+		old := r.doubts.Load()
+		var doubts []*doubt
+		if old != nil {
+			doubts = slices.Clone(*old)
+		}
+		changed := &doubts
+		if doubts = change(doubts); len(doubts) == 0 {
+			changed = nil
+		}
+		if r.doubts.CompareAndSwap(old, changed) {
+			return
+		}
+	}
+}
+
+// dropDoubt tells whether the doubt was still there.
+func (r *route) dropDoubt(resolved *doubt) (dropped bool) {
+	r.changeDoubts(func(doubts []*doubt) []*doubt {
+		dropped = slices.Contains(doubts, resolved)
+		return slices.DeleteFunc(doubts, func(other *doubt) bool { return other == resolved })
+	})
+	return dropped
+}
+
+// judge tells from the error alone whether the duplicate can have been in the drawer's column, and whether it must have been.
+func (d *Drawer) judge(ctx context.Context, st *Statement, t *table, doubt *doubt) (possible, certain bool, err error) {
+	indexes, err := d.model.readIndexes(ctx, st, t)
+	if columns := violatedColumns(doubt.err, indexes); columns != nil {
+		possible = slices.Contains(columns, d.folded)
+		return possible, possible && doubt.allDrawn, d.named(err)
+	}
+	// The guard of an upsert does not say which column it was.
+	taken := errors.Is(doubt.err, ErrTaken)
+	return d.isUnique(indexes) || taken, taken && d.Key && len(d.model.Drawers) == 1, d.named(err)
+}
+
+// resolve looks whether other rows have a doubt's values, and if so moves the counter
+// past them. It returns the highest number that it found, or 0.
+func (d *Drawer) resolve(ctx context.Context, st *Statement, t *table, r *route, doubt *doubt) (int64, error) {
+	possible, certain, err := d.judge(ctx, st, t, doubt)
+	if err != nil {
+		return 0, err
+	}
+	if !possible || d.model.source.dialect.indexes == nil {
+		r.dropDoubt(doubt)
+		return 0, nil
+	}
+	var met map[*group]findings
+	highest, err := d.model.survey(ctx, st, t, survey{
+		key: surveyKey{doubt: doubt},
+		read: func(ctx context.Context, conn leafdao.Tx) (err error) {
+			met, err = d.findTaken(ctx, conn, t, doubt)
+			return err
+		},
+		apply: func(ctx context.Context) (highest int64, err error) {
+			if !slices.Contains(r.doubtsOf(d), doubt) {
+				return 0, nil // another caller came first
+			}
+			if len(met) > 0 {
+				t.blindJumps.Store(0)
+			} else if certain {
+				met = d.blindFindings(t, doubt)
+			}
+			for g, found := range met {
+				if err := d.passRows(ctx, t, g.Row, found); err != nil {
+					return 0, err
+				}
+				highest = max(highest, found.highest)
+			}
+			r.dropDoubt(doubt)
+			return highest, nil
+		},
+	})
+	if errors.Is(err, core.ErrRefused) {
+		r.dropDoubt(doubt) // an account that may only insert must still be able to
+		return 0, nil
+	}
+	return highest, d.named(err)
+}
+
+// findTaken returns the doubt's groups in which the table has one of the drawn values.
+func (d *Drawer) findTaken(ctx context.Context, conn leafdao.Tx, t *table, doubt *doubt) (map[*group]findings, error) {
+	met := map[*group]findings{}
+	for i := range doubt.groups {
+		g := &doubt.groups[i]
+		taken, err := d.hasAny(ctx, conn, t, g)
+		if err != nil {
+			return nil, err
+		}
+		switch {
+		case !taken:
+		case d.isSnowflake() || d.Tag.Scramble != 0: // their neighbours say nothing of the next one
+			met[g] = findings{}
+		default:
+			if met[g], err = d.readHighest(ctx, conn, t, g.scope); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return met, nil
+}
+
+func (d *Drawer) hasAny(ctx context.Context, conn leafdao.Tx, t *table, g *group) (bool, error) {
+	for members := range slices.Chunk(g.members, probeSize) {
+		w := d.whereScope(g.scope)
+		values := make([]string, len(members))
+		for i, m := range members {
+			if values[i] = m.value.String(); d.IsText() {
+				values[i] = w.bind(m.value.Text)
+			}
+		}
+		w.add(d.Quoted + " IN (" + strings.Join(values, ", ") + ")")
+		var found int
+		if err := scanRow(ctx, conn, "SELECT 1 FROM "+t.name+w.String()+" LIMIT 1", w.args, &found); err != nil || found == 1 {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// blindFindings guesses how far rows reach that no query can see, as under row-level
+// security. Each guess in a row is ten times the last, so a few creates fail rather than all.
+func (d *Drawer) blindFindings(t *table, doubt *doubt) map[*group]findings {
+	met := map[*group]findings{}
+	jump := firstBlindJump * powerOfTen(int(min(t.blindJumps.Add(1)-1, 9)))
+	for i := range doubt.groups {
+		g := &doubt.groups[i]
+		met[g] = findings{}
+		last := g.members[len(g.members)-1].value.Number
+		for jump := jump; jump > 0 && !d.isSnowflake() && d.Tag.Scramble == 0; jump /= 10 {
+			if d.leavesRoom(t, g.Row, last+jump) {
+				met[g] = findings{highest: last + jump}
+				break
+			}
+		}
+	}
+	return met
+}
+
+// passRows moves a counter past the rows that it has collided with, and reports the collision.
+func (d *Drawer) passRows(ctx context.Context, t *table, row core.Row, found findings) error {
+	d.noteFindings(t, row, found)
+	target := found.highest
+	// The rest of the range in hand goes too: whoever wrote those rows may be working through it.
+	if held := d.series.Highest(row); target > 0 && d.model.source.skipAdoption {
+		target = min(target, held)
+	} else if target > 0 && d.leavesRoom(t, row, held) {
+		target = max(target, held)
+	}
+	d.warnOfCollision(t, found.highest)
+	return d.series.Collided(ctx, row, target)
+}
+
+func (d *Drawer) warnOfCollision(t *table, highest int64) {
+	causes := "an import or raw SQL that gave its own ids; an insert that left the key to auto-increment; " +
+		"a second counter for this table, which naming the biz in the tag prevents; a restore of idgen's tables"
+	switch {
+	case d.isSnowflake():
+		causes = "another generator with its own worker table, as with a plugin for each of several databases; a restore of idgen's tables"
+	case t.rowSecurity:
+		causes += "; rows that row-level security hides, for which set start or run idgen raise"
+	}
+	d.model.source.log().Warn("idgen: a create failed because another row had its new id; later ids are past that row",
+		"field", d.Name, "table", t.name, "biz", d.biz, "highest", highest, "likely_causes", causes)
+}

@@ -1,0 +1,172 @@
+package adapter
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/leafdao"
+)
+
+// Gapless is the gapless numbers that one INSERT has drawn. Their counters stay locked until its transaction ends.
+type Gapless struct {
+	model *Model
+	st    *Statement
+	// drawn has for each gapless drawer the value of each row.
+	drawn map[*Drawer][]Value
+	draws []gaplessDraw
+}
+
+// gaplessDraw is consecutive numbers of one counter.
+type gaplessDraw struct {
+	drawer  *Drawer
+	row     core.Row
+	numbers []int64
+}
+
+// FillGapless numbers the gapless fields of all of st's rows, whatever they hold. So
+// st must list only new rows, each of them once, and run in a transaction. An import
+// ([core.WithImport]) keeps the numbers that it has. skip, which may be nil, names drawers to leave out.
+//
+// If the INSERT then fails, or is not sent, the adapter must call [Gapless.Undo].
+func (m *Model) FillGapless(ctx context.Context, st *Statement, skip func(*Drawer) bool) (*Gapless, error) {
+	g := &Gapless{model: m, st: st, drawn: map[*Drawer][]Value{}}
+	for _, d := range m.gapless {
+		if st.Rows.Len() == 0 || skip != nil && skip(d) {
+			continue
+		}
+		if err := g.fill(ctx, d); err != nil {
+			return nil, errors.Join(err, g.Undo(ctx, nil))
+		}
+	}
+	return g, nil
+}
+
+// Drawn returns the value that each row got from d. It is zero for an imported one.
+func (g *Gapless) Drawn(d *Drawer) []Value { return g.drawn[d] }
+
+// fill goes through the counters in order of their names, so that two batches cannot deadlock on them.
+func (g *Gapless) fill(ctx context.Context, d *Drawer) error {
+	st, importing := g.st, core.IsImport(ctx)
+	if g.model.source.closed.Load() {
+		return d.named(core.ErrClosed)
+	}
+	t, _, err := d.prepareTable(ctx, st, true)
+	if err != nil {
+		return err
+	}
+	groups, err := d.groupBy(st, func(index int, row *core.Row) (int64, bool) {
+		field := st.Rows.Get(index, d.Index)
+		if !importing || IsEmpty(field) {
+			return 0, true
+		}
+		number := d.decode(field, row)
+		return number, number > 0
+	})
+	if err != nil {
+		return err
+	}
+	g.drawn[d] = make([]Value, st.Rows.Len())
+	for i := range groups {
+		if err := g.fillGroup(ctx, d, t, &groups[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *Gapless) fillGroup(ctx context.Context, d *Drawer, t *table, rows *group) error {
+	series := d.series
+	if d.adopts() && !t.missing {
+		series = series.StartAbove(func(context.Context, core.Row) (int64, error) { return d.highestInTx(ctx, g.st, t, rows.scope) })
+	}
+	inTx := leafdao.WithTx(ctx, g.st.Conn)
+	if err := d.resolveGapless(ctx, g.st, t, rows.scope); err != nil {
+		return d.named(err)
+	}
+
+	imported := slices.DeleteFunc(rows.numbers(), func(n int64) bool { return n == 0 })
+	imported, strays := d.splitStrays(t, rows.Row, imported, 0)
+	d.setAside(t, strays)
+	if err := series.Skip(inTx, rows.Row, imported...); err != nil {
+		return d.named(err)
+	}
+
+	members := slices.DeleteFunc(rows.members, func(m member) bool { return m.number != 0 })
+	numbers := make([]int64, len(members))
+	if err := series.Fill(inTx, rows.Row, numbers); err != nil {
+		return d.named(err)
+	}
+	g.draws = append(g.draws, gaplessDraw{d, rows.Row, numbers})
+	for i, m := range members {
+		if err := d.write(g.st, t, g.drawn[d], m.index, d.encode(m.row, numbers[i])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// highestInTx reads in the caller's transaction, whose own rows count too.
+func (d *Drawer) highestInTx(ctx context.Context, st *Statement, t *table, s scope) (int64, error) {
+	var found findings
+	err := d.model.onOwnConn(ctx, st, func(ctx context.Context, conn leafdao.Tx) (err error) {
+		found, err = d.readHighest(ctx, conn, t, s)
+		return err
+	})
+	d.noteFindings(t, s.Row, found)
+	return found.highest, surveyError(t, err)
+}
+
+// resolveGapless is [Drawer.resolve] for one gapless counter. That a row has the
+// doubtful number proves nothing, since the number was given back and drawn again. But
+// raising the counter to the table's highest number is harmless, so it is simply done.
+func (d *Drawer) resolveGapless(ctx context.Context, st *Statement, t *table, s scope) error {
+	r := d.model.tables.route(st)
+	for _, doubt := range r.doubtsOf(d) {
+		if !slices.ContainsFunc(doubt.groups, func(g group) bool { return g.counter == s.counter }) {
+			continue
+		}
+		possible, certain, err := d.judge(ctx, st, t, doubt)
+		if err != nil {
+			return err
+		}
+		if !r.dropDoubt(doubt) || !possible || !d.adopts() {
+			continue
+		}
+		highest, err := d.highestInTx(ctx, st, t, s)
+		switch inTx := leafdao.WithTx(ctx, st.Conn); {
+		case err != nil:
+		case certain:
+			d.warnOfCollision(t, highest)
+			err = d.series.Collided(inTx, s.Row, highest)
+		default:
+			err = d.series.Skip(inTx, s.Row, highest)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Undo gives the numbers back and empties their fields, since the transaction may
+// carry on without these rows. insertErr is the INSERT's error, or nil if it was not sent.
+// After an error from Undo, the transaction must not commit.
+func (g *Gapless) Undo(ctx context.Context, insertErr error) error {
+	if g == nil {
+		return nil
+	}
+	var errs []error
+	for _, draw := range slices.Backward(g.draws) {
+		errs = append(errs, draw.drawer.named(draw.drawer.series.GiveBack(leafdao.WithTx(ctx, g.st.Conn), draw.row, draw.numbers...)))
+	}
+	for d, drawn := range g.drawn {
+		if insertErr != nil {
+			d.Failed(g.st, drawn, insertErr)
+		}
+		d.TakeBack(g.st.Rows, drawn)
+	}
+	g.draws = nil
+	return errors.Join(errs...)
+}
