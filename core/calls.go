@@ -162,9 +162,8 @@ func (g *Generator) gaveUpAfter(ctx context.Context, patience time.Duration, cau
 // withAdvice adds the cure for the set-ups in which a background call waits for
 // the very transactions that are waiting for it.
 func (g *Generator) withAdvice(cause error) error {
-	_, inMemory := storeAs[*MemoryStore](g.store)
 	switch {
-	case g.inline() || inMemory || !errors.Is(cause, ErrUnavailable):
+	case g.inline() || !errors.Is(cause, ErrUnavailable):
 		return cause
 	case g.scoper == nil:
 		return fmt.Errorf("%w; if %T wraps a store on SQLite, give it the method Unwrap() core.Store", cause, g.store)

@@ -35,6 +35,7 @@ type Generator struct {
 
 	segments         sync.Map // biz → *Segment
 	scopes           scopeCache
+	scrambleKeys     sync.Map // biz → *keyLoader
 	issuer           *tickIssuer
 	forward, reverse Snowflake
 	collisions       atomic.Int64 // see Stats.Collisions

@@ -13,6 +13,7 @@ type MemoryStore struct {
 	counters map[string]SegmentResult // each biz's last reservation
 	layout   string
 	leases   map[int64]Lease
+	numbers  memoryNumbers
 }
 
 // NewMemoryStore returns an empty store.

@@ -252,20 +252,14 @@ func TestSteadyLoadNeverWaitsAfterWarmUp(t *testing.T) {
 
 func TestManyBizzesAreCheap(t *testing.T) {
 	const bizzes = 10_000
-	heap := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
 	bubble(t, func(t *testing.T) {
 		gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
-		before, goroutines := heap(), runtime.NumGoroutine()
+		before, goroutines := liveHeap(), runtime.NumGoroutine()
 		for i := range bizzes {
 			fill(t, gen.Segment("biz"+strconv.Itoa(i)), 100)
 		}
 		synctest.Wait()
-		each := (heap() - before) / bizzes
+		each := (liveHeap() - before) / bizzes
 		t.Logf("%d bytes for each biz, its row in the store included", each)
 		assert.LessOrEqual(t, each, int64(2048))
 		assert.Less(t, runtime.NumGoroutine(), goroutines+10)

@@ -1,0 +1,117 @@
+package core_test
+
+import (
+	"context"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/core"
+)
+
+// optionalStore has every optional interface.
+type optionalStore struct{ *fileStore }
+
+func (optionalStore) Ping(context.Context) error { return errStore }
+func (optionalStore) Overflows() int64           { return 1 }
+func (optionalStore) StoreStats() core.StoreStats {
+	return core.StoreStats{PrimaryChanges: 2, TablesRecreated: 3}
+}
+
+type embeddingStore struct{ core.Store }
+
+// opaqueStore has a store inside that cannot be found.
+type opaqueStore struct {
+	core.SegmentStore
+	core.LeaseStore
+}
+
+type unwrappingStore struct {
+	opaqueStore
+	inner core.Store
+}
+
+func (s unwrappingStore) Unwrap() core.Store { return s.inner }
+
+func TestOptionalInterfacesAreFoundThroughWrappers(t *testing.T) {
+	unwrapping := func(s core.Store) core.Store { return unwrappingStore{opaqueStore{s, s}, s} }
+	for name, wrap := range map[string]func(core.Store) core.Store{
+		"none":     func(s core.Store) core.Store { return s },
+		"embedded": func(s core.Store) core.Store { return struct{ core.Store }{s} },
+		"promoted": func(s core.Store) core.Store { return &struct{ *embeddingStore }{&embeddingStore{s}} },
+		"Unwrap":   unwrapping,
+		"nested":   func(s core.Store) core.Store { return embeddingStore{unwrapping(&embeddingStore{s})} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			store := newFileStore()
+			gen := newGenerator(t, wrap(optionalStore{store}), core.Config{})
+			assert.ErrorIs(t, gen.Health(t.Context()), errStore)
+			assert.EqualValues(t, 1, gen.Stats().PoolOverflows)
+			assert.Equal(t, core.StoreStats{PrimaryChanges: 2, TablesRecreated: 3}, gen.Stats().Store)
+			store.transaction(t.Context(), true, func(ctx context.Context) {
+				assert.EqualValues(t, 1, nextWithin(ctx, t, gen.Segment("order")))
+			})
+		})
+	}
+}
+
+func TestWrappersWithNothingInside(t *testing.T) {
+	circular := &embeddingStore{}
+	circular.Store = circular
+	for _, store := range []core.Store{
+		circular, embeddingStore{}, embeddingStore{(*link)(nil)}, struct{ *embeddingStore }{}, unwrappingStore{},
+	} {
+		assert.NoError(t, newGenerator(t, store, core.Config{}).Health(t.Context()), "%T", store)
+	}
+}
+
+func TestTimeoutsNameTheCure(t *testing.T) {
+	silent := func() *link {
+		return &link{Store: newStoreFunc(nil), around: func(ctx context.Context, _ string, _ func() error) error { return sleep(ctx, time.Hour) }}
+	}
+	bubble(t, func(t *testing.T) {
+		for cure, store := range map[string]core.Store{"Unwrap() core.Store": opaqueStore{silent(), silent()}, "Config.DB": silent()} {
+			gen := newGenerator(t, store, core.Config{})
+			assert.ErrorContains(t, failure(t, gen.Segment("order")), cure)
+			assert.ErrorContains(t, failure(t, gen.Snowflake()), cure)
+		}
+	})
+}
+
+func TestImpossibleResultsAreRefused(t *testing.T) {
+	for _, c := range []struct {
+		problem string
+		res     core.SegmentResult
+	}{
+		{"overlaps", core.SegmentResult{}},
+		{"overlaps", core.SegmentResult{First: 20, Last: 30, Previous: 20}},
+		{"is empty", core.SegmentResult{First: 21, Last: 20, Previous: 20}},
+		{"is empty", core.SegmentResult{First: 900, Last: 200}},
+		{"below the floor", core.SegmentResult{First: 5, Last: 30}},
+		{"below the floor", core.SegmentResult{First: -5, Last: 30, Previous: -6}},
+		{"past the highest", core.SegmentResult{First: 200, Last: math.MaxInt64}},
+	} {
+		eachCommittingScope(t, func(t *testing.T, store *link) {
+			store.Store = newStoreFunc(func(core.SegmentRequest) (core.SegmentResult, error) { return c.res, nil })
+			s := newGenerator(t, store, core.Config{}).Segment("order", core.Start(10))
+			for _, err := range []error{failure(t, s), s.Skip(t.Context(), 100)} {
+				require.ErrorIs(t, err, core.ErrRefused)
+				assert.ErrorContains(t, err, c.problem)
+			}
+		})
+	}
+}
+
+func TestResultAfterAGapIsUsed(t *testing.T) {
+	store := newStoreFunc(func(req core.SegmentRequest) (core.SegmentResult, error) {
+		res, err := req.Apply(100_000, 1000)
+		res.Previous = 0
+		return res, err
+	})
+	s := newGenerator(t, store, core.Config{}).Segment("order")
+	mustSkip(t, s, 50)
+	assert.EqualValues(t, 100_001, next(t, s))
+}
