@@ -14,7 +14,7 @@ require (
 	github.com/spf13/cobra v1.7.0
 	github.com/stretchr/testify v1.8.4
 	go.uber.org/goleak v1.2.1
-	golang.org/x/text v0.21.0 // indirect
+	golang.org/x/text v0.21.0
 	gorm.io/gorm v1.25.12
 	pgregory.net/rapid v1.1.0
 )
