@@ -1,6 +1,7 @@
 package core
 
 import (
+	"bytes"
 	"database/sql/driver"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,9 @@ import (
 
 // ID is an int64 that JSON writes as a string, since JavaScript rounds numbers
 // above 2^53. It reads JSON strings and numbers, and is a BIGINT in SQL.
+//
+// It has no MarshalBinary, since encoding/gob would use that, and could then not
+// read what it wrote before.
 type ID int64
 
 // ParseID reads a decimal id. Spaces around it are ignored.
@@ -36,9 +40,17 @@ func (id ID) String() string { return strconv.FormatInt(int64(id), 10) }
 // MarshalText writes the id in decimal.
 func (id ID) MarshalText() ([]byte, error) { return strconv.AppendInt(nil, int64(id), 10), nil }
 
-// UnmarshalText reads as [ParseID] does.
+// UnmarshalText reads as [ParseID] does, but blank text, as from a form's empty field, is 0.
 func (id *ID) UnmarshalText(text []byte) error {
-	n, err := ParseID(string(text))
+	if len(bytes.TrimSpace(text)) == 0 {
+		*id = 0
+		return nil
+	}
+	return id.parse(string(text))
+}
+
+func (id *ID) parse(text string) error {
+	n, err := ParseID(text)
 	if err == nil {
 		*id = n
 	}
@@ -50,16 +62,17 @@ func (id ID) MarshalJSON() ([]byte, error) {
 	return append(strconv.AppendInt(append(make([]byte, 0, 22), '"'), int64(id), 10), '"'), nil
 }
 
-// UnmarshalJSON reads a string or an integer. null changes nothing.
+// UnmarshalJSON reads a string or an integer. "" is 0, and null changes nothing.
 func (id *ID) UnmarshalJSON(data []byte) error {
 	text := strings.TrimSpace(string(data))
 	if text == "null" {
 		return nil
 	}
-	if strings.HasPrefix(text, `"`) {
-		if err := json.Unmarshal(data, &text); err != nil {
-			return fmt.Errorf("%w: %w", ErrInvalidID, err)
-		}
+	if !strings.HasPrefix(text, `"`) {
+		return id.parse(text)
+	}
+	if err := json.Unmarshal(data, &text); err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalidID, err)
 	}
 	return id.UnmarshalText([]byte(text))
 }
@@ -89,9 +102,9 @@ func (id *ID) Scan(src any) error {
 		}
 		*id = ID(v)
 	case []byte:
-		return id.UnmarshalText(v)
+		return id.parse(string(v))
 	case string:
-		return id.UnmarshalText([]byte(v))
+		return id.parse(v)
 	default:
 		return fmt.Errorf("%w: cannot scan a %T", ErrInvalidID, src)
 	}

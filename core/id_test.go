@@ -1,6 +1,8 @@
 package core_test
 
 import (
+	"bytes"
+	"encoding/gob"
 	"encoding/json"
 	"math"
 	"testing"
@@ -21,7 +23,7 @@ func TestIDInJSON(t *testing.T) {
 	assert.Equal(t, []core.ID{662082630451204097, 662082630451204097, 7, 4}, ids)
 
 	for text, cause := range map[string]string{
-		`6.6208E+17`: "rounded", `"1.0"`: "rounded", `""`: "not a decimal", `"0x10"`: "not a decimal", `true`: "not a decimal",
+		`6.6208E+17`: "rounded", `"1.0"`: "rounded", `"0x10"`: "not a decimal", `true`: "not a decimal",
 		`9223372036854775808`: "does not fit",
 	} {
 		id := core.ID(3)
@@ -30,6 +32,30 @@ func TestIDInJSON(t *testing.T) {
 		assert.ErrorContains(t, err, cause, text)
 		assert.EqualValues(t, 3, id)
 	}
+}
+
+func TestABlankIDIsZeroInJSONAndForms(t *testing.T) {
+	for _, blank := range []string{"", " "} {
+		fromJSON, fromForm := core.ID(3), core.ID(3)
+		require.NoError(t, json.Unmarshal([]byte(`"`+blank+`"`), &fromJSON))
+		require.NoError(t, fromForm.UnmarshalText([]byte(blank)))
+		assert.Zero(t, fromJSON)
+		assert.Zero(t, fromForm)
+
+		_, err := core.ParseID(blank)
+		assert.ErrorIs(t, err, core.ErrInvalidID)
+	}
+}
+
+// Caches and sessions hold ids in gob, as plain integers.
+func TestIDInGob(t *testing.T) {
+	const stored = "\x0b\x04\x00\xf8\x12\x60\x61\x4a\x00\x00\x20\x02"
+	var id core.ID
+	require.NoError(t, gob.NewDecoder(bytes.NewBufferString(stored)).Decode(&id))
+	assert.EqualValues(t, 662082630451204097, id)
+	var written bytes.Buffer
+	require.NoError(t, gob.NewEncoder(&written).Encode(id))
+	assert.Equal(t, stored, written.String())
 }
 
 func TestIDInSQL(t *testing.T) {
@@ -41,7 +67,7 @@ func TestIDInSQL(t *testing.T) {
 		assert.EqualValues(t, 42, id)
 	}
 	id := core.ID(1)
-	for _, src := range []any{42.0, uint64(math.MaxUint64), "x"} {
+	for _, src := range []any{42.0, uint64(math.MaxUint64), "x", "", []byte{}} {
 		assert.ErrorIs(t, id.Scan(src), core.ErrInvalidID)
 	}
 	require.NoError(t, id.Scan(nil))

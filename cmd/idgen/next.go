@@ -50,7 +50,7 @@ or the default layout is recorded, and applications must then use the same.` + d
 	cmd.Flags().StringVar(&f.biz, "biz", "", "draw from the counter of this `name`")
 	cmd.Flags().StringVarP(&f.count, "count", "n", "1", "the `number` of ids, up to 10000000")
 	cmd.Flags().StringVar(&f.layout, "layout", "", layoutUsage+" (default: the recorded one)")
-	cmd.Flags().StringVar(&f.workers, "workers", "", "lease a worker id in this `range` only, such as 32-63")
+	cmd.Flags().StringVar(&f.workers, "workers", "", "lease a worker id in this `range` only, such as 32-63 or datacenter=2")
 	cmd.Flags().BoolVar(&f.reverse, "reverse", false, "draw reverse snowflakes")
 	return cmd
 }
