@@ -6,8 +6,9 @@ import (
 	"slices"
 )
 
-// maxGapless is so far below the end of an int64 that a store's sum cannot overflow.
-const maxGapless = 1e18 - 1
+// MaxGapless is the highest gapless number. It is so far below the end of an
+// int64 that a store's sum cannot overflow.
+const MaxGapless int64 = 1e18 - 1
 
 // GaplessStore is a [Store] that also keeps gapless counters. Unlike a segment's,
 // such a counter moves inside the caller's transaction, which the store finds in the
@@ -59,7 +60,7 @@ func newGaplessDrawer(s *Series) (drawer, error) {
 	if !ok {
 		return nil, fmt.Errorf("%w: gapless numbers need a store that is a core.GaplessStore, and %T is not", ErrUnsupported, s.gen.store)
 	}
-	return &gaplessDrawer{series: s, store: store, limit: min(s.codec.limit(), maxGapless)}, nil
+	return &gaplessDrawer{series: s, store: store, limit: min(s.codec.limit(), MaxGapless)}, nil
 }
 
 // StartAbove returns a copy of s whose new gapless counters start above what

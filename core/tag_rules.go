@@ -27,8 +27,8 @@ func (t Tag) checkCombination() error {
 		return fmt.Errorf("scramble=%d does not fit width=%d, which this format cannot outgrow", t.Scramble, t.Width)
 	case t.Start > c.limit():
 		return fmt.Errorf("start=%d does not fit width=%d, which this format cannot outgrow", t.Start, t.Width)
-	case t.Strategy == StrategyGapless && t.Start > maxGapless:
-		return fmt.Errorf("start=%d is above the highest gapless number, %d", t.Start, int64(maxGapless))
+	case t.Strategy == StrategyGapless && t.Start > MaxGapless:
+		return fmt.Errorf("start=%d is above the highest gapless number, %d", t.Start, MaxGapless)
 	}
 	return nil
 }

@@ -1,0 +1,65 @@
+package leafdao
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/idgen/idgen/core"
+)
+
+// maxGaplessName is the width of the column, at which a lax MySQL would cut a name.
+const maxGaplessName = 191
+
+// GaplessCounter is a row of the gapless table.
+type GaplessCounter struct {
+	// Name is as [core.Series.Counter] gives it.
+	Name string
+	// Last is the last number used.
+	Last int64
+}
+
+// GaplessCounters returns the gapless counters in order of name, and changes
+// nothing. A missing table counts as empty.
+func (s *Store) GaplessCounters(ctx context.Context) ([]GaplessCounter, error) {
+	conn, release, err := s.conn(ctx)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	defer release()
+	var counters []GaplessCounter
+	q, err := s.sessionIn(ctx, conn, s.gapless)
+	if err == nil {
+		err = q.each(ctx, statement{text: "SELECT counter, last_number FROM " + q.table + " ORDER BY counter"}, func(rows *sql.Rows) error {
+			var c GaplessCounter
+			err := rows.Scan(&c.Name, &c.Last)
+			counters = append(counters, c)
+			return err
+		})
+	}
+	if err != nil && !s.is(err, missingTable) {
+		return nil, s.explainGapless(err)
+	}
+	return counters, nil
+}
+
+// RaiseGapless makes the named counter's next number higher than last, and returns
+// the counter's value. It never lowers a counter, creates one that is missing, and
+// waits for a transaction that has drawn from it.
+func (s *Store) RaiseGapless(ctx context.Context, name string, last int64) (value int64, err error) {
+	if last < 1 || last > core.MaxGapless {
+		return 0, fmt.Errorf("%w: a gapless number is from 1 to %d, not %d", core.ErrInvalidID, core.MaxGapless, last)
+	}
+	if name == "" || utf8.RuneCountInString(name) > maxGaplessName || !utf8.ValidString(name) {
+		return 0, fmt.Errorf("%w: a gapless counter's name is 1 to %d characters of UTF-8", core.ErrInvalidBiz, maxGaplessName)
+	}
+	err = s.write(ctx, s.gapless, func(ctx context.Context, q session) (err error) {
+		if err := s.insertGapless(ctx, q, name, last); err != nil {
+			return err
+		}
+		value, err = gaplessDialects[s.cfg.Dialect].advance(ctx, q, core.GaplessRequest{Counter: name, Floor: last})
+		return err
+	})
+	return value, err
+}
