@@ -87,7 +87,7 @@ func TestServersErrorsDoNotRepeatThePassword(t *testing.T) {
 				edit(func(c *mysql.Config) { c.Passwd = secret }):                         "refused the credentials",
 				edit(func(c *mysql.Config) { c.User, c.Passwd = "app;"+secret, "x" }):     "(error 1",
 				edit(func(c *mysql.Config) { c.DBName = secret }):                         "does not exist",
-				edit(func(c *mysql.Config) { c.Params = map[string]string{secret: "1"} }): "Unknown system variable",
+				edit(func(c *mysql.Config) { c.Params = map[string]string{secret: "1"} }): "does not know one of",
 			}
 		} else {
 			edit := func(change func(*url.URL)) string {
@@ -99,7 +99,7 @@ func TestServersErrorsDoNotRepeatThePassword(t *testing.T) {
 			causes = map[string]string{
 				edit(func(u *url.URL) { u.User = url.User("app;" + secret) }): "(error 28",
 				edit(func(u *url.URL) { u.Path += "&password=" + secret }):    "does not exist",
-				edit(func(u *url.URL) { u.RawQuery += "&" + secret + "=1" }):  "unrecognized configuration parameter",
+				edit(func(u *url.URL) { u.RawQuery += "&" + secret + "=1" }):  "does not know one of",
 			}
 		}
 		for text, cause := range causes {

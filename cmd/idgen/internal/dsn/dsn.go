@@ -65,7 +65,7 @@ func (s *Source) parse(opts Options) (err error) {
 	defer func() {
 		// go-sql-driver panics on a parameter that it has retired.
 		if cause := recover(); cause != nil {
-			err = s.masked(fmt.Sprint(cause))
+			err = driverCause(fmt.Sprint(cause), badParameter)
 		}
 	}()
 	switch {
@@ -146,7 +146,7 @@ func (s *Source) Open(ctx context.Context) (*sql.DB, error) {
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("cannot connect to %s: %w", s.Dialect, ctx.Err())
 		}
-		return nil, fmt.Errorf("cannot connect to %s: %w", s.Dialect, s.connectCause(err))
+		return nil, fmt.Errorf("cannot connect to %s: %w", s.Dialect, connectCause(err))
 	}
 	return db, nil
 }

@@ -75,11 +75,11 @@ var malformed = map[string]string{
 	"app:SECRET@tcp(db.invalid:1)":                                       "USER:PASSWORD@tcp",
 	"app:SECRET/x@tcp(db.invalid:1)":                                     "USER:PASSWORD@tcp",
 	"app:SECRET@tcp(db.invalid:1/shop":                                   "USER:PASSWORD@tcp",
-	"app@tcp(db.invalid)/%SECRET":                                        "dbname",
-	"app@tcp(db.invalid)/shop?parseTime=SECRET":                          "bool value",
-	"app@tcp(db.invalid)/shop?tls=x;SECRET":                              "unknown config name",
+	"app@tcp(db.invalid)/%SECRET":                                        "database's name",
+	"app@tcp(db.invalid)/shop?parseTime=SECRET":                          "true or false",
+	"app@tcp(db.invalid)/shop?tls=x;SECRET":                              "tls must be",
 	"app@tcp(db.invalid)/shop?Password=SECRET":                           "before the @",
-	"app:SECRET@tcp(db.invalid)/shop?strict=true":                        "has been removed",
+	"app:SECRET@tcp(db.invalid)/shop?strict=true":                        "no longer exists",
 	"mysql://app:SECRET@/shop":                                           "no default server",
 	"mysql://app:SECRET@:1/shop":                                         "no default server",
 	"mysql://app:%SECRET@tcp(db.invalid)/shop":                           "percent-encode",
@@ -91,8 +91,8 @@ var malformed = map[string]string{
 	"postgres://app:x@SECRET?y@db.invalid/shop":                          "percent-encode",
 	"postgres://app:%SECRET@db.invalid/shop":                             "percent-encode",
 	"postgres://db.invalid/?password=SECRET;a=b":                         "join them with &",
-	"postgres://db.invalid/shop?port=SECRET":                             "invalid port",
-	"postgres://a:SECRET@db.invalid/?sslmode=on":                         "sslmode is invalid",
+	"postgres://db.invalid/shop?port=SECRET":                             "port is not a number",
+	"postgres://a:SECRET@db.invalid/?sslmode=on":                         "sslmode must be",
 	"jdbc:postgresql://db.invalid?password=SECRET":                       "scheme is unknown",
 	"oracle://app:SECRET@db.invalid/shop":                                "scheme is unknown",
 	"dbname=shop password=SECRET":                                        "no default server",
@@ -104,6 +104,9 @@ var malformed = map[string]string{
 	"password= host=db.invalid":                                          "has no value",
 	"host=db.invalid;password=SECRET":                                    "semicolons",
 	"host=db.invalid port=1,password=SECRET target_session_attrs=SECRET": "unknown",
+	"host=db.invalid target_session_attrs=SECRET":                        "target_session_attrs is unknown",
+	"app@tcp(db.invalid)/shop?timeout=SECRET":                            "with its unit",
+	"app@tcp(db.invalid)/shop?maxAllowedPacket=SECRET":                   "does not accept",
 	":memory:":                     "in memory",
 	"file:x?mode=memory":           "in memory",
 	"file://shop.db":               "no host",
@@ -136,15 +139,14 @@ func TestAContradictingDialectIsRefused(t *testing.T) {
 }
 
 func TestConnectErrorsHideAPasswordThatLandedInAnotherPart(t *testing.T) {
-	s, err := Parse(fill("postgres://app;%5A"+secret[1:]+"@db.invalid/shop"), Options{})
-	require.NoError(t, err)
 	for want, err := range map[string]error{
-		"role *** does not exist (error 28000)":           &pgconn.PgError{Code: "28000", Message: fill(`role "app;SECRET" does not exist`)},
-		"the server refused the credentials (error 1045)": &mysql.MySQLError{Number: 1045, Message: fill("Access denied for user 'app;SECRET'")},
-		"the host's name could not be resolved":           &net.DNSError{Name: secret},
-		"odd ***;*** and ***":                             errors.New(fill("odd app;SECRET and " + secret[:8])),
+		"the role does not exist, or may not connect from here (error 28000)":         &pgconn.PgError{Code: "28000", Message: fill(`role "app;SECRET" does not exist`)},
+		"the server refused the credentials (error 1045)":                             &mysql.MySQLError{Number: 1045, Message: fill("Access denied for user 'app;SECRET'")},
+		"the host's name could not be resolved":                                       &net.DNSError{Name: secret},
+		"the server refused the connection (error 9999)":                              &mysql.MySQLError{Number: 9999, Message: secret},
+		"the connection failed; check the port, the dialect and the DSN's parameters": errors.New(fill("odd app;SECRET and " + secret[:8])),
 	} {
-		require.EqualError(t, s.connectCause(err), want)
+		require.EqualError(t, connectCause(err), want)
 	}
 }
 
@@ -166,9 +168,9 @@ func FuzzParse(f *testing.F) {
 			t.Skip("pgx would read the file that it names")
 		}
 		for _, dialect := range []schema.Dialect{"", schema.MySQL, schema.Postgres, schema.SQLite} {
-			s, err := Parse(text, Options{Dialect: dialect})
+			_, err := Parse(text, Options{Dialect: dialect})
 			if err == nil {
-				err = s.connectCause(errors.New("cannot use " + text))
+				err = connectCause(errors.New("cannot use " + text))
 			}
 			require.NotContains(t, err.Error(), secret)
 		}

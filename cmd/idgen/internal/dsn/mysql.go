@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"database/sql"
 	"errors"
+	"io"
+	"log"
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/go-sql-driver/mysql"
 )
@@ -19,14 +22,18 @@ var (
 		"with %2F for any / in a parameter; there is no default server")
 )
 
+// silenceMySQL keeps the driver from writing to standard error, where it may quote the DSN.
+var silenceMySQL = sync.OnceFunc(func() { _ = mysql.SetLogger(log.New(io.Discard, "", 0)) }) // only nil is an error
+
 func (s *Source) parseMySQL() error {
+	silenceMySQL()
 	var cfg *mysql.Config
 	var err error
 	switch _, rest, _ := strings.Cut(s.text, "://"); {
 	case schemeDialect(s.text) == "":
-		cfg, err = s.mysqlNative(s.text)
+		cfg, err = mysqlNative(s.text)
 	case mysqlAddress.MatchString(rest):
-		cfg, err = s.mysqlHybrid(rest)
+		cfg, err = mysqlHybrid(rest)
 	default:
 		cfg, err = s.mysqlURL()
 	}
@@ -39,31 +46,30 @@ func (s *Source) parseMySQL() error {
 			return errors.New("the password is not a parameter; it goes before the @, as in USER:PASSWORD@tcp(HOST:PORT)/DATABASE")
 		}
 	}
-	cfg.Logger = &mysql.NopLogger{} // it would write to standard error, unmasked
 	connector, err := mysql.NewConnector(cfg)
 	if err != nil {
-		return s.masked(err.Error())
+		return driverCause(err.Error(), badParameter)
 	}
 	s.password = cfg.Passwd
 	s.open = func() (*sql.DB, error) { return sql.OpenDB(connector), nil }
 	return nil
 }
 
-func (s *Source) mysqlNative(text string) (*mysql.Config, error) {
+func mysqlNative(text string) (*mysql.Config, error) {
 	if !mysqlAddress.MatchString(text) {
 		return nil, errMySQLForm
 	}
 	cfg, err := mysql.ParseDSN(text)
 	if err != nil {
-		return nil, s.masked(err.Error())
+		return nil, driverCause(err.Error(), badParameter)
 	}
 	return cfg, nil
 }
 
 // mysqlHybrid reads what follows the scheme in mysql://USER:PASSWORD@tcp(HOST)/DATABASE,
 // the form of some migration tools. As in any URL, the credentials are percent-encoded.
-func (s *Source) mysqlHybrid(text string) (*mysql.Config, error) {
-	cfg, err := s.mysqlNative(text)
+func mysqlHybrid(text string) (*mysql.Config, error) {
+	cfg, err := mysqlNative(text)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +95,7 @@ func (s *Source) mysqlURL() (*mysql.Config, error) {
 	}
 	parameters := strings.TrimLeft(credentialParameter.ReplaceAllString("?"+u.RawQuery, ""), "?&")
 	database := strings.ReplaceAll(url.PathEscape(strings.TrimPrefix(u.Path, "/")), "@", "%40")
-	cfg, err := s.mysqlNative("tcp(" + address + ")/" + database + "?" + strings.ReplaceAll(parameters, "/", "%2F"))
+	cfg, err := mysqlNative("tcp(" + address + ")/" + database + "?" + strings.ReplaceAll(parameters, "/", "%2F"))
 	if err != nil {
 		return nil, err
 	}

@@ -27,9 +27,9 @@ func (s *Source) parsePostgres() error {
 	if err != nil {
 		var parseErr *pgconn.ParseConfigError
 		if errors.As(err, &parseErr) {
-			parseErr.ConnString = ""
+			parseErr.ConnString = "" // its words would select the wrong cause
 		}
-		return s.masked(strings.TrimPrefix(err.Error(), "cannot parse ``: "))
+		return driverCause(err.Error(), badParameter)
 	}
 	hostless := cfg.Host == ""
 	for _, fallback := range cfg.Fallbacks {

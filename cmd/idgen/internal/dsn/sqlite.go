@@ -44,7 +44,7 @@ func (s *Source) parseSQLite(opts Options) error {
 		return errMemory
 	}
 	if path, err = filepath.Abs(path); err != nil {
-		return s.masked(err.Error())
+		return errors.New("the path is relative, and the working directory cannot be found")
 	}
 	restrict(query, opts)
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}

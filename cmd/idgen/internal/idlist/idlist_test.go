@@ -126,7 +126,7 @@ func TestOnlyAColumnNameIsSkipped(t *testing.T) {
 		"ORD-0042\n<1>":       `"ORD-0042"`,
 		"id\ninf\n<1>":        `"inf"`,
 		"hello\n":             "no ids",
-		"\xff\xfe1\x002\x003": "middle of a character",
+		"\xff\xfe1\x002\x003": "not a decimal integer",
 	} {
 		ids, err := readAll(strings.NewReader(fill(text)))
 		require.ErrorContains(t, err, cause)
