@@ -7,6 +7,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/leafdao"
+	"github.com/idgen/idgen/schema"
 )
 
 // Gapless is the gapless numbers that one INSERT has drawn. Their counters stay locked until its transaction ends.
@@ -41,6 +42,17 @@ func (m *Model) FillGapless(ctx context.Context, st *Statement, skip func(*Drawe
 		}
 	}
 	return g, nil
+}
+
+// prepareGapless creates the counters' table before our first read in a caller's
+// transaction. On MySQL, a transaction cannot use a table that is newer than its first read.
+func (m *Model) prepareGapless(ctx context.Context) error {
+	if !m.HasGapless() || m.source.Dialect != schema.MySQL || m.gaplessPrepared.Load() {
+		return nil
+	}
+	err := m.gapless[0].series.Warm(ctx)
+	m.gaplessPrepared.Store(err == nil)
+	return err
 }
 
 // Drawn returns the value that each row got from d. It is zero for an imported one.

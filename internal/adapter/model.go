@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/leafdao"
@@ -54,8 +55,9 @@ type Model struct {
 	source  *Source
 	columns []Column
 	// gapless are the gapless drawers, in the order in which their counters are locked.
-	gapless []*Drawer
-	tables  tables
+	gapless         []*Drawer
+	gaplessPrepared atomic.Bool
+	tables          tables
 }
 
 // CheckRules reports every rule that does not suit its column or its model. It needs no generator.

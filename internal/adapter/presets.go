@@ -57,8 +57,8 @@ func (d *Drawer) skip(ctx context.Context, st *Statement, t *table, s scope, num
 		return nil
 	case source.skipAdoption:
 		// A rolling deploy keeps old code far above the counter, and relies on it staying below.
-		slices.Sort(numbers)
-		inHand, _ := slices.BinarySearch(numbers, d.series.Highest(s.Row)+1)
+		followed, _ := d.splitStrays(t, s.Row, numbers, 0)
+		inHand, _ := slices.BinarySearch(followed, d.series.Highest(s.Row)+1)
 		d.avoided.add(numbers[inHand:])
 		return d.named(d.series.Skip(ctx, s.Row, numbers[:inHand]...))
 	}

@@ -41,7 +41,10 @@ func (d *Drawer) splitStrays(t *table, row core.Row, numbers []int64, anchor int
 	if len(numbers) == 0 || d.leavesRoom(t, row, numbers[len(numbers)-1]) {
 		return numbers, nil
 	}
-	anchor = max(anchor, d.Tag.Start, d.series.Highest(row))
+	anchor = max(anchor, d.Tag.Start)
+	if held := d.series.Highest(row); d.fits(t, d.encode(row, held)) { // a narrow field's first segment may reach past its end
+		anchor = max(anchor, held)
+	}
 	for i, n := range numbers {
 		if n-anchor > anchor/nearness+1 && !d.leavesRoom(t, row, n) {
 			return numbers[:i], numbers[i:]

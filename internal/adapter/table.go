@@ -99,6 +99,9 @@ func (ts *tables) forget(st *Statement) { ts.route(st).table.Store(nil) }
 
 // readTable asks the catalog about the statement's table.
 func (m *Model) readTable(ctx context.Context, st *Statement) (*table, error) {
+	if err := m.prepareGapless(ctx); err != nil {
+		return nil, err
+	}
 	t, err := m.describe(ctx, st)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,108 @@
+package adapter
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/dbtest"
+)
+
+func TestOneCreateFailsForUnseenRows(t *testing.T) {
+	for name, cfg := range map[string]func() Config{
+		"database": func() Config { return Config{} }, "memory store": func() Config { return Config{Store: core.NewMemoryStore()} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+				a := newApp[thing](t, d, cfg(), createThings)
+				a.create(t, thing{})
+				dbtest.Exec(t, a.db, insertIDs(append(run(2, 50), 5000)...))
+				require.Error(t, a.tryInTx(t.Context(), t, &thing{}))
+				assert.EqualValues(t, 5001, a.create(t, thing{}).ID)
+				assert.EqualValues(t, 1, a.Generator.Stats().Collisions)
+				assert.Equal(t, 1, a.logs.count("likely_causes"))
+			})
+		})
+	}
+}
+
+func TestUnseenRowsInATextColumn(t *testing.T) {
+	type order struct {
+		ID     int64  `idgen:"snowflake"`
+		Number string `idgen:"segment,prefix=N-,base=32"`
+	}
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		a := newApp[order](t, d, Config{}, "CREATE TABLE things (id BIGINT PRIMARY KEY, number VARCHAR(20) UNIQUE)")
+		a.create(t, order{})
+		dbtest.Exec(t, a.db, "INSERT INTO things VALUES (1, 'N-2'), (2, 'N-Z'), (3, 'N-10000'), (4, 'N-not a number')")
+		require.Error(t, a.try(t, &order{}))
+		assert.Equal(t, "N-10001", a.create(t, order{}).Number)
+	})
+}
+
+func TestAnOrdinaryDuplicateDropsNoIDs(t *testing.T) {
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		a, name := newApp[thing](t, d, Config{}, createThings), "taken"
+		a.create(t, thing{Name: &name})
+		for want := int64(3); want < 9; want += 2 {
+			require.Error(t, a.try(t, &thing{Name: &name}))
+			assert.Equal(t, want, a.create(t, thing{}).ID)
+		}
+		require.Error(t, a.try(t, &thing{}, &thing{ID: 1}), "the duplicate is the caller's own id")
+		assert.EqualValues(t, 9, a.create(t, thing{}).ID)
+
+		// GORM's TranslateError leaves no word of the index.
+		st, drawn := a.statement(a.db, &thing{}), make([]Value, 1)
+		require.NoError(t, a.model.Drawers[0].Fill(t.Context(), st, drawn))
+		a.model.Drawers[0].Failed(st, drawn, errors.New("duplicated key not allowed"))
+		assert.EqualValues(t, 11, a.create(t, thing{}).ID)
+		assert.Zero(t, a.Generator.Stats().Collisions)
+	})
+}
+
+func TestRowsThatRowLevelSecurityHides(t *testing.T) {
+	t.Parallel()
+	d := dbtest.Postgres.Create(t)
+	role := d.Schema + "_tenant"
+	a := newApp[thing](t, d, Config{}, createThings, "INSERT INTO things (id) SELECT generate_series(1, 5000)",
+		"ALTER TABLE things ENABLE ROW LEVEL SECURITY", "CREATE POLICY own ON things USING (name IS NOT NULL) WITH CHECK (true)",
+		"CREATE ROLE "+role, "GRANT USAGE ON SCHEMA "+d.Schema+" TO "+role, "GRANT ALL ON things TO "+role)
+	defer dbtest.Exec(t, a.db, "DROP OWNED BY "+role, "DROP ROLE "+role)
+	create := func() error {
+		tx, err := a.db.Begin()
+		require.NoError(t, err)
+		defer func() { _ = tx.Rollback() }()
+		_, err = tx.Exec("SET LOCAL ROLE " + role)
+		require.NoError(t, err)
+		return a.insert(t.Context(), a.statement(tx, &thing{}))
+	}
+	require.Error(t, create())
+	require.NoError(t, create())
+	assert.Equal(t, 1, a.logs.count("row-level security"))
+}
+
+func TestTenantsWhoseSchemaIsSetOutOfSight(t *testing.T) {
+	t.Parallel()
+	d := dbtest.Postgres.Create(t)
+	a := newApp[thing](t, d, Config{}, createThings)
+	a.create(t, thing{})
+	createIn := func(rows int64) func() error {
+		tenant := d.Create(t)
+		dbtest.Exec(t, tenant.Open(t), createThings, insertIDs(run(1, int(rows))...))
+		return func() error {
+			tx, err := a.db.Begin()
+			require.NoError(t, err)
+			defer func() { _ = tx.Rollback() }()
+			_, err = tx.Exec("SET LOCAL search_path = " + tenant.Schema)
+			require.NoError(t, err)
+			return a.insert(t.Context(), a.statement(tx, &thing{}))
+		}
+	}
+	second, third := createIn(3000), createIn(9000)
+	require.Error(t, second())
+	require.NoError(t, second())
+	require.NoError(t, third(), "from then on each create looks its table up")
+}

@@ -1,0 +1,50 @@
+package adapter
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/dbtest"
+)
+
+type invoice struct {
+	ID     int64
+	Tenant int64
+	Number int64 `idgen:"gapless,per=Tenant"`
+}
+
+const createInvoices = "CREATE TABLE things (id BIGINT PRIMARY KEY, tenant BIGINT, number BIGINT, UNIQUE (tenant, number))"
+
+func TestAFailedInsertLeavesNoGap(t *testing.T) {
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		a := newApp[invoice](t, d, Config{}, createInvoices)
+		rows := []*invoice{{1, 7, 99}, {2, 3, 0}, {3, 7, 0}}
+		require.NoError(t, a.tryInTx(t.Context(), t, rows...))
+		assert.Equal(t, []*invoice{{1, 7, 1}, {2, 3, 1}, {3, 7, 2}}, rows)
+
+		rows = []*invoice{{4, 7, 0}, {1, 3, 0}}
+		require.Error(t, a.tryInTx(t.Context(), t, rows...))
+		rows[1].ID = 5
+		require.NoError(t, a.tryInTx(t.Context(), t, rows...))
+		assert.Equal(t, []*invoice{{4, 7, 3}, {5, 3, 2}}, rows)
+	})
+}
+
+func TestImportedAndUnseenGaplessNumbers(t *testing.T) {
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		a := newApp[invoice](t, d, Config{}, createInvoices)
+		rows := []*invoice{{1, 7, 0}, {2, 7, 40}}
+		require.NoError(t, a.tryInTx(core.WithImport(t.Context()), t, rows...))
+		assert.Equal(t, []*invoice{{1, 7, 41}, {2, 7, 40}}, rows)
+
+		dbtest.Exec(t, a.db, "INSERT INTO things VALUES (3, 7, 42), (4, 7, 43)")
+		row := &invoice{5, 7, 0}
+		require.Error(t, a.tryInTx(t.Context(), t, row))
+		require.NoError(t, a.tryInTx(t.Context(), t, row))
+		assert.EqualValues(t, 44, row.Number)
+		assert.EqualValues(t, 1, a.Generator.Stats().Collisions)
+	})
+}
