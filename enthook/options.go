@@ -1,8 +1,10 @@
 package enthook
 
 import (
-	"fmt"
+	"maps"
+	"reflect"
 	"slices"
+	"strings"
 
 	"entgo.io/ent/schema"
 	"entgo.io/ent/schema/field"
@@ -10,7 +12,8 @@ import (
 	"github.com/idgen/idgen/core"
 )
 
-// Option shapes the field of [Segment], [Snowflake], [SegmentField] or [SnowflakeField].
+// Option shapes the field of [Segment], [Snowflake], [SegmentField], [SnowflakeField] or
+// [GaplessField]. Each item of a tag has an option of the same name; see [core.ParseTag].
 type Option struct{ apply func(*spec) }
 
 // Reverse makes snowflakes sort newest first; see [core.Reverse].
@@ -19,7 +22,7 @@ func Reverse() Option { return Option{func(s *spec) { s.tag.Reverse = true }} }
 // Step is the step of a segment counter's row, if the row has to be created.
 func Step(n int64) Option { return Option{func(s *spec) { s.tag.Step = n }} }
 
-// Start is the lowest segment id allowed.
+// Start is the lowest number that a counter gives.
 func Start(id int64) Option { return Option{func(s *spec) { s.tag.Start = id }} }
 
 // Prefix makes the field a string, with text before the digits.
@@ -27,6 +30,39 @@ func Prefix(text string) Option { return Option{func(s *spec) { s.tag.Prefix = t
 
 // Width makes the field a string, padded with zeros to at least n digits.
 func Width(n int) Option { return Option{func(s *spec) { s.tag.Width = n }} }
+
+// Per gives each value of these fields a counter of its own, such as one for each tenant.
+func Per(fields ...string) Option {
+	return Option{func(s *spec) {
+		if len(fields) == 0 || slices.Contains(fields, "") {
+			s.fail("Per needs the name of a field")
+		}
+		s.tag.Per = strings.Join(append(s.tag.PerFields(), fields...), "+")
+	}}
+}
+
+// Reset starts a new counter each day, month or year.
+func Reset(period core.Period) Option { return Option{func(s *spec) { s.tag.Reset = period }} }
+
+// At names the time field that decides the period of [Reset] and the date in [Format]. Default: the generator's clock.
+func At(field string) Option { return Option{func(s *spec) { s.tag.At = field }} }
+
+// Zone is the IANA time zone of [Reset] and of the date in [Format], such as "Asia/Shanghai". Default: UTC.
+func Zone(name string) Option { return Option{func(s *spec) { s.tag.Zone = name }} }
+
+// Format makes the field a string of this pattern, such as "SO-{yyyyMMdd}-{n}".
+func Format(pattern string) Option { return Option{func(s *spec) { s.tag.Pattern = pattern }} }
+
+// Base makes the field a string, with the number in base 32 or 62.
+func Base(base int) Option { return Option{func(s *spec) { s.tag.Base = base }} }
+
+// Scramble gives numbers of exactly this many digits, 7 to 18, that look random and never repeat.
+func Scramble(digits int) Option { return Option{func(s *spec) { s.tag.Scramble = digits }} }
+
+// Shard makes id % shards equal field % shards. shards is a power of two up to 1,024.
+func Shard(field string, shards int64) Option {
+	return Option{func(s *spec) { s.tag.ShardBy, s.tag.Shards = field, shards }}
+}
 
 // Int makes the field an int, as ent's own ids are.
 func Int() Option { return typed(field.TypeInt) }
@@ -37,6 +73,22 @@ func Uint64() Option { return typed(field.TypeUint64) }
 // String makes the field a string of decimal digits.
 func String() Option { return typed(field.TypeString) }
 
+// GoType gives the field the type of value, such as core.ID(0). Its underlying type is int64, int, uint64 or string.
+func GoType(value any) Option {
+	return Option{func(s *spec) {
+		kind, ok := fieldTypes[reflect.ValueOf(value).Kind()]
+		if !ok {
+			s.fail("GoType needs a type based on int64, int, uint64 or string, not %T", value)
+			return
+		}
+		s.goType, s.types = value, append(s.types, kind)
+	}}
+}
+
+var fieldTypes = map[reflect.Kind]field.Type{
+	reflect.Int64: field.TypeInt64, reflect.Int: field.TypeInt, reflect.Uint64: field.TypeUint64, reflect.String: field.TypeString,
+}
+
 func typed(t field.Type) Option { return Option{func(s *spec) { s.types = append(s.types, t) }} }
 
 // JSONString makes JSON write and read an integer field as a string, since
@@ -46,49 +98,31 @@ func JSONString() Option { return Option{func(s *spec) { s.jsonString = true }} 
 // StorageKey names the field's column.
 func StorageKey(column string) Option { return Option{func(s *spec) { s.storageKey = column }} }
 
+// AutoIncrement leaves an integer key's column auto-increment, so that an existing table needs
+// no migration. idgen still sets every id.
+func AutoIncrement() Option { return Option{func(s *spec) { s.autoIncrement = true }} }
+
+// Unique gives the column a unique index. With [Per], declare an index on the scope and the field instead.
+func Unique() Option { return Option{func(s *spec) { s.unique = true }} }
+
+// Optional lets the column be NULL, so that it can be added to a table that has rows. New rows are still filled.
+func Optional() Option { return Option{func(s *spec) { s.optional = true }} }
+
+// Comment is the field's comment, as in ent.
+func Comment(text string) Option { return Option{func(s *spec) { s.comment = text }} }
+
+// SchemaType gives the column's type for each dialect, as in ent.
+func SchemaType(types map[string]string) Option {
+	return Option{func(s *spec) { s.schemaType = maps.Clone(types) }}
+}
+
+// StructTag adds struct tags, such as `yaml:"id"`, beside idgen's own.
+func StructTag(tags string) Option {
+	return Option{func(s *spec) { s.structTags = strings.TrimSpace(s.structTags + " " + strings.TrimSpace(tags)) }}
+}
+
 // Annotations adds ent annotations to the field, such as entgql's and entsql's.
 func Annotations(annotations ...schema.Annotation) Option {
 	return Option{func(s *spec) { s.annotations = append(s.annotations, annotations...) }}
 }
 
-// spec is a field as its options describe it.
-type spec struct {
-	name, storageKey string
-	tag              core.Tag
-	// types are all that the options ask for. They have to agree.
-	types       []field.Type
-	jsonString  bool
-	annotations []schema.Annotation
-}
-
-func newSpec(name string, tag core.Tag, opts []Option) spec {
-	s := spec{name: name, tag: tag}
-	for _, opt := range opts {
-		if opt.apply != nil {
-			opt.apply(&s)
-		}
-	}
-	if s.tag.Prefix != "" || s.tag.Width != 0 {
-		s.types = append(s.types, field.TypeString)
-	}
-	s.types = slices.Compact(s.types)
-	return s
-}
-
-func (s spec) kind() field.Type {
-	if len(s.types) == 0 {
-		return field.TypeInt64
-	}
-	return s.types[0]
-}
-
-func (s spec) check() error {
-	if len(s.types) > 1 {
-		return fmt.Errorf("%w: the options ask for both %s and %s; Prefix and Width need a string", core.ErrInvalidTag, s.types[0], s.types[1])
-	}
-	read, err := core.ParseTag(s.tag.String())
-	if err == nil && read != s.tag {
-		err = fmt.Errorf(`%w %q: a biz or prefix cannot hold "," or ";", nor start or end with a space`, core.ErrInvalidTag, s.tag)
-	}
-	return err
-}

@@ -5,6 +5,8 @@
 //	type IDSegment struct{ entschema.Segment }
 //	type IDWorker struct{ entschema.Worker }
 //
+// Embed [Gapless] too if a field is gapless, and [Key] if one is scrambled.
+//
 // They match the DDL in package schema, and are hidden from entgql. To rename a
 // table, give the embedding type an entsql.Table annotation. Never write to these
 // entities through the ent client.
@@ -81,6 +83,35 @@ func (Worker) Fields() []ent.Field {
 		field.Int64("ceiling_tick"),
 		field.Int64("version"),
 		field.String("layout").SchemaType(varchar("128")),
+	}
+}
+
+// Gapless is the table id_gapless, which has the counters of gapless numbers.
+type Gapless struct{ ent.Schema }
+
+// Mixin names the table.
+func (Gapless) Mixin() []ent.Mixin { return table(schema.Gapless) }
+
+// Fields are the table's columns.
+func (Gapless) Fields() []ent.Field {
+	return []ent.Field{
+		field.String("id").StorageKey("counter").SchemaType(varchar("191")),
+		field.Int64("last_number"),
+	}
+}
+
+// Key is the table id_key, which has the secrets of scrambled numbers.
+type Key struct{ ent.Schema }
+
+// Mixin names the table.
+func (Key) Mixin() []ent.Mixin { return table(schema.Key) }
+
+// Fields are the table's columns.
+func (Key) Fields() []ent.Field {
+	return []ent.Field{
+		field.String("id").StorageKey("biz").SchemaType(varchar("128")),
+		field.Int32("digits"),
+		field.String("secret").SchemaType(varchar("64")).Sensitive(),
 	}
 }
 

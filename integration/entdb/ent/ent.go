@@ -13,6 +13,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/idgen/idgen/integration/entdb/ent/event"
+	"github.com/idgen/idgen/integration/entdb/ent/invoice"
 	"github.com/idgen/idgen/integration/entdb/ent/item"
 	"github.com/idgen/idgen/integration/entdb/ent/order"
 	"github.com/idgen/idgen/integration/entdb/ent/plainitem"
@@ -78,6 +79,7 @@ func checkColumn(t, c string) error {
 	initCheck.Do(func() {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
 			event.Table:      event.ValidColumn,
+			invoice.Table:    invoice.ValidColumn,
 			item.Table:       item.ValidColumn,
 			order.Table:      order.ValidColumn,
 			plainitem.Table:  plainitem.ValidColumn,

@@ -4,6 +4,7 @@ package ent
 
 import (
 	"github.com/idgen/idgen/integration/entdb/ent/event"
+	"github.com/idgen/idgen/integration/entdb/ent/invoice"
 	"github.com/idgen/idgen/integration/entdb/ent/item"
 	"github.com/idgen/idgen/integration/entdb/ent/order"
 	"github.com/idgen/idgen/integration/entdb/ent/plainitem"
@@ -30,6 +31,27 @@ func init() {
 	event.DefaultID = eventDescID.Default.(func() int64)
 	// event.IDValidator is a validator for the "id" field. It is called by the builders before save.
 	event.IDValidator = eventDescID.Validators[0].(func(int64) error)
+	invoiceMixin := schema.Invoice{}.Mixin()
+	invoiceMixinFields0 := invoiceMixin[0].Fields()
+	_ = invoiceMixinFields0
+	invoiceFields := schema.Invoice{}.Fields()
+	_ = invoiceFields
+	// invoiceDescNumber is the schema descriptor for number field.
+	invoiceDescNumber := invoiceFields[1].Descriptor()
+	// invoice.DefaultNumber holds the default value on creation for the number field.
+	invoice.DefaultNumber = invoiceDescNumber.Default.(func() int64)
+	// invoice.NumberValidator is a validator for the "number" field. It is called by the builders before save.
+	invoice.NumberValidator = invoiceDescNumber.Validators[0].(func(int64) error)
+	// invoiceDescNote is the schema descriptor for note field.
+	invoiceDescNote := invoiceFields[2].Descriptor()
+	// invoice.DefaultNote holds the default value on creation for the note field.
+	invoice.DefaultNote = invoiceDescNote.Default.(string)
+	// invoiceDescID is the schema descriptor for id field.
+	invoiceDescID := invoiceMixinFields0[0].Descriptor()
+	// invoice.DefaultID holds the default value on creation for the id field.
+	invoice.DefaultID = invoiceDescID.Default.(func() int64)
+	// invoice.IDValidator is a validator for the "id" field. It is called by the builders before save.
+	invoice.IDValidator = invoiceDescID.Validators[0].(func(int64) error)
 	itemMixin := schema.Item{}.Mixin()
 	itemMixinFields0 := itemMixin[0].Fields()
 	_ = itemMixinFields0

@@ -16,14 +16,17 @@ import (
 	"entgo.io/ent/dialect"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+	"github.com/idgen/idgen/integration/entdb/shapes/bill"
 	"github.com/idgen/idgen/integration/entdb/shapes/coin"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/legacy"
 	"github.com/idgen/idgen/integration/entdb/shapes/misfit"
+	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
 	"github.com/idgen/idgen/integration/entdb/shapes/ticket"
+	"github.com/idgen/idgen/integration/entdb/shapes/usurper"
 	"github.com/idgen/idgen/integration/entdb/shapes/vote"
 
 	stdsql "database/sql"
@@ -36,6 +39,8 @@ type Client struct {
 	config
 	// Schema is the client for creating, migrating and dropping schema.
 	Schema *migrate.Schema
+	// Bill is the client for interacting with the Bill builders.
+	Bill *BillClient
 	// Coin is the client for interacting with the Coin builders.
 	Coin *CoinClient
 	// Ledger is the client for interacting with the Ledger builders.
@@ -44,6 +49,8 @@ type Client struct {
 	Legacy *LegacyClient
 	// Misfit is the client for interacting with the Misfit builders.
 	Misfit *MisfitClient
+	// Parcel is the client for interacting with the Parcel builders.
+	Parcel *ParcelClient
 	// Post is the client for interacting with the Post builders.
 	Post *PostClient
 	// Secret is the client for interacting with the Secret builders.
@@ -52,6 +59,8 @@ type Client struct {
 	Tag *TagClient
 	// Ticket is the client for interacting with the Ticket builders.
 	Ticket *TicketClient
+	// Usurper is the client for interacting with the Usurper builders.
+	Usurper *UsurperClient
 	// Vote is the client for interacting with the Vote builders.
 	Vote *VoteClient
 }
@@ -65,14 +74,17 @@ func NewClient(opts ...Option) *Client {
 
 func (c *Client) init() {
 	c.Schema = migrate.NewSchema(c.driver)
+	c.Bill = NewBillClient(c.config)
 	c.Coin = NewCoinClient(c.config)
 	c.Ledger = NewLedgerClient(c.config)
 	c.Legacy = NewLegacyClient(c.config)
 	c.Misfit = NewMisfitClient(c.config)
+	c.Parcel = NewParcelClient(c.config)
 	c.Post = NewPostClient(c.config)
 	c.Secret = NewSecretClient(c.config)
 	c.Tag = NewTagClient(c.config)
 	c.Ticket = NewTicketClient(c.config)
+	c.Usurper = NewUsurperClient(c.config)
 	c.Vote = NewVoteClient(c.config)
 }
 
@@ -166,17 +178,20 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 	cfg := c.config
 	cfg.driver = tx
 	return &Tx{
-		ctx:    ctx,
-		config: cfg,
-		Coin:   NewCoinClient(cfg),
-		Ledger: NewLedgerClient(cfg),
-		Legacy: NewLegacyClient(cfg),
-		Misfit: NewMisfitClient(cfg),
-		Post:   NewPostClient(cfg),
-		Secret: NewSecretClient(cfg),
-		Tag:    NewTagClient(cfg),
-		Ticket: NewTicketClient(cfg),
-		Vote:   NewVoteClient(cfg),
+		ctx:     ctx,
+		config:  cfg,
+		Bill:    NewBillClient(cfg),
+		Coin:    NewCoinClient(cfg),
+		Ledger:  NewLedgerClient(cfg),
+		Legacy:  NewLegacyClient(cfg),
+		Misfit:  NewMisfitClient(cfg),
+		Parcel:  NewParcelClient(cfg),
+		Post:    NewPostClient(cfg),
+		Secret:  NewSecretClient(cfg),
+		Tag:     NewTagClient(cfg),
+		Ticket:  NewTicketClient(cfg),
+		Usurper: NewUsurperClient(cfg),
+		Vote:    NewVoteClient(cfg),
 	}, nil
 }
 
@@ -194,24 +209,27 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 	cfg := c.config
 	cfg.driver = &txDriver{tx: tx, drv: c.driver}
 	return &Tx{
-		ctx:    ctx,
-		config: cfg,
-		Coin:   NewCoinClient(cfg),
-		Ledger: NewLedgerClient(cfg),
-		Legacy: NewLegacyClient(cfg),
-		Misfit: NewMisfitClient(cfg),
-		Post:   NewPostClient(cfg),
-		Secret: NewSecretClient(cfg),
-		Tag:    NewTagClient(cfg),
-		Ticket: NewTicketClient(cfg),
-		Vote:   NewVoteClient(cfg),
+		ctx:     ctx,
+		config:  cfg,
+		Bill:    NewBillClient(cfg),
+		Coin:    NewCoinClient(cfg),
+		Ledger:  NewLedgerClient(cfg),
+		Legacy:  NewLegacyClient(cfg),
+		Misfit:  NewMisfitClient(cfg),
+		Parcel:  NewParcelClient(cfg),
+		Post:    NewPostClient(cfg),
+		Secret:  NewSecretClient(cfg),
+		Tag:     NewTagClient(cfg),
+		Ticket:  NewTicketClient(cfg),
+		Usurper: NewUsurperClient(cfg),
+		Vote:    NewVoteClient(cfg),
 	}, nil
 }
 
 // Debug returns a new debug-client. It's used to get verbose logging on specific operations.
 //
 //	client.Debug().
-//		Coin.
+//		Bill.
 //		Query().
 //		Count(ctx)
 func (c *Client) Debug() *Client {
@@ -234,7 +252,8 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.Coin, c.Ledger, c.Legacy, c.Misfit, c.Post, c.Secret, c.Tag, c.Ticket, c.Vote,
+		c.Bill, c.Coin, c.Ledger, c.Legacy, c.Misfit, c.Parcel, c.Post, c.Secret, c.Tag,
+		c.Ticket, c.Usurper, c.Vote,
 	} {
 		n.Use(hooks...)
 	}
@@ -244,7 +263,8 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.Coin, c.Ledger, c.Legacy, c.Misfit, c.Post, c.Secret, c.Tag, c.Ticket, c.Vote,
+		c.Bill, c.Coin, c.Ledger, c.Legacy, c.Misfit, c.Parcel, c.Post, c.Secret, c.Tag,
+		c.Ticket, c.Usurper, c.Vote,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -253,6 +273,8 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 // Mutate implements the ent.Mutator interface.
 func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 	switch m := m.(type) {
+	case *BillMutation:
+		return c.Bill.mutate(ctx, m)
 	case *CoinMutation:
 		return c.Coin.mutate(ctx, m)
 	case *LedgerMutation:
@@ -261,6 +283,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Legacy.mutate(ctx, m)
 	case *MisfitMutation:
 		return c.Misfit.mutate(ctx, m)
+	case *ParcelMutation:
+		return c.Parcel.mutate(ctx, m)
 	case *PostMutation:
 		return c.Post.mutate(ctx, m)
 	case *SecretMutation:
@@ -269,10 +293,183 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Tag.mutate(ctx, m)
 	case *TicketMutation:
 		return c.Ticket.mutate(ctx, m)
+	case *UsurperMutation:
+		return c.Usurper.mutate(ctx, m)
 	case *VoteMutation:
 		return c.Vote.mutate(ctx, m)
 	default:
 		return nil, fmt.Errorf("shapes: unknown mutation type %T", m)
+	}
+}
+
+// BillClient is a client for the Bill schema.
+type BillClient struct {
+	config
+}
+
+// NewBillClient returns a client for the Bill from the given config.
+func NewBillClient(c config) *BillClient {
+	return &BillClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `bill.Hooks(f(g(h())))`.
+func (c *BillClient) Use(hooks ...Hook) {
+	c.hooks.Bill = append(c.hooks.Bill, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `bill.Intercept(f(g(h())))`.
+func (c *BillClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Bill = append(c.inters.Bill, interceptors...)
+}
+
+// Create returns a builder for creating a Bill entity.
+func (c *BillClient) Create() *BillCreate {
+	mutation := newBillMutation(c.config, OpCreate)
+	return &BillCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Bill entities.
+func (c *BillClient) CreateBulk(builders ...*BillCreate) *BillCreateBulk {
+	return &BillCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *BillClient) MapCreateBulk(slice any, setFunc func(*BillCreate, int)) *BillCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &BillCreateBulk{err: fmt.Errorf("calling to BillClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*BillCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &BillCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Bill.
+func (c *BillClient) Update() *BillUpdate {
+	mutation := newBillMutation(c.config, OpUpdate)
+	return &BillUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *BillClient) UpdateOne(_m *Bill) *BillUpdateOne {
+	mutation := newBillMutation(c.config, OpUpdateOne, withBill(_m))
+	return &BillUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *BillClient) UpdateOneID(id int) *BillUpdateOne {
+	mutation := newBillMutation(c.config, OpUpdateOne, withBillID(id))
+	return &BillUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Bill.
+func (c *BillClient) Delete() *BillDelete {
+	mutation := newBillMutation(c.config, OpDelete)
+	return &BillDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *BillClient) DeleteOne(_m *Bill) *BillDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *BillClient) DeleteOneID(id int) *BillDeleteOne {
+	builder := c.Delete().Where(bill.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &BillDeleteOne{builder}
+}
+
+// Query returns a query builder for Bill.
+func (c *BillClient) Query() *BillQuery {
+	return &BillQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeBill},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Bill entity by its id.
+func (c *BillClient) Get(ctx context.Context, id int) (*Bill, error) {
+	return c.Query().Where(bill.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *BillClient) GetX(ctx context.Context, id int) *Bill {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryShop queries the shop edge of a Bill.
+func (c *BillClient) QueryShop(_m *Bill) *TagQuery {
+	query := (&TagClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(bill.Table, bill.FieldID, id),
+			sqlgraph.To(tag.Table, tag.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, bill.ShopTable, bill.ShopColumn),
+		)
+		schemaConfig := _m.schemaConfig
+		step.To.Schema = schemaConfig.Tag
+		step.Edge.Schema = schemaConfig.Bill
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryPins queries the pins edge of a Bill.
+func (c *BillClient) QueryPins(_m *Bill) *TagQuery {
+	query := (&TagClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(bill.Table, bill.FieldID, id),
+			sqlgraph.To(tag.Table, tag.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, bill.PinsTable, bill.PinsColumn),
+		)
+		schemaConfig := _m.schemaConfig
+		step.To.Schema = schemaConfig.Tag
+		step.Edge.Schema = schemaConfig.Tag
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *BillClient) Hooks() []Hook {
+	return c.hooks.Bill
+}
+
+// Interceptors returns the client interceptors.
+func (c *BillClient) Interceptors() []Interceptor {
+	return c.inters.Bill
+}
+
+func (c *BillClient) mutate(ctx context.Context, m *BillMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&BillCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&BillUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&BillUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&BillDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("shapes: unknown Bill mutation op: %q", m.Op())
 	}
 }
 
@@ -919,6 +1116,178 @@ func (c *MisfitClient) mutate(ctx context.Context, m *MisfitMutation) (Value, er
 		return (&MisfitDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("shapes: unknown Misfit mutation op: %q", m.Op())
+	}
+}
+
+// ParcelClient is a client for the Parcel schema.
+type ParcelClient struct {
+	config
+}
+
+// NewParcelClient returns a client for the Parcel from the given config.
+func NewParcelClient(c config) *ParcelClient {
+	return &ParcelClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `parcel.Hooks(f(g(h())))`.
+func (c *ParcelClient) Use(hooks ...Hook) {
+	c.hooks.Parcel = append(c.hooks.Parcel, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `parcel.Intercept(f(g(h())))`.
+func (c *ParcelClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Parcel = append(c.inters.Parcel, interceptors...)
+}
+
+// Create returns a builder for creating a Parcel entity.
+func (c *ParcelClient) Create() *ParcelCreate {
+	mutation := newParcelMutation(c.config, OpCreate)
+	return &ParcelCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Parcel entities.
+func (c *ParcelClient) CreateBulk(builders ...*ParcelCreate) *ParcelCreateBulk {
+	return &ParcelCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ParcelClient) MapCreateBulk(slice any, setFunc func(*ParcelCreate, int)) *ParcelCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ParcelCreateBulk{err: fmt.Errorf("calling to ParcelClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ParcelCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ParcelCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Parcel.
+func (c *ParcelClient) Update() *ParcelUpdate {
+	mutation := newParcelMutation(c.config, OpUpdate)
+	return &ParcelUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ParcelClient) UpdateOne(_m *Parcel) *ParcelUpdateOne {
+	mutation := newParcelMutation(c.config, OpUpdateOne, withParcel(_m))
+	return &ParcelUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ParcelClient) UpdateOneID(id core.ID) *ParcelUpdateOne {
+	mutation := newParcelMutation(c.config, OpUpdateOne, withParcelID(id))
+	return &ParcelUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Parcel.
+func (c *ParcelClient) Delete() *ParcelDelete {
+	mutation := newParcelMutation(c.config, OpDelete)
+	return &ParcelDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ParcelClient) DeleteOne(_m *Parcel) *ParcelDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ParcelClient) DeleteOneID(id core.ID) *ParcelDeleteOne {
+	builder := c.Delete().Where(parcel.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ParcelDeleteOne{builder}
+}
+
+// Query returns a query builder for Parcel.
+func (c *ParcelClient) Query() *ParcelQuery {
+	return &ParcelQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeParcel},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Parcel entity by its id.
+func (c *ParcelClient) Get(ctx context.Context, id core.ID) (*Parcel, error) {
+	return c.Query().Where(parcel.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ParcelClient) GetX(ctx context.Context, id core.ID) *Parcel {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryTags queries the tags edge of a Parcel.
+func (c *ParcelClient) QueryTags(_m *Parcel) *TagQuery {
+	query := (&TagClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(parcel.Table, parcel.FieldID, id),
+			sqlgraph.To(tag.Table, tag.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, parcel.TagsTable, parcel.TagsColumn),
+		)
+		schemaConfig := _m.schemaConfig
+		step.To.Schema = schemaConfig.Tag
+		step.Edge.Schema = schemaConfig.Tag
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryPins queries the pins edge of a Parcel.
+func (c *ParcelClient) QueryPins(_m *Parcel) *TagQuery {
+	query := (&TagClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(parcel.Table, parcel.FieldID, id),
+			sqlgraph.To(tag.Table, tag.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, parcel.PinsTable, parcel.PinsColumn),
+		)
+		schemaConfig := _m.schemaConfig
+		step.To.Schema = schemaConfig.Tag
+		step.Edge.Schema = schemaConfig.Tag
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *ParcelClient) Hooks() []Hook {
+	hooks := c.hooks.Parcel
+	return append(hooks[:len(hooks):len(hooks)], parcel.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *ParcelClient) Interceptors() []Interceptor {
+	return c.inters.Parcel
+}
+
+func (c *ParcelClient) mutate(ctx context.Context, m *ParcelMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ParcelCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ParcelUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ParcelUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ParcelDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("shapes: unknown Parcel mutation op: %q", m.Op())
 	}
 }
 
@@ -1702,6 +2071,139 @@ func (c *TicketClient) mutate(ctx context.Context, m *TicketMutation) (Value, er
 	}
 }
 
+// UsurperClient is a client for the Usurper schema.
+type UsurperClient struct {
+	config
+}
+
+// NewUsurperClient returns a client for the Usurper from the given config.
+func NewUsurperClient(c config) *UsurperClient {
+	return &UsurperClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `usurper.Hooks(f(g(h())))`.
+func (c *UsurperClient) Use(hooks ...Hook) {
+	c.hooks.Usurper = append(c.hooks.Usurper, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `usurper.Intercept(f(g(h())))`.
+func (c *UsurperClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Usurper = append(c.inters.Usurper, interceptors...)
+}
+
+// Create returns a builder for creating a Usurper entity.
+func (c *UsurperClient) Create() *UsurperCreate {
+	mutation := newUsurperMutation(c.config, OpCreate)
+	return &UsurperCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Usurper entities.
+func (c *UsurperClient) CreateBulk(builders ...*UsurperCreate) *UsurperCreateBulk {
+	return &UsurperCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *UsurperClient) MapCreateBulk(slice any, setFunc func(*UsurperCreate, int)) *UsurperCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &UsurperCreateBulk{err: fmt.Errorf("calling to UsurperClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*UsurperCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &UsurperCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Usurper.
+func (c *UsurperClient) Update() *UsurperUpdate {
+	mutation := newUsurperMutation(c.config, OpUpdate)
+	return &UsurperUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *UsurperClient) UpdateOne(_m *Usurper) *UsurperUpdateOne {
+	mutation := newUsurperMutation(c.config, OpUpdateOne, withUsurper(_m))
+	return &UsurperUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *UsurperClient) UpdateOneID(id int64) *UsurperUpdateOne {
+	mutation := newUsurperMutation(c.config, OpUpdateOne, withUsurperID(id))
+	return &UsurperUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Usurper.
+func (c *UsurperClient) Delete() *UsurperDelete {
+	mutation := newUsurperMutation(c.config, OpDelete)
+	return &UsurperDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *UsurperClient) DeleteOne(_m *Usurper) *UsurperDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *UsurperClient) DeleteOneID(id int64) *UsurperDeleteOne {
+	builder := c.Delete().Where(usurper.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &UsurperDeleteOne{builder}
+}
+
+// Query returns a query builder for Usurper.
+func (c *UsurperClient) Query() *UsurperQuery {
+	return &UsurperQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeUsurper},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Usurper entity by its id.
+func (c *UsurperClient) Get(ctx context.Context, id int64) (*Usurper, error) {
+	return c.Query().Where(usurper.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *UsurperClient) GetX(ctx context.Context, id int64) *Usurper {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *UsurperClient) Hooks() []Hook {
+	return c.hooks.Usurper
+}
+
+// Interceptors returns the client interceptors.
+func (c *UsurperClient) Interceptors() []Interceptor {
+	return c.inters.Usurper
+}
+
+func (c *UsurperClient) mutate(ctx context.Context, m *UsurperMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&UsurperCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&UsurperUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&UsurperUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&UsurperDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("shapes: unknown Usurper mutation op: %q", m.Op())
+	}
+}
+
 // VoteClient is a client for the Vote schema.
 type VoteClient struct {
 	config
@@ -1876,10 +2378,12 @@ func (c *VoteClient) mutate(ctx context.Context, m *VoteMutation) (Value, error)
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		Coin, Ledger, Legacy, Misfit, Post, Secret, Tag, Ticket, Vote []ent.Hook
+		Bill, Coin, Ledger, Legacy, Misfit, Parcel, Post, Secret, Tag, Ticket, Usurper,
+		Vote []ent.Hook
 	}
 	inters struct {
-		Coin, Ledger, Legacy, Misfit, Post, Secret, Tag, Ticket, Vote []ent.Interceptor
+		Bill, Coin, Ledger, Legacy, Misfit, Parcel, Post, Secret, Tag, Ticket, Usurper,
+		Vote []ent.Interceptor
 	}
 )
 

@@ -12,14 +12,17 @@ import (
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+	"github.com/idgen/idgen/integration/entdb/shapes/bill"
 	"github.com/idgen/idgen/integration/entdb/shapes/coin"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/legacy"
 	"github.com/idgen/idgen/integration/entdb/shapes/misfit"
+	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
 	"github.com/idgen/idgen/integration/entdb/shapes/ticket"
+	"github.com/idgen/idgen/integration/entdb/shapes/usurper"
 	"github.com/idgen/idgen/integration/entdb/shapes/vote"
 )
 
@@ -81,15 +84,18 @@ var (
 func checkColumn(t, c string) error {
 	initCheck.Do(func() {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
-			coin.Table:   coin.ValidColumn,
-			ledger.Table: ledger.ValidColumn,
-			legacy.Table: legacy.ValidColumn,
-			misfit.Table: misfit.ValidColumn,
-			post.Table:   post.ValidColumn,
-			secret.Table: secret.ValidColumn,
-			tag.Table:    tag.ValidColumn,
-			ticket.Table: ticket.ValidColumn,
-			vote.Table:   vote.ValidColumn,
+			bill.Table:    bill.ValidColumn,
+			coin.Table:    coin.ValidColumn,
+			ledger.Table:  ledger.ValidColumn,
+			legacy.Table:  legacy.ValidColumn,
+			misfit.Table:  misfit.ValidColumn,
+			parcel.Table:  parcel.ValidColumn,
+			post.Table:    post.ValidColumn,
+			secret.Table:  secret.ValidColumn,
+			tag.Table:     tag.ValidColumn,
+			ticket.Table:  ticket.ValidColumn,
+			usurper.Table: usurper.ValidColumn,
+			vote.Table:    vote.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

@@ -15,7 +15,7 @@ import (
 type Post struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"segment"`
+	ID int64 `json:"id,omitempty" idgen:"segment" enthook:"int64"`
 	// Slug holds the value of the "slug" field.
 	Slug string `json:"slug,omitempty"`
 	// Body holds the value of the "body" field.

@@ -22,9 +22,12 @@ type Tag struct {
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the TagQuery when eager-loading is set.
 	Edges        TagEdges `json:"edges"`
+	bill_pins    *int
 	coin_pins    *core.ID
 	ledger_pins  *uint64
 	legacy_pins  *int
+	parcel_tags  *core.ID
+	parcel_pins  *core.ID
 	post_pins    *int64
 	ticket_pins  *string
 	selectValues sql.SelectValues
@@ -123,15 +126,21 @@ func (*Tag) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullInt64)
 		case tag.FieldName:
 			values[i] = new(sql.NullString)
-		case tag.ForeignKeys[0]: // coin_pins
+		case tag.ForeignKeys[0]: // bill_pins
+			values[i] = new(sql.NullInt64)
+		case tag.ForeignKeys[1]: // coin_pins
 			values[i] = &sql.NullScanner{S: new(core.ID)}
-		case tag.ForeignKeys[1]: // ledger_pins
+		case tag.ForeignKeys[2]: // ledger_pins
 			values[i] = new(sql.NullInt64)
-		case tag.ForeignKeys[2]: // legacy_pins
+		case tag.ForeignKeys[3]: // legacy_pins
 			values[i] = new(sql.NullInt64)
-		case tag.ForeignKeys[3]: // post_pins
+		case tag.ForeignKeys[4]: // parcel_tags
+			values[i] = &sql.NullScanner{S: new(core.ID)}
+		case tag.ForeignKeys[5]: // parcel_pins
+			values[i] = &sql.NullScanner{S: new(core.ID)}
+		case tag.ForeignKeys[6]: // post_pins
 			values[i] = new(sql.NullInt64)
-		case tag.ForeignKeys[4]: // ticket_pins
+		case tag.ForeignKeys[7]: // ticket_pins
 			values[i] = new(sql.NullString)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -161,34 +170,55 @@ func (_m *Tag) assignValues(columns []string, values []any) error {
 				_m.Name = value.String
 			}
 		case tag.ForeignKeys[0]:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for edge-field bill_pins", value)
+			} else if value.Valid {
+				_m.bill_pins = new(int)
+				*_m.bill_pins = int(value.Int64)
+			}
+		case tag.ForeignKeys[1]:
 			if value, ok := values[i].(*sql.NullScanner); !ok {
 				return fmt.Errorf("unexpected type %T for field coin_pins", values[i])
 			} else if value.Valid {
 				_m.coin_pins = new(core.ID)
 				*_m.coin_pins = *value.S.(*core.ID)
 			}
-		case tag.ForeignKeys[1]:
+		case tag.ForeignKeys[2]:
 			if value, ok := values[i].(*sql.NullInt64); !ok {
 				return fmt.Errorf("unexpected type %T for edge-field ledger_pins", value)
 			} else if value.Valid {
 				_m.ledger_pins = new(uint64)
 				*_m.ledger_pins = uint64(value.Int64)
 			}
-		case tag.ForeignKeys[2]:
+		case tag.ForeignKeys[3]:
 			if value, ok := values[i].(*sql.NullInt64); !ok {
 				return fmt.Errorf("unexpected type %T for edge-field legacy_pins", value)
 			} else if value.Valid {
 				_m.legacy_pins = new(int)
 				*_m.legacy_pins = int(value.Int64)
 			}
-		case tag.ForeignKeys[3]:
+		case tag.ForeignKeys[4]:
+			if value, ok := values[i].(*sql.NullScanner); !ok {
+				return fmt.Errorf("unexpected type %T for field parcel_tags", values[i])
+			} else if value.Valid {
+				_m.parcel_tags = new(core.ID)
+				*_m.parcel_tags = *value.S.(*core.ID)
+			}
+		case tag.ForeignKeys[5]:
+			if value, ok := values[i].(*sql.NullScanner); !ok {
+				return fmt.Errorf("unexpected type %T for field parcel_pins", values[i])
+			} else if value.Valid {
+				_m.parcel_pins = new(core.ID)
+				*_m.parcel_pins = *value.S.(*core.ID)
+			}
+		case tag.ForeignKeys[6]:
 			if value, ok := values[i].(*sql.NullInt64); !ok {
 				return fmt.Errorf("unexpected type %T for edge-field post_pins", value)
 			} else if value.Valid {
 				_m.post_pins = new(int64)
 				*_m.post_pins = int64(value.Int64)
 			}
-		case tag.ForeignKeys[4]:
+		case tag.ForeignKeys[7]:
 			if value, ok := values[i].(*sql.NullString); !ok {
 				return fmt.Errorf("unexpected type %T for field ticket_pins", values[i])
 			} else if value.Valid {

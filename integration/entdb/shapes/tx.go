@@ -14,6 +14,8 @@ import (
 // Tx is a transactional client that is created by calling Client.Tx().
 type Tx struct {
 	config
+	// Bill is the client for interacting with the Bill builders.
+	Bill *BillClient
 	// Coin is the client for interacting with the Coin builders.
 	Coin *CoinClient
 	// Ledger is the client for interacting with the Ledger builders.
@@ -22,6 +24,8 @@ type Tx struct {
 	Legacy *LegacyClient
 	// Misfit is the client for interacting with the Misfit builders.
 	Misfit *MisfitClient
+	// Parcel is the client for interacting with the Parcel builders.
+	Parcel *ParcelClient
 	// Post is the client for interacting with the Post builders.
 	Post *PostClient
 	// Secret is the client for interacting with the Secret builders.
@@ -30,6 +34,8 @@ type Tx struct {
 	Tag *TagClient
 	// Ticket is the client for interacting with the Ticket builders.
 	Ticket *TicketClient
+	// Usurper is the client for interacting with the Usurper builders.
+	Usurper *UsurperClient
 	// Vote is the client for interacting with the Vote builders.
 	Vote *VoteClient
 
@@ -163,14 +169,17 @@ func (tx *Tx) Client() *Client {
 }
 
 func (tx *Tx) init() {
+	tx.Bill = NewBillClient(tx.config)
 	tx.Coin = NewCoinClient(tx.config)
 	tx.Ledger = NewLedgerClient(tx.config)
 	tx.Legacy = NewLegacyClient(tx.config)
 	tx.Misfit = NewMisfitClient(tx.config)
+	tx.Parcel = NewParcelClient(tx.config)
 	tx.Post = NewPostClient(tx.config)
 	tx.Secret = NewSecretClient(tx.config)
 	tx.Tag = NewTagClient(tx.config)
 	tx.Ticket = NewTicketClient(tx.config)
+	tx.Usurper = NewUsurperClient(tx.config)
 	tx.Vote = NewVoteClient(tx.config)
 }
 
@@ -181,7 +190,7 @@ func (tx *Tx) init() {
 // of them in order to commit or rollback the transaction.
 //
 // If a closed transaction is embedded in one of the generated entities, and the entity
-// applies a query, for example: Coin.QueryXXX(), the query will be executed
+// applies a query, for example: Bill.QueryXXX(), the query will be executed
 // through the driver which created this transaction.
 //
 // Note that txDriver is not goroutine safe.

@@ -9,6 +9,9 @@ import (
 // Event is the predicate function for event builders.
 type Event func(*sql.Selector)
 
+// Invoice is the predicate function for invoice builders.
+type Invoice func(*sql.Selector)
+
 // Item is the predicate function for item builders.
 type Item func(*sql.Selector)
 

@@ -46,6 +46,17 @@ func (Event) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Snowflake()} }
 // Fields of Event.
 func (Event) Fields() []ent.Field { return []ent.Field{note()} }
 
+// Invoice has a snowflake id, and a gapless number for each tenant.
+type Invoice struct{ ent.Schema }
+
+// Mixin of Invoice.
+func (Invoice) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Snowflake()} }
+
+// Fields of Invoice.
+func (Invoice) Fields() []ent.Field {
+	return []ent.Field{field.Int64("tenant"), enthook.GaplessField("number", "invoice", enthook.Per("tenant")), note()}
+}
+
 // PlainOrder is Order with an auto-increment id.
 type PlainOrder struct{ ent.Schema }
 

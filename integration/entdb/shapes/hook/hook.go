@@ -9,6 +9,18 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes"
 )
 
+// The BillFunc type is an adapter to allow the use of ordinary
+// function as Bill mutator.
+type BillFunc func(context.Context, *shapes.BillMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f BillFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.BillMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.BillMutation", m)
+}
+
 // The CoinFunc type is an adapter to allow the use of ordinary
 // function as Coin mutator.
 type CoinFunc func(context.Context, *shapes.CoinMutation) (shapes.Value, error)
@@ -57,6 +69,18 @@ func (f MisfitFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.MisfitMutation", m)
 }
 
+// The ParcelFunc type is an adapter to allow the use of ordinary
+// function as Parcel mutator.
+type ParcelFunc func(context.Context, *shapes.ParcelMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ParcelFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.ParcelMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.ParcelMutation", m)
+}
+
 // The PostFunc type is an adapter to allow the use of ordinary
 // function as Post mutator.
 type PostFunc func(context.Context, *shapes.PostMutation) (shapes.Value, error)
@@ -103,6 +127,18 @@ func (f TicketFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.TicketMutation", m)
+}
+
+// The UsurperFunc type is an adapter to allow the use of ordinary
+// function as Usurper mutator.
+type UsurperFunc func(context.Context, *shapes.UsurperMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f UsurperFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.UsurperMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.UsurperMutation", m)
 }
 
 // The VoteFunc type is an adapter to allow the use of ordinary

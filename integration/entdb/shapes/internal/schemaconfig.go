@@ -7,6 +7,7 @@ import "context"
 // SchemaConfig represents alternative schema names for all tables
 // that can be passed at runtime.
 type SchemaConfig struct {
+	Bill       string // Bill table.
 	Coin       string // Coin table.
 	CoinTags   string // Coin-tags->Tag table.
 	Ledger     string // Ledger table.
@@ -14,6 +15,7 @@ type SchemaConfig struct {
 	Legacy     string // Legacy table.
 	LegacyTags string // Legacy-tags->Tag table.
 	Misfit     string // Misfit table.
+	Parcel     string // Parcel table.
 	Post       string // Post table.
 	PostTags   string // Post-tags->Tag table.
 	PostVoters string // Post-voters->Tag table.
@@ -21,6 +23,7 @@ type SchemaConfig struct {
 	Tag        string // Tag table.
 	Ticket     string // Ticket table.
 	TicketTags string // Ticket-tags->Tag table.
+	Usurper    string // Usurper table.
 	Vote       string // Vote table.
 }
 

@@ -9,6 +9,37 @@ import (
 )
 
 var (
+	// BillsColumns holds the columns for the "bills" table.
+	BillsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "slug", Type: field.TypeString, Unique: true},
+		{Name: "region", Type: field.TypeString, Default: "eu"},
+		{Name: "issued_at", Type: field.TypeTime, Nullable: true},
+		{Name: "number", Type: field.TypeString},
+		{Name: "line", Type: field.TypeInt32, Nullable: true},
+		{Name: "shop_id", Type: field.TypeInt, Nullable: true},
+	}
+	// BillsTable holds the schema information for the "bills" table.
+	BillsTable = &schema.Table{
+		Name:       "bills",
+		Columns:    BillsColumns,
+		PrimaryKey: []*schema.Column{BillsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "bills_tags_shop",
+				Columns:    []*schema.Column{BillsColumns[6]},
+				RefColumns: []*schema.Column{TagsColumns[0]},
+				OnDelete:   schema.SetNull,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "bill_shop_id_number",
+				Unique:  true,
+				Columns: []*schema.Column{BillsColumns[6], BillsColumns[4]},
+			},
+		},
+	}
 	// CoinsColumns holds the columns for the "coins" table.
 	CoinsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
@@ -56,6 +87,22 @@ var (
 		Columns:    MisfitsColumns,
 		PrimaryKey: []*schema.Column{MisfitsColumns[0]},
 	}
+	// ParcelsColumns holds the columns for the "parcels" table.
+	ParcelsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64},
+		{Name: "slug", Type: field.TypeString, Unique: true},
+		{Name: "body", Type: field.TypeString, Nullable: true},
+		{Name: "user_id", Type: field.TypeInt64, Default: 0},
+		{Name: "public", Type: field.TypeInt64, Unique: true},
+		{Name: "short", Type: field.TypeString, Nullable: true},
+		{Name: "checked", Type: field.TypeString},
+	}
+	// ParcelsTable holds the schema information for the "parcels" table.
+	ParcelsTable = &schema.Table{
+		Name:       "parcels",
+		Columns:    ParcelsColumns,
+		PrimaryKey: []*schema.Column{ParcelsColumns[0]},
+	}
 	// PostsColumns holds the columns for the "posts" table.
 	PostsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
@@ -85,9 +132,12 @@ var (
 	TagsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
 		{Name: "name", Type: field.TypeString, Unique: true},
+		{Name: "bill_pins", Type: field.TypeInt, Nullable: true},
 		{Name: "coin_pins", Type: field.TypeInt64, Nullable: true},
 		{Name: "ledger_pins", Type: field.TypeUint64, Nullable: true},
 		{Name: "legacy_pins", Type: field.TypeInt, Nullable: true},
+		{Name: "parcel_tags", Type: field.TypeInt64, Nullable: true},
+		{Name: "parcel_pins", Type: field.TypeInt64, Nullable: true},
 		{Name: "post_pins", Type: field.TypeInt64, Nullable: true},
 		{Name: "ticket_pins", Type: field.TypeString, Nullable: true},
 	}
@@ -98,32 +148,50 @@ var (
 		PrimaryKey: []*schema.Column{TagsColumns[0]},
 		ForeignKeys: []*schema.ForeignKey{
 			{
-				Symbol:     "tags_coins_pins",
+				Symbol:     "tags_bills_pins",
 				Columns:    []*schema.Column{TagsColumns[2]},
+				RefColumns: []*schema.Column{BillsColumns[0]},
+				OnDelete:   schema.SetNull,
+			},
+			{
+				Symbol:     "tags_coins_pins",
+				Columns:    []*schema.Column{TagsColumns[3]},
 				RefColumns: []*schema.Column{CoinsColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "tags_ledgers_pins",
-				Columns:    []*schema.Column{TagsColumns[3]},
+				Columns:    []*schema.Column{TagsColumns[4]},
 				RefColumns: []*schema.Column{LedgersColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "tags_legacies_pins",
-				Columns:    []*schema.Column{TagsColumns[4]},
+				Columns:    []*schema.Column{TagsColumns[5]},
 				RefColumns: []*schema.Column{LegaciesColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
+				Symbol:     "tags_parcels_tags",
+				Columns:    []*schema.Column{TagsColumns[6]},
+				RefColumns: []*schema.Column{ParcelsColumns[0]},
+				OnDelete:   schema.SetNull,
+			},
+			{
+				Symbol:     "tags_parcels_pins",
+				Columns:    []*schema.Column{TagsColumns[7]},
+				RefColumns: []*schema.Column{ParcelsColumns[0]},
+				OnDelete:   schema.SetNull,
+			},
+			{
 				Symbol:     "tags_posts_pins",
-				Columns:    []*schema.Column{TagsColumns[5]},
+				Columns:    []*schema.Column{TagsColumns[8]},
 				RefColumns: []*schema.Column{PostsColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "tags_tickets_pins",
-				Columns:    []*schema.Column{TagsColumns[6]},
+				Columns:    []*schema.Column{TagsColumns[9]},
 				RefColumns: []*schema.Column{TicketsColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
@@ -140,6 +208,16 @@ var (
 		Name:       "tickets",
 		Columns:    TicketsColumns,
 		PrimaryKey: []*schema.Column{TicketsColumns[0]},
+	}
+	// UsurpersColumns holds the columns for the "usurpers" table.
+	UsurpersColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+	}
+	// UsurpersTable holds the schema information for the "usurpers" table.
+	UsurpersTable = &schema.Table{
+		Name:       "usurpers",
+		Columns:    UsurpersColumns,
+		PrimaryKey: []*schema.Column{UsurpersColumns[0]},
 	}
 	// VotesColumns holds the columns for the "votes" table.
 	VotesColumns = []*schema.Column{
@@ -302,14 +380,17 @@ var (
 	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
+		BillsTable,
 		CoinsTable,
 		LedgersTable,
 		LegaciesTable,
 		MisfitsTable,
+		ParcelsTable,
 		PostsTable,
 		SelectTable,
 		TagsTable,
 		TicketsTable,
+		UsurpersTable,
 		VotesTable,
 		CoinTagsTable,
 		LedgerTagsTable,
@@ -320,14 +401,18 @@ var (
 )
 
 func init() {
+	BillsTable.ForeignKeys[0].RefTable = TagsTable
 	SelectTable.Annotation = &entsql.Annotation{
 		Table: "select",
 	}
-	TagsTable.ForeignKeys[0].RefTable = CoinsTable
-	TagsTable.ForeignKeys[1].RefTable = LedgersTable
-	TagsTable.ForeignKeys[2].RefTable = LegaciesTable
-	TagsTable.ForeignKeys[3].RefTable = PostsTable
-	TagsTable.ForeignKeys[4].RefTable = TicketsTable
+	TagsTable.ForeignKeys[0].RefTable = BillsTable
+	TagsTable.ForeignKeys[1].RefTable = CoinsTable
+	TagsTable.ForeignKeys[2].RefTable = LedgersTable
+	TagsTable.ForeignKeys[3].RefTable = LegaciesTable
+	TagsTable.ForeignKeys[4].RefTable = ParcelsTable
+	TagsTable.ForeignKeys[5].RefTable = ParcelsTable
+	TagsTable.ForeignKeys[6].RefTable = PostsTable
+	TagsTable.ForeignKeys[7].RefTable = TicketsTable
 	VotesTable.ForeignKeys[0].RefTable = PostsTable
 	VotesTable.ForeignKeys[1].RefTable = TagsTable
 	CoinTagsTable.ForeignKeys[0].RefTable = CoinsTable

@@ -6,6 +6,9 @@ import (
 	"entgo.io/ent/dialect/sql"
 )
 
+// Bill is the predicate function for bill builders.
+type Bill func(*sql.Selector)
+
 // Coin is the predicate function for coin builders.
 type Coin func(*sql.Selector)
 
@@ -18,6 +21,9 @@ type Legacy func(*sql.Selector)
 // Misfit is the predicate function for misfit builders.
 type Misfit func(*sql.Selector)
 
+// Parcel is the predicate function for parcel builders.
+type Parcel func(*sql.Selector)
+
 // Post is the predicate function for post builders.
 type Post func(*sql.Selector)
 
@@ -29,6 +35,9 @@ type Tag func(*sql.Selector)
 
 // Ticket is the predicate function for ticket builders.
 type Ticket func(*sql.Selector)
+
+// Usurper is the predicate function for usurper builders.
+type Usurper func(*sql.Selector)
 
 // Vote is the predicate function for vote builders.
 type Vote func(*sql.Selector)

@@ -5,7 +5,10 @@ package runtime
 import (
 	"context"
 
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/integration/entdb/shapes/bill"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
+	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
 	"github.com/idgen/idgen/integration/entdb/shapes/schema"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
@@ -20,6 +23,22 @@ import (
 // (default values, validators, hooks and policies) and stitches it
 // to their package variables.
 func init() {
+	billFields := schema.Bill{}.Fields()
+	_ = billFields
+	// billDescRegion is the schema descriptor for region field.
+	billDescRegion := billFields[2].Descriptor()
+	// bill.DefaultRegion holds the default value on creation for the region field.
+	bill.DefaultRegion = billDescRegion.Default.(string)
+	// billDescNumber is the schema descriptor for number field.
+	billDescNumber := billFields[4].Descriptor()
+	// bill.DefaultNumber holds the default value on creation for the number field.
+	bill.DefaultNumber = billDescNumber.Default.(func() string)
+	// bill.NumberValidator is a validator for the "number" field. It is called by the builders before save.
+	bill.NumberValidator = billDescNumber.Validators[0].(func(string) error)
+	// billDescLine is the schema descriptor for line field.
+	billDescLine := billFields[5].Descriptor()
+	// bill.LineValidator is a validator for the "line" field. It is called by the builders before save.
+	bill.LineValidator = billDescLine.Validators[0].(func(int32) error)
 	ledgerMixin := schema.Ledger{}.Mixin()
 	ledgerMixinFields0 := ledgerMixin[0].Fields()
 	_ = ledgerMixinFields0
@@ -31,6 +50,41 @@ func init() {
 	ledger.DefaultID = ledgerDescID.Default.(func() uint64)
 	// ledger.IDValidator is a validator for the "id" field. It is called by the builders before save.
 	ledger.IDValidator = ledgerDescID.Validators[0].(func(uint64) error)
+	parcelMixin := schema.Parcel{}.Mixin()
+	parcelHooks := schema.Parcel{}.Hooks()
+	parcel.Hooks[0] = parcelHooks[0]
+	parcelMixinFields0 := parcelMixin[0].Fields()
+	_ = parcelMixinFields0
+	parcelFields := schema.Parcel{}.Fields()
+	_ = parcelFields
+	// parcelDescUserID is the schema descriptor for user_id field.
+	parcelDescUserID := parcelFields[0].Descriptor()
+	// parcel.DefaultUserID holds the default value on creation for the user_id field.
+	parcel.DefaultUserID = parcelDescUserID.Default.(int64)
+	// parcelDescPublic is the schema descriptor for public field.
+	parcelDescPublic := parcelFields[1].Descriptor()
+	// parcel.DefaultPublic holds the default value on creation for the public field.
+	parcel.DefaultPublic = parcelDescPublic.Default.(func() int64)
+	// parcel.PublicValidator is a validator for the "public" field. It is called by the builders before save.
+	parcel.PublicValidator = parcelDescPublic.Validators[0].(func(int64) error)
+	// parcelDescShort is the schema descriptor for short field.
+	parcelDescShort := parcelFields[2].Descriptor()
+	// parcel.DefaultShort holds the default value on creation for the short field.
+	parcel.DefaultShort = parcelDescShort.Default.(func() string)
+	// parcel.ShortValidator is a validator for the "short" field. It is called by the builders before save.
+	parcel.ShortValidator = parcelDescShort.Validators[0].(func(string) error)
+	// parcelDescChecked is the schema descriptor for checked field.
+	parcelDescChecked := parcelFields[3].Descriptor()
+	// parcel.DefaultChecked holds the default value on creation for the checked field.
+	parcel.DefaultChecked = parcelDescChecked.Default.(func() string)
+	// parcel.CheckedValidator is a validator for the "checked" field. It is called by the builders before save.
+	parcel.CheckedValidator = parcelDescChecked.Validators[0].(func(string) error)
+	// parcelDescID is the schema descriptor for id field.
+	parcelDescID := parcelMixinFields0[0].Descriptor()
+	// parcel.DefaultID holds the default value on creation for the id field.
+	parcel.DefaultID = parcelDescID.Default.(func() core.ID)
+	// parcel.IDValidator is a validator for the "id" field. It is called by the builders before save.
+	parcel.IDValidator = parcelDescID.Validators[0].(func(int64) error)
 	postMixin := schema.Post{}.Mixin()
 	postMixinFields0 := postMixin[0].Fields()
 	_ = postMixinFields0

@@ -69,3 +69,12 @@ type Misfit struct{ ent.Schema }
 func (Misfit) Fields() []ent.Field {
 	return []ent.Field{field.Int32("id").StructTag(`idgen:"snowflake"`)}
 }
+
+// Usurper declares an id of its own, over the mixin's.
+type Usurper struct{ ent.Schema }
+
+// Mixin of Usurper.
+func (Usurper) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Snowflake()} }
+
+// Fields of Usurper.
+func (Usurper) Fields() []ent.Field { return []ent.Field{field.Int64("id")} }

@@ -80,9 +80,12 @@ var Columns = []string{
 // ForeignKeys holds the SQL foreign-keys that are owned by the "tags"
 // table and are not defined as standalone fields in the schema.
 var ForeignKeys = []string{
+	"bill_pins",
 	"coin_pins",
 	"ledger_pins",
 	"legacy_pins",
+	"parcel_tags",
+	"parcel_pins",
 	"post_pins",
 	"ticket_pins",
 }
