@@ -90,7 +90,8 @@ func TestLockedCountersStarveNobody(t *testing.T) {
 		require.Eventually(t, func() bool { return db.Stats().InUse > 8 }, time.Minute, time.Millisecond)
 
 		must(t)(gen.Snowflake().Next(t.Context()))
-		assert.EqualValues(t, 1, must(t)(gen.Segment("free").Next(t.Context())))
+		// This name sorts last, because MariaDB also locks the gap before each locked key.
+		assert.EqualValues(t, 1, must(t)(gen.Segment("unlocked").Next(t.Context())))
 		require.NoError(t, locker.Rollback())
 		assert.Greater(t, must(t)(gen.Segment(name(0)).Next(t.Context())), int64(1000))
 	})
