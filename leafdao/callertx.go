@@ -17,11 +17,13 @@ type Tx interface {
 
 type txKey struct{}
 
-// WithTx tells the store that the caller is inside tx. Only SQLite uses it: there
-// a second connection would wait for the caller's, so ids are reserved in tx
-// itself. If tx is rolled back, another process may issue them again. A tx on
-// another database file than the store's is ignored, if the store's pool was idle
-// at [core.New] or has served it since; databases in memory cannot be told apart.
+// WithTx tells the store that the caller is inside tx. Gapless numbers are drawn in
+// it on every database. Other ids need it only on SQLite, where a second connection
+// would wait for the caller's, so they are reserved in tx itself. If tx is
+// rolled back, another process may issue them again.
+//
+// A tx on another SQLite file than the store's is ignored, if the store's pool was
+// idle at [core.New] or has served it since. Databases in memory cannot be told apart.
 func WithTx(ctx context.Context, tx Tx) context.Context {
 	if v := reflect.ValueOf(tx); v.Kind() == reflect.Pointer && v.IsNil() {
 		tx = nil

@@ -14,29 +14,45 @@ import (
 type dialect struct {
 	// embedded is set for SQLite: one writer at a time, and perhaps one connection.
 	embedded bool
-	// begin starts a transaction that will write.
-	begin []string
+	// numbered is set if placeholders are $1, $2, ….
+	numbered bool
+	// quote goes around an identifier.
+	quote    string
+	classify func(error) fault
+
+	// begin starts a transaction.
+	begin string
 	// forUpdate makes a SELECT lock its rows.
 	forUpdate string
 	// skipDuplicate follows an INSERT; %s is the key column. Without it, a duplicate is an error.
 	skipDuplicate string
-	// nowMillis is the database's clock, in Unix milliseconds.
-	nowMillis string
-	// numbered is set if placeholders are $1, $2, ….
-	numbered bool
-	classify func(error) fault
+	// nowMillis is the database's clock in Unix milliseconds, and timestamp is its clock for a column.
+	nowMillis, timestamp string
+	// maybeEmpty is the placeholder of a text that may be empty.
+	maybeEmpty string
+
+	// The rest is for servers only.
+
+	// commitIfOpen follows each write. The session may have autocommit off, or have
+	// been left inside a transaction.
+	commitIfOpen string
+	// rollbackIfOpen ends a transaction that a statement may have started by itself.
+	rollbackIfOpen string
+	// addToCounter runs "SET max_id = max_id + amount" and returns the sum.
+	addToCounter func(ctx context.Context, q session, u counterUpdate) (maxID, changed int64, err error)
+	// countUniqueIndexes takes a schema, a table and a column. It is empty where an
+	// INSERT with skipDuplicate fails by itself for want of such an index.
+	countUniqueIndexes string
+	// schemasWithTable lists the schemas that have a table of the given name.
+	schemasWithTable string
+	// sessionAge gives the seconds since the server's session began. It is empty where
+	// no pool is known to lie between database/sql and the server's sessions.
+	sessionAge string
+	// inspect asks the server what it is, and where the session finds the tables.
+	inspect func(ctx context.Context, q session, tables []*table) (server, error)
+	// ddlHazard says why no table may be created here, and what to do. It is "" if one may.
+	ddlHazard func(ctx context.Context, q session, table string) (string, error)
 }
-
-// fault is what a driver's error means to us.
-type fault int
-
-const (
-	unavailable  fault = iota // may pass; the generator tries again later
-	conflict                  // lost against another transaction; try again at once
-	missingTable              // create it
-	duplicate                 // another process created the same table or row first
-	refused                   // will not pass
-)
 
 func dialectOf(d schema.Dialect) (dialect, error) {
 	switch d {
@@ -47,15 +63,35 @@ func dialectOf(d schema.Dialect) (dialect, error) {
 	case schema.SQLite:
 		return sqliteDialect(), nil
 	}
-	return dialect{}, fmt.Errorf("%w dialect %q: set Dialect to schema.MySQL, schema.Postgres or schema.SQLite", core.ErrUnsupported, string(d))
+	return dialect{}, fmt.Errorf("%w dialect %q: idgen keeps its tables in MySQL, MariaDB, PostgreSQL or SQLite. "+
+		"If the database is one of those, set Dialect to schema.MySQL, schema.Postgres or schema.SQLite. "+
+		"If not, open one of those for idgen, make a generator on it with leafdao.New and core.New, "+
+		"and set the keys yourself from Next", core.ErrUnsupported, string(d))
 }
 
-// bind rewrites the ? placeholders of one of our own statements.
+// bind rewrites the ? placeholders of one of our own statements. A quoted name may hold a ? too.
 func (d *dialect) bind(query string) string {
-	for n := 1; d.numbered && strings.Contains(query, "?"); n++ {
-		query = strings.Replace(query, "?", "$"+strconv.Itoa(n), 1)
+	if !d.numbered {
+		return query
 	}
-	return query
+	var bound strings.Builder
+	quoted, n := false, 0
+	for _, c := range []byte(query) {
+		if c == '"' {
+			quoted = !quoted
+		}
+		if c == '?' && !quoted {
+			n++
+			bound.WriteString("$" + strconv.Itoa(n))
+		} else {
+			bound.WriteByte(c)
+		}
+	}
+	return bound.String()
+}
+
+func (d *dialect) quoteName(name string) string {
+	return d.quote + strings.ReplaceAll(name, d.quote, d.quote+d.quote) + d.quote
 }
 
 func (d *dialect) onDuplicate(key string) string {
@@ -70,15 +106,4 @@ func (d *dialect) statementContext(ctx context.Context) context.Context {
 		return context.WithoutCancel(ctx)
 	}
 	return ctx
-}
-
-// classifyState reads the standard part of a SQLSTATE.
-func classifyState(state string) fault {
-	switch state[:min(len(state), 2)] {
-	case "40":
-		return conflict
-	case "0A", "22", "23", "28", "3D", "3F", "42":
-		return refused
-	}
-	return unavailable
 }

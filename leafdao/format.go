@@ -1,7 +1,9 @@
 package leafdao
 
 import (
+	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/schema"
@@ -17,6 +19,32 @@ const (
 	LeafAlloc
 )
 
+// UnmarshalText reads "id_segment" or "leaf_alloc" in any letter case, their short forms
+// "segment" and "leaf", the names of the constants, or their numbers. Empty text is the default.
+func (f *Format) UnmarshalText(text []byte) error {
+	switch strings.ToLower(strings.TrimSpace(string(text))) {
+	case "", "0", "segment", "idsegment", "id_segment", "id-segment":
+		*f = IDSegment
+	case "1", "leaf", "leafalloc", "leaf_alloc", "leaf-alloc":
+		*f = LeafAlloc
+	default:
+		return fmt.Errorf("%w: the format %q is neither id_segment nor leaf", core.ErrInvalidConfig, text)
+	}
+	return nil
+}
+
+// UnmarshalJSON reads a number as well as a string.
+func (f *Format) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) != nil {
+		return f.UnmarshalText(data)
+	}
+	if string(data) == "null" {
+		return nil
+	}
+	return f.UnmarshalText([]byte(text))
+}
+
 // format is what the SQL needs to know of a Format.
 type format struct {
 	table     schema.Table
@@ -29,19 +57,20 @@ type format struct {
 	touch, columns, values string
 }
 
-func (f Format) describe() (format, error) {
+// describe takes the expression for the time of a write.
+func (f Format) describe(now string) (format, error) {
 	switch f {
 	case IDSegment:
 		return format{
 			table: schema.Segment, key: "business_type", keyLength: 64,
-			touch:   "version = CASE WHEN version < 2147483647 THEN version + 1 ELSE 0 END, updated_at = CURRENT_TIMESTAMP",
-			columns: "version, created_at, updated_at", values: "0, CURRENT_TIMESTAMP, CURRENT_TIMESTAMP",
+			touch:   "version = CASE WHEN version < 2147483647 THEN version + 1 ELSE 0 END, updated_at = " + now,
+			columns: "version, created_at, updated_at", values: "1, " + now + ", " + now,
 		}, nil
 	case LeafAlloc:
 		return format{
 			table: schema.LeafAlloc, key: "biz_tag", keyLength: 128, offset: 1,
-			touch:   "update_time = CURRENT_TIMESTAMP",
-			columns: "update_time", values: "CURRENT_TIMESTAMP",
+			touch:   "update_time = " + now,
+			columns: "update_time", values: now,
 		}, nil
 	}
 	return format{}, fmt.Errorf("%w: Format %d is neither IDSegment nor LeafAlloc", core.ErrInvalidConfig, int(f))

@@ -3,26 +3,40 @@ package leafdao
 import (
 	"context"
 	"database/sql"
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/idgen/idgen/core"
 )
 
-// layoutRow is the worker_id of the row that records the layout. The primary key
-// makes the first writer's layout the only one.
-const layoutRow = -1
-
-var errNotSwapped = classifiedError{errors.New("another writer came first")}
+const (
+	// layoutRow is the worker_id of the row that records the layout. The primary key
+	// makes the first writer's layout the only one.
+	layoutRow = -1
+	// lockPatience is how long the write of a lease may take, before its row counts as
+	// locked and the generator tries another. On a slow database it grows.
+	lockPatience = time.Second
+)
 
 // ReadLeases implements [core.LeaseStore].
 func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.LeaseResult, error) {
 	var res core.LeaseResult
-	err := s.write(ctx, s.workers, func(ctx context.Context, q session) (err error) {
-		if res, err = s.readLeases(ctx, q, req.First, req.Last); err == nil && res.Layout == "" {
-			return &missingRow{s.insertLease(q, core.Lease{WorkerID: layoutRow}, req.Layout)}
+	err := s.write(ctx, s.workers, func(ctx context.Context, q session) error {
+		p, err := s.primary(ctx, q)
+		if err != nil {
+			return err
 		}
-		return err
+		if res, err = s.readLeases(ctx, q, p, req.First, req.Last); err != nil {
+			s.guard.doubt()
+			return err
+		}
+		if res.Layout == "" {
+			return &missingRow{s.insertWorkerRow(q, core.Lease{WorkerID: layoutRow}, req.Layout, statement{})}
+		}
+		// A lease that the old primary granted ends within one horizon.
+		res.FromTop = p.changedAt > 0 && req.Horizon > 0 && res.Now.Sub(time.UnixMilli(p.changedAt)) < req.Horizon
+		s.guard.leasesReadOn.Store(&p)
+		return nil
 	})
 	if err != nil {
 		return core.LeaseResult{}, err
@@ -30,22 +44,30 @@ func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.Lea
 	return res, nil
 }
 
-func (s *Store) readLeases(ctx context.Context, q session, first, last int64) (core.LeaseResult, error) {
+// readLeases reads on p, or with the zero p on whichever server takes transactions.
+func (s *Store) readLeases(ctx context.Context, q session, p primary, first, last int64) (core.LeaseResult, error) {
+	read, identity := q.each, "NULL"
+	if p.identity != "" {
+		read, identity = q.peek, q.call.server.identity
+	}
 	var res core.LeaseResult
-	err := q.each(ctx, statement{
-		"SELECT worker_id, holder, since_tick, ceiling_tick, version, layout, " + s.dialect.nowMillis + " FROM " + q.table +
+	err := read(ctx, statement{
+		"SELECT worker_id, holder, since_tick, ceiling_tick, version, layout, " + s.dialect.nowMillis + ", " + identity + " FROM " + q.table +
 			" WHERE worker_id = ? OR worker_id BETWEEN ? AND ? ORDER BY worker_id",
-		[]any{layoutRow, first, last},
+		[]any{layoutRow, max(first, 0), last},
 	}, func(rows *sql.Rows) error {
 		var l core.Lease
 		var layout string
 		var now int64
-		if err := rows.Scan(&l.WorkerID, &l.Holder, &l.Since, &l.Ceiling, &l.Version, &layout, &now); err != nil {
+		var server sql.NullString
+		switch err := rows.Scan(&l.WorkerID, &l.Holder, &l.Since, &l.Ceiling, &l.Version, &layout, &now, &server); {
+		case err != nil:
 			return err
-		}
-		if l.WorkerID == layoutRow {
+		case server.String != p.identity:
+			return errStale
+		case l.WorkerID == layoutRow:
 			res.Layout, res.Now = layout, time.UnixMilli(now)
-		} else {
+		default:
 			res.Leases = append(res.Leases, l)
 		}
 		return nil
@@ -53,33 +75,58 @@ func (s *Store) readLeases(ctx context.Context, q session, first, last int64) (c
 	return res, err
 }
 
-// SwapLease implements [core.LeaseStore].
+// SwapLease implements [core.LeaseStore]. It does not wait long for a locked row.
 func (s *Store) SwapLease(ctx context.Context, req core.SwapRequest) (core.SwapResult, error) {
-	l := req.Lease
-	err := s.write(ctx, s.workers, func(ctx context.Context, q session) error {
-		swap := s.insertLease(q, l, "")
-		if !req.Create {
-			swap = statement{
-				"UPDATE " + q.table + " SET holder = ?, since_tick = ?, ceiling_tick = ?, version = ? WHERE worker_id = ? AND version = ?",
-				[]any{l.Holder, l.Since, l.Ceiling, l.Version, l.WorkerID, l.Version - 1},
-			}
-		}
-		changed, err := q.exec(ctx, swap)
-		if err == nil && changed != 1 || s.is(err, duplicate) {
-			return errNotSwapped
+	var swapped bool
+	err := s.write(ctx, s.workers, func(ctx context.Context, q session) (err error) {
+		if q.call == nil {
+			swapped, err = s.swapWorkerRow(ctx, q, req.Lease, req.Create, req.Lease.Version-1, statement{})
+		} else {
+			swapped, err = s.swapOnServer(ctx, q, req)
 		}
 		return err
 	})
-	if errors.Is(err, errNotSwapped) {
-		return core.SwapResult{}, nil
+	if err != nil || !swapped {
+		s.guard.doubt()
+		return core.SwapResult{}, err
 	}
-	return core.SwapResult{Swapped: err == nil}, err
+	return core.SwapResult{Swapped: true}, nil
 }
 
-func (s *Store) insertLease(q session, l core.Lease, layout string) statement {
-	return statement{
-		"INSERT INTO " + q.table + " (worker_id, holder, since_tick, ceiling_tick, version, layout) VALUES (?, ?, ?, ?, ?, ?)" +
-			s.dialect.onDuplicate("worker_id"),
-		[]any{l.WorkerID, l.Holder, l.Since, l.Ceiling, l.Version, layout},
+func (s *Store) swapOnServer(ctx context.Context, q session, req core.SwapRequest) (bool, error) {
+	var samePrimary statement
+	if p := s.guard.leasesReadOn.Load(); p != nil {
+		samePrimary = p.isServer(q)
 	}
+	began, patience := time.Now(), max(lockPatience, 2*time.Duration(s.swapTook.Load()))
+	brief, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	swapped, err := s.swapWorkerRow(brief, q, req.Lease, req.Create, req.Lease.Version-1, samePrimary)
+	s.swapTook.Store(int64(time.Since(began)))
+	if err != nil && brief.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("the row of worker id %d is locked, or the database is slow: no answer in %s", req.Lease.WorkerID, patience)
+	}
+	return swapped, err
+}
+
+// swapWorkerRow creates row, or replaces the one that has the given version, if condition holds.
+func (s *Store) swapWorkerRow(ctx context.Context, q session, row core.Lease, create bool, version int64, condition statement) (bool, error) {
+	swap := statement{
+		"UPDATE " + q.table + " SET holder = " + s.dialect.maybeEmpty + ", since_tick = ?, ceiling_tick = ?, version = ? WHERE worker_id = ? AND version = ?",
+		[]any{row.Holder, row.Since, row.Ceiling, row.Version, row.WorkerID, version},
+	}.and(condition)
+	if create {
+		swap = s.insertWorkerRow(q, row, "", condition)
+	}
+	changed, err := q.exec(ctx, swap)
+	if s.is(err, duplicate) {
+		return false, nil
+	}
+	return changed == 1, err
+}
+
+func (s *Store) insertWorkerRow(q session, row core.Lease, layout string, condition statement) statement {
+	text := s.dialect.maybeEmpty
+	return q.insert("worker_id", "holder, since_tick, ceiling_tick, version, layout",
+		statement{"?, " + text + ", ?, ?, ?, " + text, []any{row.WorkerID, row.Holder, row.Since, row.Ceiling, row.Version, layout}}, condition)
 }

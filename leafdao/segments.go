@@ -2,11 +2,8 @@ package leafdao
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -23,10 +20,19 @@ type Counter struct {
 
 // ReserveSegment implements [core.SegmentStore].
 func (s *Store) ReserveSegment(ctx context.Context, req core.SegmentRequest) (core.SegmentResult, error) {
+	if err := s.checkBiz(req.Biz); err != nil {
+		return core.SegmentResult{}, err
+	}
 	var res core.SegmentResult
-	err := s.moveCounter(ctx, req, func(c Counter) (highest int64, err error) {
-		res, err = req.Apply(c.Highest, c.Step)
-		return res.Last, err
+	err := s.write(ctx, s.counters, func(ctx context.Context, q session) (err error) {
+		res, err = s.reserve(ctx, q, req)
+		if errors.As(err, new(classifiedError)) && q.call != nil && !q.retry {
+			return errStale // the row that it objects to may be from memory or from a replica
+		}
+		if s.is(err, notOffered) {
+			s.guard.doubt()
+		}
+		return err
 	})
 	if err != nil {
 		return core.SegmentResult{}, err
@@ -34,86 +40,88 @@ func (s *Store) ReserveSegment(ctx context.Context, req core.SegmentRequest) (co
 	return res, nil
 }
 
+// reserve is one try at a reservation. For a biz that was used lately it is one statement.
+func (s *Store) reserve(ctx context.Context, q session, req core.SegmentRequest) (res core.SegmentResult, err error) {
+	p, err := s.primary(ctx, q)
+	if err != nil {
+		return res, err
+	}
+	row, known := s.recent.get(req.Biz)
+	if !known || row.readOn != p || q.retry || req.IfBelow > 0 {
+		if row, err = s.readCounter(ctx, q, req); err != nil {
+			return res, err
+		}
+		if row.gapEnd, err = s.gapEnd(ctx, q, p, row, req.Floor); err != nil {
+			return res, err
+		}
+		row.readOn = p
+	}
+	req.Floor = max(req.Floor, row.gapEnd+1)
+	if res, err = req.Apply(row.Highest, row.Step); err != nil {
+		return res, classifiedError{err}
+	}
+	if res.First > res.Last {
+		return res, nil
+	}
+	current, err := s.isCurrent(q, p)
+	if err != nil {
+		return res, err
+	}
+	if row.exists && res.First == row.Highest+1 && q.call != nil {
+		res, err = s.addToCounter(ctx, q, req, res, current)
+	} else {
+		err = s.setCounter(ctx, q, row, res.Last, current)
+	}
+	if err == nil && q.call != nil {
+		row.Highest, row.exists = res.Last, true
+		s.recent.put(req.Biz, row)
+	}
+	return res, err
+}
+
+// addToCounter takes as many ids as planned from wherever the counter is by now, so
+// that processes which share a biz never have to try again.
+func (s *Store) addToCounter(ctx context.Context, q session, req core.SegmentRequest, planned core.SegmentResult, condition statement) (core.SegmentResult, error) {
+	size := planned.Last - planned.First + 1
+	// Between these, Apply would also give the size ids that follow the counter.
+	least, most := req.Floor-1, highestID-size
+	if req.IfBelow > 0 {
+		most = min(most, req.IfBelow-1)
+	}
+	f := &s.format
+	maxID, changed, err := s.dialect.addToCounter(ctx, q, counterUpdate{size, f.touch, statement{
+		f.key + " = ? AND step = ? AND max_id BETWEEN ? AND ?", []any{req.Biz, planned.Step, least + f.offset, most + f.offset},
+	}.and(condition)})
+	if err = s.oneRowChanged(changed, err); err != nil {
+		return core.SegmentResult{}, err
+	}
+	last := maxID - f.offset
+	if last-size < least || last-size > most {
+		return core.SegmentResult{}, refusal("the database or a proxy reported %d as the new max_id, which it cannot be", maxID)
+	}
+	return core.SegmentResult{First: last - size + 1, Last: last, Previous: last - size, Step: planned.Step}, nil
+}
+
 // Raise makes sure that no id up to highest is reserved from now on, as is needed
 // after a restore. It never lowers a counter, and returns the row as it was. Ids
 // that generators have in hand are not affected.
 func (s *Store) Raise(ctx context.Context, biz string, highest int64) (before Counter, err error) {
-	if highest < 0 || highest == math.MaxInt64 {
-		return Counter{}, fmt.Errorf("%w: %d is outside 0 to %d", core.ErrInvalidID, highest, int64(math.MaxInt64-1))
+	if highest < 0 || highest > highestID {
+		return Counter{}, fmt.Errorf("%w: %d is outside 0 to %d", core.ErrInvalidID, highest, int64(highestID))
 	}
-	err = s.moveCounter(ctx, core.SegmentRequest{Biz: biz}, func(c Counter) (int64, error) {
-		before = c
-		return highest, nil
+	if err := s.checkBiz(biz); err != nil {
+		return Counter{}, err
+	}
+	err = s.write(ctx, s.counters, func(ctx context.Context, q session) error {
+		q.retry = true // what it returns must be the primary's row
+		row, err := s.readCounter(ctx, q, core.SegmentRequest{Biz: biz})
+		before = row.Counter
+		if err != nil || row.exists && highest <= row.Highest {
+			return err
+		}
+		return s.setCounter(ctx, q, row, highest, statement{})
 	})
 	return before, err
-}
-
-// moveCounter locks the row of req.Biz and raises it to what decide returns.
-func (s *Store) moveCounter(ctx context.Context, req core.SegmentRequest, decide func(Counter) (int64, error)) error {
-	if err := s.checkBiz(req.Biz); err != nil {
-		return err
-	}
-	f := &s.format
-	return s.write(ctx, s.counters, func(ctx context.Context, q session) error {
-		rows, err := s.readCounters(ctx, q, statement{" WHERE " + f.key + " = ?" + s.dialect.forUpdate, []any{req.Biz}})
-		switch {
-		case err != nil:
-			return err
-		case len(rows) == 0:
-			return s.missingCounter(q, req)
-		case len(rows) > 1:
-			return classifiedError{fmt.Errorf("%w: the biz has %d rows; %s needs a unique index", core.ErrInvalidRow, len(rows), f.key)}
-		}
-		highest, err := decide(rows[0])
-		if err != nil {
-			return classifiedError{err}
-		}
-		if highest <= rows[0].Highest {
-			return nil
-		}
-		// Comparing max_id keeps this safe even where the lock does not hold, as on MyISAM.
-		changed, err := q.exec(ctx, statement{
-			"UPDATE " + q.table + " SET max_id = ?, " + f.touch + " WHERE " + f.key + " = ? AND max_id = ?",
-			[]any{highest + f.offset, req.Biz, rows[0].Highest + f.offset},
-		})
-		if err == nil && changed != 1 {
-			return errOvertaken
-		}
-		return err
-	})
-}
-
-func (s *Store) missingCounter(q session, req core.SegmentRequest) error {
-	if s.cfg.SkipCreate {
-		return classifiedError{fmt.Errorf("%w: the biz has no row, and SkipCreate is set", core.ErrRefused)}
-	}
-	f := &s.format
-	return &missingRow{statement{
-		"INSERT INTO " + q.table + " (" + f.key + ", max_id, step, " + f.columns + ") VALUES (?, ?, ?, " + f.values + ")" +
-			s.dialect.onDuplicate(f.key),
-		[]any{req.Biz, f.offset, req.NewRowStep()},
-	}}
-}
-
-func (s *Store) readCounters(ctx context.Context, q session, tail statement) ([]Counter, error) {
-	var counters []Counter
-	tail.text = "SELECT " + s.format.key + ", max_id, step FROM " + q.table + tail.text
-	err := q.each(ctx, tail, func(rows *sql.Rows) error {
-		var c Counter
-		var maxID sql.NullString // as text, since MySQL's column is unsigned
-		var step sql.NullInt64
-		if err := rows.Scan(&c.Biz, &maxID, &step); err != nil {
-			return classifiedError{fmt.Errorf("%w: %w", core.ErrInvalidRow, err)}
-		}
-		n, err := strconv.ParseInt(maxID.String, 10, 64) // saturates
-		if err != nil && !errors.Is(err, strconv.ErrRange) || n == math.MinInt64 {
-			return classifiedError{fmt.Errorf("%w: max_id is %q", core.ErrInvalidRow, maxID.String)}
-		}
-		c.Highest, c.Step = n-s.format.offset, step.Int64
-		counters = append(counters, c)
-		return nil
-	})
-	return counters, err
 }
 
 // checkBiz comes before the database's own check, which outside strict mode truncates.

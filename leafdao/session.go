@@ -3,6 +3,8 @@ package leafdao
 import (
 	"context"
 	"database/sql"
+	"fmt"
+	"slices"
 )
 
 // statement is SQL with ? placeholders, and their values.
@@ -11,39 +13,130 @@ type statement struct {
 	args []any
 }
 
-// session runs statements on one connection.
+// and adds a condition, unless it is empty, to a statement that ends in a WHERE clause.
+func (st statement) and(condition statement) statement {
+	if condition.text == "" {
+		return st
+	}
+	return statement{st.text + " AND " + condition.text, slices.Concat(st.args, condition.args)}
+}
+
+// session runs statements on one connection. On the store's own connection to a
+// server, each commits by itself. Elsewhere they are part of a transaction.
 type session struct {
 	tx      Tx
 	dialect *dialect
 	// table is the quoted name of the table that the statements are about.
 	table string
+	// call is nil unless this is the store's own connection to a server.
+	call *serverCall
+	// retry is set after a first try has failed. Shortcuts are then left out.
+	retry bool
 }
 
-func (s *Store) session(tx Tx, table string) session { return session{tx, &s.dialect, table} }
+// serverCall is the state of one store call's connection to a server.
+type serverCall struct {
+	server *server
+	// rollback ends a transaction that may be open. It is "" if none can be.
+	rollback string
+}
 
-// exec returns the number of rows changed.
+func (s *Store) session(tx Tx, table string) session {
+	return session{tx: tx, dialect: &s.dialect, table: table}
+}
+
+// exec runs an INSERT or UPDATE, and returns the number of rows changed.
 func (q session) exec(ctx context.Context, st statement) (int64, error) {
-	if err := ctx.Err(); err != nil {
-		return 0, err
-	}
-	res, err := q.tx.ExecContext(q.dialect.statementContext(ctx), q.dialect.bind(st.text), st.args...)
+	res, err := q.execResult(ctx, st)
 	if err != nil {
 		return 0, err
 	}
 	return res.RowsAffected()
 }
 
-// do runs statements that have no values and no result.
-func (q session) do(ctx context.Context, texts ...string) error {
-	for _, text := range texts {
-		if _, err := q.tx.ExecContext(q.dialect.statementContext(ctx), text); err != nil {
+func (q session) execResult(ctx context.Context, st statement) (res sql.Result, err error) {
+	if q.call != nil && q.call.server.durableResult != "" {
+		st.text += " RETURNING " + q.call.server.durableResult
+	}
+	err = q.committed(ctx, func() (err error) {
+		res, err = q.tx.ExecContext(q.dialect.statementContext(ctx), q.dialect.bind(st.text), st.args...)
+		return err
+	})
+	return res, err
+}
+
+// committed runs write. On the store's own connection to a server, it succeeds only
+// if the change is certainly committed.
+func (q session) committed(ctx context.Context, write func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if q.call == nil {
+		return write()
+	}
+	q.call.rollback = q.dialect.rollbackIfOpen
+	commit := q.dialect.commitIfOpen
+	if begin := q.call.server.beforeWrite; begin != "" {
+		q.call.rollback, commit = "ROLLBACK", "COMMIT"
+		if err := q.do(ctx, begin); err != nil {
 			return err
 		}
 	}
+	if err := write(); err != nil {
+		return err
+	}
+	if err := q.do(ctx, commit); err != nil {
+		return fmt.Errorf("commit: %w", err)
+	}
+	q.call.rollback = ""
+	// If a commit is cancelled while it waits for a synchronous standby, PostgreSQL reports success.
+	return ctx.Err()
+}
+
+// each calls scan for each row of a query. On the store's own connection the query
+// is in a transaction, which a proxy that splits reads sends to the primary.
+func (q session) each(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
+	if q.call == nil {
+		return q.query(ctx, st, scan)
+	}
+	q.call.rollback = "ROLLBACK"
+	if err := q.do(ctx, q.dialect.begin); err != nil {
+		return err
+	}
+	if err := q.query(ctx, st, scan); err != nil {
+		return err
+	}
+	if err := q.do(ctx, "COMMIT"); err != nil {
+		return err
+	}
+	q.call.rollback = ""
 	return nil
 }
 
-func (q session) each(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
+// peek is each without the transaction's two round trips, except in a retry. Its rows
+// may be a replica's, so a write must check whatever it takes from them.
+func (q session) peek(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
+	if q.call == nil || q.retry {
+		return q.each(ctx, st, scan)
+	}
+	q.call.rollback = q.dialect.rollbackIfOpen
+	return q.query(ctx, st, scan)
+}
+
+// finish ends the transaction that a read, or a write that failed, may have left open.
+func (q session) finish(ctx context.Context) error {
+	if q.call.rollback == "" {
+		return nil
+	}
+	err := q.do(ctx, q.call.rollback)
+	if err == nil {
+		q.call.rollback = ""
+	}
+	return err
+}
+
+// query runs st as it is, and calls scan for each row.
+func (q session) query(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -58,4 +151,36 @@ func (q session) each(ctx context.Context, st statement, scan func(*sql.Rows) er
 		}
 	}
 	return rows.Err()
+}
+
+// row is query for one row.
+func (q session) row(ctx context.Context, st statement, values ...any) error {
+	return q.query(ctx, st, into(values...))
+}
+
+func into(values ...any) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error { return rows.Scan(values...) }
+}
+
+// do runs statements that have no values and no result.
+func (q session) do(ctx context.Context, texts ...string) error {
+	for _, text := range texts {
+		if _, err := q.tx.ExecContext(q.dialect.statementContext(ctx), text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// insert makes the statement that adds a row if condition, which may be empty, holds.
+// values are for key and columns. If the key exists, it changes no row or fails as a duplicate.
+func (q session) insert(key, columns string, values, condition statement) statement {
+	source := "VALUES (" + values.text + ")"
+	if condition.text != "" {
+		source = "SELECT " + values.text + " FROM (SELECT 1 AS n) AS one WHERE " + condition.text
+	}
+	return statement{
+		"INSERT INTO " + q.table + " (" + key + ", " + columns + ") " + source + q.dialect.onDuplicate(key),
+		slices.Concat(values.args, condition.args),
+	}
 }

@@ -6,10 +6,12 @@ func sqliteDialect() dialect {
 	return dialect{
 		embedded: true,
 		// A transaction that reads first fails at once, with no busy wait, if another writes meanwhile.
-		begin:         []string{"BEGIN IMMEDIATE"},
+		begin:         "BEGIN IMMEDIATE",
 		skipDuplicate: " ON CONFLICT (%s) DO NOTHING",
 		nowMillis:     "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)",
 		classify:      classifySQLite,
+		timestamp:     "CURRENT_TIMESTAMP",
+		maybeEmpty:    "?",
 	}
 }
 

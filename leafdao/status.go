@@ -7,7 +7,7 @@ import (
 	"github.com/idgen/idgen/core"
 )
 
-// Status is the content of the two tables.
+// Status is the content of the counter table and the worker table.
 type Status struct {
 	// Counters are in order of biz.
 	Counters []Counter
@@ -18,18 +18,35 @@ type Status struct {
 
 // Status reads both tables and changes nothing. A missing table counts as empty.
 func (s *Store) Status(ctx context.Context) (Status, error) {
-	conn, release, err := s.conn(ctx)
-	if err != nil {
-		return Status{}, s.explain(err)
-	}
-	defer release()
 	var status Status
-	status.Counters, err = s.readCounters(ctx, s.session(conn, s.counters.quoted), statement{text: " ORDER BY " + s.format.key})
-	if err == nil || s.is(err, missingTable) {
-		status.Workers, err = s.readLeases(ctx, s.session(conn, s.workers.quoted), 0, math.MaxInt64)
+	err := s.read(ctx, s.counters, func(ctx context.Context, q session) error {
+		status.Counters = nil
+		return q.each(ctx, statement{text: s.selectCounters(q) + " ORDER BY " + s.format.key}, s.scanCounters(&status.Counters))
+	})
+	if err == nil {
+		err = s.read(ctx, s.workers, func(ctx context.Context, q session) (err error) {
+			status.Workers, err = s.readLeases(ctx, q, primary{}, 0, math.MaxInt64)
+			return err
+		})
 	}
-	if err != nil && !s.is(err, missingTable) {
-		return Status{}, s.explain(err)
+	if err != nil {
+		return Status{}, err
 	}
 	return status, nil
+}
+
+// read runs w on table t, outside the caller's transaction. It creates nothing,
+// and a missing table is no error.
+func (s *Store) read(ctx context.Context, t *table, w work) error {
+	err := s.withSession(ctx, func(q session) error {
+		q, err := s.on(q, t)
+		if err != nil {
+			return err
+		}
+		return w(ctx, q)
+	})
+	if s.is(err, missingTable) {
+		return nil
+	}
+	return s.explain(err)
 }

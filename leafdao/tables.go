@@ -3,18 +3,29 @@ package leafdao
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
+	"log/slog"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/schema"
 )
 
-// table is one of our tables under its configured name.
+// table is one of our tables.
 type table struct {
-	name, quoted string
-	ddl          []string
+	// name is as configured: bare, or schema.bare.
+	name, schema, bare string
+	// quoted is name as ddl has it.
+	quoted string
+	ddl    []string
+	// used is set once a call has found the table. If it is missing later, writes were lost.
+	used atomic.Bool
 }
+
+func (s *Store) tables() []*table { return []*table{s.counters, s.workers, s.gapless, s.keys} }
 
 // nameTables checks the configured names.
 func (s *Store) nameTables() error {
@@ -29,11 +40,7 @@ func (s *Store) nameTables() error {
 		{&s.gapless, schema.Gapless, s.cfg.GaplessTable},
 		{&s.keys, schema.Key, s.cfg.KeyTable},
 	} {
-		t := &table{name: cmp.Or(strings.TrimSpace(c.name), string(c.kind))}
-		var err error
-		if t.quoted, err = schema.QuoteTable(s.cfg.Dialect, t.name); err == nil {
-			t.ddl, err = schema.DDL(s.cfg.Dialect, c.kind, t.name)
-		}
+		t, err := newTable(s.cfg.Dialect, c.kind, cmp.Or(strings.TrimSpace(c.name), string(c.kind)))
 		if err != nil {
 			return fmt.Errorf("%w: %w", core.ErrInvalidConfig, err)
 		}
@@ -46,7 +53,118 @@ func (s *Store) nameTables() error {
 	return nil
 }
 
+func newTable(d schema.Dialect, kind schema.Table, name string) (t *table, err error) {
+	t = &table{name: name, bare: name}
+	if schemaName, bare, qualified := strings.Cut(name, "."); qualified {
+		t.schema, t.bare = schemaName, bare
+	}
+	if t.quoted, err = schema.QuoteTable(d, name); err == nil {
+		t.ddl, err = schema.DDL(d, kind, name)
+	}
+	return t, err
+}
+
+// qualify returns the name by which every session finds t. srv is nil for SQLite.
+func (s *Store) qualify(srv *server, t *table) (string, error) {
+	if srv == nil {
+		return t.quoted, nil
+	}
+	home := srv.schemaOf(t)
+	if home == "" {
+		s.server.Store(nil) // the schema may be there next time
+		return "", refusal("a new connection has no one schema or database for it to be in; "+
+			"name one that exists in the DSN, or in the table's name, such as \"app.%s\"", t.bare)
+	}
+	return s.dialect.quoteName(home) + "." + s.dialect.quoteName(t.bare), nil
+}
+
+// on returns q for statements about t.
+func (s *Store) on(q session, t *table) (_ session, err error) {
+	q.table = t.quoted
+	if q.call != nil {
+		q.table, err = s.qualify(q.call.server, t)
+	}
+	return q, err
+}
+
 // sessionIn returns a session for statements on t inside the caller's transaction.
-func (s *Store) sessionIn(_ context.Context, tx Tx, t *table) (session, error) {
-	return s.session(tx, t.quoted), nil
+func (s *Store) sessionIn(ctx context.Context, tx Tx, t *table) (session, error) {
+	srv := s.server.Load()
+	if srv == nil && !s.dialect.embedded {
+		_, release, located, err := s.locatedConn(ctx)
+		if err != nil {
+			return session{}, classifiedError{s.explain(err)}
+		}
+		release()
+		srv = located
+	}
+	name, err := s.qualify(srv, t)
+	return s.session(tx, name), err
+}
+
+// createTable returns the work of making t, which a statement has found missing.
+func (s *Store) createTable(t *table) work {
+	return func(ctx context.Context, q session) error {
+		// IF NOT EXISTS would hide that another table has the index's name, and on
+		// SQLite it would leave the caller's transaction holding a read lock.
+		ddl := make([]string, len(t.ddl))
+		for i, text := range t.ddl {
+			ddl[i] = strings.Replace(strings.Replace(text, " IF NOT EXISTS", "", 1), t.quoted, q.table, 1)
+		}
+		var elsewhere []string
+		if q.call != nil {
+			ddl = []string{strings.Join(ddl, ";\n")} // one message is one transaction
+			var err error
+			if elsewhere, err = s.checkCreation(ctx, q, t, ddl[0]); err != nil {
+				return err
+			}
+		}
+		err := q.do(ctx, ddl...)
+		if err == nil && q.call != nil {
+			err = q.do(ctx, s.dialect.commitIfOpen)
+		}
+		if (err == nil || s.is(err, duplicate)) && t.used.Swap(false) {
+			s.tablesRecreated.Add(1)
+			s.log(slog.LevelWarn, "idgen: a table that was in use is gone, and is made again; ids that it recorded may be issued twice", "table", q.table)
+		}
+		if err != nil {
+			return fmt.Errorf("it is missing, and creating it failed: %w", err)
+		}
+		s.log(slog.LevelInfo, "idgen: created a table", "table", q.table)
+		if len(elsewhere) > 0 {
+			s.log(slog.LevelWarn, "idgen: another schema has a table of the same name, and the two issue the same ids; "+
+				"if they serve one application, put one schema in the table's name in leafdao.Config",
+				"table", q.table, "others", strings.Join(elsewhere[:min(len(elsewhere), 3)], ", "))
+		}
+		return nil
+	}
+}
+
+// checkCreation refuses to create t where that would do harm. It returns the other
+// schemas that have such a table, unless the configuration has chosen one.
+func (s *Store) checkCreation(ctx context.Context, q session, t *table, ddl string) (elsewhere []string, err error) {
+	hazard, err := s.dialect.ddlHazard(ctx, q, q.table)
+	if err != nil {
+		return nil, err
+	}
+	if hazard != "" {
+		return nil, refusal("it is missing, and %s. \"idgen ddl\" prints the statement: %s", hazard, strings.Join(strings.Fields(ddl), " "))
+	}
+	if t.schema != "" {
+		return nil, nil
+	}
+	srv := q.call.server
+	err = q.each(ctx, statement{s.dialect.schemasWithTable, []any{t.bare}}, func(rows *sql.Rows) error {
+		var name string
+		err := rows.Scan(&name)
+		if name != srv.schemaOf(t) {
+			elsewhere = append(elsewhere, name)
+		}
+		return err
+	})
+	if slices.ContainsFunc(elsewhere, func(name string) bool { return slices.Contains(srv.searchPath, name) }) {
+		s.server.Store(nil)
+		return nil, errMoved
+	}
+	return elsewhere, err
 }

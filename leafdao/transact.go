@@ -2,15 +2,10 @@ package leafdao
 
 import (
 	"context"
-	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
-
-	"github.com/idgen/idgen/core"
 )
 
 const (
@@ -21,15 +16,15 @@ const (
 	maxRepairs = 4
 )
 
-// errOvertaken is a conflict that our own compare-and-set found.
-var errOvertaken = errors.New("the row changed while it was locked")
-
-// work is the body of a transaction. It may run more than once.
+// work is the statements of one store call. It may run more than once. On SQLite it
+// is one transaction. On a server each statement commits by itself, so that a process
+// that freezes holds no lock, and a write must compare what it relies on.
 type work func(context.Context, session) error
 
-// missingRow is how work asks for a row to be inserted before it runs again. The
-// insert has a transaction of its own: after a locking read that found nothing,
-// it would deadlock with its rivals on MySQL's gap lock.
+// runner runs work once, and again after each conflict.
+type runner func(context.Context, session, work) error
+
+// missingRow is how work asks for a row to be inserted before it runs again.
 type missingRow struct{ insert statement }
 
 func (*missingRow) Error() string { return "the row is missing even after an insert" }
@@ -39,34 +34,18 @@ func (m *missingRow) create(ctx context.Context, q session) error {
 	return err
 }
 
-// create drops IF NOT EXISTS, which would hide that another table has the index's
-// name, and on SQLite would leave the caller's transaction holding a read lock.
-func (t *table) create(ctx context.Context, q session) error {
-	for _, text := range t.ddl {
-		if err := q.do(ctx, strings.Replace(text, " IF NOT EXISTS", "", 1)); err != nil {
-			return fmt.Errorf("it is missing, and creating it failed: %w", err)
-		}
-	}
-	return nil
-}
-
-// write runs w in a transaction on table t, creating what is missing and retrying conflicts.
+// write runs w on table t, creating what is missing and retrying conflicts. Except on
+// SQLite, it does so outside the caller's transaction.
 func (s *Store) write(ctx context.Context, t *table, w work) error {
 	tx, err := s.callerTx(ctx)
 	switch {
 	case err != nil:
 	case tx != nil:
-		err = s.withRepair(t, lockFirst(t, w), func(w work) error { return s.within(ctx, s.session(tx, t.quoted), w) })
+		err = s.withRepair(ctx, s.session(tx, ""), t, lockFirst(w), runInCallersTx)
 	default:
-		var conn *sql.Conn
-		var release func()
-		if conn, release, err = s.conn(ctx); err == nil {
-			defer release()
-			s.learnFileFrom(ctx, conn)
-			err = s.withRepair(t, w, func(w work) error { return s.retrying(ctx, conn, t, w) })
-			if s.dialect.embedded && s.is(err, conflict) {
-				err = fmt.Errorf("%w (inside a transaction, use leafdao.WithTx)", err)
-			}
+		err = s.withSession(ctx, func(q session) error { return s.writeOn(ctx, q, t, w) })
+		if s.dialect.embedded && s.is(err, conflict) {
+			err = fmt.Errorf("%w (inside a transaction, use leafdao.WithTx)", err)
 		}
 	}
 	if err != nil {
@@ -75,10 +54,55 @@ func (s *Store) write(ctx context.Context, t *table, w work) error {
 	return nil
 }
 
-// within runs w on the caller's connection. That may be in no transaction, and then holds no lock between statements.
-func (s *Store) within(ctx context.Context, q session, w work) error {
+// writeOn is write on a connection that the store already has.
+func (s *Store) writeOn(ctx context.Context, q session, t *table, w work) error {
+	err := s.withRepair(ctx, q, t, w, s.runOnOwnConn)
+	if err == nil {
+		t.used.Store(true)
+	}
+	return err
+}
+
+// withRepair runs w. If a table or row is missing, it creates that and runs w again.
+func (s *Store) withRepair(ctx context.Context, q session, t *table, w work, run runner) error {
+	q, err := s.on(q, t)
+	if err != nil {
+		return err
+	}
+	for range maxRepairs {
+		err = run(ctx, q, w)
+		if q.call != nil && !q.retry && s.is(err, missingTable) {
+			q.retry = true // a replica may have answered, or the missing table may be the guard's
+			err = run(ctx, q, w)
+		}
+		var repair work
+		var missing *missingRow
+		switch {
+		case errors.As(err, &missing):
+			repair = missing.create
+		case !s.is(err, missingTable):
+			return err
+		case s.cfg.SkipCreate:
+			s.server.Store(nil) // it may be created in another schema of the search path
+			return fmt.Errorf("%w; SkipCreate is set, so create it with the DDL in package schema", err)
+		default:
+			repair = s.createTable(t)
+		}
+		q.retry = true
+		if repairErr := run(ctx, q, repair); s.is(repairErr, duplicate) {
+			err = repairErr
+		} else if repairErr != nil {
+			return repairErr
+		}
+	}
+	return refusal("%w", err)
+}
+
+// runInCallersTx allows for a caller's connection that is in no transaction, and so
+// holds no lock between statements.
+func runInCallersTx(ctx context.Context, q session, w work) error {
 	for conflicts := 0; ; conflicts++ {
-		if err := w(ctx, q); !errors.Is(err, errOvertaken) || conflicts == maxConflicts {
+		if err := w(ctx, q); !errors.Is(err, errStale) || conflicts == maxConflicts {
 			return err
 		}
 	}
@@ -86,61 +110,27 @@ func (s *Store) within(ctx context.Context, q session, w work) error {
 
 // lockFirst makes w start with a write. If a SQLite transaction reads first, its
 // first write fails with no busy wait whenever another connection is writing.
-func lockFirst(t *table, w work) work {
+func lockFirst(w work) work {
 	return func(ctx context.Context, q session) error {
-		if err := q.do(ctx, "UPDATE "+t.quoted+" SET rowid = rowid WHERE 0"); err != nil {
+		if err := q.do(ctx, "UPDATE "+q.table+" SET rowid = rowid WHERE 0"); err != nil {
 			return err
 		}
 		return w(ctx, q)
 	}
 }
 
-// withRepair runs w. If a table or row is missing, it creates that and runs w again.
-func (s *Store) withRepair(t *table, w work, run func(work) error) error {
-	var err error
-	for range maxRepairs {
-		var repair work
-		var missing *missingRow
-		switch err = run(w); {
-		case errors.As(err, &missing):
-			repair = missing.create
-		case !s.is(err, missingTable):
-			return err
-		case s.cfg.SkipCreate:
-			return fmt.Errorf("%w; SkipCreate is set, so create it with the DDL in package schema", err)
-		default:
-			repair = t.create
-		}
-		if repairErr := run(repair); s.is(repairErr, duplicate) {
-			err = repairErr
-		} else if repairErr != nil {
-			return repairErr
-		}
+func (s *Store) runOnOwnConn(ctx context.Context, q session, w work) error {
+	once := runInTransaction
+	if q.call != nil {
+		once = runOnServer
 	}
-	return classifiedError{fmt.Errorf("%w: %w", core.ErrRefused, err)}
-}
-
-// is tells whether err is the database's, and of kind f.
-func (s *Store) is(err error, f fault) bool {
-	var own classifiedError
-	var missing *missingRow
-	switch {
-	case err == nil || errors.As(err, &own) || errors.As(err, &missing):
-		return false
-	case errors.Is(err, errOvertaken):
-		return f == conflict
-	}
-	return s.dialect.classify(err) == f
-}
-
-// retrying runs w in a transaction until it ends otherwise than in a conflict.
-func (s *Store) retrying(ctx context.Context, conn *sql.Conn, t *table, w work) error {
 	pause := time.Millisecond
 	for conflicts := 0; ; conflicts++ {
-		err := s.transact(ctx, conn, t, w)
+		err := once(ctx, q, w)
 		if !s.is(err, conflict) || conflicts == maxConflicts {
 			return err
 		}
+		q.retry = true
 		select {
 		case <-time.After(rand.N(pause)):
 			pause = min(2*pause, maxConflictPause)
@@ -150,24 +140,24 @@ func (s *Store) retrying(ctx context.Context, conn *sql.Conn, t *table, w work) 
 	}
 }
 
-// transact spells out BEGIN and COMMIT because sql.Tx's Commit and Rollback take
-// no context: on MySQL they would wait for ever for a reply that was lost.
-func (s *Store) transact(ctx context.Context, conn *sql.Conn, t *table, w work) (err error) {
-	q := s.session(conn, t.quoted)
+// runOnServer leaves no failed transaction in the way of the next try.
+func runOnServer(ctx context.Context, q session, w work) error {
+	err := w(ctx, q)
+	if err != nil {
+		_ = q.finish(ctx) // if it fails, so does the next statement, and the connection is discarded
+	}
+	return err
+}
+
+// runInTransaction is for SQLite.
+func runInTransaction(ctx context.Context, q session, w work) error {
 	committed := false
 	defer func() {
-		if committed {
-			return
-		}
-		// The pool must never get back a connection that is inside a transaction, nor
-		// one to a server that has become a replica. On SQLite ROLLBACK fails only
-		// if there is nothing to undo, and the connection may be the database itself.
-		unfit := q.do(ctx, "ROLLBACK") != nil || s.is(err, unavailable)
-		if unfit && !s.dialect.embedded {
-			_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+		if !committed {
+			_ = q.do(ctx, "ROLLBACK") // it fails only if there is nothing to undo
 		}
 	}()
-	if err := q.do(ctx, s.dialect.begin...); err != nil {
+	if err := q.do(ctx, q.dialect.begin); err != nil {
 		return err
 	}
 	if err := w(ctx, q); err != nil {

@@ -34,37 +34,54 @@ type Options struct {
 	OnOverflow func()
 }
 
-// Conn returns a connection of db, and the function that gives it back.
+// Conn returns a connection of db, and the function that gives it back. It returns
+// soon after ctx has ended, even if the driver's dial does not.
 func Conn(ctx context.Context, db *sql.DB, opts Options) (conn *sql.Conn, release func(), err error) {
-	if db.Stats().MaxOpenConnections == 0 {
-		if conn, err = db.Conn(ctx); err != nil {
-			return nil, nil, err
-		}
-		return conn, func() { _ = conn.Close() }, nil
+	l, err := borrow(ctx, db, opts, queuePatience)
+	if err != nil {
+		return nil, nil, err
 	}
+	return l.conn, l.release, nil
+}
+
+// loan is a connection that has to go back to its pool.
+type loan struct {
+	conn *sql.Conn
+	// gate is nil unless the connection is over the pool's limit.
+	gate *gate
+}
+
+func (l loan) release() {
+	if l.gate != nil {
+		l.gate.leave(l.conn)
+	} else if l.conn != nil {
+		_ = l.conn.Close()
+	}
+}
+
+// borrow goes over the limit once it has queued for the given time.
+func borrow(ctx context.Context, db *sql.DB, opts Options, patience time.Duration) (loan, error) {
 	r := newConnRequest(ctx, db)
 	defer r.end()
-	slot, err := await(r, opts)
-	switch {
-	case err != nil && slot != nil:
-		slot.leave(nil)
-		return nil, nil, err
-	case err != nil:
-		return nil, nil, err
-	case slot != nil:
-		return r.conn, func() { slot.leave(r.conn) }, nil
+	entered, err := await(r, opts, patience)
+	if err != nil {
+		loan{gate: entered}.release()
+		return loan{}, err
 	}
-	return r.conn, func() { _ = r.conn.Close() }, nil
+	return loan{r.conn, entered}, nil
 }
 
 // await asks the pool until r has a connection or an error. If it had to go over
 // the limit, it returns the pool's gate, which the caller must leave.
-func await(r *connRequest, opts Options) (entered *gate, err error) {
-	patience, forDial := queuePatience, dialPatience
+func await(r *connRequest, opts Options, patience time.Duration) (entered *gate, err error) {
+	forDial := dialPatience
 	if queued := r.ask(); !queued {
 		patience = forDial
 	}
 	for !r.wait(patience) {
+		if err := r.ctx.Err(); err != nil {
+			return entered, err
+		}
 		if !r.mayBeQueued() {
 			continue
 		}

@@ -39,10 +39,11 @@ func newConnRequest(ctx context.Context, db *sql.DB) *connRequest {
 // ask asks the pool once more, and returns when the pool has admitted or
 // queued the request. It may mistake another's queueing at that instant for ours.
 func (r *connRequest) ask() (queued bool) {
-	seen := &watchedContext{seen: make(chan struct{})}
+	seen := &watchedContext{seen: make(chan struct{}), ended: make(chan struct{})}
 	seen.Context, seen.withdraw = context.WithCancel(r.ctx)
 	r.latest, r.waits = seen, r.db.Stats().WaitCount
 	go func() {
+		defer close(seen.ended)
 		conn, err := r.db.Conn(seen)
 		seen.signal()
 		if err != nil && seen.Err() != nil && r.ctx.Err() == nil {
@@ -65,8 +66,12 @@ func (r *connRequest) ask() (queued bool) {
 func (r *connRequest) withdrawQueued() {
 	if r.latest.dialled.Load() {
 		r.hedged = true
-	} else {
-		r.latest.withdraw()
+		return
+	}
+	r.latest.withdraw()
+	select { // if it was just about to dial, the pool counts it until it has ended
+	case <-r.latest.ended:
+	case <-time.After(dialPatience):
 	}
 }
 
@@ -100,6 +105,8 @@ type watchedContext struct {
 	withdraw context.CancelFunc
 	once     sync.Once
 	seen     chan struct{}
+	// ended is closed when the try has returned.
+	ended chan struct{}
 	// dialled is set by a call of Deadline or Value, which a dialler makes and database/sql does not.
 	dialled atomic.Bool
 }

@@ -1,0 +1,194 @@
+package leafdao
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"log/slog"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/idgen/idgen/core"
+)
+
+const (
+	// primaryRow is the worker_id of the row that records the primary. Its holder is the
+	// primary's identity, its version counts the changes, and since_tick dates the last.
+	primaryRow = -2
+	// guardPause is how long a guard that the database has refused stays off.
+	guardPause = time.Minute
+)
+
+// primary is the content of primaryRow. The zero value stands for a guard that is off.
+type primary struct {
+	identity string
+	// changedAt is in Unix milliseconds. It is 0 before the first change, and rises with each.
+	changedAt int64
+}
+
+// guard notices a change of primary. A new primary may lack the last reservations,
+// which running processes still hold. So after a change each counter skips a gap
+// (gap.go), and new leases come from the other end of the worker ids (leases.go).
+//
+// The record is not read for each call. Instead each write has a condition that fails
+// if the record, or the server, is no longer the one that was read.
+type guard struct {
+	mu sync.Mutex
+	// last is the record as it was last read. It is used as it is while trusted is set.
+	last     primary
+	trusted  bool
+	offUntil time.Time
+
+	// leasesReadOn is the primary that answered the last ReadLeases.
+	leasesReadOn atomic.Pointer[primary]
+	changesSeen  atomic.Int64
+	toldOff      atomic.Bool
+}
+
+// doubt makes the next call read the record again.
+func (g *guard) doubt() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.trusted = false
+}
+
+// primary returns the record, and first brings it up to date if q leads to another server.
+func (s *Store) primary(ctx context.Context, q session) (primary, error) {
+	if q.call == nil || s.cfg.SkipFailoverGuard {
+		return primary{}, nil
+	}
+	g := &s.guard
+	g.mu.Lock()
+	last, trusted, off := g.last, g.trusted, time.Now().Before(g.offUntil)
+	g.mu.Unlock()
+	switch {
+	case off:
+		return primary{}, nil
+	case q.call.server.identity == "":
+		return primary{}, s.turnGuardOff(refusal("the nodes of this cluster have no identity in common"))
+	case trusted && !q.retry && !q.call.server.replaysStatements:
+		return last, nil
+	}
+	q.retry = q.retry || last != primary{} // only a first reading may come from a replica
+	check := primaryCheck{store: s, last: last}
+	if err := s.writeOn(ctx, q, s.workers, check.run); err != nil {
+		return primary{}, s.turnGuardOff(err)
+	}
+	s.notePrimary(check.found, check.recordedChange)
+	return check.found, nil
+}
+
+// turnGuardOff returns nil if err shows that the guard cannot work here, and else err.
+func (s *Store) turnGuardOff(err error) error {
+	if !s.is(err, refused) && !s.is(err, notOffered) && !s.is(err, missingTable) && !errors.Is(err, core.ErrRefused) {
+		return err
+	}
+	s.guard.mu.Lock()
+	s.guard.trusted, s.guard.offUntil = false, time.Now().Add(guardPause)
+	s.guard.mu.Unlock()
+	if !s.guard.toldOff.Swap(true) {
+		s.log(slog.LevelWarn, "idgen: the failover guard is off, because it cannot read or record which server is the primary; "+
+			"a failover that loses writes may repeat ids", "table", s.workers.name, "error", err)
+	}
+	return nil
+}
+
+func (s *Store) notePrimary(p primary, recordedChange bool) {
+	g := &s.guard
+	g.mu.Lock()
+	changed := p.changedAt > g.last.changedAt && (recordedChange || g.last != primary{})
+	g.last, g.trusted = p, true
+	g.mu.Unlock()
+	if changed {
+		g.changesSeen.Add(1)
+		s.log(slog.LevelWarn, "idgen: the database has a new primary, so each counter skips a gap", "primary", p.identity)
+	}
+}
+
+// primaryCheck is one comparison of the record with the server.
+type primaryCheck struct {
+	store *Store
+	// last is what this store knew before.
+	last           primary
+	found          primary
+	recordedChange bool
+}
+
+func (c *primaryCheck) run(ctx context.Context, q session) error {
+	s := c.store
+	var identity string
+	var now int64
+	var recorded sql.NullString
+	var changedAt, changes sql.NullInt64
+	err := q.peek(ctx, statement{
+		text: "SELECT " + q.call.server.identity + ", " + s.dialect.nowMillis + ", holder, since_tick, version" + fromOptionalRow(q, strconv.Itoa(primaryRow)),
+	}, into(&identity, &now, &recorded, &changedAt, &changes))
+	switch {
+	case s.is(err, notOffered):
+		return c.unlessIdentityChanged(ctx, q, func() error { return err })
+	case err != nil:
+		return err
+	case recorded.Valid && recorded.String == identity:
+		c.found = primary{identity, changedAt.Int64}
+		return nil
+	case !q.retry:
+		return errStale // a replica may have answered
+	case identity == "":
+		return errReplica
+	}
+	record := core.Lease{WorkerID: primaryRow, Holder: identity}
+	if !recorded.Valid && (c.last == primary{} || c.last.identity == identity) {
+		return &missingRow{s.insertWorkerRow(q, record, "", statement{})}
+	}
+	// The primary has changed. If there is no record, that was among the writes that were lost.
+	record.Since, record.Version = max(now, changedAt.Int64+1, c.last.changedAt+1), changes.Int64+1
+	return c.unlessIdentityChanged(ctx, q, func() error {
+		swapped, err := s.swapWorkerRow(ctx, q, record, !recorded.Valid, changes.Int64, statement{})
+		if err != nil {
+			return err
+		}
+		c.recordedChange = c.recordedChange || swapped
+		return errStale // read it back
+	})
+}
+
+// unlessIdentityChanged keeps processes that read the identity in different ways from
+// taking turns to record a change.
+func (c *primaryCheck) unlessIdentityChanged(ctx context.Context, q session, then func() error) error {
+	if err := q.finish(ctx); err != nil {
+		return err
+	}
+	changed, err := c.store.identityChanged(ctx, q)
+	switch {
+	case err != nil:
+		return err
+	case changed:
+		return errStale
+	}
+	return then()
+}
+
+// fromOptionalRow makes a query give one row, with NULLs if the worker table has no such id.
+func fromOptionalRow(q session, workerID string) string {
+	return " FROM (SELECT 1 AS n) AS one LEFT JOIN " + q.table + " ON worker_id = " + workerID
+}
+
+// isServer is the condition that a statement runs on p.
+func (p primary) isServer(q session) statement {
+	if p.identity == "" || q.call.server.replaysStatements {
+		return statement{}
+	}
+	return statement{q.call.server.identity + " = ?", []any{p.identity}}
+}
+
+// isCurrent is isServer, and that the primary has not changed and changed back.
+func (s *Store) isCurrent(q session, p primary) (statement, error) {
+	condition := p.isServer(q)
+	if condition.text == "" {
+		return condition, nil
+	}
+	workers, err := s.on(q, s.workers)
+	return condition.and(statement{"(SELECT since_tick FROM " + workers.table + " WHERE worker_id = " + strconv.Itoa(primaryRow) + ") = ?", []any{p.changedAt}}), err
+}

@@ -1,0 +1,148 @@
+package leafdao
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"sync"
+
+	"github.com/idgen/idgen/core"
+)
+
+// counterRow is what a reservation needs to know of its counter.
+type counterRow struct {
+	Counter
+	// exists is false if Counter is the row that would be created.
+	exists bool
+	// gapEnd is the highest id to skip since readOn became the primary.
+	gapEnd int64
+	readOn primary
+}
+
+func (s *Store) readCounter(ctx context.Context, q session, req core.SegmentRequest) (counterRow, error) {
+	var rows []Counter
+	err := q.peek(ctx, statement{s.selectCounters(q) + " WHERE " + s.format.key + " = ?", []any{req.Biz}}, s.scanCounters(&rows))
+	switch {
+	case err != nil:
+		return counterRow{}, err
+	case len(rows) > 1:
+		return counterRow{}, s.notUnique(int64(len(rows)))
+	case len(rows) == 1:
+		return counterRow{Counter: rows[0], exists: true}, nil
+	case s.cfg.SkipCreate:
+		return counterRow{}, refusal("the biz has no row, and SkipCreate is set")
+	}
+	return counterRow{Counter: Counter{Biz: req.Biz, Step: req.NewRowStep()}}, nil
+}
+
+func (s *Store) selectCounters(q session) string {
+	return "SELECT " + s.format.key + ", max_id, step FROM " + q.table
+}
+
+func (s *Store) scanCounters(counters *[]Counter) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error {
+		var c Counter
+		var maxID sql.NullString // as text, since MySQL's column is unsigned
+		var step sql.NullInt64
+		if err := rows.Scan(&c.Biz, &maxID, &step); err != nil {
+			return classifiedError{fmt.Errorf("%w: %w", core.ErrInvalidRow, err)}
+		}
+		n, err := strconv.ParseInt(maxID.String, 10, 64) // saturates
+		if err != nil && !errors.Is(err, strconv.ErrRange) || n == math.MinInt64 {
+			return classifiedError{fmt.Errorf("%w: max_id is %q", core.ErrInvalidRow, maxID.String)}
+		}
+		c.Highest, c.Step = n-s.format.offset, step.Int64
+		*counters = append(*counters, c)
+		return nil
+	}
+}
+
+// counterUpdate is a change to max_id.
+type counterUpdate struct {
+	value int64
+	touch string
+	where statement
+}
+
+// statement assigns maxID, an expression whose one placeholder is for the value.
+func (u counterUpdate) statement(q session, maxID string) statement {
+	return statement{"UPDATE " + q.table + " SET max_id = " + maxID + ", " + u.touch + " WHERE " + u.where.text, append([]any{u.value}, u.where.args...)}
+}
+
+// setCounter raises the counter to highest, if it is still as in row and condition holds.
+func (s *Store) setCounter(ctx context.Context, q session, row counterRow, highest int64, condition statement) error {
+	f := &s.format
+	if row.exists {
+		unchanged := statement{f.key + " = ? AND max_id = ?", []any{row.Biz, row.Highest + f.offset}}
+		return s.oneRowChanged(q.exec(ctx, counterUpdate{highest + f.offset, f.touch, unchanged.and(condition)}.statement(q, "?")))
+	}
+	insert := func(highest int64, condition statement) statement {
+		return q.insert(f.key, "max_id, step, "+f.columns, statement{"?, ?, ?, " + f.values, []any{row.Biz, highest + f.offset, row.Step}}, condition)
+	}
+	switch unique, err := s.hasUniqueBiz(ctx, q); {
+	case err != nil:
+		return err
+	case !unique: // two inserts could both succeed, so neither may grant ids
+		return &missingRow{insert(0, statement{})}
+	}
+	changed, err := q.exec(ctx, insert(highest, condition))
+	if s.is(err, duplicate) {
+		return &missingRow{insert(0, statement{})} // a rival's row, or else an error that withRepair reports
+	}
+	return s.oneRowChanged(changed, err)
+}
+
+func (s *Store) hasUniqueBiz(ctx context.Context, q session) (bool, error) {
+	if s.dialect.countUniqueIndexes == "" || s.uniqueBiz.Load() {
+		return true, nil
+	}
+	var indexes int
+	err := q.peek(ctx, statement{s.dialect.countUniqueIndexes, []any{q.call.server.schemaOf(s.counters), s.counters.bare, s.format.key}}, into(&indexes))
+	s.uniqueBiz.Store(indexes > 0)
+	return indexes > 0, err
+}
+
+// oneRowChanged judges the outcome of a write to a counter.
+func (s *Store) oneRowChanged(changed int64, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case changed == 0:
+		return errStale
+	case changed > 1:
+		return s.notUnique(changed)
+	}
+	return nil
+}
+
+func (s *Store) notUnique(rows int64) error {
+	return classifiedError{fmt.Errorf("%w: the biz has %d rows; %s needs a unique index", core.ErrInvalidRow, rows, s.format.key)}
+}
+
+// maxRecentCounters bounds the memory of a store that sees many scopes.
+const maxRecentCounters = 4096
+
+// recentCounters spares a reservation its read. The write checks all that it takes from here.
+type recentCounters struct {
+	mu   sync.Mutex
+	rows map[string]counterRow
+}
+
+func (r *recentCounters) get(biz string) (counterRow, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	row, ok := r.rows[biz]
+	return row, ok
+}
+
+func (r *recentCounters) put(biz string, row counterRow) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.rows == nil || len(r.rows) >= maxRecentCounters {
+		r.rows = map[string]counterRow{}
+	}
+	r.rows[biz] = row
+}
