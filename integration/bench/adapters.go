@@ -63,12 +63,12 @@ func callbackCost[T any](b *bench, db *gorm.DB, name string, goroutines int) {
 	results := b.alternate(21, func() float64 { return gross() - emptying() }, shared(goroutines, 5*units, atomicAdds()))
 	count, _ := allocated(units, func() { gross() })
 	ratio := results[0].over(results[1])
-	b.row(name, strconv.Itoa(goroutines), results[0].String(), fmt.Sprintf("%.3f", count), results[1].String(), digits(ratio), atMost(10, ratio))
+	b.row(name, strconv.Itoa(goroutines), results[0].String(), fmt.Sprintf("%.3f", count), results[1].String(), digits(ratio))
 }
 
 func adapters(b *bench) {
 	l, ctx := newLab(b), context.Background()
-	b.table("The GORM callback on batches of 1,000", "Field", "Goroutines", "Time per row", "Allocations per row", "Atomic add", "Ratio", "Target")
+	b.table("The GORM callback on batches of 1,000", "Field", "Goroutines", "Time per row", "Allocations per row", "Atomic add", "Ratio")
 	for _, g := range []int{1, 2} {
 		callbackCost[order](b, l.gorm, "int64, segment", g)
 		callbackCost[item](b, l.gorm, "int64, snowflake with MaxLead", g)

@@ -52,6 +52,17 @@ func atMost(limit, value float64) string {
 	return verdict(fmt.Sprintf("≤ %g", limit), value <= limit)
 }
 
+// eachServer measures on MySQL and PostgreSQL, or writes a row that says which variable is missing.
+func (b *bench) eachServer(measure func(dbtest.Engine)) {
+	for _, e := range []dbtest.Engine{dbtest.MySQL, dbtest.Postgres} {
+		if os.Getenv(e.Variable) == "" {
+			b.row(e.Name, "skipped: set "+e.Variable)
+		} else {
+			measure(e)
+		}
+	}
+}
+
 // database returns an empty database, which is dropped at the section's end.
 func (b *bench) database(e dbtest.Engine) dbtest.Database {
 	if e.Variable == "" {

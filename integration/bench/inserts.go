@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -45,12 +44,8 @@ type insert struct {
 }
 
 func inserts(b *bench) {
-	b.table("Inserts", "Database", "Goroutines", "Work", "With idgen", "With auto-increment", "Ratio", "Target", "Over keys from a variable")
-	for _, e := range []dbtest.Engine{dbtest.MySQL, dbtest.Postgres} {
-		if os.Getenv(e.Variable) == "" {
-			b.row(e.Name, "", "skipped: set "+e.Variable, "", "", "", "", "")
-			continue
-		}
+	b.table("Inserts", "Database", "Goroutines", "Work", "With idgen", "With keys from a variable", "Ratio", "Target", "Over auto-increment")
+	b.eachServer(func(e dbtest.Engine) {
 		// Each has a database of its own, so that each appends to tables of the same size.
 		var gorms [3]*gorm.DB
 		var ents [3]*ent.Client
@@ -69,15 +64,15 @@ func inserts(b *bench) {
 			in.compare(b, e.Name, 1)
 			in.compare(b, e.Name, 2)
 		}
-	}
+	})
 }
 
 func (in insert) compare(b *bench, database string, goroutines int) {
 	once := func(work func()) trial { return shared(goroutines, goroutines, func(int) { work() }) }
 	results := b.alternate(in.rounds/goroutines, once(in.ours), once(in.plain), once(in.counted))
-	ratio := results[0].over(results[1])
-	b.row(database, strconv.Itoa(goroutines), in.name, results[0].String(), results[1].String(),
-		digits(ratio), atMost(1.05, ratio), digits(results[0].over(results[2])))
+	ratio := results[0].over(results[2])
+	b.row(database, strconv.Itoa(goroutines), in.name, results[0].String(), results[2].String(),
+		digits(ratio), atMost(1.03, ratio), digits(results[0].over(results[1])))
 }
 
 func gormInserts(ours, plain, counted *gorm.DB, count func() int64) []insert {

@@ -25,7 +25,7 @@ type section struct {
 
 func sections() []section {
 	return []section{
-		{"generators", generators}, {"adapters", adapters}, {"inserts", inserts},
+		{"generators", generators}, {"adapters", adapters}, {"inserts", inserts}, {"imports", imports}, {"numbers", numbers},
 		{"batches", batches}, {"goroutines", goroutines}, {"processes", processes}, {"load", load},
 	}
 }
