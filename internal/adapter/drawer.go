@@ -31,7 +31,7 @@ type Drawer struct {
 	// importing is the SQLite transaction that last raised the counter.
 	importing atomic.Pointer[txImport]
 
-	warnedOfLimit, warnedOfStray atomic.Bool
+	warnedOfLimit, warnedOfStray, warnedOfRefusal atomic.Bool
 }
 
 // ReadsRow tells whether the field must be filled after the model's hooks and its parents' inserts.

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -75,10 +76,22 @@ func (d *Drawer) skip(ctx context.Context, st *Statement, t *table, s scope, num
 	if len(followed) == 0 {
 		return nil
 	}
+	var err error
 	if source.reservesInTx(st) {
-		return d.named(d.skipInTx(ctx, st, t, s, followed))
+		err = d.skipInTx(ctx, st, t, s, followed)
+	} else {
+		err = d.series.Skip(ctx, s.Row, followed...)
 	}
-	return d.named(d.series.Skip(ctx, s.Row, followed...))
+	if !errors.Is(err, core.ErrRefused) {
+		return d.named(err)
+	}
+	// A program that only writes rows which have their ids needs no rights on idgen's tables.
+	d.avoided.add(followed)
+	if !d.warnedOfRefusal.Swap(true) {
+		source.log().Warn("idgen: cannot raise a counter above the ids that rows came with, so a create in another process may fail once",
+			"field", d.Name, "biz", d.biz, "error", err)
+	}
+	return nil
 }
 
 // snowflakeIsBehind returns a test for presets that this generator cannot come to:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/dbtest"
+	"github.com/idgen/idgen/leafdao"
 )
 
 func TestAPresetIsNotIssuedAfterwards(t *testing.T) {
@@ -22,6 +23,15 @@ func TestAPresetIsNotIssuedAfterwards(t *testing.T) {
 		a.create(t, thing{ID: 50_000})
 		dbtest.Exec(t, a.db, "DELETE FROM things")
 		assert.Greater(t, newApp[thing](t, d, Config{}).create(t, thing{}).ID, int64(50_000), "the stored counter was raised")
+	})
+}
+
+func TestPresetsNeedNoCounterTable(t *testing.T) {
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		a := newApp[thing](t, d, Config{DAO: leafdao.Config{SkipCreate: true}}, createThings)
+		a.create(t, thing{ID: 1})
+		a.create(t, thing{ID: 2})
+		assert.Equal(t, 1, a.logs.count("cannot raise a counter"))
 	})
 }
 

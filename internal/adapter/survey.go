@@ -172,7 +172,7 @@ func (m *Model) onOwnConn(ctx context.Context, st *Statement, read func(context.
 	}
 	conn := st.Conn
 	switch pool, isPool := st.Conn.(*sql.DB); {
-	case st.InTx:
+	case st.InTx || s.InMemory: // a mock would take our BEGIN for the one that it expects
 	case st.Begin != nil:
 		tx, rollback, err := st.Begin(ctx)
 		if err != nil {
