@@ -34,9 +34,9 @@ func newScrambleDrawer(counts *segmentDrawer) (drawer, error) {
 
 // cipher gives each scope an order of its own. Otherwise a tenant could count
 // another's rows by finding that tenant's numbers among its own.
-func (d *scrambleDrawer) cipher(ctx context.Context, row Row) (*ff1, error) {
+func (d *scrambleDrawer) cipher(ctx context.Context, row Row, missing ifNoKey) (*ff1, error) {
 	s := d.counts.series
-	plain, err := d.key.load(ctx, s.tag.Scramble)
+	plain, err := d.key.load(ctx, s.tag.Scramble, missing)
 	if err != nil || !s.scoped {
 		return plain, err
 	}
@@ -65,7 +65,7 @@ func (d *scrambleDrawer) unscramble(f *ff1, number int64) (count int64) {
 func (d *scrambleDrawer) hasDigits(n int64) bool { return d.lowest <= n && n < 10*d.lowest }
 
 func (d *scrambleDrawer) next(ctx context.Context, row Row) (int64, error) {
-	f, err := d.cipher(ctx, row)
+	f, err := d.cipher(ctx, row, makeKey)
 	if err != nil {
 		return 0, err
 	}
@@ -78,7 +78,7 @@ func (d *scrambleDrawer) next(ctx context.Context, row Row) (int64, error) {
 }
 
 func (d *scrambleDrawer) fill(ctx context.Context, row Row, numbers []int64) error {
-	f, err := d.cipher(ctx, row)
+	f, err := d.cipher(ctx, row, makeKey)
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (d *scrambleDrawer) skip(ctx context.Context, row Row, numbers []int64) err
 	if reserved == 0 {
 		return nil
 	}
-	f, err := d.cipher(ctx, row)
+	f, err := d.cipher(ctx, row, makeKey)
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (d *scrambleDrawer) count(ctx context.Context, row Row, n int64) (int64, er
 	if !d.hasDigits(n) {
 		return 0, fmt.Errorf("%w: %d does not have %d digits", ErrInvalidID, n, d.counts.series.tag.Scramble)
 	}
-	f, err := d.cipher(ctx, row)
+	f, err := d.cipher(ctx, row, failWithoutKey)
 	if err != nil {
 		return 0, err
 	}
@@ -133,7 +133,7 @@ func (d *scrambleDrawer) count(ctx context.Context, row Row, n int64) (int64, er
 }
 
 func (d *scrambleDrawer) warm(ctx context.Context) error {
-	if _, err := d.key.load(ctx, d.counts.series.tag.Scramble); err != nil {
+	if _, err := d.key.load(ctx, d.counts.series.tag.Scramble, makeKey); err != nil {
 		return err
 	}
 	return d.counts.warm(ctx)

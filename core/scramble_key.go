@@ -8,15 +8,15 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 )
 
 // KeyStore is a [Store] that also keeps the keys of scrambled counters.
 type KeyStore interface {
-	// LoadKey returns the key of biz. If there is none, it first stores fresh. A
-	// stored key never changes, and callers who race all get the same one.
+	// LoadKey returns the key of biz. If there is none, it first stores fresh,
+	// or returns the zero key if fresh is that. A stored key never changes, and
+	// callers who race all get the same one.
 	LoadKey(ctx context.Context, biz string, fresh ScrambleKey) (ScrambleKey, error)
 }
 
@@ -63,24 +63,35 @@ func (g *Generator) keyLoader(biz string) (*keyLoader, error) {
 	if !ok {
 		return nil, fmt.Errorf("%w: scramble needs a store that is a core.KeyStore, and %T is not", ErrUnsupported, g.store)
 	}
-	found, _ := pendingField[sync.Map](g).LoadOrStore(biz, &keyLoader{gen: g, store: store, biz: biz, turn: make(chan struct{}, 1)})
+	found, _ := g.scrambleKeys.LoadOrStore(biz, &keyLoader{gen: g, store: store, biz: biz, turn: make(chan struct{}, 1)})
 	loader, _ := found.(*keyLoader)
 	return loader, nil
 }
 
+// ifNoKey says what to do for a biz that has no key yet.
+type ifNoKey bool
+
+const makeKey, failWithoutKey ifNoKey = true, false
+
 // load returns the cipher with no tweak.
-func (l *keyLoader) load(ctx context.Context, digits int) (_ *ff1, err error) {
+func (l *keyLoader) load(ctx context.Context, digits int, missing ifNoKey) (_ *ff1, err error) {
 	key := l.committed.Load()
-	switch {
-	case key != nil:
-	case l.gen.inline():
-		key, err = l.fetchInline(ctx, digits)
-	default:
-		key, err = l.fetchInTurn(ctx, digits)
+	if key == nil {
+		var fresh ScrambleKey
+		if missing == makeKey {
+			fresh = newScrambleKey(digits)
+		}
+		if l.gen.inline() {
+			key, err = l.fetchInline(ctx, fresh)
+		} else {
+			key, err = l.fetchInTurn(ctx, fresh)
+		}
 	}
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the key of biz %q: %w", l.biz, err)
+	case key == nil:
+		return nil, fmt.Errorf("%w: biz %q has never issued a scrambled number", ErrInvalidID, l.biz)
 	case key.digits != digits:
 		return nil, fmt.Errorf("%w: biz %q was first used with scramble=%d, and cannot change to %d; give the new length a new biz",
 			ErrInvalidTag, l.biz, key.digits, digits)
@@ -90,9 +101,9 @@ func (l *keyLoader) load(ctx context.Context, digits int) (_ *ff1, err error) {
 
 // fetchInline keeps no key that it read in the caller's transaction. That
 // transaction may have made it, and after a rollback another process would make another.
-func (l *keyLoader) fetchInline(ctx context.Context, digits int) (key *loadedKey, err error) {
+func (l *keyLoader) fetchInline(ctx context.Context, fresh ScrambleKey) (key *loadedKey, err error) {
 	err = l.gen.callInline(ctx, time.Now().Add(l.gen.cfg.WaitTimeout), func(ctx context.Context, scope Scope) (err error) {
-		if key, err = l.fetch(ctx, digits); err == nil && scope != ScopeTransaction {
+		if key, err = l.fetch(ctx, fresh); key != nil && scope != ScopeTransaction {
 			l.committed.Store(key)
 		}
 		return err
@@ -101,7 +112,7 @@ func (l *keyLoader) fetchInline(ctx context.Context, digits int) (key *loadedKey
 }
 
 // fetchInTurn tries until the store answers or refuses, or WaitTimeout has passed.
-func (l *keyLoader) fetchInTurn(ctx context.Context, digits int) (*loadedKey, error) {
+func (l *keyLoader) fetchInTurn(ctx context.Context, fresh ScrambleKey) (*loadedKey, error) {
 	// As in any background call, the store sees none of the caller's values.
 	bounded, cancel := context.WithTimeout(l.gen.life, l.gen.cfg.WaitTimeout)
 	defer cancel()
@@ -113,10 +124,11 @@ func (l *keyLoader) fetchInTurn(ctx context.Context, digits int) (*loadedKey, er
 		return nil, l.gen.gaveUp(ctx, nil)
 	}
 	for pause := minBackoff; l.committed.Load() == nil; pause = min(2*pause, maxBackoff) {
-		key, err := l.fetch(bounded, digits)
+		key, err := l.fetch(bounded, fresh)
 		switch {
 		case err == nil:
 			l.committed.Store(key)
+			return key, nil
 		case permanent(err):
 			return nil, err
 		default:
@@ -130,9 +142,10 @@ func (l *keyLoader) fetchInTurn(ctx context.Context, digits int) (*loadedKey, er
 	return l.committed.Load(), nil
 }
 
-func (l *keyLoader) fetch(ctx context.Context, digits int) (*loadedKey, error) {
-	stored, err := l.store.LoadKey(ctx, l.biz, newScrambleKey(digits))
-	if err != nil {
+// fetch returns nil if there is no key, and fresh is zero.
+func (l *keyLoader) fetch(ctx context.Context, fresh ScrambleKey) (*loadedKey, error) {
+	stored, err := l.store.LoadKey(ctx, l.biz, fresh)
+	if err != nil || stored == (ScrambleKey{}) && stored == fresh {
 		return nil, err
 	}
 	secret, hexErr := hex.DecodeString(stored.Secret)

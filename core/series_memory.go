@@ -19,7 +19,7 @@ func (m *MemoryStore) AdvanceGapless(ctx context.Context, req GaplessRequest) (i
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	n := pendingField[memoryNumbers](m)
+	n := &m.numbers
 	n.mu.Lock()
 	_, exists := n.gapless[req.Counter]
 	n.mu.Unlock()
@@ -42,7 +42,7 @@ func (m *MemoryStore) AdvanceGapless(ctx context.Context, req GaplessRequest) (i
 
 // ReturnGapless implements [GaplessStore]. If another caller has drawn since, the gap stays.
 func (m *MemoryStore) ReturnGapless(_ context.Context, counter string, first, last int64) error {
-	n := pendingField[memoryNumbers](m)
+	n := &m.numbers
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if current, exists := n.gapless[counter]; exists && current == last {
@@ -59,14 +59,17 @@ func (m *MemoryStore) LoadKey(ctx context.Context, biz string, fresh ScrambleKey
 	if err := ctx.Err(); err != nil {
 		return ScrambleKey{}, err
 	}
-	n := pendingField[memoryNumbers](m)
+	n := &m.numbers
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if stored, ok := n.keys[biz]; ok {
+		return stored(), nil
+	}
 	if n.keys == nil {
 		n.keys = map[string]func() ScrambleKey{}
 	}
-	if n.keys[biz] == nil {
+	if fresh != (ScrambleKey{}) {
 		n.keys[biz] = func() ScrambleKey { return fresh }
 	}
-	return n.keys[biz](), nil
+	return fresh, nil
 }

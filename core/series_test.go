@@ -166,7 +166,8 @@ func TestCollidedDropsNumbers(t *testing.T) {
 func TestSeriesAllocations(t *testing.T) {
 	ctx, numbers := context.Background(), make([]int64, 4)
 	for _, tag := range []string{
-		"segment,biz=a,step=1000000,start=10", "segment,biz=a,step=1000000,shard=A%4,prefix=X,base=62", "snowflake,base=32,width=13",
+		"segment,biz=a,step=1000000,start=10", "segment,biz=a,step=1000000,scramble=12",
+		"segment,biz=a,step=1000000,shard=A%4,prefix=X,base=62", "snowflake,base=32,width=13",
 		"segment,biz=a,step=1000000,format=SO-{yyyyMMdd}-{n}{check},zone=Asia/Shanghai,width=6",
 	} {
 		s := memorySeries(t, tag)
@@ -174,4 +175,38 @@ func TestSeriesAllocations(t *testing.T) {
 		assert.Zero(t, testing.AllocsPerRun(100, func() { _ = s.Fill(ctx, core.Row{}, numbers) }), tag)
 		assert.EqualValues(t, 1, testing.AllocsPerRun(100, func() { _, _ = s.NextText(ctx, core.Row{Shard: 3}) }), tag)
 	}
+}
+
+func TestSkipInEachStrategy(t *testing.T) {
+	for tag, want := range map[string]int64{"segment,biz=a,per=A": 5001, "segment,biz=a,per=A,shard=B%8": 5008, "gapless,biz=a,per=A": 5001} {
+		s := memorySeries(t, tag)
+		require.NoError(t, s.Skip(t.Context(), rowOf("x"), 3, 5000, -4))
+		assert.Equal(t, []int64{want}, drawFrom(t, s, rowOf("x"), 1), tag)
+		assert.Less(t, drawFrom(t, s, rowOf("y"), 1)[0], int64(9), tag)
+	}
+}
+
+func TestHighestAndCountOfAShardedSegment(t *testing.T) {
+	s := memorySeries(t, "segment,biz=a,step=100,shard=B%8")
+	assert.Zero(t, s.Highest(core.Row{}))
+	count, err := s.Count(t.Context(), core.Row{}, drawFrom(t, s, core.Row{Shard: 5}, 3)[2])
+	require.NoError(t, err)
+	assert.EqualValues(t, 3, count)
+	assert.EqualValues(t, 100*8+7, s.Highest(core.Row{}))
+}
+
+func TestGaplessInMemory(t *testing.T) {
+	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
+	s := seriesOn(t, gen, "gapless,biz=a").StartAbove(func(context.Context, core.Row) (int64, error) { return 40, nil })
+	assert.Equal(t, []int64{41, 42}, drawFrom(t, s, core.Row{}, 2))
+	require.NoError(t, s.GiveBack(t.Context(), core.Row{}, 42))
+	assert.Equal(t, []int64{42, 43}, drawFrom(t, s, core.Row{}, 2))
+	require.NoError(t, s.GiveBack(t.Context(), core.Row{}, 41))
+	assert.Equal(t, []int64{44}, drawFrom(t, s, core.Row{}, 1), "only the latest numbers go back")
+
+	require.NoError(t, gen.Close())
+	_, err := s.Next(t.Context(), core.Row{})
+	assert.ErrorIs(t, err, core.ErrClosed)
+	assert.False(t, core.IsImport(t.Context()))
+	assert.True(t, core.IsImport(core.WithImport(t.Context())))
 }

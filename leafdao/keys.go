@@ -19,7 +19,7 @@ func (s *Store) LoadKey(ctx context.Context, biz string, fresh core.ScrambleKey)
 				found = true
 				return rows.Scan(&key.Digits, &key.Secret)
 			})
-		if found || err != nil {
+		if found || err != nil || fresh == (core.ScrambleKey{}) {
 			return err
 		}
 		return &missingRow{statement{
