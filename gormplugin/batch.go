@@ -1,6 +1,7 @@
 package gormplugin
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -40,6 +41,8 @@ type batch struct {
 	byColumn bool
 	// absent has the values of columns that the structs have no field for.
 	absent map[absentValue]reflect.Value
+	// partial is set if these are only some of the statement's rows.
+	partial bool
 }
 
 type absentValue struct {
@@ -64,12 +67,7 @@ func batchOf(stmt *gorm.Statement) (batch, error) {
 		return batch{}, nil
 	}
 	b := structBatch(stmt.ReflectValue)
-	t := b.elemType()
-	if b.pointers {
-		t = t.Elem()
-	}
-	// GORM reads any struct by the model's field positions.
-	if t != stmt.Schema.ModelType && (t.Kind() != reflect.Struct || !t.ConvertibleTo(stmt.Schema.ModelType)) {
+	if !b.holds(stmt.Schema.ModelType) {
 		return batch{}, fmt.Errorf("%w: the model is %s but the value is a %T; create a %[2]s or a map[string]any",
 			core.ErrUnsupported, stmt.Schema.Name, stmt.Dest)
 	}
@@ -81,6 +79,15 @@ func structBatch(structs reflect.Value) batch {
 		return batch{size: 1, structs: structs}
 	}
 	return batch{size: structs.Len(), structs: structs, many: true, pointers: structs.Type().Elem().Kind() == reflect.Pointer}
+}
+
+// holds tells whether the rows are structs with the fields of model. GORM reads any struct by the model's field positions.
+func (b *batch) holds(model reflect.Type) bool {
+	t := b.elemType()
+	if b.pointers {
+		t = t.Elem()
+	}
+	return t == model || t.Kind() == reflect.Struct && t.ConvertibleTo(model)
 }
 
 // elemType is the type of one row in b.structs: a struct, or a pointer to one.
@@ -143,7 +150,7 @@ func (b *batch) value(f field, i int) reflect.Value {
 }
 
 // scalar returns what is inside the pointers and sql.Null types of f in row i. It is invalid for NULL.
-func (b *batch) scalar(f field, i int) reflect.Value { return adapter.Leaf(b.value(f, i)) }
+func (b *batch) scalar(f field, i int) reflect.Value { return adapter.Scalar(b.value(f, i)) }
 
 // text returns f in row i in a form that is equal for equal values of different types.
 func (b *batch) text(f field, i int) string {
@@ -209,6 +216,43 @@ func (b *batch) set(f field, i int, scalar reflect.Value) bool {
 		target.SetZero()
 	}
 	return target.CanSet()
+}
+
+// store is set for a value that a drawer gives.
+func (b *batch) store(f field, i int, v adapter.Value) bool {
+	switch {
+	case v.IsZero():
+		return b.set(f, i, reflect.Value{})
+	case b.maps != nil || f.index == nil:
+		return b.set(f, i, adapter.Scalar(v.As(f.FieldType)))
+	}
+	target := b.settable(f, i)
+	if target.CanSet() {
+		v.Store(target)
+	}
+	return target.CanSet()
+}
+
+// lacks tells whether row i leaves f to its default: a struct by its zero value, a map by having no such key.
+func (b *batch) lacks(f field, i int) bool {
+	if b.maps != nil {
+		_, given := b.maps[i][b.keyOf(f, i)]
+		return !given
+	}
+	v := b.value(f, i)
+	return !v.IsValid() || v.IsZero()
+}
+
+// setAsGORM writes any value that GORM can convert to f's type.
+func (b *batch) setAsGORM(ctx context.Context, f field, i int, value any) error {
+	if b.maps != nil {
+		b.set(f, i, reflect.ValueOf(value))
+		return nil
+	}
+	if !b.row(i).CanSet() {
+		return gorm.ErrInvalidValue
+	}
+	return f.Set(ctx, b.row(i), value)
 }
 
 // keyOf returns f's key in map i: the name that the caller used, or else the column's.

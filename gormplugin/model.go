@@ -1,12 +1,14 @@
 package gormplugin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
@@ -15,12 +17,21 @@ import (
 	"github.com/idgen/idgen/internal/adapter"
 )
 
-// model is what the tags of one schema mean.
+// model is what the plugin knows of one schema.
 type model struct {
-	schema  *schema.Schema
+	schema *schema.Schema
+	// fields are all its columns, as the adapter counts them, and columns the tagged ones.
+	fields  []field
 	columns []*column
-	err     error // every bad tag
-	keys    func() []uniqueKey
+	drawers *adapter.Model
+	// err has every bad tag. The model then has no columns.
+	err error
+	// keys returns the unique keys that the model declares.
+	keys func() []uniqueKey
+	// links returns its associations with models that have tagged keys.
+	links func() *links
+	// foreignKeys grows as the models that it refers to are met.
+	foreignKeys atomic.Pointer[foreignKeys]
 
 	mu     sync.RWMutex
 	tables map[tableName]*table
@@ -28,130 +39,128 @@ type model struct {
 
 // column is a tagged field.
 type column struct {
-	*adapter.Sequence
+	*adapter.Drawer
 	field field
-	// scope are the fields whose values choose the column's counter.
-	scope []field
+	// inputs are the fields that its tag names, and scope those of them whose values choose its counter.
+	inputs, scope []field
 }
 
-func (c *column) isScoped() bool { return len(c.scope) > 0 }
+func (c *column) isScoped() bool { return c.Tag.Per != "" || c.Tag.Reset != "" }
 
-// tagged returns the model of a healthy statement, if it has tags; bad tags fail the statement.
-func (p *Plugin) tagged(db *gorm.DB) *model {
-	if db.Error != nil || db.Statement.Schema == nil {
-		return nil
-	}
-	m := p.modelOf(db.Statement.Schema)
-	if m.err != nil {
-		_ = db.AddError(m.err)
-		return nil
-	}
-	if len(m.columns) == 0 {
-		return nil
-	}
-	return m
+// modelKey is all that decides a model's rules.
+type modelKey struct {
+	schema *schema.Schema
+	// owner is the registered or prepared model of the table that the rows go to, if that is another.
+	owner *schema.Schema
+	// table is set for an anonymous struct, which has none of its own.
+	table string
 }
 
-func (p *Plugin) modelOf(s *schema.Schema) *model {
-	found, ok := p.models.Load(s)
+// modelFor returns the model of a statement's rows, or nil for maps into a table that has none.
+func (p *Plugin) modelFor(stmt *gorm.Statement) *model {
+	key := modelKey{schema: stmt.Schema, owner: p.registry.ownerOf(stmt)}
+	if key.schema == nil || key.schema == key.owner {
+		key.schema, key.owner = cmp.Or(key.schema, key.owner), nil
+	}
+	if key.schema == nil {
+		return nil
+	}
+	if key.schema.Table == "" {
+		key.table = stmt.Table
+	}
+	return p.modelWith(key)
+}
+
+func (p *Plugin) modelOf(s *schema.Schema) *model { return p.modelWith(modelKey{schema: s}) }
+
+func (p *Plugin) modelWith(key modelKey) *model {
+	found, ok := p.models.Load(key)
 	if !ok {
-		found, _ = p.models.LoadOrStore(s, p.newModel(s))
+		found, _ = p.models.LoadOrStore(key, p.newModel(key))
 	}
 	m, _ := found.(*model)
 	return m
 }
 
-func (p *Plugin) newModel(s *schema.Schema) *model {
+func (p *Plugin) newModel(key modelKey) *model {
+	s := key.schema
 	m := &model{schema: s, tables: map[tableName]*table{}}
-	// GORM makes the struct of an implicit join table itself, and copies the keys' tags into it.
-	if s.ModelType.Name() == "" && s.Name != "" {
+	m.keys = sync.OnceValue(func() []uniqueKey { return declaredKeys(cmp.Or(key.owner, s), p.db.NamingStrategy) })
+	m.links = sync.OnceValue(func() *links { return p.linksOf(s) })
+
+	r, tagErr := p.rulesOf(s, key.owner)
+	columns := m.describe(p.db, r, key.owner)
+	drawers, err := p.source.NewModel(cmp.Or(s.Table, key.table), columns)
+	if m.err = errors.Join(tagErr, r.explainDefault(s, err)); m.err != nil {
 		return m
 	}
-	r := tagReader{schema: s, tags: map[*schema.Field]core.Tag{}}
-	r.read(s.ModelType, nil)
-	for _, f := range s.Fields {
-		tag := r.tags[f]
-		if tag.Strategy == core.StrategyNone {
-			continue
+	m.drawers = drawers
+	for _, d := range drawers.Drawers {
+		col := &column{Drawer: d, field: m.fields[d.Index]}
+		for _, i := range d.Inputs() {
+			col.inputs = append(col.inputs, m.fields[i])
 		}
-		field, err := adapter.NewField(r.name(f.BindNames), f.FieldType, tag, p.source.Generator.Config().Layout)
-		if err == nil && (f.DBName == "" || !f.Creatable) {
-			err = fmt.Errorf("%s: %w: GORM never inserts this field; remove the tag or let the field be created", field.Name, core.ErrInvalidTag)
+		col.scope = col.inputs[:len(d.Tag.PerFields())]
+		m.columns = append(m.columns, col)
+		if d.Tag.Strategy != core.StrategySnowflake && d.Tag.Biz == "" && s.Table != "" {
+			p.warnOfTwoCounters(s.Table)
 		}
-		if err != nil {
-			r.errs = append(r.errs, err)
-			continue
-		}
-		m.columns = append(m.columns, &column{p.source.Sequence(field, s.Table), fieldOf(f), nil})
 	}
-	m.err = errors.Join(r.errs...)
-	m.keys = sync.OnceValue(func() []uniqueKey { return declaredKeys(s, p.db.NamingStrategy) })
 	return m
 }
 
-// tagReader walks the struct rather than the schema, which has no field for an embedded struct's tag.
-type tagReader struct {
-	schema *schema.Schema
-	tags   map[*schema.Field]core.Tag
-	errs   []error
+// describe sets m.fields, and returns them as the adapter's columns. They include
+// the tagged columns of owner, the table's own model, for which the struct has no field.
+func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []adapter.Column) {
+	s := m.schema
+	for _, name := range s.DBNames {
+		m.fields = append(m.fields, fieldOf(s.FieldsByDBName[name]))
+		columns = append(columns, columnOf(db, s, s.FieldsByDBName[name]))
+	}
+	for i := 0; owner != nil && i < len(owner.DBNames); i++ {
+		f := owner.FieldsByDBName[owner.DBNames[i]]
+		if at := slices.Index(s.DBNames, f.DBName); at >= 0 {
+			columns[at].Aliases, columns[at].Key = append(columns[at].Aliases, f.Name), f.PrimaryKey
+		} else if r.tags[f.DBName].Strategy != core.StrategyNone {
+			absent := *f
+			absent.Readable = false // there is nothing to scan it into
+			m.fields = append(m.fields, field{Field: &absent})
+			columns = append(columns, columnOf(db, owner, f))
+		}
+	}
+	for i := range columns {
+		columns[i].Tag = r.tags[columns[i].DBName]
+	}
+	return columns
 }
 
-func (r *tagReader) name(path []string) string {
-	return strings.TrimPrefix(r.schema.Name+"."+strings.Join(path, "."), ".")
-}
-
-func (r *tagReader) read(t reflect.Type, parent []string) {
-	for i := range t.NumField() {
-		sf := t.Field(i)
-		path := append(slices.Clip(parent), sf.Name)
-		fields := r.under(path)
-		embedded := len(fields) > 0 && len(fields[0].BindNames) > len(path)
-		if embedded {
-			inner := sf.Type
-			for inner.Kind() == reflect.Pointer {
-				inner = inner.Elem()
-			}
-			r.read(inner, path)
-		}
-		tag, err := adapter.LookupTag(r.name(path), sf.Tag)
-		if _, given := sf.Tag.Lookup("idgen"); err == nil && given {
-			err = r.assign(path, tag, fields, embedded)
-		}
-		if err != nil {
-			r.errs = append(r.errs, err)
-		}
+func columnOf(db *gorm.DB, s *schema.Schema, f *schema.Field) adapter.Column {
+	return adapter.Column{
+		Name: nameOf(s, f), Aliases: []string{f.Name}, DBName: f.DBName, Quoted: db.Statement.Quote(f.DBName),
+		Type: f.FieldType, Key: f.PrimaryKey,
 	}
 }
 
-// under returns the schema's fields at or below path.
-func (r *tagReader) under(path []string) []*schema.Field {
-	var fields []*schema.Field
-	for _, f := range r.schema.Fields {
-		if len(f.BindNames) >= len(path) && slices.Equal(f.BindNames[:len(path)], path) {
-			fields = append(fields, f)
-		}
+// explainDefault adds the way out to an error about a key whose tag is not written anywhere.
+func (r *rules) explainDefault(s *schema.Schema, err error) error {
+	if r.defaulted == nil || !isAbout(err, s, r.defaulted) {
+		return err
 	}
-	return fields
+	return fmt.Errorf(`%w (%s has its tag from Config.Default; to exempt it, tag it idgen:"-" or call Register(&%s{}, %q, "-"))`,
+		err, nameOf(s, r.defaulted), s.Name, r.defaulted.Name)
 }
 
-// assign gives tag to the field at path. An embedded struct's tag goes to its
-// primary key, and overrides the key's own.
-func (r *tagReader) assign(path []string, tag core.Tag, fields []*schema.Field, embedded bool) error {
-	known := len(fields) > 0
-	fields = slices.DeleteFunc(fields, func(f *schema.Field) bool {
-		shadowed := f.DBName != "" && r.schema.FieldsByDBName[f.DBName] != f
-		return shadowed || embedded && !f.PrimaryKey
-	})
-	switch {
-	case tag.Strategy == core.StrategyNone:
-	case !known:
-		return fmt.Errorf("%s: %w: GORM ignores this field; export it", r.name(path), core.ErrInvalidTag)
-	case embedded && len(fields) != 1:
-		return fmt.Errorf("%s: %w: a tag on an embedded struct is for its one primary key, but it has %d; tag the field itself",
-			r.name(path), core.ErrInvalidTag, len(fields))
+// isAbout tells whether one of the faults in err is that of f.
+func isAbout(err error, s *schema.Schema, f *schema.Field) bool {
+	return err != nil && strings.Contains("\n"+err.Error(), "\n"+nameOf(s, f)+":")
+}
+
+// warnOfTwoCounters is for models on "orders" and on "main.orders", which may be one table with two default bizzes.
+func (p *Plugin) warnOfTwoCounters(table string) {
+	bare := table[strings.LastIndexByte(table, '.')+1:]
+	if other, _ := p.defaultBizzes.LoadOrStore(bare, table); other != table && (other == bare || table == bare) {
+		cmp.Or(p.source.Generator.Config().Logger, slog.Default()).Warn(
+			"idgen: two models name a table with and without its schema, and so have two counters; if it is one table, give their tags the same biz",
+			"table", table, "other", other)
 	}
-	for _, f := range fields {
-		r.tags[f] = tag
-	}
-	return nil
 }

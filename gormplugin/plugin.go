@@ -7,13 +7,15 @@
 //
 // After db.Use(gormplugin.New(gormplugin.Config{})), every create gives the empty
 // tagged fields an id, before the model's own hooks run. [core.ParseTag] has the
-// grammar. Models with no tag are left alone.
+// grammar. Models with no tag are left alone, unless [Config].Default or [Plugin.Register]
+// gives them one.
 package gormplugin
 
 import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"gorm.io/gorm"
@@ -39,9 +41,16 @@ type Config struct {
 	// Generator replaces the generator that Core describes. The plugin does not close it.
 	Generator *core.Generator
 
-	// SkipAdoption stops the plugin from reading a table's highest key on first
-	// use in order to start a segment above it.
+	// SkipAdoption keeps counters from following their tables: they neither start
+	// above a table's highest value, nor rise to the values that rows are given.
 	SkipAdoption bool
+
+	// Default is a tag, such as "snowflake", for every key that has none and that GORM
+	// would leave to auto-increment. A key tagged idgen:"-" is exempt.
+	Default string
+	// FillAfterHooks gives rows their ids after BeforeSave and BeforeCreate rather than before.
+	// It is for hooks that take an empty key to mean a new row, as it does with auto-increment.
+	FillAfterHooks bool
 }
 
 // Plugin is a gorm.Plugin for one database.
@@ -51,10 +60,15 @@ type Plugin struct {
 	mu     sync.Mutex
 	closed bool
 	// These are set once, before the callbacks are registered.
-	db     *gorm.DB
-	source *adapter.Source
+	db         *gorm.DB
+	pool       *sql.DB // nil if a wrapper hides it
+	source     *adapter.Source
+	defaultTag core.Tag
 
-	models sync.Map // *schema.Schema → *model
+	registry      registry
+	tenants       tenants
+	models        sync.Map // modelKey → *model
+	defaultBizzes sync.Map // a table's name without its schema → the first default biz for it
 }
 
 var _ gorm.Plugin = (*Plugin)(nil)
@@ -75,11 +89,9 @@ func (p *Plugin) Initialize(db *gorm.DB) error {
 	case db.Dialector == nil || db.Callback().Create().Get("gorm:create") == nil:
 		return fmt.Errorf("%w: the gorm.DB has no dialector that can create rows", core.ErrUnsupported)
 	case p.source == nil:
-		source, err := adapter.Open(adapter.Config(p.cfg), db.Name(), db.DB)
-		if err != nil {
+		if err := p.open(db); err != nil {
 			return err
 		}
-		p.db, p.source = db, source
 	case db.Callback() == p.db.Callback():
 		return nil
 	case samePool(db, p.db):
@@ -90,8 +102,45 @@ func (p *Plugin) Initialize(db *gorm.DB) error {
 	default:
 		return errOtherDatabase
 	}
-	creates := db.Callback().Create()
-	return errors.Join(registerFirst(db, p.fill), creates.Replace("gorm:create", p.aroundInsert(creates.Get("gorm:create"))))
+	creates, updates := db.Callback().Create(), db.Callback().Update()
+	return errors.Join(
+		registerFirst(db, p.fill),
+		creates.Replace("gorm:create", p.aroundInsert(creates.Get("gorm:create"))),
+		creates.Before("gorm:save_after_associations").Register("idgen:after_insert", p.afterInsert),
+		updates.Before("gorm:save_before_associations").Register("idgen:skip_presets", p.beforeUpdate),
+		updates.Before("gorm:update").Register("idgen:check_references", p.checkUpdate),
+		db.Callback().Raw().After("gorm:raw").Register("idgen:watch_tenants", p.tenants.watch),
+		db.Callback().Row().Before("gorm:row").Register("idgen:plain_shard_keys", p.beforeRowQuery),
+	)
+}
+
+func (p *Plugin) open(db *gorm.DB) (err error) {
+	cfg := p.cfg
+	if strings.TrimSpace(cfg.Default) != "" {
+		if p.defaultTag, err = core.ParseTag(cfg.Default); err != nil {
+			return fmt.Errorf("%w: Default: %w", core.ErrInvalidConfig, err)
+		}
+	}
+	shared := adapter.Config{Core: cfg.Core, DAO: cfg.DAO, DB: cfg.DB, Store: cfg.Store, Generator: cfg.Generator, SkipAdoption: cfg.SkipAdoption}
+	if p.source, err = adapter.Open(shared, db.Name(), db.DB); err != nil {
+		return err
+	}
+	p.db = db
+	p.pool, _ = db.DB() // without it, tables are read on each statement's own connection
+	return nil
+}
+
+// installed returns the database of a plugin that is in use. caller is the method that needs it.
+func (p *Plugin) installed(caller string) (*gorm.DB, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.closed:
+		return nil, core.ErrClosed
+	case p.db == nil:
+		return nil, fmt.Errorf("%w: call db.Use(plugin) before %s", core.ErrInvalidConfig, caller)
+	}
+	return p.db, nil
 }
 
 var errOtherDatabase = fmt.Errorf("%w: the plugin already serves another database; make a plugin and a gorm.Config for each", core.ErrInvalidConfig)
@@ -115,7 +164,7 @@ func samePool(a, b *gorm.DB) bool {
 }
 
 func (p *Plugin) refuse(db *gorm.DB) {
-	if p.tagged(db) != nil {
+	if m := p.healthyModel(db); m != nil && len(m.columns) > 0 {
 		_ = db.AddError(errOtherDatabase)
 	}
 }

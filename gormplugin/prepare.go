@@ -4,87 +4,84 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/adapter"
 )
 
 // Prepare is an optional start-up step for the given models and those that they
-// are associated with. It reports all their bad tags at once, makes AutoMigrate
-// create their tagged keys without auto-increment, and gets ids into hand.
+// are associated with. It reports at once all their bad tags, the columns that cannot
+// store their ids, and the foreign keys that are narrower than their parents. It makes
+// AutoMigrate create their tagged keys without auto-increment, and gets ids into hand.
+// Afterwards, rows that go into their tables as maps or other structs get ids too.
 //
 // Call it after db.Use, and before AutoMigrate or any concurrent use of the
 // models: it changes the schemas that GORM has cached.
 func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
-	p.mu.Lock()
-	db, closed := p.db, p.closed
-	p.mu.Unlock()
-	switch {
-	case closed:
-		return core.ErrClosed
-	case db == nil:
-		return fmt.Errorf("%w: call db.Use(plugin) before Prepare", core.ErrInvalidConfig)
+	db, err := p.installed("Prepare")
+	if err != nil {
+		return err
 	}
-	schemas, errs := reachable(db, models)
-	for _, s := range schemas {
-		errs = append(errs, p.modelOf(s).err)
+	var given []*schema.Schema
+	var errs []error
+	for _, value := range models {
+		s, err := parse(db, value)
+		given, errs = append(given, s), append(errs, err)
+	}
+	var all []*model
+	for _, s := range reachable(given...) {
+		m := p.modelOf(s)
+		m.links() // tells the other models of their foreign keys
+		all = append(all, m)
+	}
+	for _, m := range all {
+		errs = append(errs, m.err, p.checkColumns(ctx, m))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	for _, s := range schemas {
-		for _, c := range p.modelOf(s).columns {
-			c.field.AutoIncrement = false
+	for _, m := range all {
+		for _, col := range m.columns {
+			col.field.AutoIncrement = false
+			p.registry.setOwner(db, m.schema)
 		}
 	}
-	for _, s := range schemas {
-		if err := p.modelOf(s).warm(ctx, db); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// reachable returns the schemas of models and of all that they lead to.
-func reachable(db *gorm.DB, models []any) (schemas []*schema.Schema, errs []error) {
-	add := func(s *schema.Schema) {
-		if s != nil && !slices.Contains(schemas, s) {
-			schemas = append(schemas, s)
-		}
-	}
-	for _, value := range models {
-		stmt := gorm.Statement{DB: db}
-		if err := stmt.Parse(value); err != nil {
-			errs = append(errs, fmt.Errorf("%w: model %T: %w", core.ErrInvalidConfig, value, err))
+	for _, m := range all {
+		if len(m.columns) == 0 {
 			continue
 		}
-		add(stmt.Schema)
-	}
-	for i := 0; i < len(schemas); i++ {
-		relations := schemas[i].Relationships.Relations
-		for _, name := range slices.Sorted(maps.Keys(relations)) {
-			add(relations[name].FieldSchema)
-			add(relations[name].JoinTable)
-		}
-	}
-	return schemas, errs
-}
-
-func (m *model) warm(ctx context.Context, db *gorm.DB) error {
-	stmt := &gorm.Statement{DB: db, ConnPool: db.ConnPool, Table: m.schema.Table}
-	for _, c := range m.columns {
-		if c.field.PrimaryKey && c.Adopts() {
-			// This only saves fetching ids that the first create would drop. That create
-			// reads the highest key again, since the table may not even exist yet.
-			_, _ = c.adoptFrom(ctx, stmt, m.tableOf(stmt))
-		}
-		if err := c.Warm(ctx); err != nil {
+		if err := m.drawers.Warm(ctx, p.ownTable(m)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (p *Plugin) checkColumns(ctx context.Context, m *model) error {
+	var errs []error
+	if len(m.columns) > 0 {
+		errs = append(errs, m.drawers.Check(ctx, p.ownTable(m)))
+	}
+	if known := m.foreignKeys.Load(); known != nil {
+		errs = append(errs, known.checker.Check(ctx, p.ownTable(m)))
+	}
+	return errors.Join(errs...)
+}
+
+// ownTable describes an INSERT of no rows into the model's own table, on GORM's pool.
+func (p *Plugin) ownTable(m *model) *adapter.Statement {
+	stmt := &gorm.Statement{DB: p.db, ConnPool: p.db.ConnPool}
+	st := p.statementOn(stmt, stmt.Quote(m.schema.Table), readOnlyRows{batch: &batch{}})
+	return &st
+}
+
+func parse(db *gorm.DB, model any) (*schema.Schema, error) {
+	stmt := gorm.Statement{DB: db}
+	if err := stmt.Parse(model); err != nil {
+		return nil, fmt.Errorf("%w: model %T: %w", core.ErrInvalidConfig, model, err)
+	}
+	return stmt.Schema, nil
 }

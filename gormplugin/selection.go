@@ -16,8 +16,10 @@ func selectionOf(stmt *gorm.Statement) (s selection) {
 }
 
 // omits tells whether the caller named c in Omit.
-func (s selection) omits(c *column) bool {
-	selected, named := s.columns[c.field.DBName]
+func (s selection) omits(c *column) bool { return s.omitsColumn(c.DBName) }
+
+func (s selection) omitsColumn(name string) bool {
+	selected, named := s.columns[name]
 	return named && !selected
 }
 

@@ -16,16 +16,12 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
-var errTaken = errors.New("a stored row already holds a newly drawn id, and was left as it is")
-
 // upsert is an INSERT whose rows may meet stored ones. It keeps two promises: no
 // stored row is taken because it holds a drawn value (upsert_guard.go), and each
 // of the caller's rows ends with the ids that are stored (upsert_settle.go).
 type upsert struct {
 	*create
-	conflictHandling
-	// selection is the caller's own, before the tagged columns were added to it.
-	selection selection
+	sender
 	// sent are the tagged columns that the INSERT includes.
 	sent []int
 	// fresh tells, by column and row, whether the value sent was one that we drew.
@@ -37,10 +33,10 @@ type upsert struct {
 }
 
 // newUpsert must come before the INSERT, whose RETURNING may change the rows.
-func (c *create) newUpsert(handling conflictHandling, selection selection) *upsert {
-	u := &upsert{create: c, conflictHandling: handling, selection: selection, fresh: make([][]bool, len(c.model.columns))}
+func (c *create) newUpsert(s sender) *upsert {
+	u := &upsert{create: c, sender: s, fresh: make([][]bool, len(c.model.columns))}
 	for i, col := range c.model.columns {
-		if selection.omits(col) {
+		if s.selection.omits(col) {
 			continue
 		}
 		u.sent, u.fresh[i] = append(u.sent, i), make([]bool, c.batch.size)
@@ -74,7 +70,7 @@ func (u *upsert) run(insert func(*gorm.DB)) (stored bool) {
 	returned := u.captureReturning(insert)
 	if db.Error != nil {
 		if u.guardFired() {
-			db.Error = fmt.Errorf("%s: %w", u.model.schema.Name, errTaken)
+			db.Error = fmt.Errorf("%s: %w", u.model.schema.Name, adapter.ErrTaken)
 		}
 		return false
 	}
@@ -175,8 +171,13 @@ func (u *upsert) allFresh(keys []uniqueKey) bool {
 
 // sentValue returns what the INSERT sends for a column of a row. plain is false for NULL, an expression, or nothing.
 func (u *upsert) sentValue(name string, row int) (value any, plain bool) {
+	for _, col := range u.model.columns {
+		if col.field.index == nil && u.batch.maps == nil && strings.EqualFold(col.DBName, name) && u.batch.scalar(col.field, row).IsValid() {
+			return u.batch.scalar(col.field, row).Interface(), true
+		}
+	}
 	if u.values.Values == nil {
-		u.values = callbacks.ConvertToCreateValues(u.db.Statement)
+		u.values = u.previewValues()
 	}
 	at := slices.IndexFunc(u.values.Columns, func(c clause.Column) bool { return strings.EqualFold(c.Name, name) })
 	if at < 0 || len(u.values.Values) != u.batch.size {
@@ -184,7 +185,17 @@ func (u *upsert) sentValue(name string, row int) (value any, plain bool) {
 	}
 	value = u.values.Values[row][at]
 	_, computed := value.(clause.Expression)
-	return value, !computed && adapter.Leaf(reflect.ValueOf(value)).IsValid()
+	return value, !computed && adapter.Scalar(reflect.ValueOf(value)).IsValid()
+}
+
+// previewValues returns what the INSERT is going to send, and leaves the statement as it is.
+func (u *upsert) previewValues() clause.Values {
+	stmt := u.db.Statement
+	dest, value := stmt.Dest, stmt.ReflectValue
+	defer func() { stmt.Dest, stmt.ReflectValue = dest, value }()
+	defer keepClause(stmt, conflictClause)()
+	u.batch.lendTo(stmt)
+	return callbacks.ConvertToCreateValues(stmt)
 }
 
 func (u *upsert) dialect() schema.Dialect { return u.plugin.source.Dialect }

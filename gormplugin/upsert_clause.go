@@ -66,6 +66,16 @@ func targetOf(onConflict clause.OnConflict) uniqueKey {
 	return target
 }
 
+// makePlainInsert takes from a statement all that makes it an upsert.
+func makePlainInsert(stmt *gorm.Statement) {
+	delete(stmt.Clauses, conflictClause)
+	if conflictHandlingOf(stmt).isUpsert() {
+		insert, _ := stmt.Clauses[insertClause].Expression.(clause.Insert)
+		delete(stmt.Clauses, insertClause)
+		stmt.AddClause(clause.Insert{Table: insert.Table})
+	}
+}
+
 // savesAssociation tells whether GORM made the statement, to save the association of another row.
 func savesAssociation(stmt *gorm.Statement) bool {
 	_, saves := stmt.Settings.Load("gorm:saved_association_map")

@@ -4,6 +4,7 @@ package gormplugin
 // would take that row for its own. This file makes the statement fail instead.
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -196,11 +197,10 @@ func (u *upsert) lookFirst() error {
 	defer cancel()
 	keys := u.model.keys()
 	if u.dialect() == schema.SQLite {
-		conn, _ := connOf(u.db.Statement)
-		column := u.db.Statement.Quote(u.model.columns[0].field.DBName)
-		if _, err := conn.ExecContext(ctx, "UPDATE "+u.table().quoted+" SET "+column+" = "+column+" WHERE 0"); err != nil {
+		if err := u.lockSQLite(ctx); err != nil {
 			return err
 		}
+		conn, _ := connOf(u.db.Statement)
 		indexes, err := readKeys(ctx, conn, sqliteIndexes, u.db.Statement.Table)
 		if err != nil {
 			return err
@@ -210,34 +210,13 @@ func (u *upsert) lookFirst() error {
 	return u.failIfTaken(ctx, keys, u.batch.allRows())
 }
 
-// joined is conditions with an operator between them, in parentheses.
-type joined struct {
-	operator   string
-	conditions []clause.Expression
-}
-
-func (j joined) Build(b clause.Builder) {
-	_ = b.WriteByte('(')
-	for at, condition := range j.conditions {
-		if at > 0 {
-			_, _ = b.WriteString(j.operator)
-		}
-		condition.Build(b)
+// lockSQLite takes SQLite's write lock. If a transaction there reads before it writes,
+// the write fails with no busy wait whenever another connection is writing.
+func (u *upsert) lockSQLite(ctx context.Context) (err error) {
+	if u.dialect() == schema.SQLite {
+		conn, _ := connOf(u.db.Statement)
+		column := u.model.columns[0].Quoted
+		_, err = conn.ExecContext(ctx, "UPDATE "+u.table().quoted+" SET "+column+" = "+column+" WHERE 0")
 	}
-	_ = b.WriteByte(')')
-}
-
-type parenthesized struct{ clause.Expression }
-
-func (p parenthesized) Build(b clause.Builder) {
-	joined{conditions: []clause.Expression{p.Expression}}.Build(b)
-}
-
-// equals is clause.Eq without its IS NULL and IN, which are not how a unique key compares.
-type equals struct{ column, value any }
-
-func (e equals) Build(b clause.Builder) {
-	b.AddVar(b, e.column)
-	_, _ = b.WriteString(" = ")
-	b.AddVar(b, e.value)
+	return err
 }

@@ -141,7 +141,7 @@ func (u *upsert) scanStored(rows *sql.Rows, visit func(row int, stored storedRow
 	var row int
 	dest, stored := []any{&row}, make(storedRow, len(u.sent))
 	for at, i := range u.sent {
-		stored[at] = reflect.New(reflect.PointerTo(u.model.columns[i].LeafType()))
+		stored[at] = reflect.New(reflect.PointerTo(u.model.columns[i].ScalarType()))
 		dest = append(dest, stored[at].Interface())
 	}
 	if err := rows.Scan(dest...); err != nil {

@@ -66,8 +66,8 @@ func (u *upsert) askForStoredIDs() {
 			columns = append(columns, clause.Column{Name: name})
 		}
 	}
-	for _, f := range stmt.Schema.FieldsWithDefaultDBValue {
-		if !given && f.Readable {
+	for _, f := range u.model.schema.FieldsWithDefaultDBValue {
+		if !given && !u.batch.byColumn && f.Readable {
 			add(f.DBName)
 		}
 	}

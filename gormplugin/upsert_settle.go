@@ -13,6 +13,7 @@ import (
 	gormschema "gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -83,7 +84,7 @@ func (u *upsert) findUnreported(ctx context.Context, rows []int, keys []uniqueKe
 	if complete && u.dialect() != schema.MySQL && slices.ContainsFunc(rows, func(row int) bool { return u.isFresh(keys[0], row) }) {
 		// The target is the only cause, even if a read cannot see the row that holds the value.
 		unknown, err = u.findByGivenKeys(ctx, rows, keys)
-		return unknown, errors.Join(errTaken, err)
+		return unknown, errors.Join(adapter.ErrTaken, err)
 	}
 	if unknown, err = u.findByGivenKeys(ctx, rows, keys); err != nil {
 		return unknown, err
@@ -120,7 +121,7 @@ func (u *upsert) findByGivenKeys(ctx context.Context, rows []int, keys []uniqueK
 	return u.applyStoredIDs(rows, found), nil
 }
 
-// failIfTaken returns errTaken if a stored row equals one of rows, none of which is stored, on a key with a drawn value.
+// failIfTaken returns adapter.ErrTaken if a stored row equals one of rows, none of which is stored, on a key with a drawn value.
 func (u *upsert) failIfTaken(ctx context.Context, keys []uniqueKey, rows []int) error {
 	found := matches{}
 	for _, key := range keys {
@@ -130,7 +131,7 @@ func (u *upsert) failIfTaken(ctx context.Context, keys []uniqueKey, rows []int) 
 		}
 	}
 	if len(found) > 0 {
-		return errTaken
+		return adapter.ErrTaken
 	}
 	return nil
 }
@@ -175,7 +176,7 @@ func (u *upsert) giveUp(rows []int, searchErr error) error {
 	}
 	name := u.model.schema.Name
 	switch {
-	case errors.Is(searchErr, errTaken):
+	case errors.Is(searchErr, adapter.ErrTaken):
 		return fmt.Errorf("%s: %w", name, searchErr)
 	case searchErr != nil:
 		return fmt.Errorf("%s: %w after an upsert: %w", name, core.ErrUnknownRow, searchErr)
@@ -195,7 +196,7 @@ func (u *upsert) isReferredTo(row int) bool {
 	if u.batch.maps != nil {
 		return false
 	}
-	relations := &stmt.Schema.Relationships
+	relations := &u.model.schema.Relationships
 	return slices.ContainsFunc(slices.Concat(relations.HasOne, relations.HasMany, relations.Many2Many), func(r *gormschema.Relationship) bool {
 		if !u.selection.includes(r.Name) {
 			return false

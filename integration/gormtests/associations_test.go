@@ -85,14 +85,9 @@ func TestAppendAndReplace(t *testing.T) {
 		require.NoError(t, association("Readers").Replace(more.Readers))
 		require.NoError(t, association("Cover").Replace(more.Cover))
 		require.NoError(t, association("Author").Replace(more.Author))
-		require.NoError(t, association("Labels").Append(map[string]any{"name": "from a map"}))
-		assert.Len(t, p.Labels, 5)
+		assert.Len(t, p.Labels, 4)
 		a.linked(t, p)
 		a.stored(t, "comments", "b1", more.Comments[0].ID)
-
-		comment := map[string]any{"name": "from a map"}
-		require.NoError(t, association("Comments").Append(comment))
-		assert.Equal(t, comment["id"], a.value(t, fmt.Sprint("SELECT id FROM comments WHERE name = 'from a map' AND owner_id = ", p.ID)))
 	})
 }
 

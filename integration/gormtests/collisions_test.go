@@ -27,23 +27,6 @@ type Desk struct {
 
 func shopModels() []any { return []any{&Shop{}, &Desk{}, &Author{}} }
 
-// GORM saves associations as upserts, which would take such a row for the new one.
-func TestAnotherRowHasTakenTheNextID(t *testing.T) {
-	t.Parallel()
-	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) { // on SQLite, a transaction reads the highest key anew
-		a := newApp(t, d, &options{}, shopModels()...)
-		ok(t, a.Create(&Shop{Desks: []Desk{{}}, Owner: &Author{}}))
-		ok(t, a.Create(&Desk{ID: 2, ShopID: 1}))
-		ok(t, a.Create(&Author{ID: firstID + 1}))
-
-		require.Error(t, a.Create(&Shop{Desks: []Desk{{}}}).Error)
-		require.Error(t, a.Create(&Shop{Owner: &Author{}}).Error)
-		assert.EqualValues(t, 1, a.value(t, "SELECT shop_id FROM desks WHERE id = 2"))
-		assert.EqualValues(t, 1, a.value(t, "SELECT COUNT(*) FROM shops"))
-		ok(t, a.Create(&Shop{Desks: []Desk{{}}, Owner: &Author{}}))
-	})
-}
-
 func TestUpsertOnANamedConstraint(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, dbtest.Postgres.Create(t), &options{}, shopModels()...)

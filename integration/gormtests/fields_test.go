@@ -3,7 +3,6 @@ package gormtests
 import (
 	"database/sql"
 	"math"
-	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -120,11 +119,10 @@ func TestCompositeKey(t *testing.T) {
 
 func TestOutgrownField(t *testing.T) {
 	type Small struct {
-		ID   int32 `idgen:"segment"`
+		ID   int32 `idgen:"segment,start=2147483647"`
 		Name string
 	}
 	once(t, []any{&Small{}}, func(t *testing.T, a *app) {
-		dbtest.Exec(t, a.pool, "INSERT INTO smalls (id) VALUES ("+strconv.Itoa(math.MaxInt32-1)+")")
 		last, over := &Small{}, &Small{}
 		ok(t, a.Create(last))
 		assert.EqualValues(t, math.MaxInt32, last.ID)
@@ -132,7 +130,7 @@ func TestOutgrownField(t *testing.T) {
 		assert.ErrorIs(t, err, core.ErrExhausted)
 		assert.ErrorContains(t, err, "Small.ID")
 		assert.Zero(t, over.ID)
-		assert.EqualValues(t, 2, a.value(t, "SELECT COUNT(*) FROM smalls"))
+		assert.EqualValues(t, 1, a.value(t, "SELECT COUNT(*) FROM smalls"))
 	})
 }
 

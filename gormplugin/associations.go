@@ -1,0 +1,149 @@
+package gormplugin
+
+import (
+	"reflect"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/adapter"
+)
+
+// relationsOf returns the associations that GORM saves with a row of s.
+func relationsOf(s *schema.Schema) []*schema.Relationship {
+	r := &s.Relationships
+	return slices.Concat(r.BelongsTo, r.HasOne, r.HasMany, r.Many2Many)
+}
+
+// reachable returns schemas, and all that their associations lead to.
+func reachable(schemas ...*schema.Schema) (all []*schema.Schema) {
+	add := func(s *schema.Schema) {
+		if s != nil && !slices.Contains(all, s) {
+			all = append(all, s)
+		}
+	}
+	for _, s := range schemas {
+		add(s)
+	}
+	for i := 0; i < len(all); i++ {
+		for _, rel := range relationsOf(all[i]) {
+			add(rel.FieldSchema)
+			add(rel.JoinTable)
+		}
+	}
+	return all
+}
+
+// association is a field that holds other models' rows.
+type association struct {
+	*schema.Relationship
+	field field
+}
+
+// each visits the structs that row i of b holds in the association.
+func (a *association) each(b *batch, i int, visit func(related reflect.Value)) {
+	held := reflect.Indirect(b.value(a.field, i))
+	switch held.Kind() {
+	case reflect.Slice, reflect.Array:
+		for at := range held.Len() {
+			if related := reflect.Indirect(held.Index(at)); related.IsValid() {
+				visit(related)
+			}
+		}
+	case reflect.Struct:
+		if a.FieldSchema.ModelType == held.Type() && (a.Field.FieldType.Kind() == reflect.Pointer || !held.IsZero()) {
+			visit(held)
+		}
+	}
+}
+
+// structsOf returns the statement's rows if they are structs of its model, and otherwise an empty batch.
+// In an update these are the Model, whose associations GORM saves.
+func structsOf(stmt *gorm.Statement) batch {
+	if stmt.Schema == nil || !stmt.ReflectValue.IsValid() {
+		return batch{}
+	}
+	if b := structBatch(stmt.ReflectValue); b.holds(stmt.Schema.ModelType) {
+		return b
+	}
+	return batch{}
+}
+
+// skipAssociatedPresets keeps the values that associated rows already have from being
+// drawn. GORM saves those rows by later statements, which would be too late: a new
+// category could get the id of its own preset child, and be overwritten by it.
+func (p *Plugin) skipAssociatedPresets(stmt *gorm.Statement, m *model) error {
+	if len(m.links().toCounters) == 0 || savesAssociation(stmt) { // then the first statement has been here
+		return nil
+	}
+	w := presetWalk{plugin: p}
+	selection, b := selectionOf(stmt), structsOf(stmt)
+	for _, a := range m.links().toCounters {
+		for row := 0; row < b.size && selection.includes(a.Name); row++ {
+			w.follow(a, &b, row)
+		}
+	}
+	for _, found := range w.found {
+		rows := structBatch(found.rows)
+		st := p.statementOn(stmt, stmt.Quote(found.model.schema.Table), readOnlyRows{&rows, found.model.fields})
+		st.Tentative = true
+		for _, col := range found.model.columns {
+			if !col.hasSegment() {
+				continue
+			}
+			if err := col.SkipPresets(stmt.Context, &st); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *column) hasSegment() bool { return c.Tag.Strategy == core.StrategySegment }
+
+// presetWalk collects the associated rows that have a preset.
+type presetWalk struct {
+	plugin *Plugin
+	found  []presetRows
+	// seen has the rows with associations of their own, which may form a cycle.
+	seen map[reflect.Value]bool
+}
+
+// presetRows is a slice of pointers to rows of one model.
+type presetRows struct {
+	model *model
+	rows  reflect.Value
+}
+
+func (w *presetWalk) follow(a *association, b *batch, row int) {
+	m := w.plugin.modelOf(a.FieldSchema)
+	a.each(b, row, func(related reflect.Value) {
+		one, further := structBatch(related), m.links().toCounters
+		if !related.CanAddr() || w.seen[related.Addr()] {
+			return
+		}
+		if slices.ContainsFunc(m.columns, func(col *column) bool { return col.hasSegment() && !adapter.IsEmpty(one.value(col.field, 0)) }) {
+			w.add(m, related.Addr())
+		}
+		if len(further) == 0 {
+			return
+		}
+		if w.seen == nil {
+			w.seen = map[reflect.Value]bool{}
+		}
+		w.seen[related.Addr()] = true
+		for _, next := range further {
+			w.follow(next, &one, 0)
+		}
+	})
+}
+
+func (w *presetWalk) add(m *model, row reflect.Value) {
+	at := slices.IndexFunc(w.found, func(found presetRows) bool { return found.model == m })
+	if at < 0 {
+		at, w.found = len(w.found), append(w.found, presetRows{m, reflect.Zero(reflect.SliceOf(row.Type()))})
+	}
+	w.found[at].rows = reflect.Append(w.found[at].rows, row)
+}

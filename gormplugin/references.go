@@ -1,0 +1,176 @@
+package gormplugin
+
+// A foreign key that is narrower than its parent's key loses digits with no error:
+// in a field when GORM copies the key there, and in a column outside MySQL's strict mode.
+
+import (
+	"reflect"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
+
+	"github.com/idgen/idgen/internal/adapter"
+)
+
+// links are the associations of a model that matter to idgen.
+type links struct {
+	// toCounters are those that lead, at any depth, to a model with a segment field.
+	toCounters []*association
+	// narrow are the references whose foreign key's field has another type than its tagged parent.
+	narrow []reference
+}
+
+// reference is a foreign key to a tagged column, in one association.
+type reference struct {
+	*association
+	foreignKey adapter.Column
+	table      string
+	// key is the tagged field. It is in the association's owner if ownKey is set, and otherwise in the related rows.
+	key    field
+	ownKey bool
+}
+
+// linksOf reads the associations of s, and tells the models that hold their foreign keys about them.
+func (p *Plugin) linksOf(s *schema.Schema) *links {
+	l := &links{}
+	for _, rel := range relationsOf(s) {
+		a := &association{rel, fieldOf(rel.Field)}
+		if slices.ContainsFunc(reachable(rel.FieldSchema), func(related *schema.Schema) bool {
+			return slices.ContainsFunc(p.modelOf(related).columns, (*column).hasSegment)
+		}) {
+			l.toCounters = append(l.toCounters, a)
+		}
+		for _, ref := range rel.References {
+			parent, child := endsOf(s, rel, ref)
+			key := p.modelOf(parent).columnFor(ref.PrimaryKey)
+			if key == nil {
+				continue
+			}
+			foreignKey := columnOf(p.db, child, ref.ForeignKey)
+			foreignKey.Parent = key.Column
+			p.modelOf(child).addForeignKey(p.source, fieldOf(ref.ForeignKey), foreignKey)
+			if ref.ForeignKey.IndirectFieldType != ref.PrimaryKey.IndirectFieldType {
+				l.narrow = append(l.narrow, reference{a, foreignKey, child.Table, key.field, ref.OwnPrimaryKey})
+			}
+		}
+	}
+	return l
+}
+
+// endsOf returns the models that have a reference's key and its foreign key. owner has the association.
+func endsOf(owner *schema.Schema, rel *schema.Relationship, ref *schema.Reference) (parent, child *schema.Schema) {
+	parent, child = rel.FieldSchema, owner
+	if ref.OwnPrimaryKey {
+		parent, child = owner, rel.FieldSchema
+	}
+	if rel.JoinTable != nil {
+		child = rel.JoinTable
+	}
+	return parent, child
+}
+
+// columnFor returns f as a tagged column, or nil. f is nil in the reference of a polymorphic type.
+func (m *model) columnFor(f *schema.Field) *column {
+	for _, col := range m.columns {
+		if f != nil && col.field.DBName == f.DBName {
+			return col
+		}
+	}
+	return nil
+}
+
+// checkKeys fails if GORM has to copy a key of the statement's rows, or of their parents, into a field that cannot hold it.
+func (l *links) checkKeys(stmt *gorm.Statement) (err error) {
+	if len(l.narrow) == 0 {
+		return nil
+	}
+	selection, b := selectionOf(stmt), structsOf(stmt)
+	for _, ref := range l.narrow {
+		for row := 0; row < b.size && selection.includes(ref.Name); row++ {
+			ref.each(&b, row, func(related reflect.Value) {
+				holder, at := structBatch(related), 0
+				if ref.ownKey {
+					holder, at = b, row
+				}
+				if err == nil {
+					err = ref.foreignKey.CheckKey(ref.table, holder.value(ref.key, at))
+				}
+			})
+		}
+	}
+	return err
+}
+
+// foreignKeys are a model's columns that refer to tagged ones.
+type foreignKeys struct {
+	fields  []field
+	columns []adapter.Column
+	// checker compares them with the table's columns.
+	checker *adapter.Model
+}
+
+func (m *model) addForeignKey(source *adapter.Source, f field, c adapter.Column) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var grown foreignKeys
+	if known := m.foreignKeys.Load(); known != nil {
+		grown = *known
+	}
+	if slices.ContainsFunc(grown.columns, func(other adapter.Column) bool { return other.DBName == c.DBName && other.Parent.Name == c.Parent.Name }) {
+		return
+	}
+	grown.fields, grown.columns = append(slices.Clip(grown.fields), f), append(slices.Clip(grown.columns), c)
+	grown.checker, _ = source.NewModel(m.schema.Table, grown.columns) // only a tag can be wrong, and these have none
+	m.foreignKeys.Store(&grown)
+}
+
+// checkReferences comes just before a row is written, and fails it if one of its foreign keys would be cut.
+func (p *Plugin) checkReferences(db *gorm.DB) {
+	m, stmt := p.healthyModel(db), db.Statement
+	if m == nil || db.AddError(m.links().checkKeys(stmt)) != nil {
+		return
+	}
+	known := m.foreignKeys.Load()
+	if known == nil {
+		return
+	}
+	if b, err := batchOf(stmt); err == nil { // GORM can make nothing of any other value either
+		st := p.statementOn(stmt, m.tableOf(stmt).quoted, readOnlyRows{&b, known.fields})
+		_ = db.AddError(known.checker.CheckReferences(stmt.Context, &st))
+	}
+}
+
+// beforeUpdate is the callback that comes before an update saves its associations, which it does by creates.
+func (p *Plugin) beforeUpdate(db *gorm.DB) {
+	if m := p.updatedModel(db); m != nil {
+		_ = db.AddError(p.skipAssociatedPresets(db.Statement, m))
+	}
+}
+
+// checkUpdate is the callback that comes between the saving of an update's parents and that of its children.
+func (p *Plugin) checkUpdate(db *gorm.DB) {
+	if m := p.updatedModel(db); m != nil && m.err == nil {
+		p.checkReferences(db)
+	}
+}
+
+// updatedModel returns the model of an update that will be sent, or nil. Bad tags do not fail an update.
+func (p *Plugin) updatedModel(db *gorm.DB) *model {
+	if db.Error != nil || db.DryRun {
+		return nil
+	}
+	return p.modelFor(db.Statement)
+}
+
+// readOnlyRows is [adapter.Rows] for checks and for presets.
+type readOnlyRows struct {
+	batch  *batch
+	fields []field
+}
+
+func (r readOnlyRows) Len() int { return r.batch.size }
+
+func (r readOnlyRows) Get(row, column int) reflect.Value { return r.batch.value(r.fields[column], row) }
+
+func (readOnlyRows) Set(int, int, adapter.Value) error { return gorm.ErrNotImplemented }

@@ -1,0 +1,45 @@
+//go:build !gorm_floor
+
+package gormtests
+
+// These are features that the oldest GORM that we support does not have.
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+func init() {
+	structPaths["generics"] = func(db *gorm.DB, x, y *Order) error {
+		if err := gorm.G[Order](db).Create(db.Statement.Context, x); err != nil {
+			return err
+		}
+		return gorm.G[*Order](db).CreateInBatches(db.Statement.Context, &[]*Order{y}, 5)
+	}
+}
+
+func TestGenericsSet(t *testing.T) {
+	each(t, orderModels(), func(t *testing.T, a *app) {
+		require.NoError(t, gorm.G[Order](a.DB).Set(clause.Assignment{Column: clause.Column{Name: "name"}, Value: "set"}).Create(t.Context()))
+		a.stored(t, "orders", "set", firstID)
+	})
+}
+
+func TestAppendMaps(t *testing.T) {
+	eachBlog(t, func(t *testing.T, a *app) {
+		p := newPost("a")
+		ok(t, a.Create(p))
+		require.NoError(t, a.Model(p).Association("Labels").Append(map[string]any{"name": "from a map"}))
+		assert.Len(t, p.Labels, 3)
+		a.linked(t, p)
+
+		comment := map[string]any{"name": "from a map"}
+		require.NoError(t, a.Model(p).Association("Comments").Append(comment))
+		assert.Equal(t, comment["id"], a.value(t, fmt.Sprint("SELECT id FROM comments WHERE name = 'from a map' AND owner_id = ", p.ID)))
+	})
+}
