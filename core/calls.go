@@ -49,15 +49,21 @@ func (a *attempts) record(err error) (firstFailure bool) {
 	return firstFailure
 }
 
-// callInBackground runs call on a goroutine that belongs to no caller, no
-// earlier than notBefore. After Close it does nothing.
-func (g *Generator) callInBackground(notBefore time.Time, call func(context.Context)) {
+// spawn runs work on a goroutine that Close waits for. After Close it does nothing, and returns false.
+func (g *Generator) spawn(work func()) bool {
 	g.spawning.Lock()
 	defer g.spawning.Unlock()
 	if g.closed() {
-		return
+		return false
 	}
-	g.background.Go(func() {
+	g.background.Go(work)
+	return true
+}
+
+// callInBackground runs call on a goroutine that belongs to no caller, no
+// earlier than notBefore. After Close it does nothing.
+func (g *Generator) callInBackground(notBefore time.Time, call func(context.Context)) {
+	g.spawn(func() {
 		if delay := time.Until(notBefore); delay > 0 {
 			select {
 			case <-time.After(delay):
@@ -71,9 +77,9 @@ func (g *Generator) callInBackground(notBefore time.Time, call func(context.Cont
 	})
 }
 
-// callOrAbandon makes a store call for callInBackground, and returns soon after
-// ctx ends even if the call does not: some drivers keep waiting on a connection
-// that has gone silent. Close still waits for such a call.
+// callOrAbandon makes a store call, and returns soon after ctx ends even if the
+// call does not: some drivers keep waiting on a connection that has gone silent.
+// Close still waits for such a call. It is not for calls in a caller's transaction.
 //
 // A success that comes after ctx has ended counts as an unknown outcome. A driver
 // may have cancelled a commit that was waiting for a standby, and reported no error.
@@ -83,10 +89,14 @@ func callOrAbandon[T any](ctx context.Context, g *Generator, call func(context.C
 		err   error
 	}
 	done := make(chan outcome, 1)
-	g.background.Go(func() {
+	started := g.spawn(func() {
 		value, err := call(ctx)
 		done <- outcome{value, cmp.Or(err, ctx.Err())}
 	})
+	var none T
+	if !started {
+		return none, ErrClosed
+	}
 	select {
 	case o := <-done:
 		return o.value, o.err
@@ -96,7 +106,6 @@ func callOrAbandon[T any](ctx context.Context, g *Generator, call func(context.C
 	case o := <-done: // its own error says more than ours
 		return o.value, o.err
 	case <-time.After(g.cfg.WaitTimeout / 10):
-		var none T
 		return none, errAbandoned
 	}
 }

@@ -1,18 +1,25 @@
 package core
 
-import "time"
+import (
+	"sync"
+	"time"
+)
 
 // minPatience leaves time for a store call that has to dial.
 const minPatience = 100 * time.Millisecond
 
-// waitShedder measures how long the background store calls have gone unanswered while callers waited.
+// waitShedder shortens callers' waits while background store calls go unanswered.
 //
 // Those callers may be the cause: behind a pooler such as PgBouncer, their
 // transactions can hold every server connection, and each that gives up makes room
-// only for the next in the queue. So after two WaitTimeouts of it, callers wait less
-// and less, until the queue moves fast enough for our call to get through.
+// only for the next in the queue. So after two WaitTimeouts of silence, callers wait
+// less and less, until the queue moves fast enough for our call to get through.
 type waitShedder struct {
-	length time.Duration
+	mu sync.Mutex
+	// silence is for how long calls have gone unanswered while callers waited.
+	silence time.Duration
+	// lastCallEnded keeps calls that overlap from counting twice.
+	lastCallEnded time.Time
 	// lastWaitEnds is when the latest caller gives up.
 	lastWaitEnds time.Time
 }
@@ -20,17 +27,23 @@ type waitShedder struct {
 // record notes the end of a call. One that fails quickly was answered; one that
 // fails slowly was not, though a driver's or pooler's timeout may have ended it.
 func (s *waitShedder) record(took time.Duration, err error, timeout time.Duration) {
-	if s.length += took; err == nil || took < timeout/10 {
-		s.length = 0
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.silence += min(took, time.Since(s.lastCallEnded))
+	s.lastCallEnded = time.Now()
+	if err == nil || took < timeout/10 {
+		s.silence = 0
 	}
 }
 
 // admit returns how long a new caller waits: timeout, then a quarter of it, down to a 64th.
 func (s *waitShedder) admit(timeout time.Duration) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if time.Since(s.lastWaitEnds) > timeout {
-		s.length = 0
+		s.silence = 0
 	}
-	quarterings := min(max(s.length/timeout-1, 0), 3)
+	quarterings := min(max(s.silence/timeout-1, 0), 3)
 	patience := max(timeout>>(2*int(quarterings)), min(timeout, minPatience))
 	s.lastWaitEnds = time.Now().Add(patience)
 	return patience

@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"context"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,10 +14,24 @@ import (
 	"github.com/idgen/idgen/core"
 )
 
+// manyScopes draws from eight scopes in turn.
+type manyScopes struct {
+	gen   *core.Generator
+	count atomic.Int64
+}
+
+func (m *manyScopes) scope() *core.Segment {
+	return m.gen.ScopedSegment("order", strconv.FormatInt(m.count.Add(1)%8, 10))
+}
+
+func (m *manyScopes) Next(ctx context.Context) (int64, error)     { return m.scope().Next(ctx) }
+func (m *manyScopes) Fill(ctx context.Context, ids []int64) error { return m.scope().Fill(ctx, ids) }
+
 func eachKind(t *testing.T, test func(t *testing.T, of func(*core.Generator) sequence)) {
 	t.Helper()
 	for name, of := range map[string]func(*core.Generator) sequence{
 		"segment":   func(g *core.Generator) sequence { return g.Segment("order") },
+		"scopes":    func(g *core.Generator) sequence { return &manyScopes{gen: g} },
 		"snowflake": func(g *core.Generator) sequence { return g.Snowflake() },
 	} {
 		t.Run(name, func(t *testing.T) { bubble(t, func(t *testing.T) { test(t, of) }) })

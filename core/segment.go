@@ -18,7 +18,7 @@ type Segment struct {
 	window  atomic.Pointer[window] // never nil; replaced, under mu, only when used up
 	gen     *Generator
 	counter string    // its name in the store
-	biz     *bizStats // shared with the other counters of its biz
+	biz     *bizState // shared with the other counters of its biz
 	scoped  bool      // made by scopedSegment
 	broken  error     // set if the name or an option is bad; such a Segment issues nothing
 
@@ -86,14 +86,14 @@ func (g *Generator) Segment(biz string, opts ...SegmentOption) *Segment {
 			return g.brokenSegment(biz, fmt.Errorf("%w: segments need a store", ErrInvalidConfig))
 		}
 		name := strings.Clone(biz)
-		found, _ = g.segments.LoadOrStore(name, g.newSegment(&bizStats{name: name}, name))
+		found, _ = g.segments.LoadOrStore(name, g.newSegment(&bizState{name: name}, name))
 	}
 	s, _ := found.(*Segment)
 	s.apply(opts)
 	return s
 }
 
-func (g *Generator) newSegment(biz *bizStats, counter string) *Segment {
+func (g *Generator) newSegment(biz *bizState, counter string) *Segment {
 	s := &Segment{gen: g, biz: biz, counter: counter}
 	s.window.Store(&window{owner: s})
 	return s
@@ -101,7 +101,7 @@ func (g *Generator) newSegment(biz *bizStats, counter string) *Segment {
 
 func (g *Generator) brokenSegment(biz string, err error) *Segment {
 	name := strings.Clone(biz)
-	s := g.newSegment(&bizStats{name: name}, name)
+	s := g.newSegment(&bizState{name: name}, name)
 	s.broken = err
 	return s
 }

@@ -9,9 +9,10 @@ import (
 
 // waiter is a caller who waits for a background fetch: a drawer or a skipper.
 type waiter struct {
-	want int64   // how many ids a drawer takes
-	skip []int64 // a skipper's ids
-	top  int64   // the highest of them
+	since time.Time
+	want  int64   // how many ids a drawer takes
+	skip  []int64 // a skipper's ids
+	top   int64   // the highest of them
 
 	done chan struct{} // closed, under the Segment's lock, once got and err are set
 	got  span
@@ -46,13 +47,14 @@ func (s *Segment) refill(ctx context.Context, want int64) (got span, err error) 
 }
 
 func (s *Segment) refillInBackground(ctx context.Context, want int64) (span, error) {
+	since := time.Now() // before the lock, which a crowd of callers can make slow
 	s = s.lockLive()
 	if got, done, err := s.takeLocked(want); done {
 		s.mu.Unlock()
 		return got, err
 	}
 	s.biz.waits.Add(1)
-	return s.unlockAndWait(ctx, &s.drawers, &waiter{want: want})
+	return s.unlockAndWait(ctx, &s.drawers, &waiter{since: since, want: want})
 }
 
 // unlockAndWait puts w at the end of queue, releases the lock and waits until a fetch has served w.
@@ -60,10 +62,10 @@ func (s *Segment) unlockAndWait(ctx context.Context, queue *list.List, w *waiter
 	w.done = make(chan struct{})
 	place := queue.PushBack(w)
 	s.startFetchLocked()
-	patience := s.attempts.shedder.admit(s.gen.cfg.WaitTimeout)
+	patience := s.biz.shedder.admit(s.gen.cfg.WaitTimeout)
 	s.mu.Unlock()
 
-	if s.gen.await(ctx, time.Now().Add(patience), w.done) {
+	if s.gen.await(ctx, w.since.Add(patience), w.done) {
 		return w.got, w.err
 	}
 	s.mu.Lock()
@@ -145,7 +147,7 @@ func (s *Segment) runFetch(ctx context.Context) {
 
 	s.mu.Lock()
 	s.fetch = notFetching
-	s.attempts.shedder.record(time.Since(began), err, s.gen.cfg.WaitTimeout)
+	s.biz.shedder.record(time.Since(began), err, s.gen.cfg.WaitTimeout)
 	w := s.recordLocked(r, res, err)
 	if err == nil {
 		s.acceptLocked(r, res)

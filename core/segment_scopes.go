@@ -10,8 +10,8 @@ import (
 // A counter that leaves memory loses its ids in hand, which users see as a gap. So
 // scopes stay for as long as memory allows, and over a weekend.
 const (
-	// maxScopes counters take about 28 MB.
-	maxScopes = 25_000
+	// maxScopes counters take about 27 MB.
+	maxScopes = 30_000
 	// maxInlineScopes is for SQLite. It is lower to leave room for evictedFloors,
 	// and because counters that are used in transactions have no ids in hand to lose.
 	maxInlineScopes = 8_000
@@ -67,7 +67,7 @@ func (s *Segment) lockLive() *Segment {
 }
 
 // use returns the counter's Segment, which it makes if need be.
-func (c *scopeCache) use(g *Generator, biz *bizStats, counter string) *Segment {
+func (c *scopeCache) use(g *Generator, biz *bizState, counter string) *Segment {
 	now := time.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()

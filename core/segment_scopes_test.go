@@ -54,7 +54,7 @@ func TestScopeThatIsUsedOnceCostsOneReservation(t *testing.T) {
 func TestOldScopesLeaveAndBusyOnesStay(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
-		goroutines, busy := runtime.NumGoroutine(), int64(0)
+		heap, goroutines, busy := liveHeap(), runtime.NumGoroutine(), int64(0)
 		next(t, gen.ScopedSegment("order", "old"))
 		for i := range 2 * core.MaxScopes {
 			gen.ScopedSegment("order", strconv.Itoa(i))
@@ -64,6 +64,7 @@ func TestOldScopesLeaveAndBusyOnesStay(t *testing.T) {
 			}
 		}
 		assert.EqualValues(t, core.MaxScopes, segmentStats(gen).Scopes)
+		assert.Less(t, liveHeap()-heap, int64(32e6))
 		assert.EqualValues(t, 1001, next(t, gen.ScopedSegment("order", "old")))
 
 		time.Sleep(core.MaxScopeIdle)

@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"slices"
+	"time"
 )
 
 // lastStretch is where the last trillion ids begin. No counter gets there by
@@ -40,7 +41,7 @@ func (s *Segment) Skip(ctx context.Context, ids ...int64) error {
 		return s.named(s.skipInlineLocked(ctx, ids, top))
 	default:
 		// The copy lets the caller's slice stay on its stack in the other cases.
-		_, err := s.unlockAndWait(ctx, &s.skippers, &waiter{skip: slices.Clone(ids), top: top})
+		_, err := s.unlockAndWait(ctx, &s.skippers, &waiter{since: time.Now(), skip: slices.Clone(ids), top: top})
 		return s.named(err)
 	}
 }

@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"slices"
-	"sync/atomic"
 )
 
 // Stats is a snapshot of a generator. Counts are since [New].
@@ -53,33 +52,6 @@ type SegmentStats struct {
 	Rewinds int64
 	// Scopes is how many of the biz's counters for a tenant or period are in memory.
 	Scopes int64
-}
-
-// bizStats is what the counters of one biz count together, so that reading it
-// takes no longer with many scopes than with one.
-type bizStats struct {
-	name                              string
-	fetches, failures, waits, rewinds atomic.Int64
-	highest, scopes                   atomic.Int64
-	failing                           atomic.Bool             // whether the last store call failed
-	lastScope                         atomic.Pointer[Segment] // nil if the biz has no scopes
-}
-
-// record counts a store call, and tells whether it is the first of a run of failures.
-func (b *bizStats) record(err error) (firstFailure bool) {
-	if err == nil {
-		b.fetches.Add(1)
-		b.failing.Store(false)
-		return false
-	}
-	b.failures.Add(1)
-	return !b.failing.Swap(true)
-}
-
-func (b *bizStats) raiseHighest(id int64) {
-	for old := b.highest.Load(); old < id && !b.highest.CompareAndSwap(old, id); {
-		old = b.highest.Load()
-	}
 }
 
 // Stats returns a snapshot. It does not call the database.

@@ -42,7 +42,7 @@ func (s *faultyStore) SwapLease(ctx context.Context, req core.SwapRequest) (core
 
 func (s *faultyStore) Overflows() int64 { return s.overflows.Load() }
 
-func newGenerator(t *testing.T, store core.Store, cfg core.Config) *core.Generator {
+func newGenerator(t testing.TB, store core.Store, cfg core.Config) *core.Generator {
 	t.Helper()
 	cfg.Logger = slog.New(slog.DiscardHandler)
 	gen, err := core.New(store, cfg)

@@ -1,0 +1,33 @@
+package core
+
+import "sync/atomic"
+
+// bizState is what the counters of one biz share. They count together, so that
+// Stats takes no longer with many scopes than with one.
+type bizState struct {
+	name string
+
+	fetches, failures, waits, rewinds, highest, scopes atomic.Int64 // see SegmentStats
+
+	failing   atomic.Bool             // whether the last store call failed
+	lastScope atomic.Pointer[Segment] // nil if the biz has no scopes
+	// shedder is shared because callers who fill a pooler may each have a new scope.
+	shedder waitShedder
+}
+
+// record counts a store call, and tells whether it is the first of a run of failures.
+func (b *bizState) record(err error) (firstFailure bool) {
+	if err == nil {
+		b.fetches.Add(1)
+		b.failing.Store(false)
+		return false
+	}
+	b.failures.Add(1)
+	return !b.failing.Swap(true)
+}
+
+func (b *bizState) raiseHighest(id int64) {
+	for old := b.highest.Load(); old < id && !b.highest.CompareAndSwap(old, id); {
+		old = b.highest.Load()
+	}
+}
