@@ -1,13 +1,14 @@
-// Command orders is a small order service on MySQL, with metrics, a readiness
-// probe and a clean shutdown.
+// Command orders is a small order service on MySQL, with order numbers, gapless
+// invoice numbers, metrics, a readiness probe and a clean shutdown.
 //
 //	go run ./examples/orders -dsn 'user:password@tcp(127.0.0.1:3306)/shop'
 //	curl -d '{"customer":"c-17","items":[{"sku":"tea","quantity":2}]}' 127.0.0.1:8080/orders
 //	curl 127.0.0.1:8080/orders/1
+//	curl -X POST 127.0.0.1:8080/orders/1/invoice
 //	curl 127.0.0.1:8080/metrics
 //	curl 127.0.0.1:8080/healthz
 //
-// It creates the tables shop_orders and shop_items.
+// It creates the tables shop_orders, shop_items and shop_invoices.
 package main
 
 import (
@@ -57,7 +58,9 @@ func main() {
 
 // run serves until ctx ends. It then stops in this order: requests, the generator, the pool.
 func run(ctx context.Context, dsn string, listener net.Listener) (err error) {
-	db, err := gorm.Open(mysql.Open(dsn), &gorm.Config{Logger: logger.Discard, NamingStrategy: schema.NamingStrategy{TablePrefix: "shop_"}})
+	db, err := gorm.Open(mysql.Open(dsn), &gorm.Config{
+		Logger: logger.Discard, TranslateError: true, NamingStrategy: schema.NamingStrategy{TablePrefix: "shop_"},
+	})
 	if err != nil {
 		return fmt.Errorf("opening the database: %w", err)
 	}
@@ -73,10 +76,10 @@ func run(ctx context.Context, dsn string, listener net.Listener) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, ids.Close()) }()
-	if err := ids.Prepare(ctx, &Order{}); err != nil {
+	if err := ids.Prepare(ctx, &Order{}, &Invoice{}); err != nil {
 		return err
 	}
-	if err := db.AutoMigrate(&Order{}, &Item{}); err != nil {
+	if err := db.AutoMigrate(&Order{}, &Item{}, &Invoice{}); err != nil {
 		return err
 	}
 	return serve(ctx, listener, routes(db, ids.Generator()))
@@ -89,6 +92,7 @@ func routes(db *gorm.DB, gen *core.Generator) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /orders", shop{db}.create)
 	mux.HandleFunc("GET /orders/{id}", shop{db}.get)
+	mux.HandleFunc("POST /orders/{id}/invoice", shop{db}.invoice)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
 		if err := gen.Health(r.Context()); err != nil {

@@ -60,7 +60,7 @@ func TestService(t *testing.T) {
 	dbtest.Each(t, []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB}, func(t *testing.T, d dbtest.Database) {
 		call, stop := start(t, d.DSN)
 		created := call("/orders", `{"id":99,"customer":"c-17","items":[{"sku":"tea","quantity":2},{"sku":"jam","quantity":1}]}`, http.StatusCreated)
-		assert.Regexp(t, `^\{"id":1,"number":"ORD-00000001","customer":"c-17","items":\[\{"id":"\d{18,19}","sku":"tea"`, created)
+		assert.Regexp(t, `^\{"id":1,"number":"SO-\d{8}-000001","customer":"c-17","items":\[\{"id":"\d{18,19}","sku":"tea"`, created)
 		assert.Equal(t, created, call("/orders/1", "", http.StatusOK))
 		call("/orders/2", "", http.StatusNotFound)
 		call("/orders/one", "", http.StatusBadRequest)
@@ -68,8 +68,14 @@ func TestService(t *testing.T) {
 			call("/orders", bad, http.StatusBadRequest)
 		}
 
+		call("/orders", `{"customer":"c-18","items":[{"sku":"rye","quantity":1}]}`, http.StatusCreated)
+		assert.Regexp(t, `"number":"INV-\d{4}-000001","order":2`, call("/orders/2/invoice", "{}", http.StatusCreated))
+		call("/orders/2/invoice", "{}", http.StatusConflict)
+		call("/orders/3/invoice", "{}", http.StatusNotFound)
+		assert.Regexp(t, `"number":"INV-\d{4}-000002","order":1`, call("/orders/1/invoice", "{}", http.StatusCreated))
+
 		metrics := call("/metrics", "", http.StatusOK)
-		assert.Contains(t, metrics, "\n"+`idgen_segment_ids_in_hand{biz="shop_order"} 999`+"\n")
+		assert.Contains(t, metrics, "\n"+`idgen_segment_ids_in_hand{biz="shop_order"} 998`+"\n")
 		assert.Contains(t, metrics, "\nidgen_snowflake_worker_id 0\n")
 		assert.Equal(t, "ok\n", call("/healthz", "", http.StatusOK))
 

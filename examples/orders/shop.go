@@ -12,10 +12,11 @@ import (
 	"github.com/idgen/idgen/core"
 )
 
-// Order has a short id for URLs, and a number to print on invoices.
+// Order has a short id for URLs, and a number such as SO-20261225-000123 that starts again each day.
+// Order numbers may have gaps, and in return no order waits for another.
 type Order struct {
 	ID       int64  `json:"id"       idgen:"segment,biz=shop_order"`
-	Number   string `json:"number"   idgen:"segment,biz=shop_order_no,prefix=ORD-,width=8" gorm:"size:32;unique"`
+	Number   string `json:"number"   idgen:"segment,biz=shop_order_no,reset=day,format=SO-{yyyyMMdd}-{n},width=6" gorm:"size:32;unique"`
 	Customer string `json:"customer" gorm:"size:64"`
 	Items    []Item `json:"items"`
 }
@@ -73,12 +74,18 @@ func (s shop) create(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s shop) get(w http.ResponseWriter, r *http.Request) {
+	if order, found := s.find(w, r); found {
+		reply(w, http.StatusOK, order)
+	}
+}
+
+// find loads the order that the path names. If it cannot, it answers the request.
+func (s shop) find(w http.ResponseWriter, r *http.Request) (order Order, found bool) {
 	id, err := core.ParseID(r.PathValue("id"))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
+		return Order{}, false
 	}
-	var order Order
 	byID := func(db *gorm.DB) *gorm.DB { return db.Order("id") }
 	switch err := s.db.WithContext(r.Context()).Preload("Items", byID).Take(&order, "id = ?", id).Error; {
 	case errors.Is(err, gorm.ErrRecordNotFound):
@@ -86,14 +93,15 @@ func (s shop) get(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		fail(w, err)
 	default:
-		reply(w, http.StatusOK, order)
+		return order, true
 	}
+	return Order{}, false
 }
 
-func reply(w http.ResponseWriter, status int, order Order) {
+func reply[T Order | Invoice](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(order) // fails only if the client has gone
+	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
 }
 
 func fail(w http.ResponseWriter, err error) {
