@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync/atomic"
 
 	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
@@ -38,13 +39,16 @@ type Config struct {
 // concurrent use. Statements on entities with no idgen tag pass through unchanged.
 type Driver struct {
 	inner  dialect.Driver
+	route  route
 	source *adapter.Source
-	mysql  bool
+	// pool is inner's, or nil if that has none or hides it.
+	pool            *sql.DB
+	mysql, postgres bool
 	// bound is set if inner runs on one *sql.Tx or *sql.Conn rather than on a pool.
 	bound    bool
 	entities catalog
 	// verified is the last foreign wrapper that was found to lead here.
-	verified lastDriver
+	verified atomic.Pointer[dialect.Driver]
 }
 
 var _ dialect.Driver = (*Driver)(nil)
@@ -69,7 +73,12 @@ func Wrap(drv dialect.Driver, cfg Config) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Driver{inner: drv, source: source, mysql: drv.Dialect() == dialect.MySQL, bound: conn != nil && !pooled}, nil
+	d := &Driver{
+		inner: drv, source: source, pool: pool, bound: conn != nil && !pooled,
+		mysql: drv.Dialect() == dialect.MySQL, postgres: drv.Dialect() == dialect.Postgres,
+	}
+	d.route = route{driver: d, session: session{drv}, begin: d.reading(drv)}
+	return d, nil
 }
 
 // connOf returns what drv runs its statements on, or nil if a wrapper hides it.
@@ -105,12 +114,12 @@ func (d *Driver) Dialect() string { return d.inner.Dialect() }
 
 // Exec implements [dialect.Driver].
 func (d *Driver) Exec(ctx context.Context, query string, args, v any) error {
-	return route{driver: d, conn: d.inner}.exec(ctx, query, args, v)
+	return d.route.exec(ctx, query, args, v)
 }
 
 // Query implements [dialect.Driver].
 func (d *Driver) Query(ctx context.Context, query string, args, v any) error {
-	return route{driver: d, conn: d.inner}.query(ctx, query, args, v)
+	return d.route.query(ctx, query, args, v)
 }
 
 // ExecContext passes raw SQL on, for ent's sql/execquery feature.
@@ -137,13 +146,6 @@ func (d *Driver) BeginTx(ctx context.Context, opts *sql.TxOptions) (dialect.Tx, 
 		return nil, missingMethod(d.inner, "BeginTx")
 	}
 	return d.wrapTx(inner.BeginTx(ctx, opts))
-}
-
-func (d *Driver) wrapTx(inner dialect.Tx, err error) (dialect.Tx, error) {
-	if err != nil {
-		return nil, err
-	}
-	return &transaction{Tx: inner, driver: d}, nil
 }
 
 func execRaw(ctx context.Context, conn dialect.ExecQuerier, query string, args []any) (sql.Result, error) {

@@ -2,16 +2,14 @@ package enthook
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
-	"sync"
-	"sync/atomic"
+	"slices"
+	"strings"
 
 	"entgo.io/ent"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
-	"github.com/idgen/idgen/enthook/internal/insertsql"
 	"github.com/idgen/idgen/internal/adapter"
 )
 
@@ -20,129 +18,151 @@ type entity struct {
 	name string
 	// broken is set if a tag or the generated code is unusable. Every create then fails with it.
 	broken  error
+	node    reflect.Type
 	offsets entcode.MutationOffsets
-	place   adapter.KeyColumn
-	// key is nil if only other fields are tagged.
-	key    *column
-	others []column
+	// table has no schema; quoted is the same as ent writes it.
+	table, quoted string
 
-	adopted atomic.Bool
-	// adoptedIn is the last SQLite transaction to read the highest key, which need not read it again.
-	adoptedIn lastDriver
-	stored    corrections
+	// columns are all the stored fields, and model their rules.
+	columns []adapter.Column
+	model   *adapter.Model
+	// fields are the tagged columns. Those that read their row come last, since they may read the others.
+	fields []*taggedField
+	// key is one of fields, or nil if only other fields are tagged.
+	key *taggedField
+	// referrers are the columns of other tables that hold this entity's tagged key.
+	referrers []referrer
 }
 
-// column is a tagged field under its unquoted name in SQL.
-type column struct {
-	*adapter.Sequence
-	name string
-	typ  reflect.Type
-}
-
-// value returns a drawn id as the column's Go type.
-func (c *column) value(id int64) ent.Value {
-	v := reflect.New(c.typ).Elem()
-	c.Set(v, id)
-	return v.Interface()
-}
-
-// catalog holds the entity types of every client that has used the hook.
-type catalog struct {
-	adding sync.Mutex
-	index  atomic.Pointer[index] // replaced, never changed
-}
-
-type index struct {
-	// byMutation has nil for an entity with no tag.
-	byMutation map[reflect.Type]*entity
-	// byTable is keyed by the bare name, with no quotes or schema.
-	byTable map[string]*entity
-}
-
-func (c *catalog) current() index {
-	if known := c.index.Load(); known != nil {
-		return *known
-	}
-	return index{}
-}
-
-// entityOf returns nil if m's entity has no tag.
-func (d *Driver) entityOf(m ent.Mutation) *entity {
-	if e, known := d.entities.current().byMutation[reflect.TypeOf(m)]; known {
-		return e
-	}
-	return d.learn(m)
-}
-
-// learn describes all the entities of m's client, since ent writes the rows of
-// an edge schema with no mutation of their own.
-func (d *Driver) learn(m ent.Mutation) *entity {
-	d.entities.adding.Lock()
-	defer d.entities.adding.Unlock()
-	old, typ := d.entities.current(), reflect.TypeOf(m)
-	if e, known := old.byMutation[typ]; known {
-		return e
-	}
-	grown := index{
-		byMutation: map[reflect.Type]*entity{typ: {broken: entcode.UnknownShape(fmt.Sprintf("%T leads to no client that creates it", m))}},
-		byTable:    map[string]*entity{},
-	}
-	for _, model := range entcode.ModelsOf(m) {
-		e, err := d.describe(model)
-		if err != nil {
-			e = &entity{broken: err}
-		} else if e != nil {
-			grown.byTable[insertsql.BareName(e.place.Table)] = e
-		}
-		grown.byMutation[model.Mutation] = e
-	}
-	maps.Copy(grown.byMutation, old.byMutation)
-	maps.Copy(grown.byTable, old.byTable)
-	d.entities.index.Store(&grown)
-	return grown.byMutation[typ]
+// taggedField is a column that idgen fills.
+type taggedField struct {
+	*adapter.Drawer
+	// inNode is the field's index in the entity's struct.
+	inNode  []int
+	pending pending
 }
 
 // describe returns nil for a model with no tag.
 func (d *Driver) describe(m entcode.Model) (*entity, error) {
-	e := &entity{name: m.Node.Name()}
+	e := &entity{name: m.Node.Name(), node: m.Node}
+	rules, err := adapter.ReadRules(e.name, m.Node, nil)
+	rules = slices.DeleteFunc(rules, func(r adapter.Rule) bool { return r.Tag.Strategy == core.StrategyNone })
+	if err != nil || len(rules) == 0 {
+		return nil, err
+	}
+	if err := checkMixinInUse(m); err != nil {
+		return nil, err
+	}
+	var keyColumn string
+	if e.table, keyColumn, err = m.Locate(d.inner); err != nil {
+		return nil, fmt.Errorf("%s: %w", e.name, err)
+	}
+	e.quoted, e.columns = d.quote(e.table), d.columnsOf(m, keyColumn)
+	for _, rule := range rules {
+		if err := e.addRule(rule); err != nil {
+			return nil, err
+		}
+	}
+	if e.model, err = d.source.NewModel(e.table, e.columns); err != nil {
+		return nil, err
+	}
 	var keyType reflect.Type
-	for i := range m.Node.NumField() {
-		structField := m.Node.Field(i)
-		name := e.name + "." + structField.Name
-		tag, err := adapter.LookupTag(name, structField.Tag)
-		if err != nil {
-			return nil, err
-		}
-		if tag.Strategy == core.StrategyNone {
-			continue
-		}
-		typ, columnName, ok := m.Setter(structField.Name)
-		if !ok {
-			return nil, fmt.Errorf("%s: %w: ent has no setter for it; declare it in the schema's Fields", name, core.ErrInvalidTag)
-		}
-		field, err := adapter.NewField(name, typ, tag, d.Generator().Config().Layout)
-		if err != nil {
-			return nil, err
-		}
-		if kind := typ.Kind(); structField.Name == entcode.KeyField && (kind == reflect.Pointer || kind == reflect.Struct) {
-			return nil, fmt.Errorf("%s: %w: a key must be an integer or a string, not %s", name, core.ErrInvalidTag, typ)
-		}
-		if e.place.Table == "" {
-			if e.place.Table, e.place.Column, err = m.Locate(d.inner); err != nil {
-				return nil, fmt.Errorf("%s: %w", e.name, err)
+	for _, readsRow := range []bool{false, true} {
+		for _, drawer := range e.model.Drawers {
+			if drawer.ReadsRow() != readsRow {
+				continue
+			}
+			inNode, _ := m.Node.FieldByName(drawer.Aliases[0])
+			f := &taggedField{Drawer: drawer, inNode: inNode.Index}
+			if e.fields = append(e.fields, f); f.Key {
+				e.key, keyType = f, f.Type
 			}
 		}
-		sequence := d.source.Sequence(field, insertsql.BareName(e.place.Table))
-		if structField.Name == entcode.KeyField {
-			e.key, keyType = &column{Sequence: sequence, name: insertsql.BareName(e.place.Column), typ: typ}, typ
-		} else {
-			e.others = append(e.others, column{Sequence: sequence, name: columnName, typ: typ})
-		}
 	}
-	if e.place.Table == "" {
-		return nil, nil
-	}
-	var err error
 	e.offsets, err = m.Offsets(keyType)
 	return e, err
+}
+
+// checkMixinInUse reports a schema that declares an id of its own over a mixin's.
+// A mixin's id has a default and the type that its mark names; see [idMixin.Annotations].
+func checkMixinInUse(m entcode.Model) error {
+	key, _ := m.Node.FieldByName(entcode.KeyField)
+	if kind, marked := key.Tag.Lookup(mixinMark); marked && (kind != key.Type.Kind().String() || !m.KeyHasDefault()) {
+		return fmt.Errorf("%s.%s: %w: Fields or a later mixin declares the id too, and ent has dropped the one of enthook's mixin; "+
+			"remove one of them, and shape the id with the mixin's options", m.Node.Name(), key.Name, core.ErrInvalidTag)
+	}
+	return nil
+}
+
+// columnsOf lists the fields that a create can set. The first alias of each is its name in Go.
+func (d *Driver) columnsOf(m entcode.Model, keyColumn string) (columns []adapter.Column) {
+	for i := range m.Node.NumField() {
+		field := m.Node.Field(i)
+		typ, name, settable := m.Setter(field.Name)
+		isKey := field.Name == entcode.KeyField
+		if isKey && settable {
+			name = keyColumn
+		}
+		if settable {
+			columns = append(columns, adapter.Column{
+				Name: m.Node.Name() + "." + field.Name, Aliases: []string{field.Name},
+				DBName: name, Quoted: d.quote(name), Type: typ, Key: isKey,
+			})
+		}
+	}
+	return columns
+}
+
+func (e *entity) addRule(rule adapter.Rule) error {
+	i := slices.IndexFunc(e.columns, func(c adapter.Column) bool { return c.Name == rule.Name })
+	if i < 0 {
+		return fmt.Errorf("%s: %w: ent has no setter for it; declare it in the schema's Fields", rule.Name, core.ErrInvalidTag)
+	}
+	column := &e.columns[i]
+	if kind := column.Type.Kind(); column.Key && (kind == reflect.Pointer || kind == reflect.Struct) {
+		return fmt.Errorf("%s: %w: a key must be an integer or a string, not %s", rule.Name, core.ErrInvalidTag, column.Type)
+	}
+	column.Tag = rule.Tag
+	return nil
+}
+
+// quote writes a name as ent does.
+func (d *Driver) quote(name string) string {
+	if d.postgres {
+		return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	}
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+}
+
+// tableOf returns the table that m will write, as its INSERT will name it.
+func (d *Driver) tableOf(e *entity, m entcode.Mutation) string {
+	if schema := m.Schema(); schema != "" && (d.mysql || d.postgres) {
+		return d.quote(schema) + "." + e.quoted
+	}
+	return e.quoted
+}
+
+// valueIn returns the field's value in a mutation. It is invalid if it is not set.
+func (f *taggedField) valueIn(m entcode.Mutation) reflect.Value {
+	if f.Key {
+		return m.Key()
+	}
+	return fieldIn(m, f.DBName)
+}
+
+func fieldIn(m ent.Mutation, column string) reflect.Value {
+	value, _ := m.Field(column)
+	return reflect.ValueOf(value)
+}
+
+// setIn writes v to a mutation. The zero Value empties the field.
+func (f *taggedField) setIn(m entcode.Mutation, v adapter.Value) error {
+	if f.Key {
+		v.Store(m.Key())
+		return nil
+	}
+	if err := m.SetField(f.DBName, v.As(f.Type).Interface()); err != nil {
+		return fmt.Errorf("%s: %w: %w", f.Name, core.ErrInvalidTag, err)
+	}
+	return nil
 }

@@ -2,12 +2,11 @@ package enthook
 
 import (
 	"context"
-	"fmt"
 	"reflect"
+	"sync"
 	"sync/atomic"
 
 	"entgo.io/ent"
-	"entgo.io/ent/dialect"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
@@ -30,12 +29,16 @@ type creation struct {
 
 	// The rest is written once, by whoever sets used.
 	used atomic.Bool
-	// generated is set if the key is one that was drawn for this row.
-	generated bool
+	// hooksWrote is set once a later hook has sent a write, which may refer to the row's values.
+	hooksWrote atomic.Bool
 	context.Context
+	// outer is the create in whose hooks this one runs, or nil.
+	outer    *creation
 	entity   *entity
 	mutation entcode.Mutation
-	session  session
+	// cells lists the values that the hook has written. Most rows have one, for which firstCell is the room.
+	cells     *cell
+	firstCell cell
 }
 
 type creationKey struct{ driver *Driver }
@@ -47,130 +50,200 @@ func (c *creation) Value(key any) any {
 	return c.Context.Value(key)
 }
 
-// creationOf returns the innermost create with a tagged key that ctx belongs to, or nil.
+// creationOf returns the innermost create of a tagged entity that ctx belongs to, or nil.
 func (d *Driver) creationOf(ctx context.Context) *creation {
 	c, _ := ctx.Value(creationKey{d}).(*creation)
 	return c
 }
 
+// Mutate stays on the stack while the later rows of a bulk are saved, so it keeps its own frame small.
 func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
 	e := c.driver.entityOf(m)
 	switch {
-	case e == nil || e.broken != nil && !m.Op().Is(ent.OpCreate):
+	case e == nil:
 		return c.next.Mutate(ctx, m)
+	case !m.Op().Is(ent.OpCreate):
+		return c.update(ctx, e, m)
 	case e.broken != nil:
 		return nil, e.broken
-	case !m.Op().Is(ent.OpCreate): // it may add the rows of an edge schema
-		if _, err := c.driver.sessionOf(ctx, e, e.offsets.Of(m)); err != nil {
-			return nil, err
-		}
-		return c.next.Mutate(ctx, m)
 	case c.used.Swap(true): // an earlier hook is retrying
 		return c.driver.Hook()(c.next).Mutate(ctx, m)
 	}
+	if c.outer = c.driver.creationOf(ctx); c.outer != nil && c.outer.mutation.Mutation == m {
+		// The hook is installed twice, so that the hooks in between see the stored values.
+		node, err := c.next.Mutate(ctx, m)
+		c.outer.correct(node)
+		return node, err
+	}
 	c.Context, c.entity, c.mutation = ctx, e, e.offsets.Of(m)
-	if err := c.prepare(); err != nil {
+	defer c.release()
+	if err := c.fill(); err != nil {
 		return nil, err
 	}
-	if e.key == nil {
-		return c.next.Mutate(ctx, m)
-	}
-
-	given := c.mutation.Key()
-	if c.generated = adapter.IsEmpty(given); c.generated {
-		id, err := c.session.draw(ctx, e, e.key)
-		if err != nil {
-			return nil, err
-		}
-		e.key.Set(given, id)
-	}
-	c.mutation.ClearSaved()
 	node, err := c.next.Mutate(c, m)
-	if stored, differs := e.stored.take(given, c.mutation); differs && err == nil {
-		c.correct(given, stored)
-	}
-	if err != nil && c.generated && !c.mutation.Saved() {
-		given.SetZero() // or a retry would take it for the caller's
-	}
+	c.correct(node)
 	return node, err
 }
 
-// correct writes the stored key to the node, whose key the mutation's is by now. The
-// caller's own key is only put back, since a concurrent upsert may have supplied it too.
-func (c *creation) correct(given reflect.Value, stored string) {
-	outer := c.driver.creationOf(c.Context) // the hook may be installed twice
-	if !c.generated && (outer == nil || outer.mutation.Mutation != c.mutation.Mutation || !outer.generated) {
-		stored = keyText(given)
+// update checks the client, since an update may add the rows of an edge schema, and
+// keeps the values that it gives tagged fields from being issued.
+func (c *creation) update(ctx context.Context, e *entity, m ent.Mutation) (ent.Value, error) {
+	if e.broken != nil {
+		return c.next.Mutate(ctx, m)
 	}
-	setKey(c.mutation.Key(), stored)
+	row := &mutationRow{entity: e, mutation: e.offsets.Of(m)}
+	err := row.describe(ctx, c.driver)
+	for _, f := range e.fields {
+		// The rest of the row is unknown, and with it the counter of a field that reads its row.
+		if row.field = f; err == nil && !f.Key && !f.ReadsRow() && !adapter.IsEmpty(f.valueIn(row.mutation)) {
+			err = f.SkipPresets(ctx, &row.statement)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.next.Mutate(ctx, m)
 }
 
-// sessionOf returns the mutation's connection, if that leads through d.
-func (d *Driver) sessionOf(ctx context.Context, e *entity, m entcode.Mutation) (session, error) {
-	conn := m.Driver()
-	root, inTx := entcode.Unwrap(conn)
-	if err := d.checkInstalled(ctx, root, conn); err != nil {
-		return session{}, fmt.Errorf("%s: %w", e.name, err)
-	}
-	return session{driver: d, conn: conn, inTx: inTx || d.bound}, nil
-}
-
-// prepare checks the client's driver, and fills the fields other than the key.
-func (c *creation) prepare() (err error) {
-	if c.session, err = c.driver.sessionOf(c.Context, c.entity, c.mutation); err != nil {
+// fill gives each empty tagged field its value, or a stand-in if that has to wait for the INSERT.
+func (c *creation) fill() error {
+	row, _ := mutationRows.Get().(*mutationRow)
+	defer row.recycle()
+	row.entity, row.mutation = c.entity, c.mutation
+	if err := row.describe(c.Context, c.driver); err != nil {
 		return err
 	}
-	for i := range c.entity.others {
-		field := &c.entity.others[i]
-		if given, _ := c.mutation.Field(field.name); !adapter.IsEmpty(reflect.ValueOf(given)) {
-			continue
+	c.mutation.ClearSaved()
+	for _, f := range c.entity.fields {
+		row.field, row.value, row.drawn[0] = f, f.valueIn(c.mutation), adapter.Value{}
+		var err error
+		switch empty := adapter.IsEmpty(row.value); {
+		case f.IsGapless() && !core.IsImport(c.Context), empty && f.ReadsRow() && !c.canDrawKey(f):
+			err = c.writeStandIn(f)
+		case f.ReadsRow() && (!f.Key || f.IsGapless()):
+			// A preset's counter is known only when the rest of the row is.
+		default:
+			err = c.draw(row)
 		}
-		id, err := c.session.draw(c.Context, c.entity, field)
 		if err != nil {
 			return err
 		}
-		if err := c.mutation.SetField(field.name, field.value(id)); err != nil {
-			return fmt.Errorf("%s: %w: %w", field.Name, core.ErrInvalidTag, err)
+	}
+	return nil
+}
+
+// canDrawKey tells whether f is a key whose inputs are all set. Hooks need the id, so it is then drawn at once.
+func (c *creation) canDrawKey(f *taggedField) bool {
+	if !f.Key || f.IsGapless() {
+		return false
+	}
+	for _, input := range c.inputsOf(f) {
+		if adapter.IsEmpty(reflect.ValueOf(input)) {
+			return false
 		}
 	}
-	return nil
+	return true
 }
 
-// probe is sent through wrappers that are not ent's. It is harmless if it reaches a database.
-const probe = "SELECT 1 /* is enthook.Wrap in place? */"
+func (c *creation) inputsOf(f *taggedField) (inputs []ent.Value) {
+	for _, column := range f.Inputs() {
+		value, _ := c.mutation.Field(c.entity.columns[column].DBName)
+		inputs = append(inputs, value)
+	}
+	return inputs
+}
 
-type probeKey struct{ driver *Driver }
-
-// checkInstalled makes sure that statements sent to conn pass through d. root is
-// conn without ent's own wrappers.
-func (d *Driver) checkInstalled(ctx context.Context, root, conn dialect.Driver) error {
-	if root == dialect.Driver(d) || d.verified.is(root) {
+// draw fills the row's current field, or notes its preset.
+func (c *creation) draw(row *mutationRow) error {
+	f := row.field
+	if err := f.Fill(c.Context, &row.statement, row.drawn[:]); err != nil {
+		return err
+	}
+	if row.drawn[0].IsZero() {
+		f.pending.notePreset(scalarOf(row.value), c)
 		return nil
 	}
-	var arrived atomic.Bool
-	if err := conn.Exec(context.WithValue(ctx, probeKey{d}, &arrived), probe, []any{}, nil); err != nil {
-		return fmt.Errorf("%w: checking for the driver of enthook.Wrap: %w", core.ErrUnavailable, err)
+	cell := c.newCell(f)
+	if cell.value = row.drawn[0]; f.ReadsRow() {
+		inputs := c.inputsOf(f)
+		cell.inputs = &inputs
 	}
-	if !arrived.Load() {
-		return fmt.Errorf("%w: the client does not use the driver that this hook came from, so edges could be linked to the wrong rows; "+
-			"after drv, err := enthook.Wrap(…), make it with ent.NewClient(ent.Driver(drv))", core.ErrNotInstalled)
-	}
-	d.verified.set(root)
+	f.pending.add(cell)
 	return nil
 }
 
-// lastDriver remembers one driver.
-type lastDriver struct {
-	driver atomic.Pointer[dialect.ExecQuerier]
-}
-
-func (l *lastDriver) is(drv dialect.ExecQuerier) bool {
-	last := l.driver.Load()
-	return last != nil && *last == drv
-}
-
-func (l *lastDriver) set(drv dialect.ExecQuerier) {
-	if reflect.ValueOf(drv).Comparable() {
-		l.driver.Store(&drv)
+func (c *creation) newCell(f *taggedField) *cell {
+	added := &c.firstCell
+	if c.cells != nil {
+		added = new(cell)
 	}
+	added.creation, added.field, added.next = c, f, c.cells
+	c.cells = added
+	return added
+}
+
+// correct writes to the saved entity what the driver has changed or learnt since ent built it.
+func (c *creation) correct(node ent.Value) {
+	for cell := c.cells; cell != nil && c.mutation.Saved(); cell = cell.next {
+		switch {
+		case cell.stored == nil:
+		case cell.field.Key:
+			cell.stored.store(c.mutation.Key())
+		case reflect.TypeOf(node) == reflect.PointerTo(c.entity.node) && !reflect.ValueOf(node).IsNil():
+			cell.stored.store(reflect.ValueOf(node).Elem().FieldByIndex(cell.field.inNode))
+		}
+	}
+}
+
+// release ends the create. If it failed, the drawn values go, or a retry would take them for the caller's.
+func (c *creation) release() {
+	for cell := c.cells; cell != nil; cell = cell.next {
+		cell.field.pending.remove(cell)
+		if !c.mutation.Saved() && (cell.stored != nil || cell.isHeld()) {
+			_ = cell.field.setIn(c.mutation, adapter.Value{}) // it was written before
+		}
+	}
+}
+
+// mutationRow is a mutation as [adapter.Rows], for one tagged field at a time.
+type mutationRow struct {
+	entity    *entity
+	mutation  entcode.Mutation
+	statement adapter.Statement
+
+	field *taggedField
+	// value is the field's, if it has been read.
+	value reflect.Value
+	drawn [1]adapter.Value
+}
+
+var mutationRows = sync.Pool{New: func() any { return new(mutationRow) }}
+
+func (r *mutationRow) recycle() {
+	*r = mutationRow{}
+	mutationRows.Put(r)
+}
+
+func (r *mutationRow) describe(ctx context.Context, d *Driver) error {
+	err := d.statementFor(ctx, r.entity, r.mutation, &r.statement)
+	r.statement.Rows, r.statement.Tentative = r, true // a later hook may set a tenant's search_path
+	return err
+}
+
+func (r *mutationRow) Len() int { return 1 }
+
+func (r *mutationRow) Get(_, column int) reflect.Value {
+	if column == r.field.Index && r.value.IsValid() {
+		return r.value
+	}
+	return fieldIn(r.mutation, r.entity.columns[column].DBName)
+}
+
+func (r *mutationRow) Set(_, _ int, v adapter.Value) error {
+	if r.field.Key {
+		v.Store(r.value)
+		return nil
+	}
+	r.value = reflect.Value{}
+	return r.field.setIn(r.mutation, v)
 }

@@ -125,4 +125,3 @@ func StructTag(tags string) Option {
 func Annotations(annotations ...schema.Annotation) Option {
 	return Option{func(s *spec) { s.annotations = append(s.annotations, annotations...) }}
 }
-

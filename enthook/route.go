@@ -3,132 +3,93 @@ package enthook
 import (
 	"context"
 	"database/sql"
-	"fmt"
-	"reflect"
-	"slices"
-	"sync/atomic"
+	"strings"
 
-	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
 
-	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/insertsql"
 	"github.com/idgen/idgen/internal/adapter"
 )
 
-// route is a statement's way through the driver. It steps in only for an INSERT into a tagged table.
+// route is the way from the driver, or from one of its transactions, to the wrapped
+// one. It steps in for an INSERT into a tagged table, and for statements made inside a create.
 type route struct {
 	driver *Driver
-	conn   dialect.ExecQuerier
-	tx     *transaction // nil outside one
+	session
+	tx    *transaction // nil outside one
+	begin beginFunc    // nil inside one
 }
 
-// tagged recognises an INSERT into the table of e. If the hook has seen its rows, c is the last of them.
-func (r route) tagged(ctx context.Context, query string, args any) (in insertsql.Statement, e *entity, c *creation) {
-	in, ok := insertsql.Parse(query, args)
-	if !ok {
-		return in, nil, nil
-	}
-	table := insertsql.BareName(in.Table)
-	if e = r.driver.entities.current().byTable[table]; e == nil {
-		return in, nil, nil
-	}
-	// Other hooks hand the context on to statements of their own, so the table has to match.
-	if c = r.driver.creationOf(ctx); c != nil && insertsql.BareName(c.entity.place.Table) == table {
-		return in, c.entity, c
-	}
-	return in, e, nil
+// statement returns what the adapter needs to know of an INSERT on r, but for its table and rows.
+func (r *route) statement(ctx context.Context) adapter.Statement {
+	d := r.driver
+	return adapter.Statement{Conn: &r.session, InTx: r.tx != nil || d.bound, Begin: r.begin, Pool: d.pool, Tenant: d.tenant(ctx)}
 }
 
-func (r route) exec(ctx context.Context, query string, args, v any) error {
-	if query == probe {
-		if arrived, ok := ctx.Value(probeKey{r.driver}).(*atomic.Bool); ok {
-			arrived.Store(true)
-			return nil
-		}
+func (r *route) exec(ctx context.Context, query string, args, v any) error {
+	if r.driver.answerProbe(ctx, query) {
+		return nil
 	}
-	in, e, c := r.tagged(ctx, query, args)
-	res, wantsResult := v.(*sql.Result)
-	switch {
-	case e != nil && v == nil && r.tx != nil:
-		return r.insertEdges(ctx, in, e)
-	case e == nil || e.key == nil || !wantsResult || !r.driver.mysql:
-		return r.conn.Exec(ctx, query, args, v)
-	case c != nil && in.IsUpsert():
-		return r.upsertMySQL(ctx, in, c, res)
-	}
-	if err := r.conn.Exec(ctx, query, args, res); err != nil {
+	args, in, err := r.inspect(ctx, query, args, true)
+	switch res, wantsResult := v.(*sql.Result); {
+	case err != nil:
 		return err
+	case in != nil && (v == nil || wantsResult):
+		in.result = res
+		return in.run(ctx)
 	}
-	if c != nil {
-		*res = keepIDs{}
-	} else if !e.key.IsText() && in.Positions(e.key.name) != nil {
-		*res = unhooked{*res, e}
+	err = r.conn.Exec(ctx, query, args, v)
+	if isNeedlessSequence(query, err) {
+		return r.conn.Exec(ctx, "SELECT 1", []any{}, v)
 	}
-	return nil
+	return err
 }
 
-func (r route) query(ctx context.Context, query string, args, v any) error {
-	in, _, c := r.tagged(ctx, query, args)
-	if rows, ok := v.(*entsql.Rows); ok && c != nil && in.IsUpsert() {
-		return r.upsertReturning(ctx, in, c, rows)
+// isNeedlessSequence recognises the failure of a migration with global ids on SQLite. It
+// records where each table's auto-increment starts, in a table that exists only if some key has one.
+func isNeedlessSequence(query string, err error) bool {
+	return err != nil && strings.HasPrefix(query, "INSERT INTO sqlite_sequence ") && strings.Contains(err.Error(), "no such table: sqlite_sequence")
+}
+
+func (r *route) query(ctx context.Context, query string, args, v any) error {
+	args, in, err := r.inspect(ctx, query, args, !strings.HasPrefix(query, "SELECT "))
+	switch rows, wantsRows := v.(*entsql.Rows); {
+	case err != nil:
+		return err
+	case in != nil && wantsRows:
+		in.rows = rows
+		return in.run(ctx)
 	}
 	return r.conn.Query(ctx, query, args, v)
 }
 
-// insertEdges fills the rows of an edge schema, which ent writes with no hook and
-// no validator. A single create looks the same, and has nothing left to fill.
-func (r route) insertEdges(ctx context.Context, in insertsql.Statement, e *entity) error {
-	if e.key != nil {
-		if in.ColumnIndex(e.key.name) < 0 {
-			return fmt.Errorf("%s: %w: ent inserts this edge with no key; use a mixin of enthook, or give the field a default of zero", e.key.Name, core.ErrUnsupported)
-		}
-		if err := r.fillEmpty(ctx, &in, e, e.key); err != nil {
-			return err
-		}
+// inspect returns the arguments to send, and an insertion if the statement is an INSERT into a tagged table.
+func (r *route) inspect(ctx context.Context, query string, args any, writes bool) (any, *insertion, error) {
+	values, isList := args.([]any)
+	if !isList {
+		return args, nil, nil
 	}
-	for i := range e.others {
-		if err := r.fillEmpty(ctx, &in, e, &e.others[i]); err != nil {
-			return err
-		}
+	c := r.driver.creationOf(ctx)
+	table := insertsql.BareName(insertsql.TableOf(query))
+	e := r.driver.entities.current().byTable[table]
+
+	// Other hooks hand the context on to statements of their own, so the table has to match.
+	own, around := (*creation)(nil), c
+	if c != nil && c.entity.table == table {
+		e, own, around = c.entity, c, c.outer
 	}
-	return r.conn.Exec(ctx, in.Text, in.Args, nil)
-}
-
-func (r route) fillEmpty(ctx context.Context, in *insertsql.Statement, e *entity, c *column) error {
-	var room [1]int
-	var copied bool
-	for _, i := range in.AppendPositions(room[:0], c.name) {
-		if !adapter.IsEmpty(reflect.ValueOf(in.Args[i])) {
-			continue
+	if around != nil {
+		var err error
+		if values, err = around.replaceStandIns(values, writes); err != nil {
+			return nil, nil, err
 		}
-		id, err := (&session{driver: r.driver, conn: r.conn, inTx: true}).draw(ctx, e, c)
-		if err != nil {
-			return err
-		}
-		if !copied {
-			in.Args, copied = slices.Clone(in.Args), true
-		}
-		in.Args[i] = c.value(id)
+		args = values
 	}
-	return nil
-}
-
-// keepIDs is a result that makes ent keep the ids it has. On MySQL ent gives row i
-// of a bulk the id LastInsertId()+i, for as many rows as were affected.
-type keepIDs struct{}
-
-func (keepIDs) LastInsertId() (int64, error) { return 0, nil }
-func (keepIDs) RowsAffected() (int64, error) { return 0, nil }
-
-// unhooked is the result of an INSERT that gave its own keys without the hook's
-// context. Raw SQL has no use for its LastInsertId, and ent would link edges to it.
-type unhooked struct {
-	sql.Result
-	entity *entity
-}
-
-func (u unhooked) LastInsertId() (int64, error) {
-	return 0, fmt.Errorf("%s: %w: the INSERT lacks the hook's context; add client.Use(drv.Hook()), and have every hook pass on the context that it was given",
-		u.entity.name, core.ErrNotInstalled)
+	for ; writes && around != nil; around = around.outer {
+		around.hooksWrote.Store(true)
+	}
+	if e == nil {
+		return args, nil, nil
+	}
+	return args, r.newInsertion(e, own, query, values), nil
 }

@@ -3,75 +3,61 @@ package enthook
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"reflect"
 
 	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
-	"github.com/idgen/idgen/schema"
+	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/leafdao"
 )
 
-// session is the connection of a statement that needs ids. It is a leafdao.Tx.
-type session struct {
-	driver *Driver
-	conn   dialect.ExecQuerier
-	inTx   bool
-}
-
-// draw returns an id for one of e's columns.
-func (s *session) draw(ctx context.Context, e *entity, c *column) (int64, error) {
-	if c == e.key && !e.adopted.Load() && c.Adopts() && !e.adoptedIn.is(s.conn) {
-		if err := s.adopt(ctx, e); err != nil {
-			return 0, err
+// statementFor describes in st the INSERT that m will lead to, after checking that it will pass through d.
+func (d *Driver) statementFor(ctx context.Context, e *entity, m entcode.Mutation, st *adapter.Statement) error {
+	conn := m.Driver()
+	root, tx := entcode.Unwrap(conn)
+	if err := d.checkInstalled(ctx, root, conn); err != nil {
+		return fmt.Errorf("%s: %w", e.name, err)
+	}
+	switch own, isOwn := tx.(*transaction); {
+	case isOwn:
+		*st = own.route.statement(ctx)
+	case tx == nil && root == dialect.Driver(d):
+		*st = d.route.statement(ctx)
+	default: // a wrapper may pick the database, so idgen's reads go through it too
+		*st = adapter.Statement{Conn: &session{conn}, InTx: tx != nil || d.bound, Begin: d.reading(conn), Pool: d.pool, Tenant: d.tenant(ctx)}
+		if reflect.ValueOf(conn).Comparable() {
+			st.Conn = session{conn} // equal for all the statements of a transaction
 		}
 	}
-	if s.inTx {
-		ctx = s.driver.source.Within(ctx, s)
-	}
-	return c.Next(ctx)
+	st.Table = d.tableOf(e, m)
+	return nil
 }
 
-func (s *session) adopt(ctx context.Context, e *entity) (err error) {
-	var settled bool
-	if pool, ok := s.conn.(dialect.Driver); ok && !s.inTx {
-		settled, err = s.adoptOutsideTx(ctx, pool, e)
-	} else {
-		settled, err = e.key.AdoptFrom(ctx, s, true, e.place)
+// tenant returns the variables of [entsql.WithVar]. On PostgreSQL they can pick the table, or the rows that are visible.
+func (d *Driver) tenant(ctx context.Context) (tenant string) {
+	if d.postgres {
+		for _, v := range entcode.Vars(ctx) {
+			tenant += v.Name + "=" + v.Value + "\x00"
+		}
 	}
-	if settled {
-		e.adopted.Store(true)
-	} else if err == nil && s.inTx {
-		e.adoptedIn.set(s.conn)
-	}
-	return err
+	return tenant
 }
 
-// adoptOutsideTx reads in a transaction all the same: wrappers send other
-// queries to replicas and caches, which may not know the highest key.
-func (s *session) adoptOutsideTx(ctx context.Context, pool dialect.Driver, e *entity) (settled bool, err error) {
-	if s.driver.source.Dialect != schema.Postgres {
-		// Only on PostgreSQL do entsql.WithVar's variables select the table, and end with the rollback.
-		ctx = entcode.WithoutVars(ctx)
-	}
-	ctx, cancel := context.WithTimeout(ctx, s.driver.Generator().Config().WaitTimeout)
-	defer cancel()
-	tx, err := pool.Tx(ctx)
-	if err != nil {
-		return e.key.AdoptFrom(ctx, failedConn{err}, false, e.place)
-	}
-	defer func() { _ = tx.Rollback() }() // it wrote nothing
-	return e.key.AdoptFrom(ctx, &session{conn: tx}, false, e.place)
-}
+// session is an ent connection as a [leafdao.Tx].
+type session struct{ conn dialect.ExecQuerier }
 
-func (s *session) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+func (s session) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
 	var res sql.Result
 	err := s.conn.Exec(ctx, query, args, &res)
 	return res, err
 }
 
-func (s *session) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+func (s session) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	var rows entsql.Rows
 	if err := s.conn.Query(ctx, query, args, &rows); err != nil {
 		return nil, err
@@ -83,13 +69,34 @@ func (s *session) QueryContext(ctx context.Context, query string, args ...any) (
 	return nil, fmt.Errorf("%w: inside a transaction, a driver wrapper returns %T in place of *sql.Rows", core.ErrUnsupported, rows.ColumnScanner)
 }
 
-// failedConn stands for a transaction that could not begin, so that the cause is reported as a failed read's is.
-type failedConn struct{ err error }
+// beginFunc is [adapter.Statement.Begin].
+type beginFunc = func(context.Context) (tx leafdao.Tx, rollback func(), err error)
 
-func (c failedConn) ExecContext(context.Context, string, ...any) (sql.Result, error) {
-	return nil, c.err
+// reading returns the way to start a transaction on pool that only reads.
+func (d *Driver) reading(pool dialect.Driver) beginFunc {
+	return func(ctx context.Context) (leafdao.Tx, func(), error) {
+		tx, err := pool.Tx(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		return &session{tx}, func() { _ = d.endOwnTx(ctx, tx, false) }, nil // it wrote nothing
+	}
 }
 
-func (c failedConn) QueryContext(context.Context, string, ...any) (*sql.Rows, error) {
-	return nil, c.err
+// endOwnTx ends a transaction that idgen began. ent resets the variables of [entsql.WithVar]
+// after a statement, but not after a transaction, and the pool's next user must not inherit them.
+func (d *Driver) endOwnTx(ctx context.Context, tx dialect.Tx, commit bool) (err error) {
+	for _, v := range entcode.Vars(ctx) {
+		switch plain := entcode.WithoutVars(ctx); {
+		case err != nil:
+		case d.mysql:
+			err = tx.Exec(plain, "SET "+v.Name+" = NULL", []any{}, nil)
+		case d.postgres && commit: // a rollback resets them
+			err = tx.Exec(plain, "RESET "+v.Name, []any{}, nil)
+		}
+	}
+	if commit && err == nil {
+		return tx.Commit()
+	}
+	return errors.Join(err, tx.Rollback())
 }

@@ -35,8 +35,8 @@ func TestAdoptionSeesHiddenRows(t *testing.T) {
 			return nil
 		}))
 		client.Post.Intercept(shapes.TraverseFunc(func(context.Context, shapes.Query) error { return errors.New("no tenant") }))
-		client.Secret.CreateBulk(client.Secret.Create().SetID(10), client.Secret.Create().SetID(5000).SetDeleted(true)).ExecX(ctx)
-		client.Post.Create().SetSlug("old").SetID(70).ExecX(ctx)
+		s.exec(t, "INSERT INTO `select` (`key`, deleted) VALUES (10, false), (5000, true)")
+		s.rawPost(t, 70)
 
 		assert.EqualValues(t, 5001, client.Secret.Create().SaveX(ctx).ID)
 		tx, err := client.Tx(ctx)
@@ -81,9 +81,9 @@ func TestFailedAdoptionIsTriedAgain(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, oneOfEach(), func(t *testing.T, d dbtest.Database) {
 		s := newSite(t, d, enthook.Config{})
-		require.ErrorIs(t, hooked(s.drv, s.drv).Order.Create().Exec(t.Context()), core.ErrUnavailable, "there is no table yet")
+		require.ErrorIs(t, hooked(s.drv, s.drv).Order.Create().Exec(t.Context()), core.ErrRefused, "there is no table yet")
 		client := s.orders(t)
-		client.Order.Create().SetID(70).ExecX(t.Context())
+		s.rawOrders(t, 70)
 		assert.EqualValues(t, 71, client.Order.Create().SaveX(t.Context()).ID)
 	})
 }
@@ -101,7 +101,8 @@ func (s split) Query(ctx context.Context, query string, args, v any) error {
 func TestAdoptionReadsThePrimary(t *testing.T) {
 	t.Parallel()
 	primary, stale := newSite(t, dbtest.MySQL.Create(t), enthook.Config{}), newSite(t, dbtest.MySQL.Create(t), enthook.Config{})
-	primary.orders(t).Order.Create().SetID(70).ExecX(t.Context())
+	primary.orders(t)
+	primary.rawOrders(t, 70)
 	stale.orders(t)
 	drv := wrap(t, split{bare(primary.Database, primary.db), bare(stale.Database, stale.db)}, enthook.Config{DB: primary.db})
 	assert.EqualValues(t, 71, hooked(drv, drv).Order.Create().SaveX(t.Context()).ID)
@@ -111,7 +112,8 @@ func TestAlternateSchema(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 		tenant := scene{site: newSite(t, d.Create(t), enthook.Config{}), owner: owners()[0]}
-		tenant.shapes(t, false).Post.Create().SetSlug("old").SetID(70).ExecX(t.Context())
+		tenant.shapes(t, false)
+		tenant.rawPost(t, 70)
 		home, in := newSite(t, d, enthook.Config{}), tenant.Schema
 		tenant.client = shapes.NewClient(shapes.Driver(home.drv), shapes.AlternateSchema(shapes.SchemaConfig{Post: in, PostTags: in, Tag: in}))
 		tenant.client.Use(home.drv.Hook())
@@ -129,7 +131,8 @@ func TestSearchPathStaysOutOfTheReservation(t *testing.T) {
 	for name, create := range map[string]func(context.Context, *ent.Client) error{"no transaction": createFamily, "Tx": inTx} {
 		t.Run(name, func(t *testing.T) {
 			home, tenant := newSite(t, dbtest.Postgres.Create(t), enthook.Config{}), newSite(t, dbtest.Postgres.Create(t), enthook.Config{})
-			tenant.orders(t).Order.Create().SetID(70).ExecX(t.Context())
+			tenant.orders(t)
+			tenant.rawOrders(t, 70)
 			// A pool of idgen's own: ent leaves a transaction's variables set on its connection.
 			drv := wrap(t, bare(home.Database, home.db), enthook.Config{DB: home.Open(t)})
 

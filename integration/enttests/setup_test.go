@@ -104,6 +104,27 @@ func (s site) texts(t testing.TB, query string, args ...any) []string {
 	return values
 }
 
+// exec runs SQL behind the backs of ent and idgen.
+func (s site) exec(t testing.TB, statement string) {
+	t.Helper()
+	if s.Dialect == schema.Postgres {
+		statement = strings.ReplaceAll(statement, "`", `"`)
+	}
+	dbtest.Exec(t, s.db, statement)
+}
+
+func (s site) rawOrders(t testing.TB, ids ...int64) {
+	t.Helper()
+	for _, id := range ids {
+		s.exec(t, fmt.Sprintf("INSERT INTO orders (id, note) VALUES (%d, 'raw')", id))
+	}
+}
+
+func (s site) rawPost(t testing.TB, id int64) {
+	t.Helper()
+	s.exec(t, fmt.Sprintf("INSERT INTO posts (id, slug, body, post_no, trace) VALUES (%d, 'raw%[1]d', 'raw', 'raw%[1]d', 0)", id))
+}
+
 func (s site) count(t testing.TB, table string) int {
 	t.Helper()
 	return len(s.texts(t, "SELECT 1 FROM `"+table+"`"))

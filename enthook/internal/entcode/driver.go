@@ -8,19 +8,22 @@ import (
 )
 
 // Unwrap returns the driver beneath ent's own wrappers, which are its debug driver
-// and a generated client's transaction, and tells whether it passed a transaction.
-func Unwrap(drv dialect.Driver) (root dialect.Driver, inTx bool) {
+// and a generated client's transaction. tx is the transaction that it passed, or nil.
+func Unwrap(drv dialect.Driver) (root dialect.Driver, tx dialect.Tx) {
 	switch drv := drv.(type) {
 	case *dialect.DebugDriver:
 		return Unwrap(drv.Driver)
 	case dialect.Tx:
-		if v := reflect.Indirect(reflect.ValueOf(drv)); v.CanAddr() && v.Type().Name() == "txDriver" {
-			if parent := v.Field(0); parent.Type() == reflect.TypeFor[dialect.Driver]() {
-				root, _ = Unwrap(*(*dialect.Driver)(unsafe.Pointer(parent.UnsafeAddr())))
-				return root, true
-			}
+		if v := reflect.Indirect(reflect.ValueOf(drv)); v.CanAddr() && isTxDriver(v) {
+			root, _ = Unwrap(*(*dialect.Driver)(unsafe.Pointer(v.Field(0).UnsafeAddr())))
+			return root, *(*dialect.Tx)(unsafe.Pointer(v.Field(1).UnsafeAddr()))
 		}
-		inTx = true
+		tx = drv
 	}
-	return drv, inTx
+	return drv, tx
+}
+
+func isTxDriver(v reflect.Value) bool {
+	return v.Type().Name() == "txDriver" && v.Kind() == reflect.Struct && v.NumField() >= 2 &&
+		v.Field(0).Type() == reflect.TypeFor[dialect.Driver]() && v.Field(1).Type() == reflect.TypeFor[dialect.Tx]()
 }

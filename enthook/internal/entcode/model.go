@@ -32,19 +32,26 @@ type Model struct {
 	Node reflect.Type
 	// Mutation is the type of its mutations, such as *OrderMutation.
 	Mutation reflect.Type
+	// Blank is one of those that is never saved. It shows the client's driver and schema.
+	Blank ent.Mutation
 
 	client reflect.Value // *OrderClient
 }
 
 // ModelsOf lists all the entity types of m's client.
-func ModelsOf(m ent.Mutation) []Model {
-	client := reflect.Indirect(call(reflect.ValueOf(m), "Client"))
+func ModelsOf(m ent.Mutation) []Model { return modelsOf(call(reflect.ValueOf(m), "Client")) }
+
+// ModelsOfClient lists all the entity types of a generated *Client.
+func ModelsOfClient(client any) []Model { return modelsOf(reflect.ValueOf(client)) }
+
+func modelsOf(client reflect.Value) []Model {
+	client = reflect.Indirect(client)
 	if client.Kind() != reflect.Struct {
 		return nil
 	}
 	var models []Model
 	for i := range client.NumField() {
-		if !client.Type().Field(i).IsExported() {
+		if !client.Type().Field(i).IsExported() || client.Field(i).IsZero() {
 			continue
 		}
 		create := call(client.Field(i), "Create")
@@ -53,8 +60,8 @@ func ModelsOf(m ent.Mutation) []Model {
 			continue // the migrator, or a view
 		}
 		save, saves := create.Type().MethodByName("Save")
-		if _, ok := reflect.TypeAssert[ent.Mutation](blank); ok && saves {
-			models = append(models, Model{Node: save.Type.Out(0).Elem(), Mutation: blank.Type(), client: client.Field(i)})
+		if m, ok := reflect.TypeAssert[ent.Mutation](blank); ok && saves {
+			models = append(models, Model{Node: save.Type.Out(0).Elem(), Mutation: blank.Type(), Blank: m, client: client.Field(i)})
 		}
 	}
 	return models
@@ -77,31 +84,43 @@ func (m Model) Setter(field string) (typ reflect.Type, column string, ok bool) {
 	return typ, "", field == KeyField
 }
 
-// Locate returns the entity's table and its first column, which is the key. Both
-// are quoted. The generated client does not show them, so Locate reads them off
-// a query that meets no interceptor, privacy rule or database.
+// KeyHasDefault tells whether the schema's id has a default value.
+func (m Model) KeyHasDefault() bool {
+	return call(m.client, "Create").MethodByName("SetNillable" + KeyField).IsValid()
+}
+
+// Locate returns the entity's table and its first column, which is the key, with no quotes or schema.
 func (m Model) Locate(drv dialect.Driver) (table, key string, err error) {
-	query := call(m.client, "Query")
-	if !query.IsValid() {
-		return "", "", UnknownShape("the client has no Query")
+	query, err := record(call(m.client, "Query"), drv)
+	if err != nil {
+		return "", "", err
+	}
+	columns, from, _ := strings.Cut(strings.TrimPrefix(query, "SELECT "), " FROM ")
+	key, _ = insertsql.CutName(columns)
+	if table, _ = insertsql.CutName(from); table == "" || key == "" {
+		return "", "", UnknownShape("its query is " + query)
+	}
+	return insertsql.BareName(table), insertsql.BareName(key), nil
+}
+
+// record returns the SQL of a query builder, which is the only place where the generated
+// client shows its tables. The query meets no interceptor, privacy rule or database.
+func record(query reflect.Value, drv dialect.Driver) (string, error) {
+	if query.Kind() != reflect.Pointer || query.Elem().Kind() != reflect.Struct {
+		return "", UnknownShape("the client has no Query")
 	}
 	inters, driver, all := query.Elem().FieldByName("inters"), query.Elem().FieldByName("driver"), query.MethodByName("All")
 	if !inters.IsValid() || !driver.IsValid() || driver.Type() != reflect.TypeFor[dialect.Driver]() || !all.IsValid() {
-		return "", "", UnknownShape("the query builder lacks inters, driver or All")
+		return "", UnknownShape("the query builder lacks inters, driver or All")
 	}
 	rec := &recorder{Driver: drv}
 	exposed(inters).SetZero()
 	exposed(driver).Set(reflect.ValueOf(rec))
 	ctx := privacy.DecisionContext(context.Background(), privacy.Allow)
 	if err, _ := reflect.TypeAssert[error](all.Call([]reflect.Value{reflect.ValueOf(ctx)})[1]); !errors.Is(err, errRecorded) {
-		return "", "", fmt.Errorf("%w: ent cannot build a query: %w", core.ErrInvalidConfig, err)
+		return "", fmt.Errorf("%w: ent cannot build a query: %w", core.ErrInvalidConfig, err)
 	}
-	columns, from, _ := strings.Cut(strings.TrimPrefix(rec.query, "SELECT "), " FROM ")
-	column, _ := insertsql.CutName(columns)
-	if table, _ = insertsql.CutName(from); table == "" || column == "" {
-		return "", "", UnknownShape("its query is " + rec.query)
-	}
-	return table, column[len(column)-len(insertsql.BareName(column))-2:], nil
+	return rec.query, nil
 }
 
 // recorder is a driver that notes a query and runs nothing.

@@ -3,6 +3,7 @@ package entcode
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"entgo.io/ent"
@@ -13,6 +14,8 @@ import (
 type MutationOffsets struct {
 	driver, done, id uintptr
 	keyType          reflect.Type
+	// schema is 0 unless the code was generated with the feature sql/schemaconfig.
+	schema uintptr
 }
 
 // Offsets finds the hidden fields of the model's mutations. keyType is nil if the key is of no interest.
@@ -29,6 +32,11 @@ func (m Model) Offsets(keyType reflect.Type) (offsets MutationOffsets, err error
 	offsets.done = find("done", reflect.TypeFor[bool]())
 	if keyType != nil {
 		offsets.id, offsets.keyType = find("id", reflect.PointerTo(keyType)), keyType
+	}
+	if config, ok := m.Mutation.Elem().FieldByName("schemaConfig"); ok && config.Type.Kind() == reflect.Struct && err == nil {
+		if own, ok := config.Type.FieldByName(m.Node.Name()); ok && own.Type.Kind() == reflect.String {
+			offsets.schema, _ = offsetOf(m.Mutation.Elem(), slices.Concat(config.Index, own.Index))
+		}
 	}
 	return offsets, err
 }
@@ -60,6 +68,14 @@ func (m Mutation) at(offset uintptr) unsafe.Pointer {
 
 // Driver is what the mutation's statements will run on.
 func (m Mutation) Driver() dialect.Driver { return *(*dialect.Driver)(m.at(m.offsets.driver)) }
+
+// Schema is the database schema that the client's AlternateSchema gives the entity, or "".
+func (m Mutation) Schema() string {
+	if m.offsets.schema == 0 {
+		return ""
+	}
+	return *(*string)(m.at(m.offsets.schema))
+}
 
 // Key returns the mutation's own copy of the key, which SetID would allocate anew.
 // It is settable, and zero if none was given. Once the row is saved it is the entity's ID field.

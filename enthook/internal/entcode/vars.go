@@ -7,14 +7,39 @@ import (
 	entsql "entgo.io/ent/dialect/sql"
 )
 
-// WithoutVars returns a context that hides the variables of [entsql.WithVar].
-func WithoutVars(ctx context.Context) context.Context { return withoutVars{ctx} }
+// Var is a session variable that [entsql.WithVar] has put in a context.
+type Var struct{ Name, Value string }
 
-type withoutVars struct{ context.Context }
-
-func (c withoutVars) Value(key any) any {
-	if key != nil && reflect.TypeOf(key).PkgPath() == reflect.TypeFor[entsql.Driver]().PkgPath() {
+// Vars returns the variables of ctx, in the order in which ent sets them.
+func Vars(ctx context.Context) (vars []Var) {
+	held := reflect.ValueOf(ctx.Value(varsKey))
+	if held.Kind() != reflect.Struct || held.NumField() != 1 || held.Field(0).Kind() != reflect.Slice {
 		return nil
 	}
-	return c.Context.Value(key)
+	for _, pair := range held.Field(0).Seq2() {
+		if pair.Kind() == reflect.Struct && pair.NumField() == 2 {
+			vars = append(vars, Var{pair.Field(0).String(), pair.Field(1).String()})
+		}
+	}
+	return vars
 }
+
+// varsKey is ent's unexported context key, which WithVar gives away when it looks for earlier variables.
+var varsKey = func() any {
+	spy := &keySpy{Context: context.Background()}
+	entsql.WithVar(spy, "", "")
+	return spy.key
+}()
+
+type keySpy struct {
+	context.Context
+	key any
+}
+
+func (s *keySpy) Value(key any) any {
+	s.key = key
+	return nil
+}
+
+// WithoutVars returns a context that hides the variables of ctx.
+func WithoutVars(ctx context.Context) context.Context { return context.WithValue(ctx, varsKey, nil) }

@@ -1,93 +1,118 @@
-// Package insertsql reads the INSERT statements that ent writes. It is all of
-// enthook that relies on the text of ent's SQL, and is no general SQL parser.
+// Package insertsql reads and amends the INSERT statements that ent writes. It is
+// all of enthook that relies on the text of ent's SQL, and is no general SQL parser.
 package insertsql
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-// Statement is a statement of the form that ent writes:
+// Statement is an INSERT of the form that ent writes:
 //
 //	INSERT INTO `table` (`a`, `b`) VALUES (?, NULL), (?, f(?)) ON …
 type Statement struct {
 	Text string
 	Args []any
-	// Table is as written, and body is what follows it.
-	Table, body string
+	// Table is as written, with its quotes and schema.
+	Table string
+	// Rows counts the rows after VALUES.
+	Rows int
+
+	columns []string
+	// cells has, row by row, each value's index in Args, or Unbound.
+	cells []int
+	// rowsEnd is where the last row ends in Text, and rowArgs how many arguments the rows take.
+	rowsEnd, rowArgs int
 }
 
-// Parse recognises an INSERT. It allocates nothing, since every statement passes through it.
-func Parse(query string, args any) (Statement, bool) {
+// Unbound is the place of a value that is not one argument, such as NULL, and of a column that the statement lacks.
+const Unbound = -1
+
+// TableOf returns the table of an INSERT as written, or "" for another statement.
+// It allocates nothing, since every statement passes through it.
+func TableOf(query string) string {
+	table, _ := cutTable(query)
+	return table
+}
+
+func cutTable(query string) (table, rest string) {
+	for strings.HasPrefix(query, "/*") { // a wrapper's comment
+		_, query, _ = strings.Cut(query, "*/")
+		query = strings.TrimLeft(query, " \n")
+	}
 	rest, isInsert := strings.CutPrefix(query, "INSERT INTO ")
-	values, isList := args.([]any)
-	if !isInsert || !isList {
-		return Statement{}, false
+	if !isInsert {
+		return "", ""
 	}
-	table, body := CutName(rest)
-	return Statement{Text: query, Args: values, Table: table, body: body}, table != ""
+	return CutName(rest)
 }
 
-// IsUpsert tells whether the statement says what to do about an existing row.
-func (in Statement) IsUpsert() bool {
-	return strings.Contains(in.body, ") ON DUPLICATE KEY UPDATE ") || strings.Contains(in.body, ") ON CONFLICT")
-}
-
-// ColumnIndex returns the place of column in each row, or -1.
-func (in Statement) ColumnIndex(column string) int {
-	names, _, _ := strings.Cut(strings.TrimPrefix(in.body, " ("), ") VALUES ")
-	index := 0
-	for name := range strings.SplitSeq(names, ", ") {
-		if len(name) > 2 && name[1:len(name)-1] == column {
-			return index
+// Parse reads query into s, whose room it uses again. It reports false if query has another form.
+func (s *Statement) Parse(query string, args []any) bool {
+	table, rest := cutTable(query)
+	*s = Statement{Text: query, Args: args, Table: table, columns: s.columns[:0], cells: s.cells[:0]}
+	for rest, more := strings.CutPrefix(rest, " ("); more; rest, more = strings.CutPrefix(rest, ", ") {
+		var name string
+		name, rest = CutName(rest)
+		s.columns = append(s.columns, BareName(name))
+		if rows, last := strings.CutPrefix(rest, ") VALUES "); last {
+			return table != "" && s.parseRows(len(query)-len(rows))
 		}
-		index++
 	}
-	return -1
+	return false
 }
 
-// Positions returns for each row the index in args of its value for column. It
-// returns nil unless every row binds exactly one value there.
-func (in Statement) Positions(column string) []int { return in.AppendPositions(nil, column) }
-
-// AppendPositions is Positions, in the room of the empty slice found.
-func (in Statement) AppendPositions(found []int, column string) []int {
-	_, tuples, ok := strings.Cut(in.body, ") VALUES ")
-	wanted := in.ColumnIndex(column)
-	if !ok || wanted < 0 {
-		return nil
-	}
-	var rows, depth, cell, bound int
-	var quoted bool
-	for i := 0; i < len(tuples) && (depth > 0 || strings.IndexByte("(, ", tuples[i]) >= 0); i++ {
-		switch c := tuples[i]; {
-		case c == '\'' || quoted:
-			quoted = quoted != (c == '\'')
+// parseRows reads the rows that start at Text[start].
+func (s *Statement) parseRows(start int) bool {
+	text := s.Text
+	var depth, argsInCell int
+	for i := start; i < len(text) && (depth > 0 || strings.IndexByte("(, ", text[i]) >= 0); i++ {
+		switch c := text[i]; {
+		case c == '?' || c == '$':
+			s.rowArgs++
+			argsInCell++
+		case c == '\'':
+			i = closingQuote(text, i)
 		case c == '(':
 			depth++
-		case c == ')':
-			if depth--; depth == 0 {
-				if rows, cell = rows+1, 0; len(found) != rows {
-					return nil
+		case depth == 1 && (c == ',' || c == ')'):
+			place := Unbound
+			if argsInCell == 1 {
+				place = s.rowArgs - 1
+			}
+			s.cells, argsInCell = append(s.cells, place), 0
+			if c == ')' {
+				depth, s.rowsEnd = 0, i+1
+				if s.Rows++; len(s.cells) != s.Rows*len(s.columns) {
+					return false
 				}
 			}
-		case c == ',' && depth == 1:
-			cell++
-		case c == '?' || c == '$':
-			if cell == wanted {
-				found = append(found, bound)
-			}
-			bound++
+		case c == ')':
+			depth--
 		}
 	}
-	if depth != 0 || bound > len(in.Args) {
-		return nil
-	}
-	return found
+	return depth == 0 && s.Rows > 0 && s.rowArgs <= len(s.Args)
 }
 
-// Values returns each row's value for column, or nil as Positions does.
-func (in Statement) Values(column string) []any {
-	var values []any
-	for _, i := range in.Positions(column) {
-		values = append(values, in.Args[i])
+// closingQuote returns the index of the quote that closes the one at text[open], or the end of text.
+func closingQuote(text string, open int) int {
+	length := strings.IndexByte(text[open+1:], text[open])
+	if length < 0 {
+		return len(text)
 	}
-	return values
+	return open + 1 + length
+}
+
+// Columns returns the names of the columns, with no quotes.
+func (s *Statement) Columns() []string { return s.columns }
+
+// Column returns the place of a column in each row, or [Unbound].
+func (s *Statement) Column(name string) int { return slices.Index(s.columns, name) }
+
+// Arg returns the index in Args of a row's value at a place from [Statement.Column], or [Unbound].
+func (s *Statement) Arg(row, column int) int {
+	if column == Unbound {
+		return Unbound
+	}
+	return s.cells[row*len(s.columns)+column]
 }

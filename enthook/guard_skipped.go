@@ -1,0 +1,103 @@
+package enthook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/internal/insertsql"
+	"github.com/idgen/idgen/internal/adapter"
+)
+
+// checkSkipped reports a row that DO NOTHING has skipped because another has its drawn
+// value. It sends at most one query. The watched fields are the last columns of returned.
+func (in *insertion) checkSkipped(ctx context.Context, watched []*taggedField, returned *readRows) error {
+	if returned.len() == in.Len() {
+		return nil
+	}
+	taken := fmt.Errorf("%s: %w: %w", in.entity.name, core.ErrUnknownRow, skippedError{returned.len()})
+	var strangers insertsql.Fragment
+	for i, f := range watched {
+		rows, written := in.suspects(f, returned.count(returned.width-len(watched)+i, f))
+		switch {
+		case len(rows) == 0:
+			continue
+		case written == 0 && in.sql.Target() != nil: // which has f, so no other conflict was ignored
+			return taken
+		}
+		match := in.matching(f, rows)
+		strangers.Add(fmt.Sprintf(" OR (SELECT COUNT(*) FROM %s WHERE %s) > %d", in.sql.Table, match.Text, written), match.Args...)
+	}
+	if strangers.Text == "" {
+		return nil
+	}
+	query := "SELECT 1 WHERE " + strings.TrimPrefix(strangers.Text, " OR ")
+	if in.driver.postgres {
+		query = insertsql.Numbered(query, 0)
+	}
+	switch found, err := in.queryAll(ctx, 1, query, strangers.Args); {
+	case err != nil:
+		return fmt.Errorf("%s: %w: finding out why the upsert skipped a row: %w", in.entity.name, core.ErrUnknownRow, err)
+	case found.len() > 0:
+		return taken
+	}
+	return nil
+}
+
+// suspects returns the rows that were skipped with a drawn value of f. Rows of several scopes may share a
+// number, and then which of them was skipped is unknown: all are listed, and written counts those that were not.
+func (in *insertion) suspects(f *taggedField, returned map[scalar]int) (rows []int, written int) {
+	sharing := map[scalar][]int{}
+	for row := range in.Len() {
+		value := scalarOf(in.Get(row, f.Index))
+		sharing[value] = append(sharing[value], row)
+	}
+	for _, v := range in.drawnOf(f) {
+		if value := scalarOfValue(v); !v.IsZero() && returned[value] < len(sharing[value]) {
+			rows, written = append(rows, sharing[value]...), written+returned[value]
+			delete(sharing, value)
+		}
+	}
+	return rows, written
+}
+
+// matching returns the condition for the stored rows that have the scope and the value in f of one of rows.
+func (in *insertion) matching(f *taggedField, rows []int) (condition insertsql.Fragment) {
+	var scopes []insertsql.Fragment
+	values := map[string][]adapter.Value{}
+	for _, row := range rows {
+		var scope insertsql.Fragment
+		for _, column := range in.scopeOf(f) {
+			if value := in.Get(row, column); value.IsValid() {
+				scope.Add(in.entity.columns[column].Quoted+" = ? AND ", value.Interface())
+			} else {
+				scope.Add(in.entity.columns[column].Quoted + " IS NULL AND ")
+			}
+		}
+		name, value := fmt.Sprintf("%#v", scope), scalarOf(in.Get(row, f.Index))
+		if values[name] == nil {
+			scopes = append(scopes, scope)
+		}
+		values[name] = append(values[name], adapter.Value{Number: value.number, Text: value.text})
+	}
+	for i, scope := range scopes {
+		if i > 0 {
+			condition.Add(" OR ")
+		}
+		list := listOf(values[fmt.Sprintf("%#v", scope)])
+		condition.Add(scope.Text+f.Quoted+" IN "+list.Text, slices.Concat(scope.Args, list.Args)...)
+	}
+	return condition
+}
+
+// skippedError is [adapter.ErrTaken] for a statement that has written its other rows.
+type skippedError struct{ written int }
+
+func (e skippedError) Error() string {
+	return fmt.Sprintf("DO NOTHING skipped a new row, since another row has its newly drawn value; it wrote %d others. "+
+		"The next create will be past such rows, so try again", e.written)
+}
+
+func (skippedError) Unwrap() error { return adapter.ErrTaken }
