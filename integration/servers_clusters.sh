@@ -29,10 +29,10 @@ replicate() {
   start "$2"
   if [ "$kind" = mysql ]; then
     sql "SET GLOBAL read_only = ON; CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = $source,
-      SOURCE_USER = 'root', SOURCE_AUTO_POSITION = 1; START REPLICA"
+      SOURCE_USER = 'root', SOURCE_AUTO_POSITION = 1, SOURCE_CONNECT_RETRY = 1; START REPLICA"
   else
     sql "SET GLOBAL read_only = ON; SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos; CHANGE MASTER TO MASTER_HOST = '127.0.0.1',
-      MASTER_PORT = $source, MASTER_USER = 'root', MASTER_USE_GTID = slave_pos; START SLAVE"
+      MASTER_PORT = $source, MASTER_USER = 'root', MASTER_USE_GTID = slave_pos, MASTER_CONNECT_RETRY = 1; START SLAVE"
   fi
 }
 

@@ -21,27 +21,38 @@ import (
 func (f *fleet) audit() {
 	t, db, took := f.t, f.direct.Open(f.t), time.Since(f.began)
 	entries := ledgers(t, f.all...)
-	orders := storedRows(t, db, "orders", entries[ledger.Orders])
-	others := slices.Concat(storedRows(t, db, "items", entries[ledger.Items]), storedRows(t, db, "events", entries[ledger.Events]))
+	var lost int
+	rowsOf := func(table string, kind ledger.Kind) []ledger.Entry {
+		stored, missing := storedRows(t, db, table, entries[kind])
+		lost += len(missing)
+		return slices.Concat(stored, missing)
+	}
+	orders, others := rowsOf("orders", ledger.Orders), slices.Concat(rowsOf("items", ledger.Items), rowsOf("events", ledger.Events))
+	assert.Equal(t, f.failovers > 0, lost > 0, "%d committed rows are missing after %d lossy failovers", lost, f.failovers)
 	assert.Zero(t, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM items JOIN orders ON orders.id = order_id WHERE items.note <> orders.note"),
 		"items that refer to another writer's order")
 
 	segments, snowflakes := slices.Concat(entries[ledger.Segments], orders), slices.Concat(entries[ledger.Snowflakes], others)
-	segmentIDs, snowflakeIDs := distinct(t, segments), distinct(t, snowflakes)
-	assert.GreaterOrEqual(t, segmentIDs+snowflakeIDs, f.ids)
-	last := segments[len(segments)-1]
-	assert.GreaterOrEqual(t, dbtest.Value[int64](t, db, "SELECT max_id FROM id_segment"), last.First+last.Count-1)
+	segmentIDs, numbers, snowflakeIDs := distinct(t, segments), distinct(t, entries[ledger.Numbers]), distinct(t, snowflakes)
+	assert.GreaterOrEqual(t, segmentIDs+numbers+snowflakeIDs, f.ids)
+	last, counter := segments[len(segments)-1], " FROM id_segment WHERE business_type = '"+writer.Biz+"'"
+	assert.GreaterOrEqual(t, dbtest.Value[int64](t, db, "SELECT max_id"+counter), last.First+last.Count-1)
 	assert.Zero(t, f.total(func(r writer.Report) int64 { return r.Rewinds }), "times that the counter went backwards")
+	changes := f.total(func(r writer.Report) int64 { return r.PrimaryChanges })
+	assert.Equal(t, f.failovers > 0, changes > 0, "writers counted %d changes of primary in %d failovers", changes, f.failovers)
 	handovers := countHandovers(t, snowflakes)
-	assert.Positive(t, handovers, "worker ids passed from one process to another")
+	if f.skew > 0 {
+		assert.Positive(t, handovers, "worker ids passed from one process to another")
+	}
 
 	var slowest time.Duration
 	for _, p := range f.all {
 		slowest = max(slowest, p.slowestCall())
 	}
 	t.Logf("%s: %d writers at a time, %d in all, %.0f s", dbtest.Value[string](t, db, "SELECT version()"), f.writers, len(f.all), took.Seconds())
-	t.Logf("%d distinct ids: %d of segments, %d snowflakes; %d are in rows", segmentIDs+snowflakeIDs, segmentIDs, snowflakeIDs, len(orders)+len(others))
-	t.Logf("%d reservations, %d handovers of a worker id, %d pool overflows", dbtest.Value[int](t, db, "SELECT version FROM id_segment"),
+	t.Logf("%d distinct ids: %d of segments, %d tenants' numbers, %d snowflakes; %d are in rows, of which %d failovers lost %d",
+		segmentIDs+numbers+snowflakeIDs, segmentIDs, numbers, snowflakeIDs, len(orders)+len(others), f.failovers, lost)
+	t.Logf("%d reservations, %d handovers of a worker id, %d pool overflows", dbtest.Value[int](t, db, "SELECT version"+counter),
 		handovers, f.total(func(r writer.Report) int64 { return r.Overflows }))
 	t.Logf("faults: %v", f.faults)
 	t.Logf("%d connections reset; commits: %d cut before, %d cut after, %d never answered, %d rejected by the server", f.connections,
@@ -64,9 +75,9 @@ func (f *fleet) rejected() (sum int) {
 	return sum
 }
 
-// storedRows returns a table's rows. They must include those that writers were
-// told are committed, and may include others, whose writers never heard back.
-func storedRows(t *testing.T, db *sql.DB, table string, confirmed []ledger.Entry) (stored []ledger.Entry) {
+// storedRows returns a table's rows, which may include some whose writers never heard back,
+// and those that it lacks of the rows that writers were told are committed.
+func storedRows(t *testing.T, db *sql.DB, table string, confirmed []ledger.Entry) (stored, missing []ledger.Entry) {
 	t.Helper()
 	rows, err := db.Query("SELECT id, note FROM " + table)
 	require.NoError(t, err)
@@ -80,11 +91,13 @@ func storedRows(t *testing.T, db *sql.DB, table string, confirmed []ledger.Entry
 	require.NoError(t, rows.Err())
 	require.Positive(t, distinct(t, confirmed))
 	for _, e := range confirmed {
-		if owners[e.First] != e.Owner {
+		if owners[e.First] == 0 {
+			missing = append(missing, e)
+		} else if owners[e.First] != e.Owner {
 			require.Fail(t, fmt.Sprintf("%s %d was created by %#x, but the table has %#x", table, e.First, e.Owner, owners[e.First]))
 		}
 	}
-	return stored
+	return stored, missing
 }
 
 // countHandovers counts how often, in sorted snowflakes, a worker id's next use is by another process.

@@ -88,43 +88,40 @@ func TestStartWithTheDatabaseUnreachable(t *testing.T) {
 	}
 }
 
-// A process that stops between its UPDATE and its COMMIT holds the row's lock.
-func TestFrozenLockHolder(t *testing.T) {
+// A process that stops in the middle of a reservation or a lease holds no lock.
+func TestAFrozenProcessBlocksNobody(t *testing.T) {
 	t.Parallel()
 	needUnix(t)
-	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
-		createTables(t, d, schema.Segment, schema.Worker)
-		p, through := behindProxy(t, d)
-		sleeper := spawn(t, writer.Spec{Database: through, Serial: 1, Batch: 10, Rounds: 1, WaitTimeout: patience})
-		frozen := make(chan bool, 1)
-		freeze := sync.OnceFunc(func() { frozen <- sleeper.freeze() })
-		p.Intercept(func(step proxy.Step) proxy.Action {
-			if step.Table == schema.Segment {
-				freeze()
-			}
-			return proxy.Pass
-		})
-		sleeper.proceed()
-		require.True(t, <-frozen)
+	for _, table := range []schema.Table{schema.Segment, schema.Worker} {
+		t.Run(string(table), func(t *testing.T) {
+			t.Parallel()
+			dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
+				p, through := behindProxy(t, d)
+				sleeper := spawn(t, writer.Spec{Database: through, Serial: 1, Batch: 10, Rounds: 1, WaitTimeout: patience})
+				frozen := make(chan bool, 1)
+				freeze := sync.OnceFunc(func() { frozen <- sleeper.freeze() })
+				p.Intercept(func(updated schema.Table) proxy.Action {
+					if updated == table {
+						freeze()
+					}
+					return proxy.Pass
+				})
+				sleeper.proceed()
+				require.True(t, <-frozen)
 
-		orders := newGenerator(t, d, core.Config{WaitTimeout: time.Second}).Segment(writer.Biz)
-		_, err := orders.Next(context.Background())
-		if d.Dialect == schema.MySQL {
-			require.ErrorIs(t, err, core.ErrTimeout)
-			sleeper.thaw()
-		}
-		var id int64
-		await(t, "an id", func() bool {
-			id, err = orders.Next(t.Context())
-			return err == nil
+				// A write that the sleeper had not committed would hold these up.
+				gen := newGenerator(t, d, core.Config{})
+				id, err := gen.Segment(writer.Biz).Next(t.Context())
+				require.NoError(t, err)
+				_, err = gen.Snowflake().Next(t.Context())
+				require.NoError(t, err)
+
+				sleeper.thaw()
+				sleeper.shutDown()
+				assertDisjoint(t, sleeper, id)
+			})
 		})
-		if d.Dialect == schema.Postgres { // the server has ended the frozen transaction
-			assert.EqualValues(t, 1, id)
-			sleeper.thaw()
-		}
-		sleeper.shutDown()
-		assertDisjoint(t, sleeper, id)
-	})
+	}
 }
 
 // With synchronous_commit off, PostgreSQL confirms commits that a crash then loses.
@@ -153,7 +150,7 @@ func TestReservationsSurviveAsynchronousCommit(t *testing.T) {
 		s.crash()
 		s.restart()
 		pool.SetMaxIdleConns(0)
-		require.Equal(t, last.Last, dbtest.Value[int64](t, pool, "SELECT max_id FROM id_segment"))
+		require.Equal(t, last.Last, dbtest.Value[int64](t, pool, "SELECT max_id FROM id_segment WHERE business_type = 'order'"))
 		lost = dbtest.Value[int](t, pool, fmt.Sprintf("SELECT COUNT(*) FROM control WHERE n = %d", try)) == 0
 	}
 	assert.True(t, lost, "the application's own last commit was lost, as the setting allows")

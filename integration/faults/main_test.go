@@ -21,8 +21,8 @@ import (
 )
 
 var (
-	long     = flag.Bool("long", false, "run TestLongRun")
-	clusters = flag.Bool("clusters", false, "run TestGalera and TestPgBouncer")
+	long     = flag.Bool("long", false, "run TestLongRun, and the other fleets at their full size")
+	clusters = flag.Bool("clusters", false, "run TestGalera, TestGroupReplication and TestPgBouncer")
 )
 
 // patience is how long anything may take before it counts as a hang.
@@ -105,6 +105,13 @@ func addressOf(t *testing.T, d dbtest.Database) (address string) {
 	return address
 }
 
+// at returns d as it is on another server.
+func at(t *testing.T, d dbtest.Database, s server) dbtest.Database {
+	t.Helper()
+	address := addressOf(t, s.Database)
+	return editDSN(t, d, func(cfg *mysql.Config) { cfg.Addr = address }, func(u *url.URL) { u.Host = address })
+}
+
 // behindProxy returns a proxy to d's server, and d as reached through it, in the clear.
 func behindProxy(t *testing.T, d dbtest.Database) (*proxy.Proxy, dbtest.Database) {
 	t.Helper()
@@ -123,8 +130,8 @@ func behindProxy(t *testing.T, d dbtest.Database) (*proxy.Proxy, dbtest.Database
 func breakCommits(p *proxy.Proxy, table schema.Table, action proxy.Action, n int) (done func() bool) {
 	goal := p.Counts().Done[action] + n
 	done = func() bool { return p.Counts().Done[action] >= goal }
-	p.Intercept(func(step proxy.Step) proxy.Action {
-		if step.Commit && step.Table == table && !done() {
+	p.Intercept(func(updated schema.Table) proxy.Action {
+		if updated == table && !done() {
 			return action
 		}
 		return proxy.Pass

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -37,15 +38,25 @@ type process struct {
 	frozen   bool
 }
 
+func thisProgram(t *testing.T) string {
+	t.Helper()
+	self, err := os.Executable()
+	require.NoError(t, err)
+	return self
+}
+
 // spawn starts a process that waits for proceed.
 func spawn(t *testing.T, spec writer.Spec) *process {
+	t.Helper()
+	return spawnProgram(t, thisProgram(t), spec)
+}
+
+func spawnProgram(t *testing.T, program string, spec writer.Spec) *process {
 	t.Helper()
 	spec.Ledger = filepath.Join(t.TempDir(), "ledger")
 	encoded, err := json.Marshal(spec)
 	require.NoError(t, err)
-	self, err := os.Executable()
-	require.NoError(t, err)
-	p := &process{t: t, spec: spec, cmd: exec.Command(self), exited: make(chan struct{})}
+	p := &process{t: t, spec: spec, cmd: exec.Command(program), exited: make(chan struct{})}
 	p.cmd.Env = append(os.Environ(), writer.Variable+"="+string(encoded), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	p.cmd.Stderr, p.cmd.SysProcAttr = &p.stderr, ownGroup()
 	p.input, err = p.cmd.StdinPipe()
@@ -108,12 +119,19 @@ func (p *process) workingSince(at time.Time) writer.Report {
 	return p.await("a report", func(r writer.Report) bool { return r.At.After(at) && len(r.Progress) > 0 })
 }
 
-// awaitProgress waits until every task and generator has got further than in before.
-func (p *process) awaitProgress(before writer.Report) {
+// progress picks from a report the counts that must rise.
+type progress func(writer.Report) []int64
+
+func ofTasks(r writer.Report) []int64 { return r.Progress }
+
+func ofTasksAndGenerators(r writer.Report) []int64 { return slices.Concat(r.Progress, r.Grants) }
+
+// awaitProgress waits until each of the counts is higher than in before.
+func (p *process) awaitProgress(before writer.Report, counts progress) {
 	p.t.Helper()
 	p.await("progress in every task", func(r writer.Report) bool {
-		for i, count := range before.Progress {
-			if r.Progress[i] <= count {
+		for i, count := range counts(before) {
+			if counts(r)[i] <= count {
 				return false
 			}
 		}
@@ -173,11 +191,12 @@ func (p *process) slowestCall() time.Duration {
 	return p.slowest
 }
 
-// ledgers reads the ledgers of processes that have stopped working.
+// ledgers reads what the processes have recorded so far.
 func ledgers(t *testing.T, processes ...*process) map[ledger.Kind][]ledger.Entry {
 	t.Helper()
 	byKind := map[ledger.Kind][]ledger.Entry{}
 	for _, p := range processes {
+		reported := p.report().IDs
 		entries, err := ledger.Read(p.spec.Ledger)
 		require.NoError(t, err)
 		var count int64
@@ -185,7 +204,7 @@ func ledgers(t *testing.T, processes ...*process) map[ledger.Kind][]ledger.Entry
 			byKind[e.Kind] = append(byKind[e.Kind], e)
 			count += e.Count
 		}
-		require.GreaterOrEqual(t, count, p.report().IDs, "the ledger has every id that writer %d reported", p.spec.Serial)
+		require.GreaterOrEqual(t, count, reported, "the ledger has every id that writer %d reported", p.spec.Serial)
 	}
 	return byKind
 }

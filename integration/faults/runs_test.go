@@ -18,8 +18,9 @@ func TestShortRun(t *testing.T) {
 			t.Parallel()
 			needServer(t, e)
 			s := newServers(t).start(e, e.Name)
-			f := newFleet(t, load{writers: 3, batch: 300, pause: 100 * time.Millisecond, maxStep: 1000, cycles: 1}, s.Database, s)
-			f.run(f.everyFault(f.crashOf(s))...)
+			f := newFleet(t, load{writers: 3, batch: 300, pause: 100 * time.Millisecond, maxStep: 1000, cycles: 1}.contested(), s.Database, s)
+			f.run(f.everyFault(f.crashOf(&s))...)
+			f.audit()
 		})
 	}
 }
@@ -30,10 +31,11 @@ func TestLongRun(t *testing.T) {
 	}
 	for _, e := range dbtest.Servers() {
 		t.Run(e.Name, func(t *testing.T) {
-			s := newServers(t).start(e, e.Name)
-			l := load{writers: 8, batch: 3000, pause: 50 * time.Millisecond, maxStep: 20_000, cycles: 5, ids: 100_000_000}
-			f := newFleet(t, l, s.Database, s)
-			f.run(f.everyFault(f.crashOf(s), f.pileUp(s))...)
+			p := newPair(t, e)
+			l := load{writers: 8, batch: 20_000, pause: 250 * time.Millisecond, maxStep: 40_000, cycles: 3, ids: 340_000_000}
+			f := newFleet(t, l.contested(), p.primary.Database, p.primary)
+			f.run(f.everyFault(f.crashOf(&p.primary), f.pileUp(&p.primary), f.lossyFailover(p))...)
+			f.audit()
 		})
 	}
 }

@@ -79,6 +79,9 @@ func (s *servers) start(e dbtest.Engine, name string) server {
 	return server{dbtest.Database{Engine: e, DSN: dsn[1]}, name, s}
 }
 
+// kind is the name without a replica's number.
+func (s server) kind() string { return strings.TrimRight(s.name, "123") }
+
 // crash is a kill -9.
 func (s server) crash() {
 	t := s.owner.t

@@ -35,7 +35,7 @@ func TestTwentyProcessesStartOnAnEmptyDatabase(t *testing.T) {
 		}
 		db := d.Open(t)
 		assert.Equal(t, processes, dbtest.Value[int](t, db, "SELECT COUNT(DISTINCT holder) FROM id_worker WHERE worker_id >= 0"))
-		assert.Equal(t, 1, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM id_segment"))
+		assert.Equal(t, 1, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM id_segment WHERE business_type = 'order'"))
 		for _, p := range all {
 			p.proceed()
 		}

@@ -12,13 +12,15 @@ import (
 // Kind says what an [Entry] records.
 type Kind int64
 
-// The ids of Orders are segment ids; those of Items and Events are snowflakes.
+// The ids of Orders are segment ids; those of Items and Events are snowflakes. Numbers count
+// for each tenant. The released writer records its ids too, so new kinds go at the end.
 const (
 	Segments Kind = iota
 	Snowflakes
 	Orders
 	Items
 	Events
+	Numbers
 )
 
 // Entry is Count consecutive ids that were drawn directly, or one committed row.
@@ -69,7 +71,7 @@ func Read(path string) ([]Entry, error) {
 
 // Distinct sorts entries and returns how many ids they hold. It fails if two share an id.
 func Distinct(entries []Entry) (int64, error) {
-	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.First, b.First) })
+	sortByFirst(entries)
 	var total int64
 	for i, e := range entries {
 		if i > 0 && e.First-entries[i-1].First < entries[i-1].Count {
@@ -78,4 +80,20 @@ func Distinct(entries []Entry) (int64, error) {
 		total += e.Count
 	}
 	return total, nil
+}
+
+// Repeats sorts entries and returns how many of their ids an earlier entry has too.
+func Repeats(entries []Entry) (repeats int64) {
+	sortByFirst(entries)
+	var seenBelow int64
+	for _, e := range entries {
+		end := e.First + e.Count
+		repeats += max(0, min(end, seenBelow)-e.First)
+		seenBelow = max(seenBelow, end)
+	}
+	return repeats
+}
+
+func sortByFirst(entries []Entry) {
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.First, b.First) })
 }

@@ -2,27 +2,29 @@ package proxy
 
 import (
 	"bufio"
-	"bytes"
 	"io"
 	"net"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/idgen/idgen/schema"
 )
+
+// write finds the table in an UPDATE or INSERT of idgen's. Its name may be quoted, and follow a schema's.
+var write = regexp.MustCompile(`^(?:UPDATE|INSERT INTO) \S*(` + string(schema.Segment) + `|` + string(schema.Worker) + `)\b`)
 
 // link is one client's connection.
 type link struct {
 	proxy  *Proxy
 	client net.Conn
 	wire   wire
-	// awaited holds the action for the next reply. Clients send no COMMIT before
-	// they have read all earlier replies, so the next reply is the COMMIT's.
+	// awaited holds the action for the next reply. Clients send no write before
+	// they have read all earlier replies, so the next reply is the write's.
 	awaited chan Action
 }
 
 func newLink(p *Proxy, client net.Conn) *link {
-	l := &link{proxy: p, client: client, wire: mysqlWire{}, awaited: make(chan Action, 1)}
+	l := &link{proxy: p, client: client, wire: &mysqlWire{}, awaited: make(chan Action, 1)}
 	if p.dialect == schema.Postgres {
 		l.wire = &postgresWire{}
 	}
@@ -56,27 +58,19 @@ func (l *link) serve(door Door, target string) {
 
 func (l *link) relayRequests(server net.Conn) {
 	from, to := bufio.NewReader(l.client), bufio.NewWriter(server)
-	var updated schema.Table
 	for {
 		message, statement, err := l.wire.next(from)
 		if err != nil {
 			return
 		}
-		switch table := updatedBy(statement); {
-		case table != "":
-			updated = table
-			l.proxy.actionFor(Step{Table: table})
-		case statement == "ROLLBACK":
-			updated = ""
-		case statement == "COMMIT" && updated != "":
-			action := l.proxy.actionFor(Step{Table: updated, Commit: true})
-			updated = ""
+		if match := write.FindStringSubmatch(statement); match != nil {
+			action := l.proxy.actionFor(schema.Table(match[1]))
 			switch action {
 			case CutCommit:
 				l.proxy.locked(func() { l.proxy.counts.Done[CutCommit]++ })
 				return
 			case SpoilCommit:
-				message = bytes.Replace(message, []byte("COMMIT"), []byte("COMMYT"), 1)
+				l.wire.spoil(message)
 			}
 			l.awaited <- action
 		}
@@ -86,16 +80,6 @@ func (l *link) relayRequests(server net.Conn) {
 			_ = to.Flush()
 		}
 	}
-}
-
-func updatedBy(statement string) schema.Table {
-	if rest, ok := strings.CutPrefix(statement, "UPDATE "); ok {
-		name, _, _ := strings.Cut(rest, " ")
-		if table := schema.Table(strings.Trim(name, "`\"")); table == schema.Segment || table == schema.Worker {
-			return table
-		}
-	}
-	return ""
 }
 
 func (l *link) relayReplies(server net.Conn) {
@@ -118,7 +102,7 @@ func (l *link) relayReplies(server net.Conn) {
 	}
 }
 
-// settle counts a reply if it is to a COMMIT, and returns what to do with it.
+// settle counts a reply if it is to a commit, and returns what to do with it.
 func (l *link) settle(reply []byte) Action {
 	select {
 	case action := <-l.awaited:

@@ -1,5 +1,5 @@
 // Package proxy is a loopback TCP proxy that follows the MySQL and PostgreSQL
-// protocols far enough to break idgen's transactions at a chosen statement.
+// protocols far enough to break idgen's commits.
 package proxy
 
 import (
@@ -9,23 +9,15 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
-// Step is a statement of idgen's store that the server has not yet seen.
-type Step struct {
-	// Table is the table that the transaction updates.
-	Table schema.Table
-	// Commit is set for the COMMIT, and not for the UPDATE before it.
-	Commit bool
-}
-
-// Action is what to do with a [Step]. All but Pass are for a COMMIT.
+// Action is what to do with a commit: a write to one of idgen's tables, which commits by itself.
 type Action int
 
 const (
 	// Pass forwards the statement and its reply.
 	Pass Action = iota
-	// CutCommit cuts the connection before the server sees the COMMIT.
+	// CutCommit cuts the connection before the server sees the write.
 	CutCommit
-	// SpoilCommit misspells the COMMIT, so that it fails on a connection that stays open.
+	// SpoilCommit garbles the write, so that it fails on a connection that stays open.
 	SpoilCommit
 	// CutReply cuts the connection once the server has committed.
 	CutReply
@@ -50,10 +42,10 @@ const (
 type Counts struct {
 	// Accepted connections, and those of them that the client still has open.
 	Accepted, Live int
-	// Done counts the COMMITs on which each action had its effect. For Pass,
+	// Done counts the commits on which each action had its effect. For Pass,
 	// CutReply and MuteReply, that takes the server's confirmation.
 	Done [actions]int
-	// Rejected counts the unspoilt COMMITs that the server answered with an error.
+	// Rejected counts the unspoilt commits that the server answered with an error.
 	Rejected int
 }
 
@@ -66,7 +58,7 @@ type Proxy struct {
 	mu     sync.Mutex
 	target string
 	door   Door
-	decide func(Step) Action
+	decide func(schema.Table) Action
 	links  map[*link]struct{}
 	counts Counts
 	closed bool
@@ -92,8 +84,8 @@ func (p *Proxy) Retarget(target string) { p.locked(func() { p.target = target })
 // SetDoor changes how new connections are received.
 func (p *Proxy) SetDoor(door Door) { p.locked(func() { p.door = door }) }
 
-// Intercept has decide choose the action for each step, which waits meanwhile. With nil, all pass.
-func (p *Proxy) Intercept(decide func(Step) Action) { p.locked(func() { p.decide = decide }) }
+// Intercept has decide choose the action for each commit, which waits meanwhile. With nil, all pass.
+func (p *Proxy) Intercept(decide func(schema.Table) Action) { p.locked(func() { p.decide = decide }) }
 
 // Counts returns a snapshot.
 func (p *Proxy) Counts() Counts {
@@ -150,12 +142,12 @@ func (p *Proxy) accept() {
 	}
 }
 
-func (p *Proxy) actionFor(step Step) Action {
+func (p *Proxy) actionFor(table schema.Table) Action {
 	p.mu.Lock()
 	decide := p.decide
 	p.mu.Unlock()
 	if decide == nil {
 		return Pass
 	}
-	return decide(step)
+	return decide(table)
 }

@@ -12,6 +12,8 @@ import (
 type wire interface {
 	// next returns the client's next message, and the SQL that it runs, if any.
 	next(client *bufio.Reader) (message []byte, statement string, err error)
+	// spoil changes a message that runs SQL into one that the server refuses.
+	spoil(message []byte)
 	// isError tells whether a reply that starts with these bytes reports an error.
 	isError(reply []byte) bool
 }
@@ -35,19 +37,32 @@ func readMessage(r *bufio.Reader, header int, total func(header []byte) int) ([]
 	return message, err
 }
 
-type mysqlWire struct{}
-
-func (mysqlWire) next(client *bufio.Reader) ([]byte, string, error) {
-	const query, prepare = 0x03, 0x16
-	m, err := readMessage(client, 4, func(h []byte) int { return 4 + int(binary.LittleEndian.Uint32(h)&0xffffff) })
-	// The driver prepares a statement anew each time that it runs it.
-	if err == nil && len(m) > 4 && m[3] == 0 && (m[4] == query || m[4] == prepare) {
-		return m, string(m[5:]), nil
-	}
-	return m, "", err
+type mysqlWire struct {
+	// prepared is the last such statement. The driver prepares one anew each time that it runs it.
+	prepared string
 }
 
-func (mysqlWire) isError(reply []byte) bool { return len(reply) > 4 && reply[4] == 0xff }
+func (w *mysqlWire) next(client *bufio.Reader) ([]byte, string, error) {
+	const query, prepare, execute = 0x03, 0x16, 0x17
+	m, err := readMessage(client, 4, func(h []byte) int { return 4 + int(binary.LittleEndian.Uint32(h)&0xffffff) })
+	if err != nil || len(m) <= 4 || m[3] != 0 {
+		return m, "", err
+	}
+	switch m[4] {
+	case query:
+		return m, string(m[5:]), nil
+	case prepare:
+		w.prepared = string(m[5:])
+	case execute:
+		return m, w.prepared, nil
+	}
+	return m, "", nil
+}
+
+// spoil changes a query's first letter, or the number of a prepared statement.
+func (*mysqlWire) spoil(message []byte) { message[5]++ }
+
+func (*mysqlWire) isError(reply []byte) bool { return len(reply) > 4 && reply[4] == 0xff }
 
 type postgresWire struct {
 	prepared map[string]string // nil before the start-up message, which has no type byte
@@ -76,4 +91,19 @@ func (w *postgresWire) next(client *bufio.Reader) ([]byte, string, error) {
 	return m, "", nil
 }
 
-func (*postgresWire) isError(reply []byte) bool { return reply[0] == 'E' }
+// spoil changes a query's first letter, or that of the name of the statement to bind.
+func (*postgresWire) spoil(message []byte) {
+	if message[0] == 'B' {
+		message[6]++
+	} else {
+		message[5]++
+	}
+}
+
+// isError looks past the messages that confirm the steps before the statement is run.
+func (*postgresWire) isError(reply []byte) bool {
+	for len(reply) >= 5 && reply[0] != 'E' {
+		reply = reply[min(len(reply), 1+int(binary.BigEndian.Uint32(reply[1:]))):]
+	}
+	return len(reply) >= 5
+}

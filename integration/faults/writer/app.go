@@ -29,7 +29,7 @@ func (p *process) open() []*app {
 		return []*app{p.openGORM(), p.openEnt()}
 	}
 	pool := p.openPool()
-	store, err := leafdao.New(pool, leafdao.Config{Dialect: p.Database.Dialect})
+	store, err := leafdao.New(pool, p.storeConfig())
 	must(err)
 	generator, err := core.New(store, p.config())
 	must(err)
@@ -49,6 +49,10 @@ func (p *process) config() core.Config {
 		cfg.Now = func() time.Time { return time.Now().Add(p.Skew) }
 	}
 	return cfg
+}
+
+func (p *process) storeConfig() leafdao.Config {
+	return leafdao.Config{Dialect: p.Database.Dialect, SkipFailoverGuard: p.Unguarded}
 }
 
 // shutDown looks at the pool before closing it, which would hide a leak.

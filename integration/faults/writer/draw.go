@@ -3,14 +3,44 @@ package writer
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/faults/ledger"
 )
 
 type sequence interface {
 	Next(context.Context) (int64, error)
 	Fill(context.Context, []int64) error
+}
+
+// tickets is one tenant's numbers. The tenant is in their high bits, so that one audit covers all tenants.
+type tickets struct {
+	series *core.Series
+	row    core.Row
+	offset int64
+}
+
+func newTickets(generator *core.Generator, tenant int64) tickets {
+	tag, err := core.ParseTag("segment,biz=ticket,per=Tenant")
+	must(err)
+	series, err := generator.Series(tag)
+	must(err)
+	return tickets{series, core.Row{Per: []core.Value{{Text: strconv.FormatInt(tenant, 10)}}}, tenant << 48}
+}
+
+func (t tickets) Next(ctx context.Context) (int64, error) {
+	n, err := t.series.Next(ctx, t.row)
+	return t.offset + n, err
+}
+
+func (t tickets) Fill(ctx context.Context, numbers []int64) error {
+	err := t.series.Fill(ctx, t.row, numbers)
+	for i := range numbers {
+		numbers[i] += t.offset
+	}
+	return err
 }
 
 // drawing returns the task that takes a batch of ids, by Fill and by Next in turn.

@@ -48,7 +48,7 @@ func (p *process) openGORM() *app {
 		db, err = gorm.Open(p.Database.Dialector(pool), &gorm.Config{Logger: logger.Discard})
 		return err
 	}))
-	plugin := gormplugin.New(gormplugin.Config{Core: p.config()})
+	plugin := gormplugin.New(gormplugin.Config{Core: p.config(), DAO: p.storeConfig()})
 	must(db.Use(plugin))
 
 	createOrder := func(owner int64) error {
@@ -79,7 +79,7 @@ func (p *process) openGORM() *app {
 
 func (p *process) openEnt() *app {
 	pool := p.openPool()
-	drv, err := enthook.Wrap(entsql.OpenDB(string(p.Database.Dialect), pool), enthook.Config{Core: p.config()})
+	drv, err := enthook.Wrap(entsql.OpenDB(string(p.Database.Dialect), pool), enthook.Config{Core: p.config(), DAO: p.storeConfig()})
 	must(err)
 	client := ent.NewClient(ent.Driver(drv))
 	client.Use(drv.Hook())

@@ -38,6 +38,8 @@ type Spec struct {
 	Ledger string
 	// ORMs adds inserts through GORM and ent, each with its own pool and generator.
 	ORMs bool
+	// Tenant, unless 0, adds draws from that tenant's counter.
+	Tenant int64
 	// Batch is the size of a direct draw, and Pause the rest after any operation.
 	Batch int
 	Pause time.Duration
@@ -48,19 +50,21 @@ type Spec struct {
 	MaxStep              int64
 	// Skew is added to the process's clock.
 	Skew time.Duration
+	// Unguarded turns the failover guard off, and makes the process put up with duplicate keys.
+	Unguarded bool
 }
 
 // Report is a process's state. Counts are since its start.
 type Report struct {
 	At time.Time
-	// Progress counts what must go on happening: each task's successes, and each
-	// generator's reservations and lease renewals. It is empty before the work starts.
-	Progress []int64
+	// These count what must go on happening. Progress has each task's successes, and Grants each
+	// generator's reservations and lease renewals. They are empty before the work starts.
+	Progress, Grants []int64
 	// IDs counts the ids in the ledger.
 	IDs int64
 	// IDErrors are idgen's; SQLErrors are failures of the application's own statements.
-	IDErrors, SQLErrors int64
-	Overflows, Rewinds  int64
+	IDErrors, SQLErrors                int64
+	Overflows, Rewinds, PrimaryChanges int64
 	// The slowest direct call since the last report began at SlowestAt.
 	SlowestAt time.Time
 	Slowest   time.Duration
@@ -127,6 +131,9 @@ func (p *process) work(apps []*app) {
 		generators = append(generators, a.generator)
 		tasks = append(append(tasks, a.inserts...),
 			p.drawing(ledger.Segments, a.generator.Segment(Biz)), p.drawing(ledger.Snowflakes, a.generator.Snowflake()))
+		if p.Tenant != 0 {
+			tasks = append(tasks, p.drawing(ledger.Numbers, newTickets(a.generator, p.Tenant)))
+		}
 	}
 	p.update(func(r *Report) { r.Progress, p.generators = make([]int64, len(tasks)), generators })
 	var running sync.WaitGroup
@@ -140,7 +147,7 @@ func (p *process) work(apps []*app) {
 func (p *process) repeat(index int, t task) {
 	for round := int64(0); p.Rounds == 0 || round < p.Rounds; round++ {
 		err := t(p.Serial<<32 | p.operations.Add(1))
-		if p.Rounds > 0 || !tolerable(err) {
+		if p.Rounds > 0 || !tolerable(err) && !p.Unguarded {
 			must(err)
 		}
 		p.update(func(r *Report) {
@@ -184,9 +191,15 @@ func (p *process) sendReports() {
 		p.mu.Unlock()
 		for _, g := range generators {
 			stats := g.Stats()
-			r.Progress = append(r.Progress, stats.Segments[0].Fetches, stats.Snowflake.Renewals)
+			r.Grants = append(r.Grants, stats.Snowflake.Renewals)
 			r.Overflows += stats.PoolOverflows
-			r.Rewinds += stats.Segments[0].Rewinds
+			r.PrimaryChanges += stats.Store.PrimaryChanges
+			for _, segment := range stats.Segments {
+				if segment.Biz == Biz {
+					r.Grants = append(r.Grants, segment.Fetches)
+				}
+				r.Rewinds += segment.Rewinds
+			}
 		}
 		must(out.Encode(r))
 	}

@@ -1,0 +1,122 @@
+package faults
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/integration/faults/ledger"
+	"github.com/idgen/idgen/integration/faults/writer"
+	"github.com/idgen/idgen/schema"
+)
+
+// buildRelease returns the writer program of the released commit.
+func buildRelease(t *testing.T) string {
+	t.Helper()
+	const checkout, module = "../..", "github.com/idgen/idgen"
+	pinned, err := os.ReadFile(checkout + "/.ci/release")
+	require.NoError(t, err)
+	commit, dir := strings.TrimSpace(string(pinned)), t.TempDir()
+	if exec.Command("git", "cat-file", "-e", commit).Run() != nil {
+		dbtest.Missing(t, "this needs git, and a clone whose history has the release "+commit)
+	}
+	run := func(in string, command ...string) {
+		cmd := exec.Command(command[0], command[1:]...)
+		cmd.Dir, cmd.Env = in, append(os.Environ(), "GOWORK=off")
+		output, err := cmd.CombinedOutput()
+		require.NoError(t, err, "%s: %s", cmd, output)
+	}
+	run(checkout, "git", "archive", "-o", filepath.Join(dir, "release.tar"), commit)
+	run(dir, "tar", "-xf", "release.tar")
+	// With this module's dependencies and this test's flags, most of it is compiled already.
+	run("..", "cp", "go.mod", "go.sum", dir)
+	run(dir, "go", "mod", "edit", "-module", module, "-droprequire", module, "-dropreplace", module)
+	info, _ := debug.ReadBuildInfo()
+	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	run(dir, "go", "test", "-c", "-race="+strconv.FormatBool(race), "-vet=off", "-o", "writer", "./integration/faults")
+	return filepath.Join(dir, "writer")
+}
+
+// rollout runs waves of writers on one database, and then audits all their ids.
+type rollout struct {
+	t   *testing.T
+	all []*process
+}
+
+// wave runs the programs at the same time, to their end. On a server they insert through GORM and ent too.
+func (r *rollout) wave(d dbtest.Database, programs ...string) {
+	r.t.Helper()
+	before := len(r.all)
+	for _, program := range programs {
+		r.all = append(r.all, spawnProgram(r.t, program, writer.Spec{
+			Database: d, Serial: int64(len(r.all) + 1), ORMs: d.Dialect != schema.SQLite,
+			Batch: 700, Rounds: 10, MaxStep: 1000, WaitTimeout: patience,
+		}))
+	}
+	wave := r.all[before:]
+	for _, p := range wave {
+		p.proceed()
+	}
+	for _, p := range wave {
+		p.await("its work", func(r writer.Report) bool { return r.Finished })
+	}
+	for _, p := range wave {
+		p.shutDown()
+	}
+}
+
+func (r *rollout) audit(d dbtest.Database) {
+	t, entries := r.t, ledgers(r.t, r.all...)
+	segments := slices.Concat(entries[ledger.Segments], entries[ledger.Orders])
+	snowflakes := slices.Concat(entries[ledger.Snowflakes], entries[ledger.Items], entries[ledger.Events])
+	assert.GreaterOrEqual(t, distinct(t, segments), int64(7000*len(r.all)))
+	assert.GreaterOrEqual(t, distinct(t, snowflakes), int64(7000*len(r.all)))
+	assert.Positive(t, countHandovers(t, snowflakes), "worker ids passed from one process to another")
+	if d.Dialect != schema.SQLite {
+		_, lost := storedRows(t, d.Open(t), "orders", entries[ledger.Orders])
+		assert.Empty(t, lost)
+	}
+}
+
+func TestBesideTheRelease(t *testing.T) {
+	t.Parallel()
+	released, current := buildRelease(t), thisProgram(t)
+	engines := append(dbtest.Servers(), dbtest.SQLite)
+
+	// Whichever version makes the tables, the other joins it, and can go on alone.
+	for name, order := range map[string][2]string{"an upgrade": {released, current}, "a downgrade": {current, released}} {
+		t.Run(name, func(t *testing.T) {
+			dbtest.Each(t, engines, func(t *testing.T, d dbtest.Database) {
+				createShop(t, d)
+				r := &rollout{t: t}
+				r.wave(d, order[0])
+				r.wave(d, released, current, released, current)
+				r.wave(d, order[1])
+				r.audit(d)
+			})
+		})
+	}
+
+	t.Run("an account that may create no table", func(t *testing.T) {
+		dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
+			createShop(t, d)
+			r := &rollout{t: t}
+			r.wave(d, released)
+			restricted := restrictedAccount(t, d)
+			_, err := restricted.Open(t).Exec("CREATE TABLE forbidden (n INT)")
+			require.ErrorContains(t, err, "denied")
+			r.wave(restricted, current, released, current)
+			r.wave(restricted, current)
+			r.audit(d)
+		})
+	})
+}
