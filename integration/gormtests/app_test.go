@@ -37,6 +37,7 @@ type app struct {
 	pool     *sql.DB
 	ids      *gormplugin.Plugin
 	sent     *recorder
+	logged   *recorder
 	prepared bool
 }
 
@@ -56,7 +57,10 @@ func connect(t *testing.T, d dbtest.Database, pool gorm.ConnPool, cfg *gorm.Conf
 
 func newApp(t *testing.T, d dbtest.Database, opts *options, models ...any) *app {
 	t.Helper()
-	a := &app{database: d, pool: d.Open(t), ids: gormplugin.New(opts.plugin), sent: &recorder{}, prepared: opts.prepare}
+	a := &app{database: d, pool: d.Open(t), sent: &recorder{}, logged: &recorder{}, prepared: opts.prepare}
+	cfg := opts.plugin
+	cfg.Core.Logger = slog.New(slog.NewTextHandler(a.logged, nil))
+	a.ids = gormplugin.New(cfg)
 	a.DB = connect(t, d, recordedPool{recorded{a.pool, a.sent}, a.pool}, &opts.gorm)
 	require.NoError(t, a.Use(a.ids))
 	t.Cleanup(func() { assert.NoError(t, a.ids.Close()) })
@@ -84,8 +88,14 @@ func each(t *testing.T, models []any, test func(t *testing.T, a *app)) {
 // once runs test on every engine.
 func once(t *testing.T, models []any, test func(t *testing.T, a *app)) {
 	t.Helper()
+	onEngines(t, dbtest.All(), gormplugin.Config{}, models, test)
+}
+
+// onEngines runs test with a plugin that has cfg.
+func onEngines(t *testing.T, engines []dbtest.Engine, cfg gormplugin.Config, models []any, test func(t *testing.T, a *app)) {
+	t.Helper()
 	t.Parallel()
-	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) { test(t, newApp(t, d, &options{}, models...)) })
+	dbtest.Each(t, engines, func(t *testing.T, d dbtest.Database) { test(t, newApp(t, d, &options{plugin: cfg}, models...)) })
 }
 
 func ok(t *testing.T, db *gorm.DB) {
@@ -97,6 +107,16 @@ func ok(t *testing.T, db *gorm.DB) {
 func (a *app) value(t *testing.T, query string) int64 {
 	t.Helper()
 	return dbtest.Value[int64](t, a.pool, query)
+}
+
+func (a *app) integers(t *testing.T, query string) []int64 {
+	t.Helper()
+	return dbtest.Column[int64](t, a.pool, query)
+}
+
+func (a *app) texts(t *testing.T, query string) []string {
+	t.Helper()
+	return dbtest.Column[string](t, a.pool, query)
 }
 
 // stored checks that the one row of table with this name has id, and that id is one of ours.
@@ -116,6 +136,19 @@ func (r *recorder) add(query string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.statements = append(r.statements, query)
+}
+
+// Write lets a recorder keep log lines.
+func (r *recorder) Write(line []byte) (int, error) {
+	r.add(string(line))
+	return len(line), nil
+}
+
+// containing returns all that was recorded with text in it.
+func (r *recorder) containing(text string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.statements), func(s string) bool { return !strings.Contains(s, text) })
 }
 
 // during returns the statements that run sends.
