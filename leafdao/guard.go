@@ -54,6 +54,13 @@ func (g *guard) doubt() {
 	g.trusted = false
 }
 
+// inDoubt tells whether a write has failed since the record was read.
+func (g *guard) inDoubt() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !g.trusted && g.last != primary{}
+}
+
 // primary returns the record, and first brings it up to date if q leads to another server.
 func (s *Store) primary(ctx context.Context, q session) (primary, error) {
 	if q.call == nil || s.cfg.SkipFailoverGuard {

@@ -22,6 +22,7 @@ const (
 func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.LeaseResult, error) {
 	var res core.LeaseResult
 	err := s.write(ctx, s.workers, func(ctx context.Context, q session) error {
+		q.retry = q.retry || s.guard.inDoubt() // the last rows may have been a replica's
 		p, err := s.primary(ctx, q)
 		if err != nil {
 			return err

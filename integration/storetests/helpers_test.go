@@ -71,3 +71,29 @@ func together(t *testing.T, n int, run func(i int) []int64) (count int) {
 	}
 	return len(seen)
 }
+
+// everyDriver are the servers, with PostgreSQL through each of its drivers.
+func everyDriver() []dbtest.Engine { return append(dbtest.Servers(), dbtest.OtherDrivers()...) }
+
+// reserve takes one step of biz.
+func reserve(t testing.TB, store core.Store, biz string) core.SegmentResult {
+	t.Helper()
+	res, err := store.ReserveSegment(t.Context(), core.SegmentRequest{Biz: biz})
+	require.NoError(t, err)
+	return res
+}
+
+// onEachConn leaves n connections in the pool, on each of which statement has run.
+func onEachConn(t *testing.T, d dbtest.Database, db *sql.DB, n int, statement string) {
+	t.Helper()
+	if d.Engine != dbtest.PostgresPool { // which keeps them itself
+		db.SetMaxIdleConns(n)
+	}
+	for range n {
+		conn, err := db.Conn(t.Context())
+		require.NoError(t, err)
+		defer func() { _ = conn.Close() }()
+		_, err = conn.ExecContext(t.Context(), statement)
+		require.NoError(t, err)
+	}
+}

@@ -28,6 +28,7 @@ func TestSegmentTableOnMySQL(t *testing.T) {
 			"step int NO 1000", "version int NO 0", "created_at timestamp NO", "updated_at timestamp NO",
 		}, dbtest.Column[string](t, db, `SELECT CONCAT_WS(' ', column_name, REGEXP_REPLACE(column_type, '(?<=int)[(].*[)]', ''), is_nullable,
 			IF(data_type = 'timestamp', NULL, COALESCE(column_default, NULLIF(extra, '')))) FROM information_schema.columns`+where+" ORDER BY ordinal_position"))
+		assert.Equal(t, "updated_at", dbtest.Value[string](t, db, "SELECT column_name FROM information_schema.columns"+where+" AND extra LIKE '%on update%'"))
 		assert.Equal(t, "InnoDB utf8mb4_bin", dbtest.Value[string](t, db, "SELECT CONCAT(engine, ' ', table_collation) FROM information_schema.tables"+where))
 		assert.Equal(t, "uk_business_type", dbtest.Value[string](t, db,
 			"SELECT index_name FROM information_schema.statistics"+where+" AND column_name = 'business_type' AND non_unique = 0"))
@@ -165,13 +166,14 @@ func TestBadConfig(t *testing.T) {
 		cfg  leafdao.Config
 		want error
 	}{
-		"*sql.DB":   {nil, leafdao.Config{Dialect: schema.MySQL}, core.ErrInvalidConfig},
-		`""`:        {db, leafdao.Config{}, core.ErrUnsupported},
-		"oracle":    {db, leafdao.Config{Dialect: "oracle"}, core.ErrUnsupported},
-		"Format 7":  {db, leafdao.Config{Dialect: schema.MySQL, Format: 7}, core.ErrInvalidConfig},
-		"a`; DROP":  {db, leafdao.Config{Dialect: schema.MySQL, SegmentTable: "a`; DROP"}, core.ErrInvalidConfig},
-		"a.b.c":     {db, leafdao.Config{Dialect: schema.Postgres, WorkerTable: "a.b.c"}, core.ErrInvalidConfig},
-		"id_worker": {db, leafdao.Config{Dialect: schema.SQLite, SegmentTable: "ID_WORKER"}, core.ErrInvalidConfig},
+		"*sql.DB":     {nil, leafdao.Config{Dialect: schema.MySQL}, core.ErrInvalidConfig},
+		`""`:          {db, leafdao.Config{}, core.ErrUnsupported},
+		"oracle":      {db, leafdao.Config{Dialect: "oracle"}, core.ErrUnsupported},
+		"Format 7":    {db, leafdao.Config{Dialect: schema.MySQL, Format: 7}, core.ErrInvalidConfig},
+		"a`; DROP":    {db, leafdao.Config{Dialect: schema.MySQL, SegmentTable: "a`; DROP"}, core.ErrInvalidConfig},
+		"FailoverGap": {db, leafdao.Config{Dialect: schema.MySQL, FailoverGap: -1}, core.ErrInvalidConfig},
+		"a.b.c":       {db, leafdao.Config{Dialect: schema.Postgres, WorkerTable: "a.b.c"}, core.ErrInvalidConfig},
+		"id_worker":   {db, leafdao.Config{Dialect: schema.SQLite, SegmentTable: "ID_WORKER"}, core.ErrInvalidConfig},
 	} {
 		_, err := leafdao.New(c.db, c.cfg)
 		assert.ErrorIs(t, err, c.want)

@@ -15,6 +15,7 @@ import (
 type fakeDriver struct {
 	driver.Driver
 	onDial  func(context.Context)
+	refuse  func() error
 	onClose func()
 }
 
@@ -30,6 +31,11 @@ func (c fakeConnector) Driver() driver.Driver { return c.fakeDriver }
 func (c fakeConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	if c.onDial != nil {
 		c.onDial(ctx)
+	}
+	if c.refuse != nil {
+		if err := c.refuse(); err != nil {
+			return nil, err
+		}
 	}
 	return &fakeConn{onClose: c.onClose}, nil
 }
@@ -90,4 +96,15 @@ func TestALowerLimitSparesADialAndClosesItsConnectionLater(t *testing.T) {
 	assert.Equal(t, 2, db.Stats().OpenConnections)
 	require.NoError(t, r.conn.Close())
 	assert.Equal(t, 1, db.Stats().OpenConnections)
+}
+
+func TestThePoolMarksAConnectionThatItHasLent(t *testing.T) {
+	db := sql.OpenDB(fakeConnector{})
+	defer func() { assert.NoError(t, db.Close()) }()
+	for _, want := range []bool{false, true, true} {
+		conn, err := db.Conn(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, want, WasUsed(conn))
+		require.NoError(t, conn.Close())
+	}
 }
