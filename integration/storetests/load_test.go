@@ -3,6 +3,7 @@ package storetests
 import (
 	"context"
 	"database/sql"
+	"flag"
 	"net"
 	"strconv"
 	"sync"
@@ -38,28 +39,56 @@ func (w *peakWatcher) ReserveSegment(ctx context.Context, req core.SegmentReques
 	return res, err
 }
 
+var coldBizzes = flag.Int("bizzes", 500, "how many new bizzes TestManyColdBizzesAtOnce uses")
+
+// drawFromNewBizzes has n callers draw at once, each from a new biz, and returns how many got its first id.
+func drawFromNewBizzes(ctx context.Context, gen *core.Generator, n int) int64 {
+	var served atomic.Int64
+	var wg sync.WaitGroup
+	for i := range n {
+		wg.Go(func() {
+			if id, err := gen.Segment("biz" + strconv.Itoa(i)).Next(ctx); err == nil && id == 1 {
+				served.Add(1)
+			}
+		})
+	}
+	wg.Wait()
+	return served.Load()
+}
+
 func TestManyColdBizzesAtOnce(t *testing.T) {
-	for name, c := range map[string]struct{ bizzes, poolLimit int }{"a pool of ten": {500, 10}, "no pool limit": {500, 0}} {
+	for name, poolLimit := range map[string]int{"a pool of ten": 10, "no pool limit": 0} {
 		t.Run(name, func(t *testing.T) {
 			dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 				db := d.Open(t)
 				db.SetMaxIdleConns(10)
-				db.SetMaxOpenConns(c.poolLimit)
+				db.SetMaxOpenConns(poolLimit)
 				store := &peakWatcher{Store: newStore(t, d, db, leafdao.Config{}), db: db}
-				gen := newGenerator(t, store, noTimeouts)
-				var served atomic.Int64
-				var wg sync.WaitGroup
-				for i := range c.bizzes {
-					wg.Go(func() {
-						if id, err := gen.Segment("biz" + strconv.Itoa(i)).Next(t.Context()); err == nil && id == 1 {
-							served.Add(1)
-						}
-					})
-				}
-				wg.Wait()
-				assert.EqualValues(t, c.bizzes, served.Load())
+				assert.EqualValues(t, *coldBizzes, drawFromNewBizzes(t.Context(), newGenerator(t, store, noTimeouts), *coldBizzes))
 				assert.LessOrEqual(t, store.peak, 10)
 			})
+		})
+	}
+}
+
+// BenchmarkColdBizzes reports how many of 10,000 new bizzes are served within the
+// default WaitTimeout, on a pool of ten.
+func BenchmarkColdBizzes(b *testing.B) {
+	for _, engine := range dbtest.Servers() {
+		b.Run(engine.Name, func(b *testing.B) {
+			var served int64
+			for b.Loop() {
+				db := engine.Create(b).Open(b)
+				db.SetMaxIdleConns(10)
+				db.SetMaxOpenConns(10)
+				store, err := leafdao.New(db, leafdao.Config{Dialect: engine.Dialect})
+				require.NoError(b, err)
+				gen, err := core.New(store, core.Config{})
+				require.NoError(b, err)
+				served += drawFromNewBizzes(b.Context(), gen, 10_000)
+				require.NoError(b, gen.Close())
+			}
+			b.ReportMetric(float64(served)/float64(b.N), "served")
 		})
 	}
 }
@@ -114,6 +143,8 @@ func TestRefusedBizLeavesHealthAlone(t *testing.T) {
 type mutingDialer struct {
 	mu    sync.Mutex
 	conns []*mutableConn
+	// muteNext makes the next connection silent from its start.
+	muteNext atomic.Bool
 }
 
 type mutableConn struct {
@@ -139,8 +170,10 @@ func (d *mutingDialer) DialTimeout(network, address string, timeout time.Duratio
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.conns = append(d.conns, &mutableConn{Conn: conn})
-	return d.conns[len(d.conns)-1], nil
+	mutable := &mutableConn{Conn: conn}
+	mutable.muted.Store(d.muteNext.Swap(false))
+	d.conns = append(d.conns, mutable)
+	return mutable, nil
 }
 
 func (d *mutingDialer) eachOpened(visit func(*mutableConn)) {
@@ -151,22 +184,30 @@ func (d *mutingDialer) eachOpened(visit func(*mutableConn)) {
 	}
 }
 
-// lib/pq cancels a statement over a second connection, and keeps reading the first.
+// lib/pq keeps reading from a silent connection after the context has ended.
 func TestSilentConnectionLeavesNoFetchStuck(t *testing.T) {
-	t.Parallel()
-	d, dialer := dbtest.PostgresPQ.Create(t), &mutingDialer{}
-	connector, err := pq.NewConnector(d.DSN)
-	require.NoError(t, err)
-	connector.Dialer(dialer)
-	db := sql.OpenDB(connector)
-	t.Cleanup(func() { _ = db.Close() })
-	store := newStore(t, d, db, leafdao.Config{})
-	_, err = store.ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
-	require.NoError(t, err)
+	for name, goSilent := range map[string]func(*testing.T, core.Store, *mutingDialer){
+		"while it connects": func(_ *testing.T, _ core.Store, dialer *mutingDialer) { dialer.muteNext.Store(true) },
+		"in the pool": func(t *testing.T, store core.Store, dialer *mutingDialer) {
+			_, err := store.ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
+			require.NoError(t, err)
+			dialer.eachOpened(func(c *mutableConn) { c.muted.Store(true) })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d, dialer := dbtest.PostgresPQ.Create(t), &mutingDialer{}
+			connector, err := pq.NewConnector(d.DSN)
+			require.NoError(t, err)
+			connector.Dialer(dialer)
+			db := sql.OpenDB(connector)
+			t.Cleanup(func() { _ = db.Close() })
+			gen := newGenerator(t, newStore(t, d, db, leafdao.Config{}), core.Config{WaitTimeout: time.Second})
 
-	gen := newGenerator(t, store, core.Config{WaitTimeout: time.Second})
-	dialer.eachOpened(func(c *mutableConn) { c.muted.Store(true) })
-	defer dialer.eachOpened(func(c *mutableConn) { _ = c.Close() })
-	require.Eventually(t, func() bool { return gen.Segment("order").Warm(t.Context()) == nil }, time.Minute, time.Millisecond)
-	assert.Positive(t, gen.Stats().Segments[0].Failures)
+			goSilent(t, gen.Store(), dialer)
+			defer dialer.eachOpened(func(c *mutableConn) { _ = c.Close() })
+			require.Eventually(t, func() bool { return gen.Segment("order").Warm(t.Context()) == nil }, 30*time.Second, time.Millisecond)
+			assert.Positive(t, gen.Stats().Segments[0].Failures)
+		})
+	}
 }
