@@ -27,7 +27,6 @@ type attempts struct {
 	lastErr           error // nil after a success
 	backoff           time.Duration
 	notBefore         time.Time
-	shedder           waitShedder
 }
 
 // record notes an outcome, and tells whether it is the first of a run of failures.

@@ -1,7 +1,5 @@
 package core
 
-import "slices"
-
 // tickQueue holds the callers who wait for a tick, in the order of their arrival.
 // tickIssuer.mu guards it.
 //
@@ -11,51 +9,62 @@ import "slices"
 //
 // Nobody waits for a lease in the queue: on SQLite, a caller further back may hold
 // the connection that the lease needs.
-type tickQueue struct{ waiters []*tickWaiter }
+type tickQueue struct{ first, last *tickWaiter }
 
 type tickWaiter struct {
 	demand demand
 	// woken is closed when the waiter has been given ids, or has become the first.
 	woken chan struct{}
 	got   span
+
+	ahead, behind *tickWaiter
 }
 
 func (q *tickQueue) join(d demand) *tickWaiter {
-	w := &tickWaiter{demand: d, woken: make(chan struct{})}
-	q.waiters = append(q.waiters, w)
+	w := &tickWaiter{demand: d, woken: make(chan struct{}), ahead: q.last}
+	if q.last == nil {
+		q.first = w
+	} else {
+		q.last.behind = w
+	}
+	q.last = w
 	return w
 }
 
 // anyAheadOf tells whether others come before w, which is nil for a newcomer.
-func (q *tickQueue) anyAheadOf(w *tickWaiter) bool { return len(q.waiters) > 0 && q.waiters[0] != w }
+func (q *tickQueue) anyAheadOf(w *tickWaiter) bool { return q.first != nil && q.first != w }
 
-// leave removes w, if it is still in the queue.
+// leave removes w. If it was the first, the next takes over the watch.
 func (q *tickQueue) leave(w *tickWaiter) {
-	at := slices.Index(q.waiters, w)
-	if at < 0 {
+	if w.got.size > 0 {
+		return // it left when it was served
+	}
+	if w.behind == nil {
+		q.last = w.ahead
+	} else {
+		w.behind.ahead = w.ahead
+	}
+	if w.ahead != nil {
+		w.ahead.behind = w.behind
 		return
 	}
-	q.waiters = slices.Delete(q.waiters, at, at+1)
-	if at == 0 && len(q.waiters) > 0 {
-		close(q.waiters[0].woken)
+	q.first = w.behind
+	if q.first != nil {
+		close(q.first.woken)
 	}
 }
 
 // serveFollowers gives what is left of a tick to those behind the first, and returns the rest.
 func (q *tickQueue) serveFollowers(free span) span {
-	if len(q.waiters) == 0 {
-		return free
-	}
-	served := 0
-	for _, w := range q.waiters[1:] {
+	for q.first != nil && q.first.behind != nil {
+		w := q.first.behind
 		got, rest := w.demand.takeFrom(free)
 		if got.size == 0 {
 			break
 		}
+		q.leave(w)
 		w.got, free = got, rest
 		close(w.woken)
-		served++
 	}
-	q.waiters = slices.Delete(q.waiters, 1, 1+served)
 	return free
 }

@@ -14,6 +14,7 @@ type leaseState struct {
 	grant    grant
 	renewal  *renewal // the one background call in flight
 	attempts attempts
+	shedder  waitShedder
 	took     time.Duration // the last background call
 }
 
@@ -80,7 +81,7 @@ func (t *tickIssuer) awaitRenewal(ctx context.Context, deadline time.Time, req t
 		return nil
 	}
 	r := t.renewLocked(req)
-	patience := t.lease.attempts.shedder.admit(t.gen.cfg.WaitTimeout)
+	patience := t.lease.shedder.admit(t.gen.cfg.WaitTimeout)
 	t.mu.Unlock()
 
 	if patience < time.Until(deadline) {
@@ -128,7 +129,7 @@ func (t *tickIssuer) renewLocked(req tickRequest) *renewal {
 		t.mu.Lock()
 		firstFailure := t.lease.attempts.record(r.err)
 		t.lease.took = time.Since(began)
-		t.lease.attempts.shedder.record(t.lease.took, err, t.gen.cfg.WaitTimeout)
+		t.lease.shedder.record(t.lease.took, err, t.gen.cfg.WaitTimeout)
 		if err == nil {
 			t.clock.accept(req.reading)
 			t.lease.grant = g
