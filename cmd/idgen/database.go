@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"slices"
@@ -102,6 +103,8 @@ func (a *app) withDatabase(cmd *cobra.Command, f *databaseFlags, access dsn.Acce
 		return err
 	}
 	db.tables.SkipCreate = f.noCreate
+	db.tables.SkipFailoverGuard = access == dsn.Read // the guard writes
+	db.tables.Logger = slog.New(slog.DiscardHandler) // its lines would bypass the hiding of the password
 
 	// The first signal lets a lease be given back; a second one kills.
 	var stop context.CancelFunc
@@ -133,7 +136,7 @@ func (db *database) explain(err error) error {
 		return fmt.Errorf("gave up after %s (see --timeout): %w", db.timeout, err)
 	}
 	return errors.New(strings.NewReplacer(
-		"SkipCreate", "--no-create", "the DDL in package schema", "the output of 'idgen ddl'",
+		"SkipCreate", "--no-create", "the DDL in package schema", "the output of 'idgen ddl' (see its --tables)",
 	).Replace(err.Error()))
 }
 
@@ -151,8 +154,24 @@ func (db *database) overlookedLeaf(ctx context.Context) []leafdao.Counter {
 	return status.Counters
 }
 
-// checkFormat keeps a forgotten --format from starting a second counter for a biz that Leaf's table has.
+// gaplessLast returns the last number of a gapless counter, if there is one of that name.
+func (db *database) gaplessLast(ctx context.Context, name string) (last int64, found bool, err error) {
+	counters, err := db.store.GaplessCounters(ctx)
+	if at := slices.IndexFunc(counters, func(c leafdao.GaplessCounter) bool { return c.Name == name }); at >= 0 {
+		return counters[at].Last, true, nil
+	}
+	return 0, false, err
+}
+
+// checkFormat keeps a forgotten flag from starting a second counter for a biz that
+// another table has. A table that cannot be read is not the one that was meant.
 func (db *database) checkFormat(ctx context.Context, biz string) error {
+	if !db.tables.assumed {
+		return nil
+	}
+	if _, found, _ := db.gaplessLast(ctx, biz); found {
+		return fmt.Errorf("%q is a gapless counter; use 'raise --gapless' to move it, or give --format segment to use id_segment", biz)
+	}
 	if slices.ContainsFunc(db.overlookedLeaf(ctx), func(c leafdao.Counter) bool { return c.Biz == biz }) {
 		return fmt.Errorf("the table leaf_alloc has a counter %q; give --format leaf to use it, or --format segment to use id_segment", biz)
 	}

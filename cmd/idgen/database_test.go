@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"os"
@@ -29,7 +30,7 @@ func eachDatabase(t *testing.T, test func(t *testing.T, s shell, d dbtest.Databa
 // application is a generator such as a service would have on the database.
 func application(t *testing.T, d dbtest.Database, dao leafdao.Config, cfg core.Config) *core.Generator {
 	t.Helper()
-	dao.Dialect = d.Dialect
+	dao.Dialect, dao.Logger = d.Dialect, slog.New(slog.DiscardHandler)
 	store, err := leafdao.New(d.Open(t), dao)
 	require.NoError(t, err)
 	gen, err := core.New(store, cfg)

@@ -1,82 +1,112 @@
 package main
 
 import (
-	"fmt"
+	"context"
 	"io"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
+	"github.com/idgen/idgen/cmd/idgen/internal/dsn"
 	"github.com/idgen/idgen/cmd/idgen/internal/idlist"
 	"github.com/idgen/idgen/core"
 )
 
 const layoutUsage = "the snowflakes' `layout`: default, twitter, baidu, javascript, or settings such as bits=41/10/12,tick=1ms,epoch=2015-01-01"
 
+// structTag finds the tag in what was copied from a struct.
+var structTag = regexp.MustCompile(`idgen:"([^"]*)"`)
+
+type decodeFlags struct {
+	databaseFlags
+	layout, tag string
+	reverse     bool
+}
+
 func (a *app) decodeCommand() *cobra.Command {
-	var layout string
-	d := decoder{out: a.out}
+	var f decodeFlags
 	cmd := &cobra.Command{
 		Use:   "decode [ID...]",
-		Short: "Show the time, data centre, worker and sequence of snowflakes",
+		Short: "Show the parts of snowflakes, or the number in a field's text",
 		Long: `Show the time (in UTC), data centre, worker and sequence of snowflakes.
 
 With no ids, or "-", it reads standard input as it arrives. Ids may be quoted, and
-separated by lines, spaces or commas. It stops at the first value that is not an id.`,
+separated by lines, spaces or commas. It stops at the first value that is not an id.
+
+With --tag it reads the values of a field that has that tag, such as SO-2027-000123.
+Only a scrambled number needs the database, from --dsn or ` + dsnVariable + `, for its key.`,
 		Example: `  idgen decode 662082630451204096
   idgen decode --layout twitter 890399407000784896
   idgen decode --layout epoch=2015-01-01 175928847299117063
-  idgen decode --reverse --json < ids.txt`,
-		RunE: func(_ *cobra.Command, args []string) (err error) {
-			if d.layout, err = core.ParseLayout(layout); err != nil {
-				return err
-			}
-			if len(args) == 0 || len(args) == 1 && args[0] == "-" {
-				return idlist.Read(flushingReader{a.stdin, a.out}, d.print)
-			}
-			ids, err := idlist.Parse(args)
-			for i := 0; err == nil && i < len(ids); i++ {
-				err = d.print(ids[i])
-			}
-			return err
-		},
+  idgen decode --reverse --json < ids.txt
+  idgen decode --tag 'snowflake,prefix=evt_,base=32' evt_JC1GMM000400
+  idgen decode --tag 'segment,biz=public,scramble=10' --dsn shop.db 7304918265`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.decode(cmd, &f, args) },
 	}
-	cmd.Flags().StringVar(&layout, "layout", "default", layoutUsage)
-	cmd.Flags().BoolVar(&d.reverse, "reverse", false, "the ids are reverse snowflakes")
+	f.register(cmd)
+	cmd.Flags().StringVar(&f.layout, "layout", "default", layoutUsage)
+	cmd.Flags().BoolVar(&f.reverse, "reverse", false, "the ids are reverse snowflakes")
+	cmd.Flags().StringVar(&f.tag, "tag", "", "the idgen `tag` of the field that the values come from")
 	return cmd
 }
 
-type decoded struct {
-	ID         core.ID `json:"id"`
-	Time       string  `json:"time"`
-	DataCenter int64   `json:"datacenter"`
-	Worker     int64   `json:"worker"`
-	WorkerID   int64   `json:"worker_id"`
-	Sequence   int64   `json:"sequence"`
-}
-
-type decoder struct {
-	out             *output
-	layout          core.Layout
-	reverse, headed bool
-}
-
-func (d *decoder) print(id core.ID) error {
-	// Decoding it as it is comes first, so that an error quotes the id that was given.
-	parts, err := d.layout.Decode(int64(id))
-	if err == nil && d.reverse {
-		parts, err = d.layout.Decode(d.layout.Reverse(int64(id)))
-	}
+func (a *app) decode(cmd *cobra.Command, f *decodeFlags, args []string) error {
+	layout, err := core.ParseLayout(f.layout)
 	if err != nil {
 		return err
 	}
-	// The widths are fixed because rows are printed as they come.
-	const row = "%-19v  %-24v  %-10v  %-7v  %v\n"
-	if !d.headed && !d.out.json {
-		d.headed = true
-		_, _ = fmt.Fprintf(d.out, row, "ID", "TIME", "DATACENTER", "WORKER", "SEQUENCE")
+	var tag core.Tag
+	if cmd.Flags().Changed("tag") {
+		if tag, err = parseTag(f.tag); err != nil {
+			return err
+		}
 	}
-	r := decoded{id, stamp(parts.Time), parts.DataCenter, parts.Worker, parts.WorkerID, parts.Sequence}
-	return d.out.record(r, row, r.ID, r.Time, r.DataCenter, r.Worker, r.Sequence)
+	if tag.Strategy == core.StrategyNone || tag.Strategy == core.StrategySnowflake {
+		d := snowflakeDecoder{out: a.out, layout: layout, tag: tag, reverse: f.reverse || tag.Reverse}
+		return a.eachValue(args, tag, d.print)
+	}
+
+	d := numberDecoder{out: a.out, tag: tag}
+	decode := func() error { return a.eachValue(args, tag, d.print) }
+	switch {
+	case cmd.Flags().Changed("layout") || f.reverse:
+		return usageError(cmd, "--layout and --reverse are for snowflakes, and this tag is for a counter")
+	case !needsKey(tag):
+		return decode()
+	case tag.Biz == "":
+		return usageError(cmd, "a scrambled number's key is stored under its counter's name; add biz=NAME to the tag")
+	}
+	f.noCreate = true
+	return a.withDatabase(cmd, &f.databaseFlags, dsn.Read, func(_ context.Context, db *database) error {
+		return d.withKey(db.unbounded, db, decode)
+	})
+}
+
+func parseTag(text string) (core.Tag, error) {
+	if match := structTag.FindStringSubmatch(text); match != nil {
+		text = match[1]
+	}
+	return core.ParseTag(unquote(text))
+}
+
+// eachValue visits the values in args, or else in standard input.
+func (a *app) eachValue(args []string, tag core.Tag, visit func(text string, n int64) error) error {
+	visitID := func(id core.ID) error { return visit(id.String(), int64(id)) }
+	isText := tag.Prefix != "" || tag.Pattern != "" || tag.Base != 0
+	if len(args) == 0 || len(args) == 1 && args[0] == "-" {
+		if isText {
+			return idlist.ReadTexts(flushingReader{a.stdin, a.out}, tag.Parse, visit)
+		}
+		return idlist.Read(flushingReader{a.stdin, a.out}, visitID)
+	}
+	if isText {
+		return idlist.ParseTexts(args, tag.Parse, visit)
+	}
+	ids, err := idlist.Parse(args)
+	for i := 0; err == nil && i < len(ids); i++ {
+		err = visitID(ids[i])
+	}
+	return err
 }
 
 // flushingReader shows the results so far before it waits for more input.

@@ -21,9 +21,9 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the counters and leases in a database",
-		Long: `Show the counters, the snowflakes' layout and the leases on worker ids.
+		Long: `Show the counters, gapless ones too, the snowflakes' layout and the leases on worker ids.
 
-It only reads: it creates no row, table or SQLite file.` + dsnHelp,
+It only reads: it creates no row, table or SQLite file. It never reads scramble keys.` + dsnHelp,
 		Example: `  idgen status --dsn shop.db
   idgen status --dsn 'app@tcp(localhost:3306)/leaf' --format leaf
   IDGEN_DSN=postgres://app@localhost/shop idgen status --json`,
@@ -44,14 +44,26 @@ func (a *app) status(ctx context.Context, db *database) error {
 	if len(status.Counters) == 0 && len(db.overlookedLeaf(ctx)) > 0 {
 		_, _ = fmt.Fprintln(a.stderr, "idgen: the table leaf_alloc has counters; give --format leaf to see them")
 	}
+	// An account may have rights on the other two tables only.
+	gapless, err := db.store.GaplessCounters(ctx)
+	if errors.Is(err, core.ErrRefused) {
+		_, _ = fmt.Fprintf(a.stderr, "idgen: gapless counters are not shown, since this account cannot read %s\n", db.tables.GaplessTable)
+	} else if err != nil {
+		return err
+	}
 	// A damaged layout costs the leases their times, but the rest is still worth showing.
 	r, layoutErr := newReport(db.tables, status)
+	for _, c := range gapless {
+		r.GaplessTable, r.Gapless = db.tables.GaplessTable, append(r.Gapless, gaplessRow{c.Name, core.ID(c.Last)})
+	}
 	return errors.Join(a.out.record(r, "%s", r), layoutErr)
 }
 
 type report struct {
 	SegmentTable string       `json:"segment_table"`
 	Counters     []counterRow `json:"counters"`
+	GaplessTable string       `json:"gapless_table,omitempty"`
+	Gapless      []gaplessRow `json:"gapless,omitempty"`
 	WorkerTable  string       `json:"worker_table"`
 	Layout       string       `json:"layout,omitempty"`
 	Expiry       string       `json:"layout_expiry,omitempty"`
@@ -63,6 +75,11 @@ type counterRow struct {
 	Biz     string  `json:"biz"`
 	Highest core.ID `json:"highest"`
 	Step    int64   `json:"step"`
+}
+
+type gaplessRow struct {
+	Counter string  `json:"counter"`
+	Last    core.ID `json:"last"`
 }
 
 type leaseRow struct {
@@ -130,6 +147,7 @@ func (r report) String() string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	r.writeCounters(w)
+	r.writeGapless(w)
 	r.writeLeases(w)
 	_ = w.Flush() // a Builder takes everything
 	return text.String()
@@ -143,6 +161,15 @@ func (r report) writeCounters(w io.Writer) {
 	_, _ = fmt.Fprintf(w, "Counters in %s\nBIZ\tHIGHEST\tSTEP\n", r.SegmentTable)
 	for _, c := range r.Counters {
 		_, _ = fmt.Fprintf(w, "%s\t%d\t%d\n", cell(c.Biz), c.Highest, c.Step)
+	}
+}
+
+func (r report) writeGapless(w io.Writer) {
+	if len(r.Gapless) > 0 {
+		_, _ = fmt.Fprintf(w, "\nGapless counters in %s\nCOUNTER\tLAST\n", r.GaplessTable)
+	}
+	for _, c := range r.Gapless {
+		_, _ = fmt.Fprintf(w, "%s\t%d\n", cell(c.Counter), c.Last)
 	}
 }
 

@@ -13,16 +13,18 @@ import (
 
 // tableFlags say which tables are meant.
 type tableFlags struct {
-	format, segmentTable, workerTable string
+	format, segmentTable, workerTable, gaplessTable, keyTable string
 }
 
 func (f *tableFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.format, "format", "", "the counter table's `format`: segment (id_segment, the default) or leaf (leaf_alloc)")
 	cmd.Flags().StringVar(&f.segmentTable, "segment-table", "", "the counter table's `name` (default id_segment or leaf_alloc)")
 	cmd.Flags().StringVar(&f.workerTable, "worker-table", "", "the lease table's `name` (default id_worker)")
+	cmd.Flags().StringVar(&f.gaplessTable, "gapless-table", "", "the `name` of the table of gapless counters (default id_gapless)")
+	cmd.Flags().StringVar(&f.keyTable, "key-table", "", "the `name` of the table of scramble keys (default id_key)")
 }
 
-// tables is a store's configuration, with both names filled in and checked.
+// tables is a store's configuration, with all names filled in and checked.
 type tables struct {
 	leafdao.Config
 	counterKind schema.Table
@@ -42,7 +44,9 @@ func (f *tableFlags) resolve(dialect schema.Dialect) (tables, error) {
 	}
 	t.SegmentTable = cmp.Or(strings.TrimSpace(f.segmentTable), string(t.counterKind))
 	t.WorkerTable = cmp.Or(strings.TrimSpace(f.workerTable), string(schema.Worker))
-	for _, name := range []string{t.SegmentTable, t.WorkerTable} {
+	t.GaplessTable = cmp.Or(strings.TrimSpace(f.gaplessTable), string(schema.Gapless))
+	t.KeyTable = cmp.Or(strings.TrimSpace(f.keyTable), string(schema.Key))
+	for _, name := range []string{t.SegmentTable, t.WorkerTable, t.GaplessTable, t.KeyTable} {
 		if _, err := schema.QuoteTable(dialect, name); err != nil {
 			return tables{}, err
 		}

@@ -10,7 +10,7 @@ import (
 
 // newRuneReader reads UTF-8, or the UTF-16 that PowerShell and Excel write, which
 // starts with a byte order mark or with a character that has a NUL in it.
-func newRuneReader(r io.Reader) (io.RuneReader, error) {
+func newRuneReader(r io.Reader) (*bufio.Reader, error) {
 	in := bufio.NewReader(r)
 	head, err := in.Peek(2)
 	order := unicode.LittleEndian
