@@ -205,10 +205,7 @@ func (d *Drawer) draw(ctx context.Context, st *Statement, t *table, s scope, num
 
 func (d *Drawer) drawAny(ctx context.Context, st *Statement, row core.Row, numbers []int64) (err error) {
 	ctx = d.model.source.on(ctx, st)
-	switch {
-	case d.model.source.closed.Load():
-		return core.ErrClosed
-	case len(numbers) == 1:
+	if len(numbers) == 1 {
 		numbers[0], err = d.series.Next(ctx, row)
 		return err
 	}

@@ -44,9 +44,9 @@ func (m *Model) FillGapless(ctx context.Context, st *Statement, skip func(*Drawe
 	return g, nil
 }
 
-// prepareGapless creates the counters' table before our first read in a caller's
-// transaction. On MySQL, a transaction cannot use a table that is newer than its first read.
-func (m *Model) prepareGapless(ctx context.Context) error {
+// PrepareGapless creates the counters' table. Call it before a transaction begins, where that
+// is possible: on MySQL, a transaction cannot use a table that is newer than its first read.
+func (m *Model) PrepareGapless(ctx context.Context) error {
 	if !m.HasGapless() || m.source.Dialect != schema.MySQL || m.gaplessPrepared.Load() {
 		return nil
 	}
@@ -61,9 +61,6 @@ func (g *Gapless) Drawn(d *Drawer) []Value { return g.drawn[d] }
 // fill goes through the counters in order of their names, so that two batches cannot deadlock on them.
 func (g *Gapless) fill(ctx context.Context, d *Drawer) error {
 	st, importing := g.st, core.IsImport(ctx)
-	if g.model.source.closed.Load() {
-		return d.named(core.ErrClosed)
-	}
 	t, _, err := d.prepareTable(ctx, st, true)
 	if err != nil {
 		return err

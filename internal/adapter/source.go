@@ -23,7 +23,7 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
-// Config has the fields of both adapters' Config, which convert to it; so the two cannot drift apart.
+// Config has the fields that both adapters' Config share.
 type Config struct {
 	Core         core.Config
 	DAO          leafdao.Config
@@ -47,8 +47,8 @@ type Source struct {
 	pool                     *sql.DB
 	skipAdoption, strictPool bool
 
-	owned, adopting bool
-	closed          atomic.Bool
+	owned  bool
+	closed atomic.Bool
 
 	// life ends at Close, and with it the reads in the background. spawning orders their start before Close's Wait.
 	life       context.Context
@@ -82,7 +82,6 @@ func Open(cfg Config, dialectName string, pool func() (*sql.DB, error)) (*Source
 		}
 	}
 	_, s.InMemory = s.Generator.Store().(*core.MemoryStore)
-	s.adopting = !cfg.SkipAdoption && !s.InMemory
 	s.config, s.dialect = s.Generator.Config(), dialectOf(s.Dialect)
 	s.pool, s.skipAdoption, s.strictPool = cfg.DB, cfg.SkipAdoption, cfg.DAO.StrictPool
 	s.life, s.end = context.WithCancel(context.Background())
@@ -106,15 +105,6 @@ func openDAO(cfg Config, dialect schema.Dialect, pool func() (*sql.DB, error)) (
 	cfg.DAO.Dialect = cmp.Or(cfg.DAO.Dialect, dialect)
 	cfg.DAO.Logger = cmp.Or(cfg.DAO.Logger, cfg.Core.Logger)
 	return leafdao.New(db, cfg.DAO)
-}
-
-// Within returns the context for drawing ids inside tx. It is for that call
-// only, and must not be passed on to users' hooks.
-func (s *Source) Within(ctx context.Context, tx leafdao.Tx) context.Context {
-	if s.Dialect != schema.SQLite {
-		return ctx
-	}
-	return leafdao.WithTx(ctx, tx)
 }
 
 // reservesInTx tells whether numbers for st are reserved in its own transaction, and may be rolled back with it.

@@ -162,7 +162,7 @@ func (m *Model) onOwnConn(ctx context.Context, st *Statement, read func(context.
 	s := m.source
 	ctx, cancel := context.WithTimeout(ctx, s.config.WaitTimeout)
 	defer cancel()
-	if s.reservesInTx(st) {
+	if s.reservesInTx(st) && len(m.Drawers) > 0 {
 		// If a SQLite transaction reads before it writes, the write fails with no
 		// busy wait whenever another connection is writing.
 		column := m.Drawers[0].Quoted

@@ -99,7 +99,7 @@ func (ts *tables) forget(st *Statement) { ts.route(st).table.Store(nil) }
 
 // readTable asks the catalog about the statement's table.
 func (m *Model) readTable(ctx context.Context, st *Statement) (*table, error) {
-	if err := m.prepareGapless(ctx); err != nil {
+	if err := m.PrepareGapless(ctx); err != nil {
 		return nil, err
 	}
 	t, err := m.describe(ctx, st)
@@ -150,6 +150,9 @@ func (m *Model) tableOf(ctx context.Context, st *Statement, r *route, refresh bo
 // moved is the highest number that such a row was found to have, or 0.
 func (d *Drawer) prepareTable(ctx context.Context, st *Statement, drawing bool) (t *table, moved int64, err error) {
 	m := d.model
+	if drawing && m.source.closed.Load() {
+		return nil, 0, d.named(core.ErrClosed)
+	}
 	r := m.tables.route(st)
 	doubts := r.doubtsOf(d)
 	if t, err = m.tableOf(ctx, st, r, drawing && len(doubts) > 0 && !d.IsGapless()); err != nil || !drawing {
