@@ -68,6 +68,7 @@ func (p *Plugin) fill(db *gorm.DB) {
 	if db.AddError(err) != nil || b.size == 0 || b.hasNilRow() {
 		return
 	}
+	takeCreate(db.Statement) // in case a hook panicked in an earlier run of this statement
 	c := p.newCreate(db, m, b)
 	db.Statement.Settings.Store(createKey{db.Statement}, c)
 	c.disarm = editValues(db.Statement, func(*clause.Values) { c.refuseBypass() })
