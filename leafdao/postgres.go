@@ -10,6 +10,8 @@ import (
 )
 
 const (
+	// postgresBegin has the server end the transaction of a process that freezes.
+	postgresBegin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'"
 	// postgresDurable turns synchronous_commit on for one transaction: a crash of the
 	// server must not lose a reservation that it has confirmed.
 	postgresDurable = "set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)"
@@ -25,7 +27,7 @@ func postgresDialect() dialect {
 		numbered:      true,
 		quote:         `"`,
 		classify:      classifyPostgres,
-		begin:         "BEGIN ISOLATION LEVEL READ COMMITTED",
+		begin:         postgresBegin,
 		forUpdate:     " FOR UPDATE",
 		skipDuplicate: " ON CONFLICT (%s) DO NOTHING",
 		nowMillis:     "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
@@ -78,8 +80,7 @@ func inspectPostgres(ctx context.Context, q session, tables []*table) (server, e
 	srv := server{identity: postgresIdentity, durableResult: postgresDurable}
 	if citus {
 		// Each node has an identity of its own, and a write to a shared table may call no volatile function.
-		srv = server{beforeWrite: "BEGIN ISOLATION LEVEL READ COMMITTED; " +
-			"SELECT set_config('idle_in_transaction_session_timeout', '5s', true), " + postgresDurable}
+		srv = server{beforeWrite: postgresBegin + "; SELECT " + postgresDurable}
 	}
 	srv.pathSetWithin = time.Duration(age * float64(time.Second))
 	return srv, errors.Join(json.Unmarshal(path, &srv.searchPath), json.Unmarshal(homes, &srv.homes))
