@@ -49,7 +49,7 @@ func TestSimulation(t *testing.T) {
 	}
 	t.Log(total.counts)
 	if *simRuns >= 20 && !t.Failed() {
-		events := []string{"ids", "crash", "close", "pause", "step back", "jump ahead", "failure before commit", "failure after commit", "late commit"}
+		events := []string{"ids", "crash", "close", "pause", "step back", "jump ahead", "failure before commit", "failure after commit", "late commit", "backfilled"}
 		for _, err := range simErrors {
 			events = append(events, err.Error())
 		}
@@ -126,8 +126,29 @@ func simulate(t *testing.T, seed uint64, total *tally) {
 			}
 		})
 	}
+	hosts.Go(func() { w.backfill(newDice(seed, 1+simHosts)) })
 	hosts.Wait()
 	w.late.Wait()
+}
+
+// backfill issues ids for times that the hosts have been issuing ids in.
+func (w *world) backfill(d *dice) {
+	gen := newGenerator(w.t, w.store, core.Config{Layout: w.layout})
+	b, err := gen.Backfill(w.t.Context())
+	for err == nil && time.Since(newYear) < simLength {
+		time.Sleep(d.upTo(w.layout.Tick))
+		id, err := b.At(w.t.Context(), time.Now().Add(-d.upTo(time.Second)))
+		if errors.Is(err, core.ErrNoWorker) {
+			continue
+		}
+		w.tally.add("backfilled", 1)
+		w.mu.Lock()
+		if err != nil || w.issued[issue{"snowflake", id}] {
+			w.t.Errorf("backfilled id %d was issued before, or failed: %v", id, err)
+		}
+		w.issued[issue{"snowflake", id}] = true
+		w.mu.Unlock()
+	}
 }
 
 // life is one generator, from its start to its Close or crash.
@@ -255,10 +276,13 @@ func (l *life) call(d *dice) bool {
 	floor := highest.Load()
 	var err error
 	waited := took(func() {
-		if len(ids) == 1 {
-			ids[0], err = s.Next(ctx)
-		} else {
+		switch {
+		case len(ids) > 1:
 			err = s.Fill(ctx, ids)
+		case kind == "snowflake" && d.below(3) == 0:
+			ids[0], err = l.gen.Snowflake().NextInShard(ctx, 2, int64(d.below(2)))
+		default:
+			ids[0], err = s.Next(ctx)
 		}
 	})
 	if waited > time.Duration(len(ids))*(simWait+5*time.Millisecond) {

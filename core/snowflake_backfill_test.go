@@ -160,7 +160,7 @@ func ExampleGenerator_Backfill() {
 	if err != nil {
 		panic(err)
 	}
-	defer gen.Close()
+	defer func() { _ = gen.Close() }()
 
 	backfill, err := gen.Backfill(ctx) // once for the whole import
 	if err != nil {
@@ -178,7 +178,7 @@ func ExampleGenerator_Backfill() {
 func BenchmarkBackfill(b *testing.B) {
 	gen, err := core.New(core.NewMemoryStore(), core.Config{})
 	require.NoError(b, err)
-	defer gen.Close()
+	defer func() { _ = gen.Close() }()
 	backfill, err := gen.Backfill(b.Context())
 	require.NoError(b, err)
 	for at := lastSummer; b.Loop(); at = at.Add(time.Millisecond) {
