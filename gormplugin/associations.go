@@ -18,9 +18,10 @@ func relationsOf(s *schema.Schema) []*schema.Relationship {
 }
 
 // reachable returns schemas, and all that their associations lead to.
-func reachable(schemas ...*schema.Schema) (all []*schema.Schema) {
+func (p *Plugin) reachable(schemas ...*schema.Schema) (all []*schema.Schema) {
 	add := func(s *schema.Schema) {
 		if s != nil && !slices.Contains(all, s) {
+			p.awaitParsed(s)
 			all = append(all, s)
 		}
 	}
@@ -34,6 +35,11 @@ func reachable(schemas ...*schema.Schema) (all []*schema.Schema) {
 		}
 	}
 	return all
+}
+
+// awaitParsed is for a schema that was reached through an association, which another goroutine may still be parsing.
+func (p *Plugin) awaitParsed(s *schema.Schema) {
+	_, _ = parse(p.db, reflect.New(s.ModelType).Interface()) // the statement that saves it reports a failure
 }
 
 // association is a field that holds other models' rows.

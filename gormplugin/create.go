@@ -61,7 +61,7 @@ func (p *Plugin) healthyModel(db *gorm.DB) *model {
 // fill is the callback that gives ids to the empty tagged fields.
 func (p *Plugin) fill(db *gorm.DB) {
 	m := p.healthyModel(db)
-	if m == nil || db.AddError(p.skipAssociatedPresets(db.Statement, m)) != nil || len(m.columns) == 0 {
+	if m == nil || db.AddError(p.beforeTransaction(db.Statement, m)) != nil || len(m.columns) == 0 {
 		return
 	}
 	b, err := batchOf(db.Statement)
@@ -83,6 +83,15 @@ func (p *Plugin) fill(db *gorm.DB) {
 			return
 		}
 	}
+}
+
+// beforeTransaction does for a row and all its associations what would be too late once GORM has begun to save them.
+func (p *Plugin) beforeTransaction(stmt *gorm.Statement, m *model) error {
+	// On MySQL, a transaction that has read anything cannot use a counters' table that is created afterwards.
+	if gapless := m.links().gapless; gapless != nil {
+		_ = gapless.drawers.PrepareGapless(stmt.Context) // a statement that does need the table reports the failure
+	}
+	return p.skipAssociatedPresets(stmt, m)
 }
 
 func (p *Plugin) newCreate(db *gorm.DB, m *model, b batch) *create {

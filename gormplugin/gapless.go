@@ -101,7 +101,7 @@ func (u *upsert) splitByExistence() (existing, added []int, err error) {
 	found := matches{}
 	for _, key := range keys {
 		candidates := slices.DeleteFunc(u.batch.allRows(), func(row int) bool { return len(found[row]) > 0 || u.isFresh(key, row) || u.lacksNumber(key, row) })
-		if err := u.readStored(ctx, candidates, func(int) uniqueKey { return key }, false, found); err != nil {
+		if err := u.readStored(ctx, candidates, func(row int) uniqueKey { return u.withinScope(key, row) }, false, found); err != nil {
 			return nil, nil, fmt.Errorf("%s: looking for the stored rows of an upsert: %w", u.model.schema.Name, err)
 		}
 	}
@@ -149,6 +149,23 @@ func (u *upsert) identifyingKeys() ([]uniqueKey, error) {
 			"go by another key, or import with core.WithImport")
 	}
 	return slices.DeleteFunc(slices.Clone(keys), goesByNumber), nil
+}
+
+// withinScope adds the row's scope to a key other than the primary one, on MySQL. A row
+// of another scope then counts as new, and fails as a duplicate. Sent with its stored
+// number, it could instead meet the row that has this number in the new scope.
+func (u *upsert) withinScope(key uniqueKey, row int) uniqueKey {
+	if key.primary || u.dialect() != schema.MySQL {
+		return key
+	}
+	for _, col := range u.model.columns {
+		for _, f := range col.scope {
+			if _, plain := u.sentValue(f.DBName, row); plain && col.IsGapless() {
+				key.columns = append(slices.Clip(key.columns), f.DBName)
+			}
+		}
+	}
+	return key
 }
 
 // lacksNumber tells whether key includes a gapless field that is empty in the row.

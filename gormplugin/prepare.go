@@ -32,7 +32,7 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 		given, errs = append(given, s), append(errs, err)
 	}
 	var all []*model
-	for _, s := range reachable(given...) {
+	for _, s := range p.reachable(given...) {
 		m := p.modelOf(s)
 		m.links() // tells the other models of their foreign keys
 		all = append(all, m)

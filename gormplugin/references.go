@@ -6,6 +6,7 @@ package gormplugin
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
@@ -19,6 +20,8 @@ type links struct {
 	toCounters []*association
 	// narrow are the references whose foreign key's field has another type than its tagged parent.
 	narrow []reference
+	// gapless is this model or one that it leads to, if that has a gapless field.
+	gapless *model
 }
 
 // reference is a foreign key to a tagged column, in one association.
@@ -36,26 +39,58 @@ func (p *Plugin) linksOf(s *schema.Schema) *links {
 	l := &links{}
 	for _, rel := range relationsOf(s) {
 		a := &association{rel, fieldOf(rel.Field)}
-		if slices.ContainsFunc(reachable(rel.FieldSchema), func(related *schema.Schema) bool {
-			return slices.ContainsFunc(p.modelOf(related).columns, (*column).hasSegment)
-		}) {
+		if p.anyReachable(rel.FieldSchema, (*column).hasSegment) != nil {
 			l.toCounters = append(l.toCounters, a)
 		}
-		for _, ref := range rel.References {
-			parent, child := endsOf(s, rel, ref)
-			key := p.modelOf(parent).columnFor(ref.PrimaryKey)
-			if key == nil {
-				continue
-			}
-			foreignKey := columnOf(p.db, child, ref.ForeignKey)
-			foreignKey.Parent = key.Column
-			p.modelOf(child).addForeignKey(p.source, fieldOf(ref.ForeignKey), foreignKey)
-			if ref.ForeignKey.IndirectFieldType != ref.PrimaryKey.IndirectFieldType {
-				l.narrow = append(l.narrow, reference{a, foreignKey, child.Table, key.field, ref.OwnPrimaryKey})
-			}
+		l.narrow = append(l.narrow, p.noteForeignKeys(s, a)...)
+	}
+	for _, rel := range relationsTo(s) {
+		p.awaitParsed(rel.Schema)
+		p.noteForeignKeys(rel.Schema, &association{Relationship: rel})
+	}
+	l.gapless = p.anyReachable(s, (*column).IsGapless)
+	return l
+}
+
+// anyReachable returns s or a model that it leads to which has a wanted column, or nil.
+func (p *Plugin) anyReachable(s *schema.Schema, wanted func(*column) bool) *model {
+	for _, related := range p.reachable(s) {
+		if m := p.modelOf(related); slices.ContainsFunc(m.columns, wanted) {
+			return m
 		}
 	}
-	return l
+	return nil
+}
+
+// relationsTo returns the associations by which other models have rows of s, as far as GORM has parsed those models.
+func relationsTo(s *schema.Schema) (relations []*schema.Relationship) {
+	s.Relationships.Mux.RLock()
+	defer s.Relationships.Mux.RUnlock()
+	for name, rel := range s.Relationships.Relations {
+		if strings.HasPrefix(name, "_") && rel.FieldSchema == s {
+			relations = append(relations, rel)
+		}
+	}
+	return relations
+}
+
+// noteForeignKeys tells the models that hold the association's foreign keys which of
+// them refer to tagged columns. It returns those whose field has another type than its parent.
+func (p *Plugin) noteForeignKeys(owner *schema.Schema, a *association) (narrow []reference) {
+	for _, ref := range a.References {
+		parent, child := endsOf(owner, a.Relationship, ref)
+		key := p.modelOf(parent).columnFor(ref.PrimaryKey)
+		if key == nil {
+			continue
+		}
+		foreignKey := columnOf(p.db, child, ref.ForeignKey)
+		foreignKey.Parent = key.Column
+		p.modelOf(child).addForeignKey(p.source, fieldOf(ref.ForeignKey), foreignKey)
+		if ref.ForeignKey.IndirectFieldType != ref.PrimaryKey.IndirectFieldType {
+			narrow = append(narrow, reference{a, foreignKey, child.Table, key.field, ref.OwnPrimaryKey})
+		}
+	}
+	return narrow
 }
 
 // endsOf returns the models that have a reference's key and its foreign key. owner has the association.
@@ -144,7 +179,7 @@ func (p *Plugin) checkReferences(db *gorm.DB) {
 // beforeUpdate is the callback that comes before an update saves its associations, which it does by creates.
 func (p *Plugin) beforeUpdate(db *gorm.DB) {
 	if m := p.updatedModel(db); m != nil {
-		_ = db.AddError(p.skipAssociatedPresets(db.Statement, m))
+		_ = db.AddError(p.beforeTransaction(db.Statement, m))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/schema"
 )
+
+// errTaken is the error that a plain INSERT would give in the same place, with GORM's TranslateError.
+var errTaken = fmt.Errorf("%w: %w", gorm.ErrDuplicatedKey, adapter.ErrTaken)
 
 // upsert is an INSERT whose rows may meet stored ones. It keeps two promises: no
 // stored row is taken because it holds a drawn value (upsert_guard.go), and each
@@ -28,8 +32,8 @@ type upsert struct {
 	fresh [][]bool
 	// values are what the INSERT sends. They are empty until something needs them.
 	values clause.Values
-	// guardSymptom is empty if the statement has no guard.
-	guardSymptom string
+	// guardSymptom is nil if the statement has no guard.
+	guardSymptom *regexp.Regexp
 }
 
 // newUpsert must come before the INSERT, whose RETURNING may change the rows.
@@ -70,7 +74,7 @@ func (u *upsert) run(insert func(*gorm.DB)) (stored bool) {
 	returned := u.captureReturning(insert)
 	if db.Error != nil {
 		if u.guardFired() {
-			db.Error = fmt.Errorf("%s: %w", u.model.schema.Name, adapter.ErrTaken)
+			db.Error = fmt.Errorf("%s: %w", u.model.schema.Name, errTaken)
 		}
 		return false
 	}

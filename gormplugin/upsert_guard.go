@@ -6,8 +6,8 @@ package gormplugin
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -22,8 +22,8 @@ type guard struct {
 	incoming func(column string) any
 	// failIf returns onConflict, changed to fail where taken holds. column is any drawn column.
 	failIf func(onConflict clause.OnConflict, taken clause.Expression, column string) clause.OnConflict
-	// symptom is a part of the error's text.
-	symptom string
+	// symptom matches the error's text.
+	symptom *regexp.Regexp
 }
 
 var guards = map[schema.Dialect]guard{
@@ -36,7 +36,7 @@ var guards = map[schema.Dialect]guard{
 			onConflict.DoUpdates, onConflict.DoNothing = append(clause.Set{first}, onConflict.DoUpdates...), false
 			return onConflict
 		},
-		symptom: "BIGINT UNSIGNED value is out of range",
+		symptom: regexp.MustCompile(`BIGINT UNSIGNED value is out of range in '\(?~`),
 	},
 	schema.Postgres: {
 		incoming: excluded,
@@ -44,14 +44,14 @@ var guards = map[schema.Dialect]guard{
 		failIf: func(onConflict clause.OnConflict, taken clause.Expression, column string) clause.OnConflict {
 			return failInWhere(onConflict, taken, gorm.Expr("CAST('idgen: taken: ' || ? AS boolean)", excluded(column)))
 		},
-		symptom: "idgen: taken: ",
+		symptom: regexp.MustCompile(`idgen: taken: `),
 	},
 	schema.SQLite: {
 		incoming: excluded,
 		failIf: func(onConflict clause.OnConflict, taken clause.Expression, _ string) clause.OnConflict {
 			return failInWhere(onConflict, taken, gorm.Expr("abs(-9223372036854775807 - 1)"))
 		},
-		symptom: "integer overflow",
+		symptom: regexp.MustCompile(`integer overflow`),
 	},
 }
 
@@ -180,7 +180,7 @@ func (u *upsert) storedColumn(name string) clause.Column {
 
 // guardFired tells whether the statement's error is the one that its guard raises.
 func (u *upsert) guardFired() bool {
-	return u.guardSymptom != "" && strings.Contains(u.db.Error.Error(), u.guardSymptom)
+	return u.guardSymptom != nil && u.guardSymptom.MatchString(u.db.Error.Error())
 }
 
 // needsLookFirst tells whether neither a guard nor RETURNING covers the statement.

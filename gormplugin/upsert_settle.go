@@ -13,7 +13,6 @@ import (
 	gormschema "gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -81,13 +80,13 @@ func (u *upsert) mayHaveWrongID(key uniqueKey, row int) bool {
 
 // findUnreported looks up rows that RETURNING shows were not inserted, and returns those that it cannot tell.
 func (u *upsert) findUnreported(ctx context.Context, rows []int, keys []uniqueKey, complete bool) (unknown []int, err error) {
-	if complete && u.dialect() != schema.MySQL && slices.ContainsFunc(rows, func(row int) bool { return u.isFresh(keys[0], row) }) {
-		// The target is the only cause, even if a read cannot see the row that holds the value.
-		unknown, err = u.findByGivenKeys(ctx, rows, keys)
-		return unknown, errors.Join(adapter.ErrTaken, err)
-	}
 	if unknown, err = u.findByGivenKeys(ctx, rows, keys); err != nil {
 		return unknown, err
+	}
+	// A named target is the only cause, even if no read can see the row that holds the value.
+	onlyTarget := complete && u.dialect() != schema.MySQL
+	if onlyTarget && slices.ContainsFunc(unknown, func(row int) bool { return u.isFresh(keys[0], row) }) {
+		return unknown, errTaken
 	}
 	return unknown, u.failIfTaken(ctx, keys, unknown)
 }
@@ -121,7 +120,7 @@ func (u *upsert) findByGivenKeys(ctx context.Context, rows []int, keys []uniqueK
 	return u.applyStoredIDs(rows, found), nil
 }
 
-// failIfTaken returns adapter.ErrTaken if a stored row equals one of rows, none of which is stored, on a key with a drawn value.
+// failIfTaken returns errTaken if a stored row equals one of rows, none of which is stored, on a key with a drawn value.
 func (u *upsert) failIfTaken(ctx context.Context, keys []uniqueKey, rows []int) error {
 	found := matches{}
 	for _, key := range keys {
@@ -131,7 +130,7 @@ func (u *upsert) failIfTaken(ctx context.Context, keys []uniqueKey, rows []int) 
 		}
 	}
 	if len(found) > 0 {
-		return adapter.ErrTaken
+		return errTaken
 	}
 	return nil
 }
@@ -176,7 +175,7 @@ func (u *upsert) giveUp(rows []int, searchErr error) error {
 	}
 	name := u.model.schema.Name
 	switch {
-	case errors.Is(searchErr, adapter.ErrTaken):
+	case errors.Is(searchErr, errTaken):
 		return fmt.Errorf("%s: %w", name, searchErr)
 	case searchErr != nil:
 		return fmt.Errorf("%s: %w after an upsert: %w", name, core.ErrUnknownRow, searchErr)

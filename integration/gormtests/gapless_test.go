@@ -75,7 +75,7 @@ func TestGaplessInEveryWayToCreate(t *testing.T) {
 		for i := range bills {
 			bills[i] = Bill{FirmID: int64(i % 2), Name: fmt.Sprint(i), Number: 77}
 		}
-		readFirst := func(tx *gorm.DB) error { return tx.Find(&[]Firm{}).Error }
+		readFirst := func(tx *gorm.DB) error { return tx.Find(&[]Firm{}).Error } // before the counters' table exists
 		firm := &Firm{Bills: []Bill{{Name: "child", Before: readFirst}, {Name: "sibling"}}}
 		ok(t, a.Create(firm))
 		ok(t, a.Create(&bills[0]))
@@ -254,5 +254,17 @@ func TestGaplessInAFleet(t *testing.T) {
 		}
 		wg.Wait()
 		a.hasNoGaps(t, processes*rounds*3)
+	})
+}
+
+func TestGaplessUpsertFromAnotherScopeTakesNoRow(t *testing.T) {
+	once(t, billModels(), func(t *testing.T, a *app) {
+		ok(t, a.Create([]Bill{{FirmID: 1, Name: "a"}, {FirmID: 2, Name: "b", Note: "intact"}}))
+		// MySQL tries unique keys in the order of their making.
+		require.NoError(t, a.Migrator().DropIndex(&Bill{}, "idx_bills_name"))
+		require.NoError(t, a.Migrator().CreateIndex(&Bill{}, "idx_bills_name"))
+		a.Clauses(clause.OnConflict{Columns: byName, DoUpdates: clause.AssignmentColumns([]string{"note"})}).Create(&Bill{FirmID: 2, Name: "a", Note: "changed"})
+		assert.Equal(t, []string{"intact"}, a.texts(t, "SELECT note FROM bills WHERE name = 'b'"))
+		a.hasNoGaps(t, 2)
 	})
 }

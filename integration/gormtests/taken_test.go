@@ -6,10 +6,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+	"gorm.io/gorm/logger"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/schema"
 )
@@ -216,4 +219,37 @@ func TestIgnoreStillCountsInsertedRows(t *testing.T) {
 		ok(t, res)
 		assert.EqualValues(t, 1, res.RowsAffected)
 	})
+}
+
+func TestAnUpsertsOwnOverflowIsNotTakenForTheGuard(t *testing.T) {
+	type Stock struct {
+		ID    int64  `idgen:"segment"`
+		Name  string `gorm:"size:64;unique"`
+		Count uint64
+	}
+	onEngines(t, []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB}, gormplugin.Config{}, []any{&Stock{}}, func(t *testing.T, a *app) {
+		ok(t, a.Create(&Stock{Name: "a"}))
+		takeOne := clause.OnConflict{DoUpdates: clause.Assignments(map[string]any{"count": gorm.Expr("count - 1")})}
+		assert.ErrorContains(t, a.Clauses(takeOne).Create(&Stock{Name: "a"}).Error, "out of range")
+	})
+}
+
+// Without RETURNING, only a look before the INSERT can tell.
+func TestUpsertSparesARowWhereThereIsNoReturning(t *testing.T) {
+	t.Parallel()
+	d := dbtest.Postgres.Create(t)
+	a := newApp(t, d, &options{}, &Team{}, &Member{})
+	db, err := gorm.Open(postgres.New(postgres.Config{Conn: a.pool, WithoutReturning: true}), &gorm.Config{Logger: logger.Discard, SkipDefaultTransaction: true})
+	require.NoError(t, err)
+	require.NoError(t, db.Use(a.ids))
+	for way, upsert := range memberUpserts(d) {
+		var in intruder
+		old, again := &Member{Name: way}, &Member{Name: way}
+		ok(t, db.Create(old))
+		require.Error(t, upsert(db, []*Member{old, {Name: way + " new", Before: in.takeID}}), way)
+		in.isIntact(t, a)
+		if upsert(db, []*Member{again}) == nil {
+			assert.Equal(t, old.ID, again.ID, way)
+		}
+	}
 }
