@@ -124,7 +124,7 @@ func (l *keyLoader) fetchInTurn(ctx context.Context, fresh ScrambleKey) (*loaded
 		return nil, l.gen.gaveUp(ctx, nil)
 	}
 	for pause := minBackoff; l.committed.Load() == nil; pause = min(2*pause, maxBackoff) {
-		key, err := l.fetch(bounded, fresh)
+		key, err := callOrAbandon(bounded, l.gen, func(ctx context.Context) (*loadedKey, error) { return l.fetch(ctx, fresh) })
 		switch {
 		case err == nil:
 			l.committed.Store(key)

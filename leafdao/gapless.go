@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/schema"
@@ -22,25 +21,30 @@ type gaplessDialect struct {
 	// transactions that wait for a row whose INSERT is then rolled back deadlock with each other.
 	// PostgreSQL needs the opposite: at REPEATABLE READ the caller could not see such a row.
 	commitsRowFirst bool
+	// lockRow makes a SELECT wait for and lock the latest version of its row.
+	lockRow string
 	// beginCommittedRead starts a transaction that reads committed rows and waits for no lock.
 	beginCommittedRead []string
 }
 
 var gaplessDialects = map[schema.Dialect]gaplessDialect{
 	schema.MySQL: {
-		advance: advanceByLastInsertID, commitsRowFirst: true,
+		advance: advanceByLastInsertID, commitsRowFirst: true, lockRow: " FOR UPDATE",
 		beginCommittedRead: []string{"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "START TRANSACTION"},
 	},
-	schema.Postgres: {advance: advanceReturning("GREATEST"), beginCommittedRead: []string{"BEGIN ISOLATION LEVEL READ COMMITTED"}},
-	schema.SQLite:   {advance: advanceReturning("MAX")},
+	schema.Postgres: {
+		advance: advanceReturning("GREATEST"), lockRow: " FOR UPDATE",
+		beginCommittedRead: []string{"BEGIN ISOLATION LEVEL READ COMMITTED"},
+	},
+	schema.SQLite: {advance: advanceReturning("MAX")},
 }
 
 func advanceReturning(greatest string) func(context.Context, session, core.GaplessRequest) (int64, error) {
 	return func(ctx context.Context, q session, req core.GaplessRequest) (last int64, err error) {
-		err = q.each(ctx, statement{
+		err = q.row(ctx, statement{
 			"UPDATE " + q.table + " SET last_number = " + greatest + "(last_number, ?) + ? WHERE counter = ? RETURNING last_number",
 			[]any{req.Floor, req.Count, req.Counter},
-		}, func(rows *sql.Rows) error { return rows.Scan(&last) })
+		}, &last)
 		return last, err
 	}
 }
@@ -66,7 +70,7 @@ func (s *Store) AdvanceGapless(ctx context.Context, req core.GaplessRequest) (in
 	last, err := s.advanceGapless(ctx, tx, req)
 	if s.is(err, missingTable) {
 		// The table was dropped, or on SQLite is yet to be made.
-		s.knownGapless().forget()
+		s.gaplessKnown.forget()
 		if s.cfg.Dialect != schema.Postgres { // where the failure has ended the transaction
 			if err := s.PrepareGapless(ctx); err != nil {
 				return 0, err
@@ -115,23 +119,16 @@ func (s *Store) advanceGapless(ctx context.Context, tx Tx, req core.GaplessReque
 
 // insertGapless leaves a row that exists as it is.
 func (s *Store) insertGapless(ctx context.Context, q session, counter string, last int64) error {
-	_, err := q.exec(ctx, statement{
-		"INSERT INTO " + q.table + " (counter, last_number) VALUES (?, ?)" + s.dialect.onDuplicate("counter"), []any{counter, last},
-	})
+	_, err := q.exec(ctx, q.insert("counter", "last_number", statement{"?, ?", []any{counter, last}}, statement{}))
 	if s.is(err, duplicate) {
 		return nil
 	}
 	return err
 }
 
-// readGapless returns a counter's value. lock is empty, or makes it a locking read.
-func readGapless(ctx context.Context, q session, counter, lock string) (last int64, found bool, err error) {
-	err = q.each(ctx, statement{"SELECT last_number FROM " + q.table + " WHERE counter = ?" + lock, []any{counter}},
-		func(rows *sql.Rows) error {
-			found = true
-			return rows.Scan(&last)
-		})
-	return last, found, err
+// selectGapless is the query for a counter's value.
+func selectGapless(q session, counter string) statement {
+	return statement{"SELECT last_number FROM " + q.table + " WHERE counter = ?", []any{counter}}
 }
 
 func (s *Store) explainGapless(err error) error {
@@ -146,15 +143,4 @@ func (s *Store) explainGapless(err error) error {
 			"to spare the first one this, call Prepare or Series.Warm at start-up)", err)
 	}
 	return fmt.Errorf("table %s: %w", s.gapless.name, s.explain(err))
-}
-
-// TODO: a field of Store.
-var pendingKnown sync.Map
-
-func (s *Store) knownGapless() *knownGapless {
-	found, ok := pendingKnown.Load(s)
-	if !ok {
-		found, _ = pendingKnown.LoadOrStore(s, new(knownGapless))
-	}
-	return found.(*knownGapless)
 }

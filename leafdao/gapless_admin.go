@@ -22,26 +22,17 @@ type GaplessCounter struct {
 
 // GaplessCounters returns the gapless counters in order of name, and changes
 // nothing. A missing table counts as empty.
-func (s *Store) GaplessCounters(ctx context.Context) ([]GaplessCounter, error) {
-	conn, release, err := s.conn(ctx)
-	if err != nil {
-		return nil, s.explain(err)
-	}
-	defer release()
-	var counters []GaplessCounter
-	q, err := s.sessionIn(ctx, conn, s.gapless)
-	if err == nil {
-		err = q.each(ctx, statement{text: "SELECT counter, last_number FROM " + q.table + " ORDER BY counter"}, func(rows *sql.Rows) error {
+func (s *Store) GaplessCounters(ctx context.Context) (counters []GaplessCounter, err error) {
+	err = s.read(ctx, s.gapless, func(ctx context.Context, q session) error {
+		counters = nil
+		return q.each(ctx, statement{text: "SELECT counter, last_number FROM " + q.table + " ORDER BY counter"}, func(rows *sql.Rows) error {
 			var c GaplessCounter
 			err := rows.Scan(&c.Name, &c.Last)
 			counters = append(counters, c)
 			return err
 		})
-	}
-	if err != nil && !s.is(err, missingTable) {
-		return nil, s.explainGapless(err)
-	}
-	return counters, nil
+	})
+	return counters, err
 }
 
 // RaiseGapless makes the named counter's next number higher than last, and returns
@@ -54,12 +45,15 @@ func (s *Store) RaiseGapless(ctx context.Context, name string, last int64) (valu
 	if name == "" || utf8.RuneCountInString(name) > maxGaplessName || !utf8.ValidString(name) {
 		return 0, fmt.Errorf("%w: a gapless counter's name is 1 to %d characters of UTF-8", core.ErrInvalidBiz, maxGaplessName)
 	}
-	err = s.write(ctx, s.gapless, func(ctx context.Context, q session) (err error) {
+	err = s.write(ctx, s.gapless, func(ctx context.Context, q session) error {
 		if err := s.insertGapless(ctx, q, name, last); err != nil {
 			return err
 		}
-		value, err = gaplessDialects[s.cfg.Dialect].advance(ctx, q, core.GaplessRequest{Counter: name, Floor: last})
-		return err
+		raise := statement{"UPDATE " + q.table + " SET last_number = ? WHERE counter = ? AND last_number < ?", []any{last, name, last}}
+		if _, err := q.exec(ctx, raise); err != nil {
+			return err
+		}
+		return q.each(ctx, selectGapless(q, name), into(&value))
 	})
 	return value, err
 }

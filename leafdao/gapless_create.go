@@ -56,10 +56,10 @@ func (k *knownGapless) forget() {
 // PrepareGapless implements [core.GaplessStore]. It creates the table if it is missing.
 func (s *Store) PrepareGapless(ctx context.Context) error {
 	err := s.write(ctx, s.gapless, func(ctx context.Context, q session) error {
-		return q.each(ctx, statement{text: "SELECT counter, last_number FROM " + q.table + " WHERE 1 = 0"}, func(*sql.Rows) error { return nil })
+		return q.each(ctx, statement{text: "SELECT counter, last_number FROM " + q.table + " WHERE 1 = 0"}, into())
 	})
 	if err == nil {
-		s.knownGapless().table.Store(true)
+		s.gaplessKnown.table.Store(true)
 	}
 	return err
 }
@@ -67,7 +67,7 @@ func (s *Store) PrepareGapless(ctx context.Context) error {
 // prepareCounter makes what a server cannot make inside the caller's transaction.
 // There, MySQL's CREATE TABLE would commit it, and on PostgreSQL finding the table missing would end it.
 func (s *Store) prepareCounter(ctx context.Context, req core.GaplessRequest) error {
-	known := s.knownGapless()
+	known := &s.gaplessKnown
 	switch {
 	case gaplessDialects[s.cfg.Dialect].commitsRowFirst:
 		if known.has(req.Counter) {
@@ -89,12 +89,11 @@ func (s *Store) commitCounter(ctx context.Context, req core.GaplessRequest) erro
 	// Not inside write: it runs on the caller's connection, and may take long.
 	initial := sync.OnceValues(func() (int64, error) { return req.Initial(ctx) })
 	for patience := firstInsertPatience; ; patience *= 2 {
-		var found bool
-		err := s.write(ctx, s.gapless, func(ctx context.Context, q session) (err error) {
-			_, found, err = readGapless(ctx, q, req.Counter, "")
-			return err
+		var stored sql.NullInt64
+		err := s.write(ctx, s.gapless, func(ctx context.Context, q session) error {
+			return q.peek(ctx, selectGapless(q, req.Counter), into(&stored))
 		})
-		if found || err != nil {
+		if stored.Valid || err != nil {
 			return err
 		}
 		last, err := initial()

@@ -2,12 +2,12 @@ package leafdao
 
 import (
 	"context"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/overflow"
 )
 
 // ReturnGapless implements [core.GaplessStore], in the transaction given to [WithTx].
@@ -34,8 +34,10 @@ func (s *Store) returnGapless(ctx context.Context, q session, counter string, fi
 			return err
 		}
 	}
-	current, _, err := readGapless(ctx, q, counter, s.dialect.forUpdate)
-	if err != nil || current < first {
+	var current int64
+	locking := selectGapless(q, counter)
+	locking.text += gaplessDialects[s.cfg.Dialect].lockRow
+	if err := q.row(ctx, locking, &current); err != nil || current < first {
 		return err
 	}
 	if !s.dialect.embedded {
@@ -48,7 +50,7 @@ func (s *Store) returnGapless(ctx context.Context, q session, counter string, fi
 		return classifiedError{fmt.Errorf("%w: number %d cannot be given back, since the transaction has drawn up to %d; roll it back",
 			core.ErrUnsupported, first, current)}
 	}
-	_, err = q.exec(ctx, statement{"UPDATE " + q.table + " SET last_number = ? WHERE counter = ?", []any{first - 1, counter}})
+	_, err := q.exec(ctx, statement{"UPDATE " + q.table + " SET last_number = ? WHERE counter = ?", []any{first - 1, counter}})
 	return err
 }
 
@@ -75,13 +77,14 @@ func (s *Store) committedGapless(ctx context.Context, table, counter string) (in
 	q := s.session(conn, table)
 	defer func() {
 		if q.do(ctx, "ROLLBACK") != nil {
-			_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // keeps it out of the pool
+			overflow.Discard(conn)
 		}
 	}()
 	if err := q.do(ctx, gaplessDialects[s.cfg.Dialect].beginCommittedRead...); err != nil {
 		return 0, err
 	}
-	last, _, err := readGapless(ctx, q, counter, "")
+	var last int64
+	err = q.row(ctx, selectGapless(q, counter), &last)
 	return last, err
 }
 
