@@ -280,3 +280,18 @@ func TestGaplessWithSkipCreate(t *testing.T) {
 		assert.Equal(t, "1", p.commitText(t, s, scope("a")))
 	})
 }
+
+func TestAMovedCounterFailsAnOlderSnapshotOnPostgres(t *testing.T) {
+	p := start(t, dbtest.Postgres.Create(t), core.Config{})
+	s := p.series(t, invoiceTag)
+	for _, want := range []string{"1", "2"} { // a counter that is new to the snapshot, and one that is not
+		ctx, tx := p.beginAt(t, sql.LevelRepeatableRead)
+		run(t, tx, "SELECT 1")
+		assert.Equal(t, want, p.commitText(t, s, scope("a")))
+		_, err := s.Next(ctx, scope("a"))
+		var coded interface{ SQLState() string }
+		require.ErrorAs(t, err, &coded, "the caller's retry loop needs the driver's error")
+		assert.Equal(t, "40001", coded.SQLState())
+		require.NoError(t, tx.Rollback())
+	}
+}
