@@ -24,6 +24,13 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
+// openPool returns a pool that its process closes, after its generator.
+func openPool(t *testing.T, d dbtest.Database) *sql.DB {
+	db, err := sql.Open(d.Driver, d.DSN)
+	require.NoError(t, err)
+	return db
+}
+
 func entDriver(d dbtest.Database, db *sql.DB) *entsql.Driver {
 	if d.Dialect == schema.SQLite {
 		return entsql.OpenDB(dialect.SQLite, db)
@@ -54,7 +61,7 @@ type gormProcess struct {
 }
 
 func startGORM(t *testing.T, d dbtest.Database) process {
-	p := gormProcess{pool: d.Open(t), ids: gormplugin.New(gormplugin.Config{})}
+	p := gormProcess{pool: openPool(t, d), ids: gormplugin.New(gormplugin.Config{})}
 	var err error
 	p.db, err = gorm.Open(d.Dialector(p.pool), &gorm.Config{Logger: logger.Discard})
 	require.NoError(t, err)
@@ -91,7 +98,7 @@ func (p gormProcess) close() error { return errors.Join(p.ids.Close(), p.pool.Cl
 type entProcess struct{ *shapes.Client }
 
 func startEnt(t *testing.T, d dbtest.Database) process {
-	drv, err := enthook.Wrap(entDriver(d, d.Open(t)), enthook.Config{})
+	drv, err := enthook.Wrap(entDriver(d, openPool(t, d)), enthook.Config{})
 	require.NoError(t, err)
 	client := shapes.NewClient(shapes.Driver(drv))
 	client.Use(drv.Hook())
