@@ -6,10 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
+	"gorm.io/gorm/callbacks"
 	"gorm.io/gorm/clause"
-	"gorm.io/gorm/logger"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin"
@@ -237,11 +236,15 @@ func TestAnUpsertsOwnOverflowIsNotTakenForTheGuard(t *testing.T) {
 // Without RETURNING, only a look before the INSERT can tell.
 func TestUpsertSparesARowWhereThereIsNoReturning(t *testing.T) {
 	t.Parallel()
-	d := dbtest.Postgres.Create(t)
+	d := dbtest.SQLite.Create(t)
 	a := newApp(t, d, &options{}, &Team{}, &Member{})
-	db, err := gorm.Open(postgres.New(postgres.Config{Conn: a.pool, WithoutReturning: true}), &gorm.Config{Logger: logger.Discard, SkipDefaultTransaction: true})
-	require.NoError(t, err)
-	require.NoError(t, db.Use(a.ids))
+	// This is how GORM sets itself up for a SQLite before 3.35.
+	db := connect(t, d, d.Open(t), &gorm.Config{SkipDefaultTransaction: true})
+	require.NoError(t, db.Callback().Create().Replace("gorm:create", callbacks.Create(&callbacks.Config{LastInsertIDReversed: true})))
+	db.Callback().Create().Clauses = []string{"INSERT", "VALUES", "ON CONFLICT"}
+	ids := gormplugin.New(gormplugin.Config{})
+	require.NoError(t, db.Use(ids))
+	defer func() { assert.NoError(t, ids.Close()) }()
 	for way, upsert := range memberUpserts(d) {
 		var in intruder
 		old, again := &Member{Name: way}, &Member{Name: way}
@@ -249,7 +252,7 @@ func TestUpsertSparesARowWhereThereIsNoReturning(t *testing.T) {
 		require.Error(t, upsert(db, []*Member{old, {Name: way + " new", Before: in.takeID}}), way)
 		in.isIntact(t, a)
 		if upsert(db, []*Member{again}) == nil {
-			assert.Equal(t, old.ID, again.ID, way)
+			assert.Equal(t, a.value(t, "SELECT id FROM members WHERE name = '"+way+"'"), again.ID, way)
 		}
 	}
 }
