@@ -90,7 +90,10 @@ func callOrAbandon[T any](ctx context.Context, g *Generator, call func(context.C
 	done := make(chan outcome, 1)
 	started := g.spawn(func() {
 		value, err := call(ctx)
-		done <- outcome{value, cmp.Or(err, ctx.Err())}
+		if ctx.Err() != nil && !permanent(err) {
+			err = fmt.Errorf("%w in time: %w", errNoAnswer, cmp.Or(err, ctx.Err()))
+		}
+		done <- outcome{value, err}
 	})
 	var none T
 	if !started {
@@ -175,7 +178,7 @@ func (g *Generator) withAdvice(cause error) error {
 		return cause
 	case g.scoper == nil:
 		return fmt.Errorf("%w; if %T wraps a store on SQLite, give it the method Unwrap() core.Store", cause, g.store)
-	case errors.Is(cause, errNoAnswer) || errors.Is(cause, context.DeadlineExceeded):
+	case errors.Is(cause, errNoAnswer):
 		return fmt.Errorf("%w; if waiting transactions can fill a pool that idgen cannot exceed (pgxpool, PgBouncer), "+
 			"give it one of its own in Config.DB", cause)
 	default:

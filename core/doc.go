@@ -10,4 +10,5 @@
 // matches one of this package's sentinels with [errors.Is].
 //
 // Package leafdao is the store for SQL databases; [MemoryStore] is for unit tests.
+// Package storetest checks a store of your own.
 package core

@@ -41,7 +41,7 @@ var (
 	// ErrUnavailable reports a store that failed or did not answer.
 	ErrUnavailable = errors.New("idgen: database unavailable")
 	// ErrRefused reports a store failure that a retry would not cure, such as a
-	// missing right or table.
+	// missing right or table, or an answer that cannot be right.
 	ErrRefused = errors.New("idgen: database refused")
 	// ErrPoolFull reports a full connection pool that may not be exceeded.
 	ErrPoolFull = errors.New("idgen: connection pool is full")

@@ -21,6 +21,9 @@ func generatorForBenchmark(b *testing.B, store core.Store, cfg core.Config) *cor
 	return gen
 }
 
+// loadedStep is the size to which segments grow under a load like these.
+const loadedStep = 100_000_000
+
 // Next should take at most 1.1 times as long as the atomic add. These loops count
 // to b.N because b.Loop can keep the compiler from inlining what it measures.
 func BenchmarkSegmentNext(b *testing.B) {
@@ -33,7 +36,11 @@ func BenchmarkSegmentNext(b *testing.B) {
 		}
 	})
 	b.Run("Next", func(b *testing.B) {
-		ctx, s := b.Context(), generatorForBenchmark(b, core.NewMemoryStore(), core.Config{}).Segment("order")
+		ctx, s := b.Context(), generatorForBenchmark(b, core.NewMemoryStore(), core.Config{}).Segment("order", core.Step(loadedStep))
+		if err := s.Warm(ctx); err != nil {
+			b.Fatal(err)
+		}
+		b.ResetTimer()
 		for range b.N {
 			if _, err := s.Next(ctx); err != nil {
 				b.Fatal(err)

@@ -88,10 +88,10 @@ func eachCommittingScope(t *testing.T, test func(t *testing.T, store *link)) {
 	}
 }
 
-// storedCounter reads a counter that is above 0, without moving it.
-func storedCounter(t *testing.T, store *link, biz string) int64 {
+// storedCounter reads the counter of "order", which is above 0, without moving it.
+func storedCounter(t *testing.T, store *link) int64 {
 	t.Helper()
-	res, err := store.Store.ReserveSegment(t.Context(), core.SegmentRequest{Biz: biz, IfBelow: 1})
+	res, err := store.Store.ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order", IfBelow: 1})
 	require.NoError(t, err)
 	return res.Previous
 }

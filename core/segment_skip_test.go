@@ -56,7 +56,7 @@ func TestSkipOfAPeersIDsCostsNone(t *testing.T) {
 		assert.EqualValues(t, 8, next(t, s))
 		synctest.Wait()
 		assert.EqualValues(t, 2, store.calls.Load(), "one call to learn how high the counter is")
-		assert.EqualValues(t, 2000, storedCounter(t, store, "order"))
+		assert.EqualValues(t, 2000, storedCounter(t, store))
 		assert.EqualValues(t, 1000, s.HighestReserved())
 	})
 }
@@ -69,10 +69,10 @@ func TestSkipAboveTheCounter(t *testing.T) {
 		mustSkip(t, s, 1_000_000, 5)
 		assert.EqualValues(t, 1_000_001, next(t, s))
 		assert.EqualValues(t, 2, store.calls.Load())
-		assert.EqualValues(t, 1_001_000, storedCounter(t, store, "order"))
+		assert.EqualValues(t, 1_001_000, storedCounter(t, store))
 
 		mustSkip(t, s, 1_001_001)
-		assert.Less(t, storedCounter(t, store, "order"), int64(1_005_000), "one jump is no import")
+		assert.Less(t, storedCounter(t, store), int64(1_005_000), "one jump is no import")
 	})
 }
 
@@ -87,9 +87,9 @@ func TestImportsMakeFewWritesAndBurnLittle(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			t.Logf("stride %d: %d calls, counter at %.2f of the span", stride, store.calls.Load(), float64(storedCounter(t, store, "order"))/float64(span))
+			t.Logf("stride %d: %d calls, counter at %.2f of the span", stride, store.calls.Load(), float64(storedCounter(t, store))/float64(span))
 			assert.LessOrEqual(t, store.calls.Load(), int64(35), "stride %d", stride)
-			assert.LessOrEqual(t, storedCounter(t, store, "order"), 2*span, "stride %d", stride)
+			assert.LessOrEqual(t, storedCounter(t, store), 2*span, "stride %d", stride)
 			assert.Equal(t, span+1, next(t, s))
 			assert.EqualValues(t, 1000, segmentStats(gen).Step)
 		})
@@ -103,7 +103,7 @@ func TestImportLeavesRoomInCommonColumns(t *testing.T) {
 			for percent := range int64(95) {
 				mustSkip(t, s, limit/100*percent)
 			}
-			assert.Less(t, storedCounter(t, store, "order"), limit)
+			assert.Less(t, storedCounter(t, store), limit)
 		})
 	}
 }
@@ -115,7 +115,7 @@ func TestSkipNearTheEndOfInt64(t *testing.T) {
 		s := gen.Segment("order")
 		mustSkip(t, s, end, end-1, end-5000, 3)
 		assert.EqualValues(t, 4, next(t, s))
-		assert.EqualValues(t, 1003, storedCounter(t, store, "order"))
+		assert.EqualValues(t, 1003, storedCounter(t, store))
 
 		s = gen.Segment("late", core.Start(end-10), core.Step(2))
 		mustSkip(t, s, end-6, end)
