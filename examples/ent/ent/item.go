@@ -15,7 +15,7 @@ import (
 type Item struct {
 	config `json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty,string" idgen:"snowflake"`
+	ID int64 `json:"id,omitempty,string" idgen:"snowflake" enthook:"int64"`
 	// Name holds the value of the "name" field.
 	Name         string `json:"name,omitempty"`
 	order_items  *int64
