@@ -11,20 +11,26 @@ import (
 )
 
 // write finds the table in an UPDATE or INSERT of idgen's. Its name may be quoted, and follow a schema's.
-var write = regexp.MustCompile(`^(?:UPDATE|INSERT INTO) \S*(` + string(schema.Segment) + `|` + string(schema.Worker) + `)\b`)
+var write = regexp.MustCompile(`^(UPDATE|INSERT INTO) \S*(` + string(schema.Segment) + `|` + string(schema.Worker) + `)\b`)
 
 // link is one client's connection.
 type link struct {
 	proxy  *Proxy
 	client net.Conn
 	wire   wire
-	// awaited holds the action for the next reply. Clients send no write before
+	// awaited holds what the next reply is to. Clients send no write before
 	// they have read all earlier replies, so the next reply is the write's.
-	awaited chan Action
+	awaited chan commit
+}
+
+// commit is a write whose reply has not yet come.
+type commit struct {
+	action Action
+	update bool
 }
 
 func newLink(p *Proxy, client net.Conn) *link {
-	l := &link{proxy: p, client: client, wire: &mysqlWire{}, awaited: make(chan Action, 1)}
+	l := &link{proxy: p, client: client, wire: &mysqlWire{}, awaited: make(chan commit, 1)}
 	if p.dialect == schema.Postgres {
 		l.wire = &postgresWire{}
 	}
@@ -64,7 +70,7 @@ func (l *link) relayRequests(server net.Conn) {
 			return
 		}
 		if match := write.FindStringSubmatch(statement); match != nil {
-			action := l.proxy.actionFor(schema.Table(match[1]))
+			action := l.proxy.actionFor(schema.Table(match[2]))
 			switch action {
 			case CutCommit:
 				l.proxy.locked(func() { l.proxy.counts.Done[CutCommit]++ })
@@ -72,7 +78,7 @@ func (l *link) relayRequests(server net.Conn) {
 			case SpoilCommit:
 				l.wire.spoil(message)
 			}
-			l.awaited <- action
+			l.awaited <- commit{action, match[1] == "UPDATE"}
 		}
 		// If the server has gone, relayReplies decides whether the client learns of it.
 		_, _ = to.Write(message)
@@ -105,12 +111,13 @@ func (l *link) relayReplies(server net.Conn) {
 // settle counts a reply if it is to a commit, and returns what to do with it.
 func (l *link) settle(reply []byte) Action {
 	select {
-	case action := <-l.awaited:
+	case c := <-l.awaited:
+		action := c.action
 		failed := l.wire.isError(reply)
 		l.proxy.locked(func() {
 			if failed == (action == SpoilCommit) {
 				l.proxy.counts.Done[action]++
-			} else if failed {
+			} else if failed && c.update {
 				l.proxy.counts.Rejected++
 			}
 		})

@@ -45,7 +45,7 @@ type Counts struct {
 	// Done counts the commits on which each action had its effect. For Pass,
 	// CutReply and MuteReply, that takes the server's confirmation.
 	Done [actions]int
-	// Rejected counts the unspoilt commits that the server answered with an error.
+	// Rejected counts the unspoilt UPDATEs that the server answered with an error.
 	Rejected int
 }
 

@@ -38,3 +38,8 @@ func tolerable(err error) bool {
 	}
 	return true
 }
+
+// deadlock goes by the text, which MySQL, MariaDB and PostgreSQL share, so that no wrapping can hide it.
+func deadlock(err error) bool {
+	return err != nil && strings.Contains(strings.ToLower(err.Error()), "deadlock")
+}

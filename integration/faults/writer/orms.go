@@ -50,6 +50,9 @@ func (p *process) openGORM() *app {
 	}))
 	plugin := gormplugin.New(gormplugin.Config{Core: p.config(), DAO: p.storeConfig()})
 	must(db.Use(plugin))
+	if p.Invoices {
+		return &app{pool, plugin.Generator(), []task{p.invoicing(gormBooks{db}), p.invoicing(gormBooks{db})}}
+	}
 
 	createOrder := func(owner int64) error {
 		note := strconv.FormatInt(owner, 10)
@@ -83,6 +86,9 @@ func (p *process) openEnt() *app {
 	must(err)
 	client := ent.NewClient(ent.Driver(drv))
 	client.Use(drv.Hook())
+	if p.Invoices {
+		return &app{pool, drv.Generator(), []task{p.invoicing(entBooks{client: client}), p.invoicing(entBooks{client: client})}}
+	}
 	ctx := context.Background()
 
 	createEvent := func(owner int64) error {

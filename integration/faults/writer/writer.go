@@ -38,6 +38,8 @@ type Spec struct {
 	Ledger string
 	// ORMs adds inserts through GORM and ent, each with its own pool and generator.
 	ORMs bool
+	// Invoices, with ORMs, replaces all other work by gapless numbers in [InvoicesTable].
+	Invoices bool
 	// Tenant, unless 0, adds draws from that tenant's counter.
 	Tenant int64
 	// Batch is the size of a direct draw, and Pause the rest after any operation.
@@ -65,6 +67,8 @@ type Report struct {
 	// IDErrors are idgen's; SQLErrors are failures of the application's own statements.
 	IDErrors, SQLErrors                int64
 	Overflows, Rewinds, PrimaryChanges int64
+	// LastError is for the message of a test that fails.
+	LastError string
 	// The slowest direct call since the last report began at SlowestAt.
 	SlowestAt time.Time
 	Slowest   time.Duration
@@ -129,8 +133,11 @@ func (p *process) work(apps []*app) {
 	var generators []*core.Generator
 	for _, a := range apps {
 		generators = append(generators, a.generator)
-		tasks = append(append(tasks, a.inserts...),
-			p.drawing(ledger.Segments, a.generator.Segment(Biz)), p.drawing(ledger.Snowflakes, a.generator.Snowflake()))
+		tasks = append(tasks, a.inserts...)
+		if p.Invoices {
+			continue
+		}
+		tasks = append(tasks, p.drawing(ledger.Segments, a.generator.Segment(Biz)), p.drawing(ledger.Snowflakes, a.generator.Snowflake()))
 		if p.Tenant != 0 {
 			tasks = append(tasks, p.drawing(ledger.Numbers, newTickets(a.generator, p.Tenant)))
 		}
@@ -151,6 +158,9 @@ func (p *process) repeat(index int, t task) {
 			must(err)
 		}
 		p.update(func(r *Report) {
+			if err != nil {
+				r.LastError = err.Error()
+			}
 			switch {
 			case err == nil:
 				r.Progress[index]++
@@ -195,7 +205,7 @@ func (p *process) sendReports() {
 			r.Overflows += stats.PoolOverflows
 			r.PrimaryChanges += stats.Store.PrimaryChanges
 			for _, segment := range stats.Segments {
-				if segment.Biz == Biz {
+				if segment.Biz == Biz && !p.Invoices {
 					r.Grants = append(r.Grants, segment.Fetches)
 				}
 				r.Rewinds += segment.Rewinds

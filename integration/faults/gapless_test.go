@@ -1,0 +1,73 @@
+package faults
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/integration/faults/ledger"
+	"github.com/idgen/idgen/integration/faults/writer"
+)
+
+// A deadlock ends the writer that meets it, and so the test.
+func TestGaplessFleet(t *testing.T) {
+	t.Parallel()
+	l := load{writers: 3, pause: 100 * time.Millisecond, horizon: 2 * time.Second, cycles: 1, invoices: true}
+	if *long {
+		l.writers, l.cycles, l.ids = 8, 3, 5000
+	}
+	for _, e := range dbtest.Servers() {
+		t.Run(e.Name, func(t *testing.T) {
+			needServer(t, e)
+			s := newServers(t).start(e, e.Name)
+			dbtest.Exec(t, s.Open(t), writer.InvoicesTable()...)
+			defer explainDeadlock(t, s.Database)
+			f := startFleet(t, l, s.Database, s)
+			f.run(append(f.writerFaults(), fault{"kill -9 of " + s.name, func() { s.crash(); s.restart() }})...)
+			f.auditInvoices()
+		})
+	}
+}
+
+// explainDeadlock adds InnoDB's account of the last one to a failed test. PostgreSQL's is in the error.
+func explainDeadlock(t *testing.T, d dbtest.Database) {
+	var engine, name, status string
+	if t.Failed() && d.Open(t).QueryRow("SHOW ENGINE INNODB STATUS").Scan(&engine, &name, &status) == nil {
+		_, deadlock, _ := strings.Cut(status, "LATEST DETECTED DEADLOCK")
+		deadlock, _, _ = strings.Cut(deadlock, "\nTRANSACTIONS\n")
+		t.Log(deadlock)
+	}
+}
+
+func (f *fleet) auditInvoices() {
+	t, db := f.t, f.direct.Open(f.t)
+	rows, err := db.Query("SELECT id, tenant, number FROM invoices WHERE tenant > 0 ORDER BY tenant, number")
+	require.NoError(t, err)
+	defer func() { _ = rows.Close() }()
+	stored, counts := map[ledger.Entry]bool{}, map[int64]int64{}
+	for rows.Next() {
+		var id, tenant, number int64
+		require.NoError(t, rows.Scan(&id, &tenant, &number))
+		counts[tenant]++
+		require.Equal(t, counts[tenant], number, "the next number of tenant %d", tenant)
+		stored[writer.InvoiceEntry(id, tenant, number)] = true
+	}
+	require.NoError(t, rows.Err())
+
+	confirmed := ledgers(t, f.all...)[ledger.Invoices]
+	require.NotEmpty(t, confirmed)
+	for _, e := range confirmed {
+		require.True(t, stored[e], "invoice %d is not stored with the number that its struct has", e.Owner)
+	}
+	assert.Zero(t, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM invoices WHERE note = '"+writer.Undone+"'"))
+	assert.Equal(t, len(stored), dbtest.Value[int](t, db, "SELECT SUM(last_number) FROM id_gapless"), "numbers that the counters gave out")
+
+	t.Logf("%d writers at a time, %d in all, %.0f s; faults: %v", f.writers, len(f.all), time.Since(f.began).Seconds(), f.faults)
+	t.Logf("%d invoices of %d tenants, %d with no word to their writers; errors: %d from idgen, %d from the application's SQL",
+		len(stored), len(counts), len(stored)-len(confirmed),
+		f.total(func(r writer.Report) int64 { return r.IDErrors }), f.total(func(r writer.Report) int64 { return r.SQLErrors }))
+}

@@ -1,0 +1,157 @@
+package writer
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/idgen/idgen/integration/faults/ledger"
+	"github.com/idgen/idgen/schema"
+)
+
+// InvoicesTable makes the table for [Spec.Invoices]. It has no unique index on the numbers,
+// so that only idgen keeps them apart. Its one row is of tenant 0, which no writer serves.
+func InvoicesTable() []string {
+	return []string{
+		"CREATE TABLE invoices (id BIGINT PRIMARY KEY, tenant BIGINT NOT NULL, number BIGINT NOT NULL, " +
+			"note VARCHAR(255) NOT NULL, CONSTRAINT " + noteCheck + " CHECK (note <> '" + refusedNote + "'))",
+		fmt.Sprintf("INSERT INTO invoices VALUES (%d, 0, 1, 'fence')", fence),
+	}
+}
+
+// doomed returns a row for a statement or savepoint that will be rolled back. MySQL then keeps
+// a lock on the gap where the row was, and two transactions that go on to insert into that gap
+// deadlock, with or without idgen. So these rows are fenced off, and any deadlock is idgen's.
+func doomed(tenant int64) *invoice { return &invoice{ID: 1 + rand.Int64N(fence-1), Tenant: tenant} }
+
+const (
+	fence       int64 = 1 << 50
+	noteCheck         = "note_allowed"
+	refusedNote       = "refused"
+	// Undone is the note of the invoices that are rolled back.
+	Undone = "undone"
+)
+
+type invoice struct {
+	ID     int64 `idgen:"snowflake"`
+	Tenant int64
+	Number int64 `idgen:"gapless,biz=invoice,per=Tenant"`
+	Note   string
+}
+
+// InvoiceEntry is how the ledger records a committed invoice.
+func InvoiceEntry(id, tenant, number int64) ledger.Entry {
+	return ledger.Entry{Kind: ledger.Invoices, First: tenant<<32 | number, Count: 1, Owner: id}
+}
+
+// books is invoices through one of the ORMs.
+type books interface {
+	// create inserts the rows with one statement, and sets their ids and numbers.
+	create(rows ...*invoice) error
+	// transaction is a savepoint if the books are in a transaction already.
+	transaction(work func(books) error) error
+}
+
+// scenario is one way to write invoices. It returns those that it committed.
+type scenario func(b books, tenant int64) ([]*invoice, error)
+
+// invoicing returns the task that goes through all the scenarios.
+func (p *process) invoicing(b books) task {
+	scenarios := []scenario{createOne, createAcrossTenants, retryAfterRollback, rollBackToSavepoint, p.carryOnAfterFailure}
+	return func(int64) error {
+		for _, s := range scenarios {
+			// The tenants change as time passes, so that writers keep racing for new counters.
+			committed, err := s(b, 2+time.Now().Unix()/4%(1<<20)+rand.Int64N(3))
+			if deadlock(err) {
+				must(err)
+			}
+			if err != nil {
+				return err
+			}
+			for _, row := range committed {
+				p.record(InvoiceEntry(row.ID, row.Tenant, row.Number))
+			}
+		}
+		return nil
+	}
+}
+
+func createOne(b books, tenant int64) ([]*invoice, error) {
+	row := &invoice{Tenant: tenant}
+	return []*invoice{row}, b.create(row)
+}
+
+func createAcrossTenants(b books, tenant int64) ([]*invoice, error) {
+	rows := []*invoice{{Tenant: tenant - 1}, {Tenant: tenant}, {Tenant: tenant + 1}, {Tenant: tenant}}
+	if rand.IntN(2) == 0 {
+		slices.Reverse(rows)
+	}
+	return rows, b.create(rows...)
+}
+
+// undo creates row and rolls it back.
+func undo(b books, row *invoice) error {
+	changedMind := errors.New("changed my mind")
+	row.Note = Undone
+	err := b.transaction(func(b books) error {
+		if err := b.create(row); err != nil {
+			return err
+		}
+		return changedMind
+	})
+	if err == changedMind { //nolint:errorlint // with another error joined to it, the rollback failed
+		return nil
+	}
+	return err
+}
+
+// retryAfterRollback creates a struct again that still has the number of its first try.
+func retryAfterRollback(b books, tenant int64) ([]*invoice, error) {
+	row := &invoice{Tenant: tenant}
+	if err := undo(b, row); err != nil {
+		return nil, err
+	}
+	row.Note = "second try"
+	return []*invoice{row}, b.create(row)
+}
+
+// around does something between two creates of one transaction.
+func around(b books, tenant int64, between func(books) error) ([]*invoice, error) {
+	first, last := &invoice{Tenant: tenant}, &invoice{Tenant: tenant}
+	return []*invoice{first, last}, b.transaction(func(b books) error {
+		if err := b.create(first); err != nil {
+			return err
+		}
+		if err := between(b); err != nil {
+			return err
+		}
+		return b.create(last)
+	})
+}
+
+func rollBackToSavepoint(b books, tenant int64) ([]*invoice, error) {
+	return around(b, tenant, func(b books) error { return undo(b, doomed(tenant)) })
+}
+
+func (p *process) carryOnAfterFailure(b books, tenant int64) ([]*invoice, error) {
+	fail := func(b books) error {
+		return b.create(doomed(tenant), &invoice{Tenant: tenant, Note: refusedNote})
+	}
+	return around(b, tenant, func(b books) (err error) {
+		if p.Database.Dialect == schema.Postgres { // there a failure ends the transaction, unless it has a savepoint
+			err = b.transaction(fail)
+		} else {
+			err = fail(b)
+		}
+		if err == nil {
+			must(fmt.Errorf("the database took the note %q", refusedNote))
+		}
+		if strings.Contains(err.Error(), noteCheck) {
+			return nil
+		}
+		return err
+	})
+}
