@@ -155,6 +155,14 @@ func TestBehindAProxyThatSplitsReads(t *testing.T) {
 					must(t)(gen.Snowflake().Next(t.Context()))
 					workers[gen.Stats().Snowflake.WorkerID] = true
 					assert.Zero(t, store.StoreStats())
+
+					lost, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: core.Lease{Version: 99}})
+					require.NoError(t, err)
+					require.False(t, lost.Swapped)
+					read, err := store.ReadLeases(t.Context(), core.LeaseRequest{Last: 1023})
+					require.NoError(t, err)
+					assert.Len(t, read.Leases, dbtest.Value[int](t, d.Open(t), "SELECT COUNT(*) FROM id_worker WHERE worker_id >= 0"),
+						"after a lost swap, it reads the primary")
 				}
 				assert.Len(t, workers, 3)
 			})
