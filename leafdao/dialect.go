@@ -22,8 +22,6 @@ type dialect struct {
 
 	// begin starts a transaction.
 	begin string
-	// forUpdate makes a SELECT lock its rows.
-	forUpdate string
 	// skipDuplicate follows an INSERT; %s is the key column. Without it, a duplicate is an error.
 	skipDuplicate string
 	// nowMillis is the database's clock in Unix milliseconds, and timestamp is its clock for a column.

@@ -9,10 +9,9 @@ import (
 
 func mysqlDialect() dialect {
 	return dialect{
-		quote:     "`",
-		classify:  classifyMySQL,
-		begin:     "START TRANSACTION",
-		forUpdate: " FOR UPDATE",
+		quote:    "`",
+		classify: classifyMySQL,
+		begin:    "START TRANSACTION",
 		// No skipDuplicate: IGNORE hides other errors, and with clientFoundRows
 		// ON DUPLICATE KEY reports a skipped row as inserted.
 		nowMillis: "TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6)) DIV 1000",
@@ -107,7 +106,7 @@ func classifyMySQL(err error) fault {
 	case "1020", "1180", "1205", "1213", "1412", "1615", "3101":
 		// Changed row, failed cluster commit, lock timeout, deadlock, changed table (twice), group replication.
 		return conflict
-	case "8002", "8022", "8028", "9007": // TiDB's conflicts at commit
+	case "8002", "8005", "8022", "8028", "9007": // TiDB's conflicts at commit
 		return conflict
 	case "1290", "1792", "1836":
 		return readOnly

@@ -28,7 +28,6 @@ func postgresDialect() dialect {
 		quote:         `"`,
 		classify:      classifyPostgres,
 		begin:         postgresBegin,
-		forUpdate:     " FOR UPDATE",
 		skipDuplicate: " ON CONFLICT (%s) DO NOTHING",
 		nowMillis:     "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
 		timestamp:     "CURRENT_TIMESTAMP",
