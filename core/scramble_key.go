@@ -145,7 +145,7 @@ func (l *keyLoader) fetchInTurn(ctx context.Context, fresh ScrambleKey) (*loaded
 // fetch returns nil if there is no key, and fresh is zero.
 func (l *keyLoader) fetch(ctx context.Context, fresh ScrambleKey) (*loadedKey, error) {
 	stored, err := l.store.LoadKey(ctx, l.biz, fresh)
-	if err != nil || stored == (ScrambleKey{}) && stored == fresh {
+	if err != nil || stored.Digits == 0 && fresh.Digits == 0 {
 		return nil, err
 	}
 	secret, hexErr := hex.DecodeString(stored.Secret)

@@ -43,6 +43,12 @@ type Series struct {
 	perCount int
 	// dated is set if a row's time matters, and scoped if a row chooses its counter.
 	dated, scoped bool
+	// direct is the Segment or Snowflake of a tag that takes its ids as they are, and
+	// otherwise nil. It spares the commonest tags the cost of passing a Row along.
+	direct interface {
+		Next(ctx context.Context) (int64, error)
+		Fill(ctx context.Context, ids []int64) error
+	}
 }
 
 // drawer gets the numbers of one strategy. The rows that it is given have been through [Series.complete].
@@ -79,6 +85,9 @@ func (g *Generator) Series(tag Tag) (*Series, error) {
 // Next returns a number for row. A gapless series needs the row's transaction
 // in ctx, from leafdao.WithTx.
 func (s *Series) Next(ctx context.Context, row Row) (int64, error) {
+	if s.direct != nil && len(row.Per) == 0 {
+		return s.direct.Next(ctx)
+	}
 	if err := s.complete(&row); err != nil {
 		return 0, err
 	}
@@ -100,6 +109,9 @@ func (s *Series) NextText(ctx context.Context, row Row) (string, error) {
 // Fill sets every element of numbers to a new number of row's counter and
 // shard. After an error they are all 0.
 func (s *Series) Fill(ctx context.Context, row Row, numbers []int64) error {
+	if s.direct != nil && len(row.Per) == 0 {
+		return s.direct.Fill(ctx, numbers)
+	}
 	err := s.complete(&row)
 	if err == nil && len(numbers) > 0 {
 		err = s.drawer.fill(ctx, row, numbers)

@@ -36,6 +36,9 @@ func newSegmentDrawer(s *Series) (drawer, error) {
 	if tag.Scramble != 0 {
 		return newScrambleDrawer(d)
 	}
+	if !s.scoped && !s.dated && d.shards == 1 {
+		s.direct = d.plain
+	}
 	return d, nil
 }
 

@@ -15,7 +15,11 @@ func newSnowflakeDrawer(s *Series) (drawer, error) {
 	if err := s.gen.cfg.Layout.checkShard(shards, 0); err != nil {
 		return nil, fmt.Errorf("%w %q: %w", ErrInvalidTag, s.tag, err)
 	}
-	return &snowflakeDrawer{s.gen.Snowflake(SnowflakeOption{reverse: s.tag.Reverse}), shards}, nil
+	d := &snowflakeDrawer{s.gen.Snowflake(SnowflakeOption{reverse: s.tag.Reverse}), shards}
+	if !s.dated && shards == 1 {
+		s.direct = d.snowflake
+	}
+	return d, nil
 }
 
 // shardOf is value modulo shards, a power of two. Unlike Go's %, it is never negative.
