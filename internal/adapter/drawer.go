@@ -119,49 +119,49 @@ func (d *Drawer) emptyTaken(st *Statement, drawn []Value, highest int64) (count 
 
 // fillEmpty draws for the count rows whose field is empty.
 func (d *Drawer) fillEmpty(ctx context.Context, st *Statement, t *table, drawn []Value, count int) error {
-	isEmpty := func(row int) bool { return drawn[row].IsZero() && IsEmpty(st.Rows.Get(row, d.Index)) }
-	if !d.ReadsRow() {
-		// All the rows share one counter and one instant, so there is nothing to group.
-		row := core.Row{At: d.now()}
-		var one [1]int64
-		numbers := one[:]
-		if count > 1 {
-			numbers = make([]int64, count)
-		}
-		if err := d.draw(ctx, st, t, scope{Row: row}, numbers); err != nil {
-			return err
-		}
-		for i := range drawn {
-			if !isEmpty(i) {
-				continue
-			}
-			if err := d.write(st, t, drawn, i, d.encode(row, numbers[0])); err != nil {
-				return err
-			}
-			numbers = numbers[1:]
-		}
-		if len(numbers) > 0 {
-			d.noteRepeats(st, drawn)
-		}
-		return nil
+	fill := d.fillFromOneCounter
+	if d.ReadsRow() {
+		fill = d.fillByScope
 	}
-
-	groups, err := d.groupRows(st, isEmpty)
-	for i := 0; err == nil && i < len(groups); i++ {
-		g := &groups[i]
-		numbers := make([]int64, len(g.members))
-		err = d.draw(ctx, st, t, g.scope, numbers)
-		for j := 0; err == nil && j < len(numbers); j++ {
-			if m := g.members[j]; isEmpty(m.index) {
-				err = d.write(st, t, drawn, m.index, d.encode(m.row, numbers[j]))
-				count--
-			}
-		}
-	}
-	if err == nil && count > 0 {
+	filled, err := fill(ctx, st, t, drawn, count)
+	if err == nil && filled < count {
 		d.noteRepeats(st, drawn)
 	}
 	return err
+}
+
+func (d *Drawer) needsValue(st *Statement, drawn []Value, row int) bool {
+	return drawn[row].IsZero() && IsEmpty(st.Rows.Get(row, d.Index))
+}
+
+// fillFromOneCounter is for a tag that reads no field. All the rows share one counter and one instant.
+func (d *Drawer) fillFromOneCounter(ctx context.Context, st *Statement, t *table, drawn []Value, count int) (filled int, err error) {
+	row, room := core.Row{At: d.now()}, borrowNumbers(count)
+	defer room.release()
+	err = d.draw(ctx, st, t, scope{Row: row}, room.numbers)
+	for i := 0; err == nil && i < len(drawn); i++ {
+		if d.needsValue(st, drawn, i) {
+			err = d.write(st, t, drawn, i, d.encode(row, room.numbers[filled]))
+			filled++
+		}
+	}
+	return filled, err
+}
+
+func (d *Drawer) fillByScope(ctx context.Context, st *Statement, t *table, drawn []Value, _ int) (filled int, err error) {
+	groups, err := d.groupRows(st, func(row int) bool { return d.needsValue(st, drawn, row) })
+	for i := 0; err == nil && i < len(groups); i++ {
+		members := groups[i].members
+		numbers := make([]int64, len(members))
+		err = d.draw(ctx, st, t, groups[i].scope, numbers)
+		for j := 0; err == nil && j < len(members); j++ {
+			if m := members[j]; d.needsValue(st, drawn, m.index) {
+				err = d.write(st, t, drawn, m.index, d.encode(m.row, numbers[j]))
+				filled++
+			}
+		}
+	}
+	return filled, err
 }
 
 // noteRepeats is for a batch that lists a struct more than once. Its later places
@@ -183,7 +183,7 @@ func (d *Drawer) noteRepeats(st *Statement, drawn []Value) {
 // draw fills numbers from the counter of s, leaving out those that are known to be taken.
 func (d *Drawer) draw(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
 	for rest := numbers; len(rest) > 0; {
-		if err := d.drawAny(ctx, st, s.Row, rest); err != nil {
+		if err := d.series.Fill(d.model.source.on(ctx, st), s.Row, rest); err != nil {
 			return d.named(err)
 		}
 		if d.isFirstNumber(rest[0]) {
@@ -201,15 +201,6 @@ func (d *Drawer) draw(ctx context.Context, st *Statement, t *table, s scope, num
 		d.last.Store(numbers[len(numbers)-1])
 	}
 	return nil
-}
-
-func (d *Drawer) drawAny(ctx context.Context, st *Statement, row core.Row, numbers []int64) (err error) {
-	ctx = d.model.source.on(ctx, st)
-	if len(numbers) == 1 {
-		numbers[0], err = d.series.Next(ctx, row)
-		return err
-	}
-	return d.series.Fill(ctx, row, numbers)
 }
 
 // write gives a row its value, if that fits the field and the column.

@@ -16,7 +16,7 @@ import (
 )
 
 // ErrTaken is wrapped by an adapter that has stopped an upsert from taking another row for its own.
-var ErrTaken = errors.New("another row already has a newly drawn value, so nothing was written; " +
+var ErrTaken = errors.New("another row already has a newly drawn value, and was left as it is; " +
 	"the next create will be past such rows, so try again")
 
 // sqlState returns the SQLSTATE of an error from pgx or lib/pq, or "".

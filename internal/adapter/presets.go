@@ -22,7 +22,9 @@ func (d *Drawer) skipPresets(ctx context.Context, st *Statement, t *table, drawn
 	}
 	// There is one counter, whatever else the rows hold.
 	var row core.Row
-	numbers := make([]int64, 0, len(drawn))
+	room := borrowNumbers(len(drawn))
+	defer room.release()
+	numbers := room.numbers[:0]
 	for i := range drawn {
 		if !drawn[i].IsZero() {
 			continue

@@ -71,7 +71,8 @@ func Open(cfg Config, dialectName string, pool func() (*sql.DB, error)) (*Source
 		var err error
 		if store == nil {
 			if s.Dialect == "" {
-				return nil, fmt.Errorf("%w: %w, or set DAO.Dialect to the one that it is compatible with", core.ErrUnsupported, dialectErr)
+				return nil, fmt.Errorf("%w: %w; if it speaks the SQL of one of those, set DAO.Dialect to that; otherwise keep the counters "+
+					"in a database that does, with leafdao.New and core.New, and set Config.Generator", core.ErrUnsupported, dialectErr)
 			}
 			if store, err = openDAO(cfg, s.Dialect, pool); err != nil {
 				return nil, err

@@ -48,6 +48,7 @@ type tableState struct {
 
 // route is a name by which statements reach a table.
 type route struct {
+	key   routeKey
 	table atomic.Pointer[table] // nil until it is read
 	// varies is set once the name has led to a second table, as it does when something
 	// that we cannot see sets each tenant's search_path. Every create then looks it up.
@@ -64,22 +65,24 @@ const maxRoutes = 20_000
 
 // tables are all that a model's rows have gone to.
 type tables struct {
-	mu     sync.RWMutex
+	// latest spares a model with one table the lock.
+	latest atomic.Pointer[route]
+
+	mu     sync.Mutex
 	routes map[routeKey]*route
 	states map[routeKey]*tableState
 }
 
 func (ts *tables) route(st *Statement) *route {
 	key := routeKey{st.Table, st.Tenant}
-	ts.mu.RLock()
-	r := ts.routes[key]
-	ts.mu.RUnlock()
-	if r != nil {
+	if r := ts.latest.Load(); r != nil && r.key == key {
 		return r
 	}
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	return entry(&ts.routes, key, func() *route { return &route{} })
+	r := entry(&ts.routes, key, func() *route { return &route{key: key} })
+	ts.latest.Store(r)
+	return r
 }
 
 // entry returns what m has for key, after adding it if need be.
