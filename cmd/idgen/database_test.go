@@ -148,6 +148,7 @@ func TestALockedCounterTimesOut(t *testing.T) {
 		s.fails(t, "gave up after 200ms", "raise", "order", "9", "--timeout", "200ms")
 		s.fails(t, "gave up after 200ms", "next", "--biz", "order", "--timeout", "200ms")
 		require.NoError(t, tx.Rollback())
-		require.Equal(t, "6\n", s.ok(t, "next", "--biz", "order"))
+		// The server may still carry out the two writes that were waiting for the lock.
+		require.Contains(t, []string{"6\n", "7\n", "10\n", "11\n"}, s.ok(t, "next", "--biz", "order"))
 	})
 }
