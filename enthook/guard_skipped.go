@@ -17,15 +17,27 @@ func (in *insertion) checkSkipped(ctx context.Context, watched []*taggedField, r
 	if returned.len() == in.Len() {
 		return nil
 	}
-	taken := fmt.Errorf("%s: %w: %w", in.entity.name, core.ErrUnknownRow, skippedError{returned.len()})
 	var strangers insertsql.Fragment
+	suspects := map[*taggedField][]int{}
+	taken := func() error {
+		// The rows that were written now hold their values too, which is no collision.
+		for _, f := range in.entity.fields {
+			drawn := in.drawnOf(f)
+			before := slices.Clone(drawn)
+			clear(drawn)
+			for _, row := range suspects[f] {
+				drawn[row] = before[row]
+			}
+		}
+		return fmt.Errorf("%s: %w: %w", in.entity.name, core.ErrUnknownRow, skippedError{returned.len()})
+	}
 	for i, f := range watched {
 		rows, written := in.suspects(f, returned.count(returned.width-len(watched)+i, f))
-		switch {
+		switch suspects[f] = rows; {
 		case len(rows) == 0:
 			continue
 		case written == 0 && in.sql.Target() != nil: // which has f, so no other conflict was ignored
-			return taken
+			return taken()
 		}
 		match := in.matching(f, rows)
 		strangers.Add(fmt.Sprintf(" OR (SELECT COUNT(*) FROM %s WHERE %s) > %d", in.sql.Table, match.Text, written), match.Args...)
@@ -41,7 +53,7 @@ func (in *insertion) checkSkipped(ctx context.Context, watched []*taggedField, r
 	case err != nil:
 		return fmt.Errorf("%s: %w: finding out why the upsert skipped a row: %w", in.entity.name, core.ErrUnknownRow, err)
 	case found.len() > 0:
-		return taken
+		return taken()
 	}
 	return nil
 }

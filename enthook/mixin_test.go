@@ -17,6 +17,22 @@ import (
 
 func idOf(m ent.Mixin) *field.Descriptor { return m.Fields()[0].Descriptor() }
 
+func canonical(t *testing.T, text string) string {
+	tag, err := core.ParseTag(text)
+	require.NoError(t, err)
+	return tag.String()
+}
+
+func TestOptionsOfTheField(t *testing.T) {
+	types := map[string]string{"mysql": "varchar(20)"}
+	d := enthook.SegmentField("n", "no", enthook.Unique(), enthook.Optional(), enthook.Comment("why"), enthook.SchemaType(types),
+		enthook.StructTag(` yaml:"n" `), enthook.StructTag(`xml:"a\"b"`), enthook.GoType(core.ID(0))).Descriptor()
+	require.NoError(t, d.Err)
+	assert.Equal(t, []any{true, true, "why", types, "core.ID"}, []any{d.Unique, d.Optional, d.Comment, d.SchemaType, d.Info.Ident})
+	assert.Equal(t, `idgen:"segment,biz=no" yaml:"n" xml:"a\"b"`, d.Tag)
+	assert.IsType(t, func() core.ID { return 0 }, d.Default)
+}
+
 func TestOptionsBecomeTheTagAndType(t *testing.T) {
 	for _, c := range []struct {
 		field *field.Descriptor
@@ -30,6 +46,13 @@ func TestOptionsBecomeTheTagAndType(t *testing.T) {
 		{idOf(enthook.Snowflake(enthook.Reverse(), enthook.Uint64())), "snowflake,reverse", field.TypeUint64},
 		{enthook.SnowflakeField("n", enthook.Prefix("`\"\\")).Descriptor(), "snowflake,prefix=`\"\\", field.TypeString},
 		{enthook.SegmentField("n", "no").Descriptor(), "segment,biz=no", field.TypeInt64},
+		{
+			enthook.GaplessField("n", "no", enthook.Per("a"), enthook.Per("b", "c"), enthook.Reset(core.PeriodDay), enthook.At("t"),
+				enthook.Zone("Europe/Paris"), enthook.Format("{yyMMdd}-{n}")).Descriptor(),
+			canonical(t, "gapless,biz=no,per=a+b+c,reset=day,at=t,zone=Europe/Paris,format={yyMMdd}-{n}"), field.TypeString,
+		},
+		{idOf(enthook.Segment("o", enthook.Scramble(9), enthook.Base(62))), canonical(t, "segment,biz=o,scramble=9,base=62"), field.TypeString},
+		{idOf(enthook.Snowflake(enthook.Shard("user_id", 8), enthook.GoType(core.ID(0)))), "snowflake,shard=user_id%8", field.TypeInt64},
 	} {
 		require.NoError(t, c.field.Err)
 		assert.Equal(t, c.tag, reflect.StructTag(c.field.Tag).Get("idgen"))
@@ -50,6 +73,19 @@ func TestBadOptionsFailCodeGeneration(t *testing.T) {
 		"end with a space":         enthook.Segment("o", enthook.Prefix("A ")),
 		"both uint64 and string":   enthook.Segment("o", enthook.Prefix("A"), enthook.Uint64()),
 		"both int and uint64":      enthook.Segment("o", enthook.Int(), enthook.Uint64()),
+		"the id cannot do":         enthook.Segment("o", enthook.Per("tenant")),
+		"name of a field":          enthook.Segment("o", enthook.Per()),
+		"Mars/Base":                enthook.Segment("o", enthook.Format("{yyyy}{n}"), enthook.Zone("Mars/Base")),
+		"{week}":                   enthook.Segment("o", enthook.Format("{week}{n}")),
+		"nor start or end":         enthook.Segment("o", enthook.Format("{n},width=3")),
+		"shard":                    enthook.Snowflake(enthook.Shard("user_id", 3)),
+		"cannot be Optional":       enthook.Snowflake(enthook.Optional()),
+		"for an integer id":        enthook.Snowflake(enthook.String(), enthook.AutoIncrement()),
+		"not float64":              enthook.Snowflake(enthook.GoType(1.5)),
+		"not <nil>":                enthook.Snowflake(enthook.GoType(nil)),
+		"only spaces between":      enthook.Snowflake(enthook.StructTag(`a:"b",c:"d"`)),
+		"cannot replace the idgen": enthook.Snowflake(enthook.StructTag(`idgen:"-"`)),
+		"in place of JSONString":   enthook.Snowflake(enthook.StructTag(`json:"x"`), enthook.JSONString()),
 	} {
 		err := idOf(m).Err
 		assert.ErrorIs(t, err, core.ErrInvalidTag, cause)
@@ -72,6 +108,7 @@ func TestTheKeyIsAutoIncrementOnlyOnRequest(t *testing.T) {
 	}
 	keep := true
 	assert.False(t, incremental(enthook.Snowflake()))
+	assert.Empty(t, idOf(enthook.Snowflake(enthook.AutoIncrement())).Annotations, "so ent's default holds")
 	assert.True(t, incremental(enthook.Snowflake(enthook.Annotations(entsql.Annotation{Incremental: &keep}))))
 }
 

@@ -68,7 +68,7 @@ func (s *spec) checkTag() {
 }
 
 // structTagForm matches tags as reflect reads them, with no backquote: the generated code puts them between backquotes.
-var structTagForm = regexp.MustCompile("^([^\\s:\"`]+:\"([^\"\\\\`\\n]|\\\\[^`])*\" *)*$")
+var structTagForm = regexp.MustCompile("^([\\w.-]+:\"([^\"\\\\`\\n]|\\\\[^`])*\" *)*$")
 
 func (s *spec) checkField() {
 	isKey, scoped := s.name == keyName, s.tag.Per != "" || s.tag.Reset != ""

@@ -52,21 +52,17 @@ func TestAdoptionSeesHiddenRows(t *testing.T) {
 	})
 }
 
+// On a server the read runs on the pool, where no driver sees it; so this shows that it is not repeated.
 func TestAdoptionReadsOnce(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, oneOfEach(), func(t *testing.T, d dbtest.Database) {
-		var log statementLog
-		db := d.Open(t)
-		client := site{Database: d, db: db, drv: wrap(t, dialect.Debug(bare(d, db), log.add), enthook.Config{})}.orders(t)
-		require.NoError(t, inTx(t.Context(), client))
-		assert.Len(t, log.matching("SELECT MAX"), 1)
-
-		require.NoError(t, errors.Join(createFamily(t.Context(), client), inTx(t.Context(), client)))
-		want := 1
-		if d.Dialect == schema.SQLite { // nothing learnt inside a transaction outlives it
-			want = 2
-		}
-		assert.Len(t, log.matching("SELECT MAX"), want)
+		ctx, s := t.Context(), newSite(t, d, enthook.Config{})
+		client := s.orders(t)
+		s.rawOrders(t, 70)
+		assert.EqualValues(t, 71, client.Order.Create().SaveX(ctx).ID)
+		s.rawOrders(t, 500)
+		require.NoError(t, errors.Join(createFamily(ctx, client), inTx(ctx, client)))
+		assert.EqualValues(t, 76, client.Order.Create().SaveX(ctx).ID)
 	})
 }
 

@@ -253,3 +253,28 @@ func TestStoreFailuresMatchAndInsertNothing(t *testing.T) {
 		assert.Zero(t, s.count(t, "orders"))
 	})
 }
+
+// commenting adds a comment to each statement, as ariga.io/sqlcomment does.
+type commenting struct{ dialect.Driver }
+
+const addedComment = " /*route='%2Forders%3Fa',db_driver='ent'*/"
+
+func (c commenting) Exec(ctx context.Context, query string, args, v any) error {
+	return c.Driver.Exec(ctx, query+addedComment, args, v)
+}
+
+func (c commenting) Query(ctx context.Context, query string, args, v any) error {
+	return c.Driver.Query(ctx, query+addedComment, args, v)
+}
+
+func TestAWrapperThatAddsComments(t *testing.T) {
+	eachShapesClient(t, func(t *testing.T, s site, _ *shapes.Client) {
+		c := shapes.NewClient(shapes.Driver(commenting{s.drv}))
+		c.Use(s.drv.Hook())
+		first := c.Post.Create().SetSlug("a").SaveX(t.Context())
+		assert.Equal(t, first.ID, c.Post.Create().SetSlug("a").OnConflictColumns("slug").UpdateNewValues().IDX(t.Context()))
+		s.rawPost(t, first.ID+2)
+		require.ErrorIs(t, c.Post.Create().SetSlug("b").OnConflictColumns("id").UpdateNewValues().Exec(t.Context()), core.ErrUnknownRow)
+		assert.Regexp(t, `^INV-\d{4}-0001$`, c.Bill.Create().SetSlug("a").SaveX(t.Context()).Number)
+	})
+}

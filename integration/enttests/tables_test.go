@@ -2,6 +2,7 @@ package enttests
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
@@ -31,6 +32,8 @@ type (
 	IDSegment struct{ entschema.Segment }
 	IDWorker  struct{ entschema.Worker }
 	LeafAlloc struct{ entschema.LeafAlloc }
+	IDGapless struct{ entschema.Gapless }
+	IDKey     struct{ entschema.Key }
 	// Counter is id_segment under another name.
 	Counter struct{ entschema.Segment }
 )
@@ -45,7 +48,7 @@ func (Counter) Indexes() []ent.Index {
 
 func idgenTables(t *testing.T) []*sqlschema.Table {
 	t.Helper()
-	return tablesOf(t, IDSegment{}, IDWorker{}, LeafAlloc{}, Counter{})
+	return tablesOf(t, IDSegment{}, IDWorker{}, LeafAlloc{}, IDGapless{}, IDKey{}, Counter{})
 }
 
 // draw takes an id from each of idgen's tables, as a new process would.
@@ -61,7 +64,15 @@ func draw(t *testing.T, s site, skipCreate bool) (ids []int64) {
 		require.NoError(t, err)
 		_, err = gen.Snowflake().Next(t.Context())
 		require.NoError(t, err)
-		require.NoError(t, gen.Close())
+		scrambled, err := gen.Series(core.Tag{Strategy: core.StrategySegment, Biz: "public", Scramble: 10})
+		require.NoError(t, err)
+		gapless, err := gen.Series(core.Tag{Strategy: core.StrategyGapless, Biz: "invoice"})
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(scrambled.Warm(t.Context()), gapless.Warm(t.Context())))
+		tx, err := s.db.BeginTx(t.Context(), nil)
+		require.NoError(t, err)
+		_, err = gapless.Next(leafdao.WithTx(t.Context(), tx), core.Row{})
+		require.NoError(t, errors.Join(err, tx.Commit(), gen.Close()))
 		ids = append(ids, id)
 	}
 	return ids
@@ -98,14 +109,14 @@ func TestTheStoreWorksOnTablesThatEntCreated(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 		s := newSite(t, d, enthook.Config{})
-		assert.Equal(t, 4, strings.Count(plan(t, s), "CREATE TABLE"))
+		assert.Equal(t, 6, strings.Count(plan(t, s), "CREATE TABLE"))
 		require.NoError(t, migrateCopy(t, s.drv, idgenTables(t)))
 		assert.Equal(t, []int64{1, 1, 1}, draw(t, s, false))
 		assert.Empty(t, plan(t, s))
 		assert.Equal(t, []int64{1001, 1001, 1001}, draw(t, s, true))
 
 		dbtest.Exec(t, s.db, "INSERT INTO id_segment (business_type) VALUES ('Order')")
-		assert.Equal(t, []string{"1000"}, s.texts(t, "SELECT step FROM id_segment WHERE max_id = 0 AND version = 0"), "the defaults, and a case-sensitive biz")
+		assert.Equal(t, []string{"1000"}, s.texts(t, "SELECT step FROM id_segment WHERE max_id = 0 AND version = 0 AND business_type = 'Order'"), "the defaults, and a case-sensitive biz")
 		_, err := s.db.ExecContext(t.Context(), "INSERT INTO id_segment (business_type) VALUES ('order')")
 		require.Error(t, err, "a biz is unique")
 	})
@@ -137,7 +148,7 @@ func TestAtlasDropsTheTablesUnlessTheyAreEmbedded(t *testing.T) {
 		}
 
 		without := changes()
-		assert.Len(t, without, 3)
+		assert.Len(t, without, 5)
 		for _, change := range without {
 			assert.IsType(t, &atlasschema.DropTable{}, change)
 		}
@@ -148,7 +159,7 @@ func TestAtlasDropsTheTablesUnlessTheyAreEmbedded(t *testing.T) {
 
 func TestTheTablesAreHiddenFromGraphQL(t *testing.T) {
 	t.Parallel()
-	for _, table := range []ent.Interface{entschema.Segment{}, entschema.Worker{}, entschema.LeafAlloc{}} {
+	for _, table := range []ent.Interface{entschema.Segment{}, entschema.Worker{}, entschema.LeafAlloc{}, entschema.Gapless{}, entschema.Key{}} {
 		annotations := map[string]string{}
 		for _, a := range table.Mixin()[0].Annotations() {
 			text, err := json.Marshal(a)

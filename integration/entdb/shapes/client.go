@@ -1235,11 +1235,11 @@ func (c *ParcelClient) QueryTags(_m *Parcel) *TagQuery {
 		step := sqlgraph.NewStep(
 			sqlgraph.From(parcel.Table, parcel.FieldID, id),
 			sqlgraph.To(tag.Table, tag.FieldID),
-			sqlgraph.Edge(sqlgraph.O2M, false, parcel.TagsTable, parcel.TagsColumn),
+			sqlgraph.Edge(sqlgraph.M2M, false, parcel.TagsTable, parcel.TagsPrimaryKey...),
 		)
 		schemaConfig := _m.schemaConfig
 		step.To.Schema = schemaConfig.Tag
-		step.Edge.Schema = schemaConfig.Tag
+		step.Edge.Schema = schemaConfig.ParcelTags
 		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
 		return fromV, nil
 	}
@@ -1831,6 +1831,25 @@ func (c *TagClient) QueryCoins(_m *Tag) *CoinQuery {
 		schemaConfig := _m.schemaConfig
 		step.To.Schema = schemaConfig.Coin
 		step.Edge.Schema = schemaConfig.CoinTags
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryParcels queries the parcels edge of a Tag.
+func (c *TagClient) QueryParcels(_m *Tag) *ParcelQuery {
+	query := (&ParcelClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(tag.Table, tag.FieldID, id),
+			sqlgraph.To(parcel.Table, parcel.FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, true, tag.ParcelsTable, tag.ParcelsPrimaryKey...),
+		)
+		schemaConfig := _m.schemaConfig
+		step.To.Schema = schemaConfig.Parcel
+		step.Edge.Schema = schemaConfig.ParcelTags
 		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
 		return fromV, nil
 	}

@@ -5149,6 +5149,9 @@ type TagMutation struct {
 	coins           map[core.ID]struct{}
 	removedcoins    map[core.ID]struct{}
 	clearedcoins    bool
+	parcels         map[core.ID]struct{}
+	removedparcels  map[core.ID]struct{}
+	clearedparcels  bool
 	voted           map[int64]struct{}
 	removedvoted    map[int64]struct{}
 	clearedvoted    bool
@@ -5564,6 +5567,60 @@ func (m *TagMutation) ResetCoins() {
 	m.removedcoins = nil
 }
 
+// AddParcelIDs adds the "parcels" edge to the Parcel entity by ids.
+func (m *TagMutation) AddParcelIDs(ids ...core.ID) {
+	if m.parcels == nil {
+		m.parcels = make(map[core.ID]struct{})
+	}
+	for i := range ids {
+		m.parcels[ids[i]] = struct{}{}
+	}
+}
+
+// ClearParcels clears the "parcels" edge to the Parcel entity.
+func (m *TagMutation) ClearParcels() {
+	m.clearedparcels = true
+}
+
+// ParcelsCleared reports if the "parcels" edge to the Parcel entity was cleared.
+func (m *TagMutation) ParcelsCleared() bool {
+	return m.clearedparcels
+}
+
+// RemoveParcelIDs removes the "parcels" edge to the Parcel entity by IDs.
+func (m *TagMutation) RemoveParcelIDs(ids ...core.ID) {
+	if m.removedparcels == nil {
+		m.removedparcels = make(map[core.ID]struct{})
+	}
+	for i := range ids {
+		delete(m.parcels, ids[i])
+		m.removedparcels[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedParcels returns the removed IDs of the "parcels" edge to the Parcel entity.
+func (m *TagMutation) RemovedParcelsIDs() (ids []core.ID) {
+	for id := range m.removedparcels {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ParcelsIDs returns the "parcels" edge IDs in the mutation.
+func (m *TagMutation) ParcelsIDs() (ids []core.ID) {
+	for id := range m.parcels {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetParcels resets all changes to the "parcels" edge.
+func (m *TagMutation) ResetParcels() {
+	m.parcels = nil
+	m.clearedparcels = false
+	m.removedparcels = nil
+}
+
 // AddVotedIDs adds the "voted" edge to the Post entity by ids.
 func (m *TagMutation) AddVotedIDs(ids ...int64) {
 	if m.voted == nil {
@@ -5805,7 +5862,7 @@ func (m *TagMutation) ResetField(name string) error {
 
 // AddedEdges returns all edge names that were set/added in this mutation.
 func (m *TagMutation) AddedEdges() []string {
-	edges := make([]string, 0, 7)
+	edges := make([]string, 0, 8)
 	if m.posts != nil {
 		edges = append(edges, tag.EdgePosts)
 	}
@@ -5820,6 +5877,9 @@ func (m *TagMutation) AddedEdges() []string {
 	}
 	if m.coins != nil {
 		edges = append(edges, tag.EdgeCoins)
+	}
+	if m.parcels != nil {
+		edges = append(edges, tag.EdgeParcels)
 	}
 	if m.voted != nil {
 		edges = append(edges, tag.EdgeVoted)
@@ -5864,6 +5924,12 @@ func (m *TagMutation) AddedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case tag.EdgeParcels:
+		ids := make([]ent.Value, 0, len(m.parcels))
+		for id := range m.parcels {
+			ids = append(ids, id)
+		}
+		return ids
 	case tag.EdgeVoted:
 		ids := make([]ent.Value, 0, len(m.voted))
 		for id := range m.voted {
@@ -5882,7 +5948,7 @@ func (m *TagMutation) AddedIDs(name string) []ent.Value {
 
 // RemovedEdges returns all edge names that were removed in this mutation.
 func (m *TagMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 7)
+	edges := make([]string, 0, 8)
 	if m.removedposts != nil {
 		edges = append(edges, tag.EdgePosts)
 	}
@@ -5897,6 +5963,9 @@ func (m *TagMutation) RemovedEdges() []string {
 	}
 	if m.removedcoins != nil {
 		edges = append(edges, tag.EdgeCoins)
+	}
+	if m.removedparcels != nil {
+		edges = append(edges, tag.EdgeParcels)
 	}
 	if m.removedvoted != nil {
 		edges = append(edges, tag.EdgeVoted)
@@ -5941,6 +6010,12 @@ func (m *TagMutation) RemovedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case tag.EdgeParcels:
+		ids := make([]ent.Value, 0, len(m.removedparcels))
+		for id := range m.removedparcels {
+			ids = append(ids, id)
+		}
+		return ids
 	case tag.EdgeVoted:
 		ids := make([]ent.Value, 0, len(m.removedvoted))
 		for id := range m.removedvoted {
@@ -5959,7 +6034,7 @@ func (m *TagMutation) RemovedIDs(name string) []ent.Value {
 
 // ClearedEdges returns all edge names that were cleared in this mutation.
 func (m *TagMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 7)
+	edges := make([]string, 0, 8)
 	if m.clearedposts {
 		edges = append(edges, tag.EdgePosts)
 	}
@@ -5974,6 +6049,9 @@ func (m *TagMutation) ClearedEdges() []string {
 	}
 	if m.clearedcoins {
 		edges = append(edges, tag.EdgeCoins)
+	}
+	if m.clearedparcels {
+		edges = append(edges, tag.EdgeParcels)
 	}
 	if m.clearedvoted {
 		edges = append(edges, tag.EdgeVoted)
@@ -5998,6 +6076,8 @@ func (m *TagMutation) EdgeCleared(name string) bool {
 		return m.clearedledgers
 	case tag.EdgeCoins:
 		return m.clearedcoins
+	case tag.EdgeParcels:
+		return m.clearedparcels
 	case tag.EdgeVoted:
 		return m.clearedvoted
 	case tag.EdgeVotes:
@@ -6032,6 +6112,9 @@ func (m *TagMutation) ResetEdge(name string) error {
 		return nil
 	case tag.EdgeCoins:
 		m.ResetCoins()
+		return nil
+	case tag.EdgeParcels:
+		m.ResetParcels()
 		return nil
 	case tag.EdgeVoted:
 		m.ResetVoted()

@@ -26,7 +26,6 @@ type Tag struct {
 	coin_pins    *core.ID
 	ledger_pins  *uint64
 	legacy_pins  *int
-	parcel_tags  *core.ID
 	parcel_pins  *core.ID
 	post_pins    *int64
 	ticket_pins  *string
@@ -45,13 +44,15 @@ type TagEdges struct {
 	Ledgers []*Ledger `json:"ledgers,omitempty"`
 	// Coins holds the value of the coins edge.
 	Coins []*Coin `json:"coins,omitempty"`
+	// Parcels holds the value of the parcels edge.
+	Parcels []*Parcel `json:"parcels,omitempty"`
 	// Voted holds the value of the voted edge.
 	Voted []*Post `json:"voted,omitempty"`
 	// Votes holds the value of the votes edge.
 	Votes []*Vote `json:"votes,omitempty"`
 	// loadedTypes holds the information for reporting if a
 	// type was loaded (or requested) in eager-loading or not.
-	loadedTypes [7]bool
+	loadedTypes [8]bool
 }
 
 // PostsOrErr returns the Posts value or an error if the edge
@@ -99,10 +100,19 @@ func (e TagEdges) CoinsOrErr() ([]*Coin, error) {
 	return nil, &NotLoadedError{edge: "coins"}
 }
 
+// ParcelsOrErr returns the Parcels value or an error if the edge
+// was not loaded in eager-loading.
+func (e TagEdges) ParcelsOrErr() ([]*Parcel, error) {
+	if e.loadedTypes[5] {
+		return e.Parcels, nil
+	}
+	return nil, &NotLoadedError{edge: "parcels"}
+}
+
 // VotedOrErr returns the Voted value or an error if the edge
 // was not loaded in eager-loading.
 func (e TagEdges) VotedOrErr() ([]*Post, error) {
-	if e.loadedTypes[5] {
+	if e.loadedTypes[6] {
 		return e.Voted, nil
 	}
 	return nil, &NotLoadedError{edge: "voted"}
@@ -111,7 +121,7 @@ func (e TagEdges) VotedOrErr() ([]*Post, error) {
 // VotesOrErr returns the Votes value or an error if the edge
 // was not loaded in eager-loading.
 func (e TagEdges) VotesOrErr() ([]*Vote, error) {
-	if e.loadedTypes[6] {
+	if e.loadedTypes[7] {
 		return e.Votes, nil
 	}
 	return nil, &NotLoadedError{edge: "votes"}
@@ -134,13 +144,11 @@ func (*Tag) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullInt64)
 		case tag.ForeignKeys[3]: // legacy_pins
 			values[i] = new(sql.NullInt64)
-		case tag.ForeignKeys[4]: // parcel_tags
+		case tag.ForeignKeys[4]: // parcel_pins
 			values[i] = &sql.NullScanner{S: new(core.ID)}
-		case tag.ForeignKeys[5]: // parcel_pins
-			values[i] = &sql.NullScanner{S: new(core.ID)}
-		case tag.ForeignKeys[6]: // post_pins
+		case tag.ForeignKeys[5]: // post_pins
 			values[i] = new(sql.NullInt64)
-		case tag.ForeignKeys[7]: // ticket_pins
+		case tag.ForeignKeys[6]: // ticket_pins
 			values[i] = new(sql.NullString)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -199,26 +207,19 @@ func (_m *Tag) assignValues(columns []string, values []any) error {
 			}
 		case tag.ForeignKeys[4]:
 			if value, ok := values[i].(*sql.NullScanner); !ok {
-				return fmt.Errorf("unexpected type %T for field parcel_tags", values[i])
-			} else if value.Valid {
-				_m.parcel_tags = new(core.ID)
-				*_m.parcel_tags = *value.S.(*core.ID)
-			}
-		case tag.ForeignKeys[5]:
-			if value, ok := values[i].(*sql.NullScanner); !ok {
 				return fmt.Errorf("unexpected type %T for field parcel_pins", values[i])
 			} else if value.Valid {
 				_m.parcel_pins = new(core.ID)
 				*_m.parcel_pins = *value.S.(*core.ID)
 			}
-		case tag.ForeignKeys[6]:
+		case tag.ForeignKeys[5]:
 			if value, ok := values[i].(*sql.NullInt64); !ok {
 				return fmt.Errorf("unexpected type %T for edge-field post_pins", value)
 			} else if value.Valid {
 				_m.post_pins = new(int64)
 				*_m.post_pins = int64(value.Int64)
 			}
-		case tag.ForeignKeys[7]:
+		case tag.ForeignKeys[6]:
 			if value, ok := values[i].(*sql.NullString); !ok {
 				return fmt.Errorf("unexpected type %T for field ticket_pins", values[i])
 			} else if value.Valid {
@@ -261,6 +262,11 @@ func (_m *Tag) QueryLedgers() *LedgerQuery {
 // QueryCoins queries the "coins" edge of the Tag entity.
 func (_m *Tag) QueryCoins() *CoinQuery {
 	return NewTagClient(_m.config).QueryCoins(_m)
+}
+
+// QueryParcels queries the "parcels" edge of the Tag entity.
+func (_m *Tag) QueryParcels() *ParcelQuery {
+	return NewTagClient(_m.config).QueryParcels(_m)
 }
 
 // QueryVoted queries the "voted" edge of the Tag entity.

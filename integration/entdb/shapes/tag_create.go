@@ -14,6 +14,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/coin"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/legacy"
+	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
 	"github.com/idgen/idgen/integration/entdb/shapes/ticket"
@@ -107,6 +108,21 @@ func (_c *TagCreate) AddCoins(v ...*Coin) *TagCreate {
 		ids[i] = v[i].ID
 	}
 	return _c.AddCoinIDs(ids...)
+}
+
+// AddParcelIDs adds the "parcels" edge to the Parcel entity by IDs.
+func (_c *TagCreate) AddParcelIDs(ids ...core.ID) *TagCreate {
+	_c.mutation.AddParcelIDs(ids...)
+	return _c
+}
+
+// AddParcels adds the "parcels" edges to the Parcel entity.
+func (_c *TagCreate) AddParcels(v ...*Parcel) *TagCreate {
+	ids := make([]core.ID, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _c.AddParcelIDs(ids...)
 }
 
 // AddVotedIDs adds the "voted" edge to the Post entity by IDs.
@@ -288,6 +304,23 @@ func (_c *TagCreate) createSpec() (*Tag, *sqlgraph.CreateSpec) {
 			},
 		}
 		edge.Schema = _c.schemaConfig.CoinTags
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges = append(_spec.Edges, edge)
+	}
+	if nodes := _c.mutation.ParcelsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   tag.ParcelsTable,
+			Columns: tag.ParcelsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(parcel.FieldID, field.TypeInt64),
+			},
+		}
+		edge.Schema = _c.schemaConfig.ParcelTags
 		for _, k := range nodes {
 			edge.Target.Nodes = append(edge.Target.Nodes, k)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/internal"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/legacy"
+	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
 	"github.com/idgen/idgen/integration/entdb/shapes/predicate"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
@@ -36,6 +37,7 @@ type TagQuery struct {
 	withTickets  *TicketQuery
 	withLedgers  *LedgerQuery
 	withCoins    *CoinQuery
+	withParcels  *ParcelQuery
 	withVoted    *PostQuery
 	withVotes    *VoteQuery
 	withFKs      bool
@@ -194,6 +196,31 @@ func (_q *TagQuery) QueryCoins() *CoinQuery {
 		schemaConfig := _q.schemaConfig
 		step.To.Schema = schemaConfig.Coin
 		step.Edge.Schema = schemaConfig.CoinTags
+		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
+		return fromU, nil
+	}
+	return query
+}
+
+// QueryParcels chains the current query on the "parcels" edge.
+func (_q *TagQuery) QueryParcels() *ParcelQuery {
+	query := (&ParcelClient{config: _q.config}).Query()
+	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
+		if err := _q.prepareQuery(ctx); err != nil {
+			return nil, err
+		}
+		selector := _q.sqlQuery(ctx)
+		if err := selector.Err(); err != nil {
+			return nil, err
+		}
+		step := sqlgraph.NewStep(
+			sqlgraph.From(tag.Table, tag.FieldID, selector),
+			sqlgraph.To(parcel.Table, parcel.FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, true, tag.ParcelsTable, tag.ParcelsPrimaryKey...),
+		)
+		schemaConfig := _q.schemaConfig
+		step.To.Schema = schemaConfig.Parcel
+		step.Edge.Schema = schemaConfig.ParcelTags
 		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
 		return fromU, nil
 	}
@@ -447,6 +474,7 @@ func (_q *TagQuery) Clone() *TagQuery {
 		withTickets:  _q.withTickets.Clone(),
 		withLedgers:  _q.withLedgers.Clone(),
 		withCoins:    _q.withCoins.Clone(),
+		withParcels:  _q.withParcels.Clone(),
 		withVoted:    _q.withVoted.Clone(),
 		withVotes:    _q.withVotes.Clone(),
 		// clone intermediate query.
@@ -507,6 +535,17 @@ func (_q *TagQuery) WithCoins(opts ...func(*CoinQuery)) *TagQuery {
 		opt(query)
 	}
 	_q.withCoins = query
+	return _q
+}
+
+// WithParcels tells the query-builder to eager-load the nodes that are connected to
+// the "parcels" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *TagQuery) WithParcels(opts ...func(*ParcelQuery)) *TagQuery {
+	query := (&ParcelClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	_q.withParcels = query
 	return _q
 }
 
@@ -611,12 +650,13 @@ func (_q *TagQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Tag, err
 		nodes       = []*Tag{}
 		withFKs     = _q.withFKs
 		_spec       = _q.querySpec()
-		loadedTypes = [7]bool{
+		loadedTypes = [8]bool{
 			_q.withPosts != nil,
 			_q.withLegacies != nil,
 			_q.withTickets != nil,
 			_q.withLedgers != nil,
 			_q.withCoins != nil,
+			_q.withParcels != nil,
 			_q.withVoted != nil,
 			_q.withVotes != nil,
 		}
@@ -676,6 +716,13 @@ func (_q *TagQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Tag, err
 		if err := _q.loadCoins(ctx, query, nodes,
 			func(n *Tag) { n.Edges.Coins = []*Coin{} },
 			func(n *Tag, e *Coin) { n.Edges.Coins = append(n.Edges.Coins, e) }); err != nil {
+			return nil, err
+		}
+	}
+	if query := _q.withParcels; query != nil {
+		if err := _q.loadParcels(ctx, query, nodes,
+			func(n *Tag) { n.Edges.Parcels = []*Parcel{} },
+			func(n *Tag, e *Parcel) { n.Edges.Parcels = append(n.Edges.Parcels, e) }); err != nil {
 			return nil, err
 		}
 	}
@@ -999,6 +1046,68 @@ func (_q *TagQuery) loadCoins(ctx context.Context, query *CoinQuery, nodes []*Ta
 		nodes, ok := nids[n.ID]
 		if !ok {
 			return fmt.Errorf(`unexpected "coins" node returned %v`, n.ID)
+		}
+		for kn := range nodes {
+			assign(kn, n)
+		}
+	}
+	return nil
+}
+func (_q *TagQuery) loadParcels(ctx context.Context, query *ParcelQuery, nodes []*Tag, init func(*Tag), assign func(*Tag, *Parcel)) error {
+	edgeIDs := make([]driver.Value, len(nodes))
+	byID := make(map[int]*Tag)
+	nids := make(map[core.ID]map[*Tag]struct{})
+	for i, node := range nodes {
+		edgeIDs[i] = node.ID
+		byID[node.ID] = node
+		if init != nil {
+			init(node)
+		}
+	}
+	query.Where(func(s *sql.Selector) {
+		joinT := sql.Table(tag.ParcelsTable)
+		joinT.Schema(_q.schemaConfig.ParcelTags)
+		s.Join(joinT).On(s.C(parcel.FieldID), joinT.C(tag.ParcelsPrimaryKey[0]))
+		s.Where(sql.InValues(joinT.C(tag.ParcelsPrimaryKey[1]), edgeIDs...))
+		columns := s.SelectedColumns()
+		s.Select(joinT.C(tag.ParcelsPrimaryKey[1]))
+		s.AppendSelect(columns...)
+		s.SetDistinct(false)
+	})
+	if err := query.prepareQuery(ctx); err != nil {
+		return err
+	}
+	qr := QuerierFunc(func(ctx context.Context, q Query) (Value, error) {
+		return query.sqlAll(ctx, func(_ context.Context, spec *sqlgraph.QuerySpec) {
+			assign := spec.Assign
+			values := spec.ScanValues
+			spec.ScanValues = func(columns []string) ([]any, error) {
+				values, err := values(columns[1:])
+				if err != nil {
+					return nil, err
+				}
+				return append([]any{new(sql.NullInt64)}, values...), nil
+			}
+			spec.Assign = func(columns []string, values []any) error {
+				outValue := int(values[0].(*sql.NullInt64).Int64)
+				inValue := *values[1].(*core.ID)
+				if nids[inValue] == nil {
+					nids[inValue] = map[*Tag]struct{}{byID[outValue]: {}}
+					return assign(columns[1:], values[1:])
+				}
+				nids[inValue][byID[outValue]] = struct{}{}
+				return nil
+			}
+		})
+	})
+	neighbors, err := withInterceptors[[]*Parcel](ctx, query, qr, query.inters)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbors {
+		nodes, ok := nids[n.ID]
+		if !ok {
+			return fmt.Errorf(`unexpected "parcels" node returned %v`, n.ID)
 		}
 		for kn := range nodes {
 			assign(kn, n)

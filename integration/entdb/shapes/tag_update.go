@@ -15,6 +15,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/internal"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/legacy"
+	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
 	"github.com/idgen/idgen/integration/entdb/shapes/predicate"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
@@ -122,6 +123,21 @@ func (_u *TagUpdate) AddCoins(v ...*Coin) *TagUpdate {
 		ids[i] = v[i].ID
 	}
 	return _u.AddCoinIDs(ids...)
+}
+
+// AddParcelIDs adds the "parcels" edge to the Parcel entity by IDs.
+func (_u *TagUpdate) AddParcelIDs(ids ...core.ID) *TagUpdate {
+	_u.mutation.AddParcelIDs(ids...)
+	return _u
+}
+
+// AddParcels adds the "parcels" edges to the Parcel entity.
+func (_u *TagUpdate) AddParcels(v ...*Parcel) *TagUpdate {
+	ids := make([]core.ID, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddParcelIDs(ids...)
 }
 
 // AddVotedIDs adds the "voted" edge to the Post entity by IDs.
@@ -262,6 +278,27 @@ func (_u *TagUpdate) RemoveCoins(v ...*Coin) *TagUpdate {
 		ids[i] = v[i].ID
 	}
 	return _u.RemoveCoinIDs(ids...)
+}
+
+// ClearParcels clears all "parcels" edges to the Parcel entity.
+func (_u *TagUpdate) ClearParcels() *TagUpdate {
+	_u.mutation.ClearParcels()
+	return _u
+}
+
+// RemoveParcelIDs removes the "parcels" edge to Parcel entities by IDs.
+func (_u *TagUpdate) RemoveParcelIDs(ids ...core.ID) *TagUpdate {
+	_u.mutation.RemoveParcelIDs(ids...)
+	return _u
+}
+
+// RemoveParcels removes "parcels" edges to Parcel entities.
+func (_u *TagUpdate) RemoveParcels(v ...*Parcel) *TagUpdate {
+	ids := make([]core.ID, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveParcelIDs(ids...)
 }
 
 // ClearVoted clears all "voted" edges to the Post entity.
@@ -585,6 +622,54 @@ func (_u *TagUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 		}
 		_spec.Edges.Add = append(_spec.Edges.Add, edge)
 	}
+	if _u.mutation.ParcelsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   tag.ParcelsTable,
+			Columns: tag.ParcelsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(parcel.FieldID, field.TypeInt64),
+			},
+		}
+		edge.Schema = _u.schemaConfig.ParcelTags
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedParcelsIDs(); len(nodes) > 0 && !_u.mutation.ParcelsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   tag.ParcelsTable,
+			Columns: tag.ParcelsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(parcel.FieldID, field.TypeInt64),
+			},
+		}
+		edge.Schema = _u.schemaConfig.ParcelTags
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.ParcelsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   tag.ParcelsTable,
+			Columns: tag.ParcelsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(parcel.FieldID, field.TypeInt64),
+			},
+		}
+		edge.Schema = _u.schemaConfig.ParcelTags
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
 	if _u.mutation.VotedCleared() {
 		edge := &sqlgraph.EdgeSpec{
 			Rel:     sqlgraph.M2M,
@@ -813,6 +898,21 @@ func (_u *TagUpdateOne) AddCoins(v ...*Coin) *TagUpdateOne {
 	return _u.AddCoinIDs(ids...)
 }
 
+// AddParcelIDs adds the "parcels" edge to the Parcel entity by IDs.
+func (_u *TagUpdateOne) AddParcelIDs(ids ...core.ID) *TagUpdateOne {
+	_u.mutation.AddParcelIDs(ids...)
+	return _u
+}
+
+// AddParcels adds the "parcels" edges to the Parcel entity.
+func (_u *TagUpdateOne) AddParcels(v ...*Parcel) *TagUpdateOne {
+	ids := make([]core.ID, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddParcelIDs(ids...)
+}
+
 // AddVotedIDs adds the "voted" edge to the Post entity by IDs.
 func (_u *TagUpdateOne) AddVotedIDs(ids ...int64) *TagUpdateOne {
 	_u.mutation.AddVotedIDs(ids...)
@@ -951,6 +1051,27 @@ func (_u *TagUpdateOne) RemoveCoins(v ...*Coin) *TagUpdateOne {
 		ids[i] = v[i].ID
 	}
 	return _u.RemoveCoinIDs(ids...)
+}
+
+// ClearParcels clears all "parcels" edges to the Parcel entity.
+func (_u *TagUpdateOne) ClearParcels() *TagUpdateOne {
+	_u.mutation.ClearParcels()
+	return _u
+}
+
+// RemoveParcelIDs removes the "parcels" edge to Parcel entities by IDs.
+func (_u *TagUpdateOne) RemoveParcelIDs(ids ...core.ID) *TagUpdateOne {
+	_u.mutation.RemoveParcelIDs(ids...)
+	return _u
+}
+
+// RemoveParcels removes "parcels" edges to Parcel entities.
+func (_u *TagUpdateOne) RemoveParcels(v ...*Parcel) *TagUpdateOne {
+	ids := make([]core.ID, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveParcelIDs(ids...)
 }
 
 // ClearVoted clears all "voted" edges to the Post entity.
@@ -1299,6 +1420,54 @@ func (_u *TagUpdateOne) sqlSave(ctx context.Context) (_node *Tag, err error) {
 			},
 		}
 		edge.Schema = _u.schemaConfig.CoinTags
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.ParcelsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   tag.ParcelsTable,
+			Columns: tag.ParcelsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(parcel.FieldID, field.TypeInt64),
+			},
+		}
+		edge.Schema = _u.schemaConfig.ParcelTags
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedParcelsIDs(); len(nodes) > 0 && !_u.mutation.ParcelsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   tag.ParcelsTable,
+			Columns: tag.ParcelsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(parcel.FieldID, field.TypeInt64),
+			},
+		}
+		edge.Schema = _u.schemaConfig.ParcelTags
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.ParcelsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   tag.ParcelsTable,
+			Columns: tag.ParcelsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(parcel.FieldID, field.TypeInt64),
+			},
+		}
+		edge.Schema = _u.schemaConfig.ParcelTags
 		for _, k := range nodes {
 			edge.Target.Nodes = append(edge.Target.Nodes, k)
 		}

@@ -16,6 +16,7 @@ type SchemaConfig struct {
 	LegacyTags string // Legacy-tags->Tag table.
 	Misfit     string // Misfit table.
 	Parcel     string // Parcel table.
+	ParcelTags string // Parcel-tags->Tag table.
 	Post       string // Post table.
 	PostTags   string // Post-tags->Tag table.
 	PostVoters string // Post-voters->Tag table.

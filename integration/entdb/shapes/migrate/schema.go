@@ -136,7 +136,6 @@ var (
 		{Name: "coin_pins", Type: field.TypeInt64, Nullable: true},
 		{Name: "ledger_pins", Type: field.TypeUint64, Nullable: true},
 		{Name: "legacy_pins", Type: field.TypeInt, Nullable: true},
-		{Name: "parcel_tags", Type: field.TypeInt64, Nullable: true},
 		{Name: "parcel_pins", Type: field.TypeInt64, Nullable: true},
 		{Name: "post_pins", Type: field.TypeInt64, Nullable: true},
 		{Name: "ticket_pins", Type: field.TypeString, Nullable: true},
@@ -172,26 +171,20 @@ var (
 				OnDelete:   schema.SetNull,
 			},
 			{
-				Symbol:     "tags_parcels_tags",
+				Symbol:     "tags_parcels_pins",
 				Columns:    []*schema.Column{TagsColumns[6]},
 				RefColumns: []*schema.Column{ParcelsColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
-				Symbol:     "tags_parcels_pins",
-				Columns:    []*schema.Column{TagsColumns[7]},
-				RefColumns: []*schema.Column{ParcelsColumns[0]},
-				OnDelete:   schema.SetNull,
-			},
-			{
 				Symbol:     "tags_posts_pins",
-				Columns:    []*schema.Column{TagsColumns[8]},
+				Columns:    []*schema.Column{TagsColumns[7]},
 				RefColumns: []*schema.Column{PostsColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "tags_tickets_pins",
-				Columns:    []*schema.Column{TagsColumns[9]},
+				Columns:    []*schema.Column{TagsColumns[8]},
 				RefColumns: []*schema.Column{TicketsColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
@@ -328,6 +321,31 @@ var (
 			},
 		},
 	}
+	// ParcelTagsColumns holds the columns for the "parcel_tags" table.
+	ParcelTagsColumns = []*schema.Column{
+		{Name: "parcel_id", Type: field.TypeInt64},
+		{Name: "tag_id", Type: field.TypeInt},
+	}
+	// ParcelTagsTable holds the schema information for the "parcel_tags" table.
+	ParcelTagsTable = &schema.Table{
+		Name:       "parcel_tags",
+		Columns:    ParcelTagsColumns,
+		PrimaryKey: []*schema.Column{ParcelTagsColumns[0], ParcelTagsColumns[1]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "parcel_tags_parcel_id",
+				Columns:    []*schema.Column{ParcelTagsColumns[0]},
+				RefColumns: []*schema.Column{ParcelsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+			{
+				Symbol:     "parcel_tags_tag_id",
+				Columns:    []*schema.Column{ParcelTagsColumns[1]},
+				RefColumns: []*schema.Column{TagsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+	}
 	// PostTagsColumns holds the columns for the "post_tags" table.
 	PostTagsColumns = []*schema.Column{
 		{Name: "post_id", Type: field.TypeInt64},
@@ -395,6 +413,7 @@ var (
 		CoinTagsTable,
 		LedgerTagsTable,
 		LegacyTagsTable,
+		ParcelTagsTable,
 		PostTagsTable,
 		TicketTagsTable,
 	}
@@ -410,9 +429,8 @@ func init() {
 	TagsTable.ForeignKeys[2].RefTable = LedgersTable
 	TagsTable.ForeignKeys[3].RefTable = LegaciesTable
 	TagsTable.ForeignKeys[4].RefTable = ParcelsTable
-	TagsTable.ForeignKeys[5].RefTable = ParcelsTable
-	TagsTable.ForeignKeys[6].RefTable = PostsTable
-	TagsTable.ForeignKeys[7].RefTable = TicketsTable
+	TagsTable.ForeignKeys[5].RefTable = PostsTable
+	TagsTable.ForeignKeys[6].RefTable = TicketsTable
 	VotesTable.ForeignKeys[0].RefTable = PostsTable
 	VotesTable.ForeignKeys[1].RefTable = TagsTable
 	CoinTagsTable.ForeignKeys[0].RefTable = CoinsTable
@@ -421,6 +439,8 @@ func init() {
 	LedgerTagsTable.ForeignKeys[1].RefTable = TagsTable
 	LegacyTagsTable.ForeignKeys[0].RefTable = LegaciesTable
 	LegacyTagsTable.ForeignKeys[1].RefTable = TagsTable
+	ParcelTagsTable.ForeignKeys[0].RefTable = ParcelsTable
+	ParcelTagsTable.ForeignKeys[1].RefTable = TagsTable
 	PostTagsTable.ForeignKeys[0].RefTable = PostsTable
 	PostTagsTable.ForeignKeys[1].RefTable = TagsTable
 	TicketTagsTable.ForeignKeys[0].RefTable = TicketsTable

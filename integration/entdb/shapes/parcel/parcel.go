@@ -32,13 +32,11 @@ const (
 	EdgePins = "pins"
 	// Table holds the table name of the parcel in the database.
 	Table = "parcels"
-	// TagsTable is the table that holds the tags relation/edge.
-	TagsTable = "tags"
+	// TagsTable is the table that holds the tags relation/edge. The primary key declared below.
+	TagsTable = "parcel_tags"
 	// TagsInverseTable is the table name for the Tag entity.
 	// It exists in this package in order to avoid circular dependency with the "tag" package.
 	TagsInverseTable = "tags"
-	// TagsColumn is the table column denoting the tags relation/edge.
-	TagsColumn = "parcel_tags"
 	// PinsTable is the table that holds the pins relation/edge.
 	PinsTable = "tags"
 	// PinsInverseTable is the table name for the Tag entity.
@@ -58,6 +56,12 @@ var Columns = []string{
 	FieldShort,
 	FieldChecked,
 }
+
+var (
+	// TagsPrimaryKey and TagsColumn2 are the table columns denoting the
+	// primary key for the tags relation (M2M).
+	TagsPrimaryKey = []string{"parcel_id", "tag_id"}
+)
 
 // ValidColumn reports if the column name is valid (part of the table columns).
 func ValidColumn(column string) bool {
@@ -165,7 +169,7 @@ func newTagsStep() *sqlgraph.Step {
 	return sqlgraph.NewStep(
 		sqlgraph.From(Table, FieldID),
 		sqlgraph.To(TagsInverseTable, FieldID),
-		sqlgraph.Edge(sqlgraph.O2M, false, TagsTable, TagsColumn),
+		sqlgraph.Edge(sqlgraph.M2M, false, TagsTable, TagsPrimaryKey...),
 	)
 }
 func newPinsStep() *sqlgraph.Step {

@@ -450,11 +450,11 @@ func HasTags() predicate.Parcel {
 	return predicate.Parcel(func(s *sql.Selector) {
 		step := sqlgraph.NewStep(
 			sqlgraph.From(Table, FieldID),
-			sqlgraph.Edge(sqlgraph.O2M, false, TagsTable, TagsColumn),
+			sqlgraph.Edge(sqlgraph.M2M, false, TagsTable, TagsPrimaryKey...),
 		)
 		schemaConfig := internal.SchemaConfigFromContext(s.Context())
 		step.To.Schema = schemaConfig.Tag
-		step.Edge.Schema = schemaConfig.Tag
+		step.Edge.Schema = schemaConfig.ParcelTags
 		sqlgraph.HasNeighbors(s, step)
 	})
 }
@@ -465,7 +465,7 @@ func HasTagsWith(preds ...predicate.Tag) predicate.Parcel {
 		step := newTagsStep()
 		schemaConfig := internal.SchemaConfigFromContext(s.Context())
 		step.To.Schema = schemaConfig.Tag
-		step.Edge.Schema = schemaConfig.Tag
+		step.Edge.Schema = schemaConfig.ParcelTags
 		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
 			for _, p := range preds {
 				p(s)

@@ -112,6 +112,7 @@ func (Tag) Edges() []ent.Edge {
 		edge.From("tickets", Ticket.Type).Ref("tags"),
 		edge.From("ledgers", Ledger.Type).Ref("tags"),
 		edge.From("coins", Coin.Type).Ref("tags"),
+		edge.From("parcels", Parcel.Type).Ref("tags"),
 		edge.From("voted", Post.Type).Ref("voters").Through("votes", Vote.Type),
 	}
 }

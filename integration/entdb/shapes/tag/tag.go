@@ -24,6 +24,8 @@ const (
 	EdgeLedgers = "ledgers"
 	// EdgeCoins holds the string denoting the coins edge name in mutations.
 	EdgeCoins = "coins"
+	// EdgeParcels holds the string denoting the parcels edge name in mutations.
+	EdgeParcels = "parcels"
 	// EdgeVoted holds the string denoting the voted edge name in mutations.
 	EdgeVoted = "voted"
 	// EdgeVotes holds the string denoting the votes edge name in mutations.
@@ -57,6 +59,11 @@ const (
 	// CoinsInverseTable is the table name for the Coin entity.
 	// It exists in this package in order to avoid circular dependency with the "coin" package.
 	CoinsInverseTable = "coins"
+	// ParcelsTable is the table that holds the parcels relation/edge. The primary key declared below.
+	ParcelsTable = "parcel_tags"
+	// ParcelsInverseTable is the table name for the Parcel entity.
+	// It exists in this package in order to avoid circular dependency with the "parcel" package.
+	ParcelsInverseTable = "parcels"
 	// VotedTable is the table that holds the voted relation/edge. The primary key declared below.
 	VotedTable = "votes"
 	// VotedInverseTable is the table name for the Post entity.
@@ -84,7 +91,6 @@ var ForeignKeys = []string{
 	"coin_pins",
 	"ledger_pins",
 	"legacy_pins",
-	"parcel_tags",
 	"parcel_pins",
 	"post_pins",
 	"ticket_pins",
@@ -106,6 +112,9 @@ var (
 	// CoinsPrimaryKey and CoinsColumn2 are the table columns denoting the
 	// primary key for the coins relation (M2M).
 	CoinsPrimaryKey = []string{"coin_id", "tag_id"}
+	// ParcelsPrimaryKey and ParcelsColumn2 are the table columns denoting the
+	// primary key for the parcels relation (M2M).
+	ParcelsPrimaryKey = []string{"parcel_id", "tag_id"}
 	// VotedPrimaryKey and VotedColumn2 are the table columns denoting the
 	// primary key for the voted relation (M2M).
 	VotedPrimaryKey = []string{"post_id", "tag_id"}
@@ -209,6 +218,20 @@ func ByCoins(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
 	}
 }
 
+// ByParcelsCount orders the results by parcels count.
+func ByParcelsCount(opts ...sql.OrderTermOption) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborsCount(s, newParcelsStep(), opts...)
+	}
+}
+
+// ByParcels orders the results by parcels terms.
+func ByParcels(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborTerms(s, newParcelsStep(), append([]sql.OrderTerm{term}, terms...)...)
+	}
+}
+
 // ByVotedCount orders the results by voted count.
 func ByVotedCount(opts ...sql.OrderTermOption) OrderOption {
 	return func(s *sql.Selector) {
@@ -269,6 +292,13 @@ func newCoinsStep() *sqlgraph.Step {
 		sqlgraph.From(Table, FieldID),
 		sqlgraph.To(CoinsInverseTable, FieldID),
 		sqlgraph.Edge(sqlgraph.M2M, true, CoinsTable, CoinsPrimaryKey...),
+	)
+}
+func newParcelsStep() *sqlgraph.Step {
+	return sqlgraph.NewStep(
+		sqlgraph.From(Table, FieldID),
+		sqlgraph.To(ParcelsInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.M2M, true, ParcelsTable, ParcelsPrimaryKey...),
 	)
 }
 func newVotedStep() *sqlgraph.Step {

@@ -269,6 +269,35 @@ func HasCoinsWith(preds ...predicate.Coin) predicate.Tag {
 	})
 }
 
+// HasParcels applies the HasEdge predicate on the "parcels" edge.
+func HasParcels() predicate.Tag {
+	return predicate.Tag(func(s *sql.Selector) {
+		step := sqlgraph.NewStep(
+			sqlgraph.From(Table, FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, true, ParcelsTable, ParcelsPrimaryKey...),
+		)
+		schemaConfig := internal.SchemaConfigFromContext(s.Context())
+		step.To.Schema = schemaConfig.Parcel
+		step.Edge.Schema = schemaConfig.ParcelTags
+		sqlgraph.HasNeighbors(s, step)
+	})
+}
+
+// HasParcelsWith applies the HasEdge predicate on the "parcels" edge with a given conditions (other predicates).
+func HasParcelsWith(preds ...predicate.Parcel) predicate.Tag {
+	return predicate.Tag(func(s *sql.Selector) {
+		step := newParcelsStep()
+		schemaConfig := internal.SchemaConfigFromContext(s.Context())
+		step.To.Schema = schemaConfig.Parcel
+		step.Edge.Schema = schemaConfig.ParcelTags
+		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
+			for _, p := range preds {
+				p(s)
+			}
+		})
+	})
+}
+
 // HasVoted applies the HasEdge predicate on the "voted" edge.
 func HasVoted() predicate.Tag {
 	return predicate.Tag(func(s *sql.Selector) {
