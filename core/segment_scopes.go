@@ -10,7 +10,7 @@ import (
 // A counter that leaves memory loses its ids in hand, which users see as a gap. So
 // scopes stay for as long as memory allows, and over a weekend.
 const (
-	// maxScopes counters take about 27 MB.
+	// maxScopes counters take about 25 MB.
 	maxScopes = 30_000
 	// maxInlineScopes is for SQLite. It is lower to leave room for evictedFloors,
 	// and because counters that are used in transactions have no ids in hand to lose.
