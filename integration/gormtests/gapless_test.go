@@ -29,15 +29,6 @@ type Bill struct {
 	Number int64  `idgen:"gapless,biz=bill,per=FirmID" gorm:"uniqueIndex:bill_number"`
 	Name   string `gorm:"size:64;uniqueIndex"`
 	Note   string
-	// Before runs in the create's transaction, ahead of the INSERT.
-	Before func(tx *gorm.DB) error `gorm:"-"`
-}
-
-func (b *Bill) BeforeCreate(tx *gorm.DB) error {
-	if b.Before == nil {
-		return nil
-	}
-	return b.Before(tx)
 }
 
 func billModels() []any { return []any{&Firm{}, &Bill{}} }
@@ -75,8 +66,7 @@ func TestGaplessInEveryWayToCreate(t *testing.T) {
 		for i := range bills {
 			bills[i] = Bill{FirmID: int64(i % 2), Name: fmt.Sprint(i), Number: 77}
 		}
-		readFirst := func(tx *gorm.DB) error { return tx.Find(&[]Firm{}).Error } // before the counters' table exists
-		firm := &Firm{Bills: []Bill{{Name: "child", Before: readFirst}, {Name: "sibling"}}}
+		firm := &Firm{Bills: []Bill{{Name: "child"}, {Name: "sibling"}}}
 		ok(t, a.Create(firm))
 		ok(t, a.Create(&bills[0]))
 		ok(t, a.CreateInBatches(bills[1:4], 2))
@@ -266,5 +256,20 @@ func TestGaplessUpsertFromAnotherScopeTakesNoRow(t *testing.T) {
 		a.Clauses(clause.OnConflict{Columns: byName, DoUpdates: clause.AssignmentColumns([]string{"note"})}).Create(&Bill{FirmID: 2, Name: "a", Note: "changed"})
 		assert.Equal(t, []string{"intact"}, a.texts(t, "SELECT note FROM bills WHERE name = 'b'"))
 		a.hasNoGaps(t, 2)
+	})
+}
+
+// Audit reads in its hook, before any statement has met a gapless field.
+type Audit struct {
+	ID    int64
+	Bills []Bill `gorm:"foreignKey:FirmID;constraint:-"`
+}
+
+func (*Audit) BeforeCreate(tx *gorm.DB) error { return tx.Find(&[]Audit{}).Error }
+
+func TestTheFirstGaplessRowComesAfterARead(t *testing.T) {
+	once(t, []any{&Audit{}, &Bill{}}, func(t *testing.T, a *app) {
+		ok(t, a.Create(&Audit{Bills: []Bill{{}}}))
+		a.hasNoGaps(t, 1)
 	})
 }
