@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
@@ -63,9 +64,18 @@ func (p *Plugin) anyReachable(s *schema.Schema, wanted func(*column) bool) *mode
 }
 
 // relationsTo returns the associations by which other models have rows of s, as far as GORM has parsed those models.
+// It returns none for the oldest GORM that we support, which adds them to s under no lock.
 func relationsTo(s *schema.Schema) (relations []*schema.Relationship) {
-	s.Relationships.Mux.RLock()
-	defer s.Relationships.Mux.RUnlock()
+	mux := reflect.ValueOf(&s.Relationships).Elem().FieldByName("Mux")
+	if !mux.IsValid() {
+		return nil
+	}
+	lock, isLock := reflect.TypeAssert[*sync.RWMutex](mux.Addr())
+	if !isLock {
+		return nil
+	}
+	lock.RLock()
+	defer lock.RUnlock()
 	for name, rel := range s.Relationships.Relations {
 		if strings.HasPrefix(name, "_") && rel.FieldSchema == s {
 			relations = append(relations, rel)

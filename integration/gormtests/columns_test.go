@@ -120,11 +120,3 @@ func TestANumberThatOutgrowsItsColumn(t *testing.T) {
 		assert.Equal(t, []string{"D99"}, a.texts(t, "SELECT number FROM dockets"))
 	})
 }
-
-func TestANarrowColumnInAChildThatIsCreatedFirst(t *testing.T) {
-	onLaxServers(t, func(t *testing.T, a *app) {
-		dbtest.Exec(t, a.pool, "CREATE TABLE flights (id BIGINT PRIMARY KEY)", "CREATE TABLE meals (id BIGINT PRIMARY KEY, code VARCHAR(20), flight_id INT)")
-		ok(t, a.Find(&[]Flight{}))
-		assert.Regexp(t, "column flight_id of table .*meals.*BIGINT", a.Create(&Meal{FlightID: 1 << 40}).Error)
-	})
-}

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	"github.com/idgen/idgen/integration/dbtest"
 )
 
 func init() {
@@ -41,5 +43,13 @@ func TestAppendMaps(t *testing.T) {
 		comment := map[string]any{"name": "from a map"}
 		require.NoError(t, a.Model(p).Association("Comments").Append(comment))
 		assert.Equal(t, comment["id"], a.value(t, fmt.Sprint("SELECT id FROM comments WHERE name = 'from a map' AND owner_id = ", p.ID)))
+	})
+}
+
+func TestANarrowColumnInAChildThatIsCreatedFirst(t *testing.T) {
+	onLaxServers(t, func(t *testing.T, a *app) {
+		dbtest.Exec(t, a.pool, "CREATE TABLE flights (id BIGINT PRIMARY KEY)", "CREATE TABLE meals (id BIGINT PRIMARY KEY, code VARCHAR(20), flight_id INT)")
+		ok(t, a.Find(&[]Flight{}))
+		assert.Regexp(t, "column flight_id of table .*meals.*BIGINT", a.Create(&Meal{FlightID: 1 << 40}).Error)
 	})
 }
