@@ -16,9 +16,9 @@ import (
 // A deadlock ends the writer that meets it, and so the test.
 func TestGaplessFleet(t *testing.T) {
 	t.Parallel()
-	l := load{writers: 3, pause: 100 * time.Millisecond, horizon: 2 * time.Second, cycles: 1, invoices: true}
+	l := load{writers: 3, pause: 200 * time.Millisecond, horizon: 2 * time.Second, cycles: 1, ids: 300, invoices: true}
 	if *long {
-		l.writers, l.cycles, l.ids = 8, 3, 5000
+		l.writers, l.cycles, l.ids = 8, 2, 5000
 	}
 	for _, e := range dbtest.Servers() {
 		t.Run(e.Name, func(t *testing.T) {

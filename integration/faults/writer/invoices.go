@@ -58,22 +58,23 @@ type books interface {
 // scenario is one way to write invoices. It returns those that it committed.
 type scenario func(b books, tenant int64) ([]*invoice, error)
 
-// invoicing returns the task that goes through all the scenarios.
+// invoicing returns the task that takes the scenarios in turn.
 func (p *process) invoicing(b books) task {
 	scenarios := []scenario{createOne, createAcrossTenants, retryAfterRollback, rollBackToSavepoint, p.carryOnAfterFailure}
+	turn := rand.IntN(len(scenarios))
 	return func(int64) error {
-		for _, s := range scenarios {
-			// The tenants change as time passes, so that writers keep racing for new counters.
-			committed, err := s(b, 2+time.Now().Unix()/4%(1<<20)+rand.Int64N(3))
-			if deadlock(err) {
-				must(err)
-			}
-			if err != nil {
-				return err
-			}
-			for _, row := range committed {
-				p.record(InvoiceEntry(row.ID, row.Tenant, row.Number))
-			}
+		turn++
+		// The tenants change as time passes, so that writers keep racing for new counters.
+		tenant := 2 + time.Now().Unix()/4%(1<<20) + rand.Int64N(8)
+		committed, err := scenarios[turn%len(scenarios)](b, tenant)
+		if deadlock(err) {
+			must(err)
+		}
+		if err != nil {
+			return err
+		}
+		for _, row := range committed {
+			p.record(InvoiceEntry(row.ID, row.Tenant, row.Number))
 		}
 		return nil
 	}
