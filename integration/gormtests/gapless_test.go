@@ -123,7 +123,8 @@ func TestGaplessRowsThatExistKeepTheirNumbers(t *testing.T) {
 		assert.Positive(t, saved.RowsAffected)
 
 		a.hasNoGaps(t, 5, firm.Bills...)
-		assert.Equal(t, []string{"a", "bchanged", "c", "d", "e"}, a.texts(t, "SELECT CONCAT(name, note) FROM bills ORDER BY number"))
+		assert.Equal(t, []string{"a", "b", "c", "d", "e"}, a.texts(t, "SELECT name FROM bills ORDER BY number"))
+		assert.Equal(t, []string{"b"}, a.texts(t, "SELECT name FROM bills WHERE note = 'changed'"))
 	})
 }
 
