@@ -91,7 +91,7 @@ mysqld=${IDGEN_MYSQLD:-mysqld}
 
 init_mysql() {
   "$mysqld" --version 2>/dev/null | grep -qv MariaDB || die "MySQL's mysqld not found: set IDGEN_MYSQLD, or name the servers to start"
-  [ -d "$dir/data" ] || prepare "$mysqld" --no-defaults --initialize-insecure --datadir="$dir/data"
+  [ -d "$dir/data" ] || prepare "$mysqld" --no-defaults --initialize-insecure --datadir="$dir/data" --tmpdir="$dir"
 }
 
 # launch_with_gtids OPTION... starts a MySQL server that can take part in replication.
