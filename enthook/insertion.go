@@ -33,6 +33,8 @@ type insertion struct {
 	// cells and drawn have an element for each row, for one tagged field after another.
 	cells []*cell
 	drawn []adapter.Value
+	// givenArgs is sql.Args as the driver was given it. Putting that in an interface again would allocate.
+	givenArgs any
 	// ownsArgs is set once sql.Args is a copy, with values of ours.
 	ownsArgs bool
 	// addsEdges is set for the rows of an edge schema that ent writes with no hook and no validator.
@@ -42,12 +44,13 @@ type insertion struct {
 var insertions = sync.Pool{New: func() any { return new(insertion) }}
 
 // newInsertion returns nil for an INSERT that ent's builders did not write.
-func (r *route) newInsertion(e *entity, c *creation, query string, args []any) *insertion {
+func (r *route) newInsertion(e *entity, c *creation, query string, args any) *insertion {
+	values, _ := args.([]any)
 	in, _ := insertions.Get().(*insertion)
-	if !in.sql.Parse(query, args) {
+	if !in.sql.Parse(query, values) {
 		return nil
 	}
-	in.route, in.entity, in.creation = r, e, c
+	in.route, in.entity, in.creation, in.givenArgs = r, e, c, args
 	for i := range e.columns {
 		in.places = append(in.places, in.sql.Column(e.columns[i].DBName))
 	}

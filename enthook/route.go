@@ -91,5 +91,5 @@ func (r *route) inspect(ctx context.Context, query string, args any, writes bool
 	if e == nil {
 		return args, nil, nil
 	}
-	return args, r.newInsertion(e, own, query, values), nil
+	return args, r.newInsertion(e, own, query, args), nil
 }

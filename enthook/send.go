@@ -23,6 +23,10 @@ func (in *insertion) send(ctx context.Context) error {
 	case upsert:
 		return in.explainGuard(in.upsertReturning(ctx))
 	case in.rows != nil:
+		// ent keeps the keys that it has if none come back, as it does for a single create. A mock may expect ent's own SQL.
+		if keyed && !in.ownsArgs && !in.driver.source.InMemory {
+			in.sql.ReturnNothing()
+		}
 		// The rows are read here, since a driver may report the INSERT's failure only then.
 		returned, err := in.queryAll(ctx, 1, in.sql.Text, in.sql.Args)
 		in.rows.ColumnScanner = returned
@@ -37,10 +41,14 @@ func (in *insertion) send(ctx context.Context) error {
 }
 
 func (in *insertion) exec(ctx context.Context) error {
-	if in.result == nil {
-		return in.conn.Exec(ctx, in.sql.Text, in.sql.Args, nil)
+	args := in.givenArgs
+	if in.ownsArgs || in.sql.IsUpsert() {
+		args = in.sql.Args
 	}
-	return in.conn.Exec(ctx, in.sql.Text, in.sql.Args, in.result)
+	if in.result == nil {
+		return in.conn.Exec(ctx, in.sql.Text, args, nil)
+	}
+	return in.conn.Exec(ctx, in.sql.Text, args, in.result)
 }
 
 // keepIDs is a result that makes ent keep the ids it has. On MySQL ent gives row i

@@ -16,8 +16,8 @@ func Vars(ctx context.Context) (vars []Var) {
 	if held.Kind() != reflect.Struct || held.NumField() != 1 || held.Field(0).Kind() != reflect.Slice {
 		return nil
 	}
-	for _, pair := range held.Field(0).Seq2() {
-		if pair.Kind() == reflect.Struct && pair.NumField() == 2 {
+	for i := range held.Field(0).Len() {
+		if pair := held.Field(0).Index(i); pair.Kind() == reflect.Struct && pair.NumField() == 2 {
 			vars = append(vars, Var{pair.Field(0).String(), pair.Field(1).String()})
 		}
 	}

@@ -90,6 +90,12 @@ func (s *Statement) Return(column string) {
 	s.splice(s.find(s.rowsEnd, comment), Fragment{Text: separator + column})
 }
 
+// ReturnNothing removes RETURNING and its columns.
+func (s *Statement) ReturnNothing() {
+	start := s.find(s.rowsEnd, returning)
+	s.Text = s.Text[:start] + s.Text[s.find(start, comment):]
+}
+
 // find returns where the first of the words stands in Text[from:], outside quotes and parentheses, or else len(Text).
 func (s *Statement) find(from int, words ...string) int {
 	for i, depth := from, 0; i < len(s.Text); i++ {

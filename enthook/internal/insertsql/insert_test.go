@@ -83,6 +83,8 @@ func TestAmendmentsKeepArgumentsInOrder(t *testing.T) {
 	assert.True(t, s.DoesNothing())
 	assert.Nil(t, s.Target())
 	assert.Equal(t, ` ON CONFLICT DO NOTHING RETURNING "id", "n"`, tail(s))
+	s.ReturnNothing()
+	assert.Equal(t, ` ON CONFLICT DO NOTHING`, tail(s))
 }
 
 func FuzzInsert(f *testing.F) {
