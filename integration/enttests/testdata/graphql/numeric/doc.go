@@ -1,0 +1,2 @@
+// Package numeric is a GraphQL server with snowflakes in int keys.
+package numeric

@@ -1,0 +1,62 @@
+package numeric
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/shop/harness"
+	"example.com/shop/numeric/ent"
+	"example.com/shop/numeric/ent/order"
+	"example.com/shop/numeric/ent/user"
+)
+
+type resolver struct {
+	QueryResolver
+	client *ent.Client
+}
+
+func (r resolver) Query() QueryResolver { return r }
+
+// Node tries each table, since a snowflake does not tell its type. No two of them share an id.
+func (r resolver) Node(ctx context.Context, id int) (node ent.Noder, err error) {
+	for _, table := range []string{order.Table, user.Table} {
+		if node, err = r.client.Noder(ctx, id, ent.WithFixedNodeType(table)); !ent.IsNotFound(err) {
+			break
+		}
+	}
+	return node, err
+}
+
+func (r resolver) Orders(ctx context.Context, after *ent.Cursor, first *int, before *ent.Cursor, last *int) (*ent.OrderConnection, error) {
+	return r.client.Order.Query().Paginate(ctx, after, first, before, last)
+}
+
+func TestServer(t *testing.T) {
+	ctx, drv := t.Context(), harness.Driver(t)
+	client := ent.NewClient(ent.Driver(drv))
+	client.Use(drv.Hook())
+	require.NoError(t, client.Schema.Create(ctx))
+	api := harness.Serve(t, NewExecutableSchema(Config{Resolvers: resolver{client: client}}))
+
+	var ids []string
+	for range 12 {
+		created := client.Order.Create().SetInput(ent.CreateOrderInput{}).SaveX(ctx)
+		id := fmt.Sprint(created.ID)
+		assert.Equal(t, harness.Node{Type: "Order", ID: id, Trace: fmt.Sprint(created.Trace)}, api.Node(id))
+		ids = append(ids, id)
+	}
+	assert.Equal(t, ids, api.OrderIDs())
+	id := fmt.Sprint(client.User.Create().SaveX(ctx).ID)
+	assert.Equal(t, harness.Node{Type: "User", ID: id}, api.Node(id))
+
+	schema, err := os.ReadFile("ent.graphql")
+	require.NoError(t, err)
+	assert.NotRegexp(t, "IDSegment|IDKey", string(schema))
+	assert.Regexp(t, `input CreateOrderInput \{\s+note: String\s+}`, string(schema))
+}

@@ -1,0 +1,2 @@
+// Package prefixed is a GraphQL server with string keys whose prefix tells their type.
+package prefixed
