@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -126,9 +127,9 @@ func TestGaplessSendsOneStatementForEachScope(t *testing.T) {
 		db := d.Open(t)
 		c := site{Database: d, db: db, drv: wrap(t, dialect.Debug(bare(d, db), log.add), enthook.Config{})}.orders(t)
 		invoices(c, 1, 2).ExecX(t.Context())
-		before := len(log.matching(""))
+		before := len(log.all())
 		invoices(c, 1, 2, 1, 2, 1).ExecX(t.Context())
-		assert.Len(t, log.matching("")[before:], 3)
+		assert.Len(t, log.all()[before:], 3)
 	})
 }
 
@@ -190,4 +191,39 @@ func TestGaplessOnASingleConnectionIsRefused(t *testing.T) {
 	err = hooked(drv, drv).Invoice.Create().SetTenant(1).Exec(t.Context())
 	require.ErrorIs(t, err, core.ErrUnsupported)
 	assert.ErrorContains(t, err, "transaction")
+}
+
+// deafAfterFailure is a driver whose transactions take no more statements on idgen's tables once one has failed.
+type deafAfterFailure struct{ dialect.Driver }
+
+func (d deafAfterFailure) Tx(ctx context.Context) (dialect.Tx, error) {
+	tx, err := d.Driver.Tx(ctx)
+	return &deafTx{Tx: tx}, err
+}
+
+type deafTx struct {
+	dialect.Tx
+	failed bool
+}
+
+func (t *deafTx) Exec(ctx context.Context, query string, args, v any) error {
+	if t.failed && strings.Contains(query, "id_gapless") {
+		return errors.New("no answer")
+	}
+	err := t.Tx.Exec(ctx, query, args, v)
+	t.failed = t.failed || err != nil
+	return err
+}
+
+func TestATransactionThatWouldLeaveAGapCannotCommit(t *testing.T) {
+	t.Parallel()
+	ctx, s := t.Context(), newSite(t, dbtest.MySQL.Create(t), enthook.Config{})
+	first := s.orders(t).Invoice.Create().SetTenant(1).SaveX(ctx)
+	drv := wrap(t, deafAfterFailure{bare(s.Database, s.Open(t))}, enthook.Config{Generator: s.drv.Generator()})
+	tx, err := hooked(drv, drv).Tx(ctx)
+	require.NoError(t, err)
+	require.ErrorContains(t, tx.Invoice.Create().SetTenant(1).SetID(first.ID).Exec(ctx), "no answer")
+	require.ErrorContains(t, tx.Commit(), "gap")
+	hooked(drv, drv).Invoice.Create().SetTenant(1).ExecX(ctx)
+	s.assertConsecutive(t, 1, 2)
 }

@@ -117,29 +117,49 @@ func TestFixtureWithTheMemoryStore(t *testing.T) {
 	assert.EqualValues(t, 2, c.Order.Create().SaveX(t.Context()).ID)
 }
 
-// One bulk stops between its hook and its INSERT, while another has the id that it drew as a preset.
-func TestAPresetEqualToAnotherGoroutinesDrawnID(t *testing.T) {
+// whilePaused runs save up to the row with the slug "pause", then meanwhile, and then the rest of save.
+func whilePaused(c *shapes.Client, save, meanwhile func()) {
+	paused, resume := make(chan struct{}), make(chan struct{})
+	c.Post.Use(beforeSave(func(_ context.Context, m shapes.Mutation) error {
+		if slug, _ := m.Field("slug"); slug == "pause" {
+			close(paused)
+			<-resume
+		}
+		return nil
+	}))
+	var wg sync.WaitGroup
+	wg.Go(save)
+	defer wg.Wait()
+	defer close(resume)
+	<-paused
+	meanwhile()
+}
+
+func TestAnImportTakesTheIDThatAnUpsertHasJustDrawn(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
-		ctx, drawn, resume := t.Context(), make(chan struct{}), make(chan struct{})
-		c.Post.Use(func(next shapes.Mutator) shapes.Mutator {
-			return shapes.MutateFunc(func(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
-				if slug, _ := m.Field("slug"); slug == "pause" {
-					close(drawn)
-					<-resume
-				}
-				return next.Mutate(ctx, m)
-			})
+		post := func(slug string) *shapes.PostCreate { return c.Post.Create().SetSlug(slug) }
+		whilePaused(c, func() {
+			err := c.Post.CreateBulk(post("a"), post("pause")).OnConflictColumns("id").UpdateNewValues().Exec(t.Context())
+			assert.ErrorIs(t, err, core.ErrUnknownRow)
+		}, func() {
+			c.Post.CreateBulk(post("import").SetID(1), post("other").SetID(9)).ExecX(t.Context())
 		})
-		var wg sync.WaitGroup
-		wg.Go(func() {
-			err := c.Post.CreateBulk(c.Post.Create().SetSlug("a"), c.Post.Create().SetSlug("pause")).OnConflictColumns("id").UpdateNewValues().Exec(ctx)
+		assert.Equal(t, []string{"import", "other"}, s.texts(t, "SELECT slug FROM posts ORDER BY id"))
+	})
+}
+
+func TestAnUpsertDoesNotCorrectAnotherGoroutinesRow(t *testing.T) {
+	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
+		post := func(slug string) *shapes.PostCreate { return c.Post.Create().SetSlug(slug) }
+		post("old").ExecX(t.Context())
+		whilePaused(c, func() {
+			if posts, err := c.Post.CreateBulk(post("a"), post("pause")).Save(t.Context()); assert.NoError(t, err) {
+				assert.EqualValues(t, 2, posts[0].ID)
+			}
+		}, func() {
+			err := c.Post.CreateBulk(post("old").SetID(2), post("other").SetID(9)).OnConflictColumns("slug").Ignore().Exec(t.Context())
 			assert.ErrorIs(t, err, core.ErrUnknownRow)
 		})
-		<-drawn
-		c.Post.CreateBulk(c.Post.Create().SetSlug("import").SetID(1), c.Post.Create().SetSlug("other").SetID(9)).ExecX(ctx)
-		close(resume)
-		wg.Wait()
-		assert.Equal(t, []string{"import", "other"}, s.texts(t, "SELECT slug FROM posts ORDER BY id"))
 	})
 }
 
@@ -173,9 +193,9 @@ func TestStatementsOnceWarm(t *testing.T) {
 		post := func(c *shapes.Client, slug string) *shapes.PostCreate { return c.Post.Create().SetSlug(slug) }
 		post(c, "old").ExecX(ctx)
 		statements := func(save func(context.Context) error) int {
-			before := len(log.matching(""))
+			before := len(log.all())
 			require.NoError(t, save(ctx))
-			return len(log.matching("")) - before
+			return len(log.all()) - before
 		}
 		check := func(c *shapes.Client) {
 			assert.Equal(t, 1, statements(post(c, unique()).Exec))

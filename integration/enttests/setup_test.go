@@ -154,10 +154,10 @@ func (l *statementLog) add(parts ...any) {
 	}
 }
 
-func (l *statementLog) matching(text string) []string {
+func (l *statementLog) all() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(l.lines), func(line string) bool { return !strings.Contains(line, text) })
+	return slices.Clone(l.lines)
 }
 
 // opaque is a wrapper as applications write them. It shows neither the driver beneath it nor BeginTx.
