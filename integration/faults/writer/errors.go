@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"database/sql"
 	"errors"
 	"strings"
 
@@ -23,6 +24,8 @@ func tolerable(err error) bool {
 	var postgresErr *pgconn.PgError
 	switch {
 	case err == nil:
+		return true
+	case errors.Is(err, sql.ErrTxDone): // idgen rolls back a transaction whose gapless numbers it could not give back
 		return true
 	case errors.As(err, &mysqlErr) && string(mysqlErr.SQLState[:2]) == integrityViolation,
 		errors.As(err, &postgresErr) && strings.HasPrefix(postgresErr.Code, integrityViolation):
