@@ -25,6 +25,17 @@ var gates = struct {
 	of map[*sql.DB]*gate
 }{of: map[*sql.DB]*gate{}}
 
+// raising is held for the instant in which any pool's limit is raised, so that no
+// other request of this package takes the place that was made.
+var raising sync.RWMutex
+
+// askWithinLimit asks for a connection as the application would.
+func askWithinLimit(r *connRequest) (queued bool) {
+	raising.RLock()
+	defer raising.RUnlock()
+	return r.ask()
+}
+
 // enter takes one of db's slots. It returns nil if none is free.
 func enter(db *sql.DB) *gate {
 	gates.Lock()
@@ -62,6 +73,8 @@ func (g *gate) leave(conn *sql.Conn) {
 func (g *gate) askOverLimit(r *connRequest) (queued bool) {
 	g.limit.Lock()
 	defer g.limit.Unlock()
+	raising.Lock()
+	defer raising.Unlock()
 	before := g.db.Stats()
 	if before.MaxOpenConnections == 0 {
 		return r.ask()

@@ -75,7 +75,7 @@ func borrow(ctx context.Context, db *sql.DB, opts Options, patience time.Duratio
 // the limit, it returns the pool's gate, which the caller must leave.
 func await(r *connRequest, opts Options, patience time.Duration) (entered *gate, err error) {
 	forDial := dialPatience
-	if queued := r.ask(); !queued {
+	if queued := askWithinLimit(r); !queued {
 		patience = forDial
 	}
 	for !r.wait(patience) {

@@ -3,6 +3,7 @@ package overflow
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -48,4 +49,26 @@ func TestASlowCloseHoldsUpNoOtherPool(t *testing.T) {
 	release()
 	require.True(t, giveUp.Stop(), "it waited for the other pool's Close")
 	close(closed)
+}
+
+func TestRivalsNeverTakeMoreThanTheSlots(t *testing.T) {
+	var open atomic.Int64
+	db := fullPool(t, fakeDriver{onDial: func(context.Context) { open.Add(1) }, onClose: func() { open.Add(-1) }})
+	var rivals sync.WaitGroup
+	for range 16 {
+		rivals.Go(func() {
+			for range 100 {
+				l, err := borrow(t.Context(), db, Options{}, 0)
+				if !assert.NoError(t, err) {
+					return
+				}
+				capped := assert.LessOrEqual(t, open.Load(), int64(1+slots))
+				l.release()
+				if !capped {
+					return
+				}
+			}
+		})
+	}
+	rivals.Wait()
 }
