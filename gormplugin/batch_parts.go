@@ -15,16 +15,19 @@ func (b *batch) distinctRows() []int {
 	}
 	seen := make(map[uintptr]bool, b.size)
 	return slices.DeleteFunc(rows, func(row int) bool {
-		var address uintptr
-		if b.pointers {
-			address = b.structs.Index(row).Pointer()
-		} else {
-			address = reflect.ValueOf(b.maps[row]).Pointer()
-		}
+		address := b.address(row)
 		repeated := seen[address]
 		seen[address] = true
 		return repeated
 	})
+}
+
+// address tells a row of a slice apart from all others that exist at the same time.
+func (b *batch) address(row int) uintptr {
+	if b.maps != nil {
+		return reflect.ValueOf(b.maps[row]).Pointer()
+	}
+	return b.row(row).Addr().Pointer()
 }
 
 // only returns a batch of some of b's rows, which shares their structs or maps.

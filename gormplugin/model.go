@@ -35,6 +35,8 @@ type model struct {
 
 	mu     sync.RWMutex
 	tables map[tableName]*table
+
+	sequels sequels
 }
 
 // column is a tagged field.

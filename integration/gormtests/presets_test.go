@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin"
@@ -29,6 +30,21 @@ func TestAPresetInAnyPlaceOfABatch(t *testing.T) {
 		ok(t, a.Save(&[]Role{{0, "after"}, {3, "last in the batch"}}))
 		ok(t, a.Model(&Role{}).Create([]map[string]any{{"name": "map"}, {"ID": 5, "name": "int"}, {"id": "6", "name": "text"}}))
 		assert.Equal(t, []string{"admin", "guest", "last in the batch", "after", "int", "text", "map"}, a.roles(t))
+	})
+}
+
+func TestAPresetInALaterBatchTakesNoNewRow(t *testing.T) {
+	once(t, []any{&Role{}}, func(t *testing.T, a *app) {
+		upsert := func(rows any) *gorm.DB { return a.Clauses(clause.OnConflict{UpdateAll: true}).CreateInBatches(rows, 1) }
+		roles := []Role{{0, "guest"}, {0, "editor"}, {1, "admin"}}
+		require.ErrorIs(t, upsert(&roles).Error, gorm.ErrDuplicatedKey)
+		assert.Empty(t, a.roles(t))
+		ok(t, upsert(&roles))
+		assert.Equal(t, []string{"admin", "editor", "guest"}, a.roles(t))
+
+		twice := &Role{Name: "listed twice"}
+		ok(t, upsert([]*Role{twice, twice}))
+		assert.Len(t, a.roles(t), 4)
 	})
 }
 
