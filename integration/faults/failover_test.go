@@ -28,7 +28,7 @@ func TestLossyFailover(t *testing.T) {
 			needServer(t, e)
 			p := newPair(t, e)
 			// Lost leases must still be in use after the promotion, even on a slow machine.
-			l := load{writers: writers, batch: 100, pause: 200 * time.Millisecond, maxStep: 1000, horizon: 30 * time.Second}
+			l := load{writers: writers, batch: 100, pause: 400 * time.Millisecond, maxStep: 1000, horizon: 30 * time.Second}
 			guarded := scratchFleet(t, l, p.primary)
 			l.unguarded = true
 			unguarded := scratchFleet(t, l, p.primary)

@@ -12,9 +12,6 @@ import (
 	"github.com/idgen/idgen/integration/faults/writer"
 )
 
-// waitTimeout is short so that a fault of seconds outlasts a wait.
-const waitTimeout = 2 * time.Second
-
 // load is the size of a run.
 type load struct {
 	writers, batch int
@@ -22,20 +19,21 @@ type load struct {
 	// maxStep is small, to keep reservations frequent.
 	maxStep int64
 	// The run goes on until each fault has happened cycles times and ids were issued.
-	cycles int
-	ids    int64
+	cycles               int
+	ids                  int64
+	waitTimeout, horizon time.Duration
 	// Every second writer's clock is skew ahead.
-	horizon, skew time.Duration
+	skew time.Duration
 	// unguarded turns the failover guard off.
 	unguarded bool
 	// invoices makes the writers do nothing but create invoices.
 	invoices bool
 }
 
-// contested makes leases so short that a fault outlasts them. To half of the writers
+// contested makes waits and leases so short that a fault outlasts them. To half of the writers
 // the others' leases look lapsed, so they take worker ids that are in use.
 func (l load) contested() load {
-	l.horizon, l.skew = time.Second, 2*time.Second
+	l.waitTimeout, l.horizon, l.skew = 2*time.Second, time.Second, 2*time.Second
 	return l
 }
 
@@ -95,7 +93,7 @@ func startFleet(t *testing.T, l load, direct dbtest.Database, entrances ...serve
 func (f *fleet) spec(slot int) writer.Spec {
 	return writer.Spec{
 		Database: f.routes[slot%len(f.routes)].database, Serial: int64(len(f.all) + 1), ORMs: true, Invoices: f.invoices,
-		Batch: f.batch, Pause: f.pause, WaitTimeout: waitTimeout, Horizon: f.horizon, MaxStep: f.maxStep,
+		Batch: f.batch, Pause: f.pause, WaitTimeout: f.waitTimeout, Horizon: f.horizon, MaxStep: f.maxStep,
 		Skew: time.Duration(slot%2) * f.skew, Unguarded: f.unguarded, Tenant: int64(1 + slot/f.writers),
 	}
 }

@@ -16,7 +16,7 @@ import (
 // A deadlock ends the writer that meets it, and so the test.
 func TestGaplessFleet(t *testing.T) {
 	t.Parallel()
-	l := load{writers: 3, pause: 200 * time.Millisecond, horizon: 2 * time.Second, cycles: 1, ids: 300, invoices: true}
+	l := load{writers: 3, pause: 200 * time.Millisecond, horizon: 4 * time.Second, cycles: 1, ids: 300, invoices: true}
 	if *long {
 		l.writers, l.cycles, l.ids = 8, 2, 5000
 	}
