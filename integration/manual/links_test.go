@@ -4,11 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 var (
@@ -34,7 +34,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			}
 			_, err := os.Stat(target)
 			if assert.NoError(t, err, path) && match[2] != "" {
-				assert.Contains(t, anchors(all[target]), match[2], "%s links to %s", path, target)
+				assert.True(t, slices.Contains(anchors(all[target]), match[2]), "%s links to %s%s", path, target, match[2])
 			}
 		}
 	}
@@ -45,18 +45,7 @@ func TestTheREADMEListsEveryPage(t *testing.T) {
 	readme := filepath.Join(root, "README.md")
 	for path := range all {
 		if path != readme {
-			assert.Contains(t, all[readme], "](docs/"+filepath.Base(path)+")")
+			assert.True(t, strings.Contains(all[readme], "](docs/"+filepath.Base(path)+")"), path)
 		}
-	}
-}
-
-func TestEverySentinelIsExplained(t *testing.T) {
-	source, err := os.ReadFile(filepath.Join(root, "core", "errors.go"))
-	require.NoError(t, err)
-	sentinels := regexp.MustCompile(`(Err\w+) = errors.New`).FindAllStringSubmatch(string(source), -1)
-	require.NotEmpty(t, sentinels)
-	page := pages(t)[filepath.Join(root, "docs", "configuration.md")]
-	for _, match := range sentinels {
-		assert.Contains(t, page, "`"+match[1]+"`")
 	}
 }

@@ -61,6 +61,7 @@ var (
 	client             *generated.Client
 	gen, shop, billing *core.Generator
 	ids                *gormplugin.Plugin
+	drv                *enthook.Driver
 )
 `
 
@@ -141,6 +142,9 @@ func TestSnippetsCompile(t *testing.T) {
 	require.NotEmpty(t, check(program("gen.Segment(1)\n")), "a wrong snippet is refused")
 	count := 0
 	for path, text := range pages(t) {
+		if path == recipesPage {
+			continue // recipes_test.go has its code, and runs it
+		}
 		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
 			assert.Empty(t, check(program(block[1])), "%s:\n%s", path, block[1])
 			count++
