@@ -1,7 +1,6 @@
 package manual
 
 import (
-	"log/slog"
 	"path/filepath"
 	"reflect"
 	"testing"
