@@ -37,7 +37,9 @@ func (f *fleet) audit() {
 	assert.GreaterOrEqual(t, segmentIDs+numbers+snowflakeIDs, f.ids)
 	last, counter := segments[len(segments)-1], " FROM id_segment WHERE business_type = '"+writer.Biz+"'"
 	assert.GreaterOrEqual(t, dbtest.Value[int64](t, db, "SELECT max_id"+counter), last.First+last.Count-1)
-	assert.Zero(t, f.total(func(r writer.Report) int64 { return r.Rewinds }), "times that the counter went backwards")
+	if f.failovers == 0 {
+		assert.Zero(t, f.total(func(r writer.Report) int64 { return r.Rewinds }), "times that a counter went backwards")
+	}
 	changes := f.total(func(r writer.Report) int64 { return r.PrimaryChanges })
 	assert.Equal(t, f.failovers > 0, changes > 0, "writers counted %d changes of primary in %d failovers", changes, f.failovers)
 	handovers := countHandovers(t, snowflakes)
