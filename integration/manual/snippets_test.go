@@ -62,6 +62,7 @@ var (
 	gen, shop, billing *core.Generator
 	ids                *gormplugin.Plugin
 	drv                *enthook.Driver
+	hash               func(password string) string
 )
 `
 
