@@ -17,7 +17,7 @@ import (
 )
 
 // sequelPatience is how long the caller's slice is kept for a batch that may follow.
-const sequelPatience = time.Minute
+const sequelPatience = 10 * time.Second
 
 // earlierRows are the rows that got values in the batches so far.
 type earlierRows map[drawnValue]batchRow
@@ -40,10 +40,10 @@ type sequel struct {
 	expiry  *time.Timer
 }
 
-// sliceOf returns the statement's rows if they were passed as CreateInBatches passes them.
+// sliceOf returns the rows of a statement that may be one of the batches of CreateInBatches.
 func (c *create) sliceOf() (rows reflect.Value, ok bool) {
-	rows = reflect.ValueOf(c.db.Statement.Dest)
-	return rows, rows.Kind() == reflect.Slice
+	rows = reflect.Indirect(reflect.ValueOf(c.db.Statement.Dest))
+	return rows, rows.Kind() == reflect.Slice && !savesAssociation(c.db.Statement)
 }
 
 // takeEarlier returns the rows of the batches that c continues, or nil.
