@@ -68,7 +68,7 @@ func TestMovingFromAutoIncrementWithNoChangeToAModel(t *testing.T) {
 
 		db, ids := open(t, d), gormplugin.New(gormplugin.Config{Default: "segment", FillAfterHooks: true, Core: quiet()})
 		require.NoError(t, db.Use(ids))
-		defer ids.Close()
+		t.Cleanup(func() { assert.NoError(t, ids.Close()) })
 		require.NoError(t, ids.Prepare(t.Context(), &User{}))
 		require.NoError(t, db.AutoMigrate(&User{}))
 
