@@ -3,6 +3,8 @@ package enttests
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"entgo.io/ent/dialect"
@@ -39,6 +41,9 @@ func allocations[C interface{ Exec(context.Context) error }, B interface{ Exec(c
 
 // TestAllocations is not parallel, since it counts those of the whole process.
 func TestAllocations(t *testing.T) {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("with the race detector, sync.Pool drops items on purpose")
+	}
 	const id = 1 << 40 // Go boxes small integers for free
 	for _, name := range []string{dialect.MySQL, dialect.Postgres, dialect.SQLite} {
 		for _, inTx := range []bool{false, true} {
