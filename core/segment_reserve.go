@@ -53,7 +53,13 @@ func (g *Generator) reserve(ctx context.Context, req SegmentRequest) (SegmentRes
 	if err != nil {
 		return SegmentResult{}, err
 	}
-	return res, req.check(res)
+	if err := req.check(res); err != nil {
+		return SegmentResult{}, err
+	}
+	if req.needsNoRange(res.Previous) && res.First == res.Last {
+		res.First++ // one id is not worth the place of a range in hand
+	}
+	return res, nil
 }
 
 // warning is a log record that has to wait until the lock is released. The zero value is none.

@@ -32,7 +32,6 @@ type Store interface {
 type SegmentStore interface {
 	// ReserveSegment atomically reads the biz's counter, creating it if need be,
 	// applies [SegmentRequest.Apply] and raises the counter to the result's Last.
-	// That may be where the counter already is; see [SegmentRequest.IfBelow].
 	ReserveSegment(ctx context.Context, req SegmentRequest) (SegmentResult, error)
 }
 
@@ -47,7 +46,8 @@ type SegmentRequest struct {
 	// Step is the step for a new row; use [SegmentRequest.NewRowStep].
 	Step int64
 	// IfBelow, unless it is 0, asks for a range only if the counter is below it.
-	// Otherwise the result is empty, and the counter stays where it is.
+	// Otherwise Apply gives a single id, which the generator discards. A store may
+	// save that write, and return an empty result without calling Apply.
 	IfBelow int64
 }
 
@@ -72,9 +72,9 @@ func (r SegmentRequest) Apply(previous, step int64) (SegmentResult, error) {
 	if step <= 0 {
 		return SegmentResult{}, fmt.Errorf("%w: its step is %d; set it to 1 or more", ErrInvalidRow, step)
 	}
-	if r.IfBelow > 0 && previous >= r.IfBelow {
-		last := min(previous, maxSegmentID)
-		return SegmentResult{First: last + 1, Last: last, Previous: previous, Step: step}, nil
+	if r.needsNoRange(previous) {
+		// Not none: a store that compares and sets may take an unchanged row for a lost race.
+		r.Size, r.Exact = 1, true
 	}
 	below := max(previous, max(r.Floor, 1)-1)
 	if below >= maxSegmentID {
@@ -87,13 +87,18 @@ func (r SegmentRequest) Apply(previous, step int64) (SegmentResult, error) {
 	return SegmentResult{First: below + 1, Last: below + min(size, maxSegmentID-below), Previous: previous, Step: step}, nil
 }
 
+// needsNoRange tells whether a counter at previous is already as high as r asks.
+func (r SegmentRequest) needsNoRange(previous int64) bool {
+	return r.IfBelow > 0 && previous >= r.IfBelow
+}
+
 // check refuses a result that cannot be the answer to r. Using it could repeat ids.
 func (r SegmentRequest) check(res SegmentResult) error {
 	var problem string
 	switch {
 	case res.Last > maxSegmentID:
 		problem = "ends past the highest id"
-	case res.First == res.Last+1 && r.IfBelow > 0 && res.Last >= r.IfBelow:
+	case res.First == res.Last+1 && r.needsNoRange(res.Last):
 		return nil
 	case res.First > res.Last:
 		problem = "is empty"

@@ -56,12 +56,13 @@ func (s *Store) reserve(ctx context.Context, q session, req core.SegmentRequest)
 		}
 		row.readOn = p
 	}
+	if req.IfBelow > 0 && row.Highest >= req.IfBelow {
+		last := min(row.Highest, highestID)
+		return core.SegmentResult{First: last + 1, Last: last, Previous: row.Highest, Step: row.Step}, nil
+	}
 	req.Floor = max(req.Floor, row.gapEnd+1)
 	if res, err = req.Apply(row.Highest, row.Step); err != nil {
 		return res, classifiedError{err}
-	}
-	if res.First > res.Last {
-		return res, nil
 	}
 	current, err := s.isCurrent(q, p)
 	if err != nil {
