@@ -8,6 +8,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/leafdao"
+	"github.com/idgen/idgen/schema"
 )
 
 // A row that idgen never saw may hold a number that is in hand. The INSERT that draws
@@ -15,37 +16,28 @@ import (
 // is aborted. So the failure is kept as a doubt, and the next create resolves it first.
 
 const (
-	// maxDoubts bounds the failures that wait for the next create.
-	maxDoubts = 16
 	// probeSize is the most values in one query.
 	probeSize = 500
 	// firstBlindJump is how far a counter moves past rows that no query can see.
 	firstBlindJump = 100_000
 )
 
-// doubt is a failed INSERT that may have met a row with one of its drawn values.
-type doubt struct {
-	drawer *Drawer
-	err    error
-	groups []group
-	// allDrawn is set if no row had a preset, which could be the duplicate instead.
-	allDrawn bool
-}
-
 // Failed is told of every INSERT that failed, before [Drawer.TakeBack]. An adapter
 // that has stopped an upsert from taking another row passes an error that wraps [ErrTaken].
 func (d *Drawer) Failed(st *Statement, drawn []Value, err error) {
-	r := d.model.tables.route(st)
-	t := r.table.Load()
-	if t != nil && t.missing {
+	t := d.model.tables.route(st).table.Load()
+	if t == nil {
+		return
+	}
+	if t.missing {
 		d.model.tables.forget(st) // the next create may come after a migration
 	}
 	if !errors.Is(err, ErrTaken) && !isDuplicate(err) {
 		return
 	}
 	var indexes []uniqueIndex
-	if t != nil && t.indexes.Load() != nil {
-		indexes = *t.indexes.Load()
+	if known := t.indexes.Load(); known != nil {
+		indexes = *known
 	}
 	if columns := violatedColumns(err, indexes); columns != nil && !slices.Contains(columns, d.folded) {
 		return // an ordinary duplicate, such as an e-mail address
@@ -57,44 +49,8 @@ func (d *Drawer) Failed(st *Statement, drawn []Value, err error) {
 		}
 	}
 	if len(groups) > 0 {
-		added := &doubt{drawer: d, err: err, groups: groups, allDrawn: !slices.ContainsFunc(drawn, Value.IsZero)}
-		r.changeDoubts(func(doubts []*doubt) []*doubt { return append(doubts[max(len(doubts)-maxDoubts+1, 0):], added) })
+		t.doubts.add(&doubt{drawer: d, err: err, groups: groups, allDrawn: !slices.ContainsFunc(drawn, Value.IsZero)})
 	}
-}
-
-func (r *route) doubtsOf(d *Drawer) []*doubt {
-	doubts := r.doubts.Load()
-	if doubts == nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(*doubts), func(other *doubt) bool { return other.drawer != d })
-}
-
-// changeDoubts gives change a copy to work on.
-func (r *route) changeDoubts(change func([]*doubt) []*doubt) {
-	for {
-		old := r.doubts.Load()
-		var doubts []*doubt
-		if old != nil {
-			doubts = slices.Clone(*old)
-		}
-		changed := &doubts
-		if doubts = change(doubts); len(doubts) == 0 {
-			changed = nil
-		}
-		if r.doubts.CompareAndSwap(old, changed) {
-			return
-		}
-	}
-}
-
-// dropDoubt tells whether the doubt was still there.
-func (r *route) dropDoubt(resolved *doubt) (dropped bool) {
-	r.changeDoubts(func(doubts []*doubt) []*doubt {
-		dropped = slices.Contains(doubts, resolved)
-		return slices.DeleteFunc(doubts, func(other *doubt) bool { return other == resolved })
-	})
-	return dropped
 }
 
 // judge tells from the error alone whether the duplicate can have been in the drawer's column, and whether it must have been.
@@ -102,22 +58,22 @@ func (d *Drawer) judge(ctx context.Context, st *Statement, t *table, doubt *doub
 	indexes, err := d.model.readIndexes(ctx, st, t)
 	if columns := violatedColumns(doubt.err, indexes); columns != nil {
 		possible = slices.Contains(columns, d.folded)
-		return possible, possible && doubt.allDrawn, d.named(err)
+		return possible, possible && doubt.allDrawn && !doubt.hasOtherCause(), d.named(err)
 	}
 	// The guard of an upsert does not say which column it was.
 	taken := errors.Is(doubt.err, ErrTaken)
-	return d.isUnique(indexes) || taken, taken && d.Key && len(d.model.Drawers) == 1, d.named(err)
+	return d.isUnique(indexes) || taken, taken && d.Key && len(d.model.Drawers) == 1 && !doubt.hasOtherCause(), d.named(err)
 }
 
 // resolve looks whether other rows have a doubt's values, and if so moves the counter
 // past them. It returns the highest number that it found, or 0.
-func (d *Drawer) resolve(ctx context.Context, st *Statement, t *table, r *route, doubt *doubt) (int64, error) {
+func (d *Drawer) resolve(ctx context.Context, st *Statement, t *table, open *doubtList, doubt *doubt) (int64, error) {
 	possible, certain, err := d.judge(ctx, st, t, doubt)
 	if err != nil {
 		return 0, err
 	}
 	if !possible || d.model.source.dialect.indexes == nil {
-		r.dropDoubt(doubt)
+		open.replace(doubt, nil)
 		return 0, nil
 	}
 	var met map[*group]findings
@@ -128,13 +84,15 @@ func (d *Drawer) resolve(ctx context.Context, st *Statement, t *table, r *route,
 			return err
 		},
 		apply: func(ctx context.Context) (highest int64, err error) {
-			if !slices.Contains(r.doubtsOf(d), doubt) {
+			if !slices.Contains(open.of(d), doubt) {
 				return 0, nil // another caller came first
 			}
-			if len(met) > 0 {
-				t.blindJumps.Store(0)
-			} else if certain {
-				met = d.blindFindings(t, doubt)
+			// SQLite hides no rows: there the row has gone, or was another table's.
+			if len(met) == 0 && certain && d.model.source.Dialect != schema.SQLite {
+				for i := range doubt.groups {
+					g := &doubt.groups[i]
+					met[g] = findings{highest: d.guessHighest(t, g)}
+				}
 			}
 			for g, found := range met {
 				if err := d.passRows(ctx, t, g.Row, found); err != nil {
@@ -142,12 +100,12 @@ func (d *Drawer) resolve(ctx context.Context, st *Statement, t *table, r *route,
 				}
 				highest = max(highest, found.highest)
 			}
-			r.dropDoubt(doubt)
+			open.replace(doubt, nil)
 			return highest, nil
 		},
 	})
 	if errors.Is(err, core.ErrRefused) {
-		r.dropDoubt(doubt) // an account that may only insert must still be able to
+		open.replace(doubt, nil) // an account that may only insert must still be able to
 		return 0, nil
 	}
 	return highest, d.named(err)
@@ -193,23 +151,33 @@ func (d *Drawer) hasAny(ctx context.Context, conn leafdao.Tx, t *table, g *group
 	return false, nil
 }
 
-// blindFindings guesses how far rows reach that no query can see, as under row-level
-// security. Each guess in a row is ten times the last, so a few creates fail rather than all.
-func (d *Drawer) blindFindings(t *table, doubt *doubt) map[*group]findings {
-	met := map[*group]findings{}
-	jump := firstBlindJump * powerOfTen(int(min(t.blindJumps.Add(1)-1, 9)))
-	for i := range doubt.groups {
-		g := &doubt.groups[i]
-		met[g] = findings{}
-		last := g.members[len(g.members)-1].value.Number
-		for jump := jump; jump > 0 && !d.isSnowflake() && d.Tag.Scramble == 0; jump /= 10 {
-			if d.leavesRoom(t, g.Row, last+jump) {
-				met[g] = findings{highest: last + jump}
-				break
-			}
+// blindJump is a move of a counter past rows that no query can see, as under row-level security.
+type blindJump struct {
+	counter  string
+	to, size int64
+}
+
+// guessHighest guesses how far the hidden rows reach that g has met. A failure soon after
+// a jump makes the next one ten times as long, so that a few creates fail rather than all.
+func (d *Drawer) guessHighest(t *table, g *group) int64 {
+	if d.isSnowflake() || d.Tag.Scramble != 0 {
+		return 0
+	}
+	met, size := g.members[len(g.members)-1].value.Number, int64(firstBlindJump)
+	switch last := d.lastJump.Load(); {
+	case last == nil || last.counter != g.counter:
+	case met <= last.to:
+		return last.to // it was drawn before that jump, and so tells nothing new
+	case met-last.to <= last.size:
+		size = max(size, 10*last.size)
+	}
+	for ; size > 0; size /= 10 {
+		if d.leavesRoom(t, g.Row, met+size) {
+			d.lastJump.Store(&blindJump{g.counter, met + size, size})
+			return met + size
 		}
 	}
-	return met
+	return 0
 }
 
 // passRows moves a counter past the rows that it has collided with, and reports the collision.

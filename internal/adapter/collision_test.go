@@ -9,6 +9,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/dbtest"
+	"github.com/idgen/idgen/schema"
 )
 
 func TestOneCreateFailsForUnseenRows(t *testing.T) {
@@ -63,25 +64,77 @@ func TestAnOrdinaryDuplicateDropsNoIDs(t *testing.T) {
 	})
 }
 
+func TestADuplicateWithAnotherCauseDropsNoIDs(t *testing.T) {
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		a, twice := newApp[thing](t, d, Config{}, createThings), &thing{}
+		require.Error(t, a.try(t, twice, twice))
+		assert.EqualValues(t, 3, a.create(t, thing{}).ID)
+
+		trigger := "CREATE TRIGGER audit AFTER INSERT ON things FOR EACH ROW BEGIN INSERT INTO audits VALUES (77); END"
+		if d.Dialect != schema.Postgres { // whose indexes all have different names
+			dbtest.Exec(t, a.db, "CREATE TABLE audits (id BIGINT PRIMARY KEY)", "INSERT INTO audits VALUES (77)", trigger)
+			require.Error(t, a.try(t, &thing{}))
+			dbtest.Exec(t, a.db, "DELETE FROM audits")
+			assert.EqualValues(t, 5, a.create(t, thing{}).ID)
+		}
+		assert.Zero(t, a.Generator.Stats().Collisions)
+	})
+}
+
+func TestACollisionIsResolvedUnderOtherSessionVariables(t *testing.T) {
+	each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
+		a := newApp[thing](t, d, Config{}, createThings)
+		create := func(request string) error {
+			st := a.statement(a.db, &thing{})
+			st.Tenant = "request=" + request
+			return a.insert(t.Context(), st)
+		}
+		require.NoError(t, create("a"))
+		dbtest.Exec(t, a.db, insertIDs(run(2, 50)...))
+		require.Error(t, create("b"))
+		require.NoError(t, create("c"))
+	})
+}
+
 func TestRowsThatRowLevelSecurityHides(t *testing.T) {
 	t.Parallel()
 	d := dbtest.Postgres.Create(t)
 	role := d.Schema + "_tenant"
-	a := newApp[thing](t, d, Config{}, createThings, "INSERT INTO things (id) SELECT generate_series(1, 5000)",
+	a := newApp[thing](t, d, Config{}, createThings, "INSERT INTO things (id) SELECT generate_series(1, 5000) UNION ALL SELECT generate_series(100001, 105000)",
 		"ALTER TABLE things ENABLE ROW LEVEL SECURITY", "CREATE POLICY own ON things USING (name IS NOT NULL) WITH CHECK (true)",
 		"CREATE ROLE "+role, "GRANT USAGE ON SCHEMA "+d.Schema+" TO "+role, "GRANT ALL ON things TO "+role)
 	defer dbtest.Exec(t, a.db, "DROP OWNED BY "+role, "DROP ROLE "+role)
-	create := func() error {
+	asTenant := func(work func(*Statement)) {
 		tx, err := a.db.Begin()
 		require.NoError(t, err)
 		defer func() { _ = tx.Rollback() }()
 		_, err = tx.Exec("SET LOCAL ROLE " + role)
 		require.NoError(t, err)
-		return a.insert(t.Context(), a.statement(tx, &thing{}))
+		work(a.statement(tx, &thing{}))
 	}
-	require.Error(t, create())
-	require.NoError(t, create())
-	assert.Equal(t, 1, a.logs.count("row-level security"))
+
+	// Four creates draw their ids before any of them fails. That is reason for one jump, not four.
+	var inserts []func()
+	for range 4 {
+		asTenant(func(st *Statement) {
+			key, drawn := a.model.Drawers[0], make([]Value, 1)
+			require.NoError(t, key.Fill(t.Context(), st, drawn))
+			inserts = append(inserts, func() {
+				_, err := a.db.Exec(insertIDs(drawn[0].Number))
+				require.Error(t, err)
+				key.Failed(st, drawn, err)
+			})
+		})
+	}
+	for _, insert := range inserts {
+		insert()
+	}
+	asTenant(func(st *Statement) {
+		require.Error(t, a.insert(t.Context(), st), "the first jump ends among more rows")
+	})
+	asTenant(func(st *Statement) { require.NoError(t, a.insert(t.Context(), st)) })
+	assert.InDelta(t, 1_100_000, a.counter(t), 5000)
+	assert.Equal(t, 5, a.logs.count("row-level security"))
 }
 
 func TestTenantsWhoseSchemaIsSetOutOfSight(t *testing.T) {

@@ -30,6 +30,8 @@ type Drawer struct {
 	last atomic.Int64
 	// importing is the SQLite transaction that last raised the counter.
 	importing atomic.Pointer[txImport]
+	// lastJump is the latest guess at rows that no query could see.
+	lastJump atomic.Pointer[blindJump]
 
 	warnedOfLimit, warnedOfStray, warnedOfRefusal atomic.Bool
 }

@@ -44,9 +44,18 @@ func isDuplicate(err error) bool {
 
 var (
 	mysqlIndex    = regexp.MustCompile(`(?s)Error 1062.* for key '(?:[^']*\.)?([^'.]+)'`)
+	mysqlEntry    = regexp.MustCompile(`(?s)Duplicate entry '(.*)' for key`)
 	postgresIndex = regexp.MustCompile(`unique constraint "([^"]+)"`)
 	sqliteColumns = regexp.MustCompile(`UNIQUE constraint failed: (\S+\.[^\s,]+(?:, \S+\.[^\s,]+)*)`)
 )
+
+// duplicateEntry returns the value that err quotes as the duplicate, if it does.
+func duplicateEntry(err error) (entry string, quoted bool) {
+	if match := mysqlEntry.FindStringSubmatch(err.Error()); match != nil {
+		return match[1], true
+	}
+	return "", false
+}
 
 // violatedColumns returns the lower-case columns of the index that a duplicate was met on, or nil if err does not tell.
 func violatedColumns(err error, indexes []uniqueIndex) []string {

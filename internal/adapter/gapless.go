@@ -131,22 +131,27 @@ func (d *Drawer) highestInTx(ctx context.Context, st *Statement, t *table, s sco
 // doubtful number proves nothing, since the number was given back and drawn again. But
 // raising the counter to the table's highest number is harmless, so it is simply done.
 func (d *Drawer) resolveGapless(ctx context.Context, st *Statement, t *table, s scope) error {
-	r := d.model.tables.route(st)
-	for _, doubt := range r.doubtsOf(d) {
-		if !slices.ContainsFunc(doubt.groups, func(g group) bool { return g.counter == s.counter }) {
+	for _, doubt := range t.doubts.of(d) {
+		place := slices.IndexFunc(doubt.groups, func(g group) bool { return g.counter == s.counter })
+		if place < 0 {
 			continue
 		}
 		possible, certain, err := d.judge(ctx, st, t, doubt)
 		if err != nil {
 			return err
 		}
-		if !r.dropDoubt(doubt) || !possible || !d.adopts() {
+		if !possible || !d.adopts() {
+			t.doubts.replace(doubt, nil)
+			continue
+		}
+		// The duplicate may have been in any of the batch's scopes, so the others stay in doubt.
+		if !t.doubts.replace(doubt, doubt.without(place)) {
 			continue
 		}
 		highest, err := d.highestInTx(ctx, st, t, s)
 		switch inTx := leafdao.WithTx(ctx, st.Conn); {
 		case err != nil:
-		case certain:
+		case certain && highest >= doubt.groups[place].members[0].value.Number:
 			d.warnOfCollision(t, highest)
 			err = d.series.Collided(inTx, s.Row, highest)
 		default:

@@ -48,3 +48,17 @@ func TestImportedAndUnseenGaplessNumbers(t *testing.T) {
 		assert.EqualValues(t, 1, a.Generator.Stats().Collisions)
 	})
 }
+
+func TestUnseenGaplessNumbersInABatchOfScopes(t *testing.T) {
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		a := newApp[invoice](t, d, Config{}, createInvoices)
+		require.NoError(t, a.tryInTx(t.Context(), t, &invoice{1, 3, 0}, &invoice{2, 7, 0}, &invoice{3, 9, 0}))
+		dbtest.Exec(t, a.db, "INSERT INTO things VALUES (4, 7, 2)")
+
+		rows := []*invoice{{5, 3, 0}, {6, 7, 0}, {7, 9, 0}}
+		require.Error(t, a.tryInTx(t.Context(), t, rows...))
+		require.NoError(t, a.tryInTx(t.Context(), t, rows...))
+		assert.Equal(t, []*invoice{{5, 3, 2}, {6, 7, 3}, {7, 9, 2}}, rows)
+		assert.EqualValues(t, 1, a.Generator.Stats().Collisions)
+	})
+}

@@ -25,6 +25,8 @@ type table struct {
 	columns map[string]columnType
 	// faults has for each drawer nil, or why its column cannot be used.
 	faults []error
+	// doubts is the same for every session that reaches the table, since the next create may be anyone's.
+	doubts *doubtList
 
 	*tableState
 }
@@ -37,9 +39,7 @@ type tableState struct {
 	adopted []atomic.Bool
 	// adoptedIn has for each drawer the last SQLite transaction to read the table. What it saw may be rolled back.
 	adoptedIn []atomic.Pointer[leafdao.Tx]
-	// blindJumps counts the collisions in a row with rows that no query could see.
-	blindJumps atomic.Int64
-	indexes    atomic.Pointer[[]uniqueIndex]
+	indexes   atomic.Pointer[[]uniqueIndex]
 
 	mu sync.Mutex
 	// surveys are those under way in the background.
@@ -53,8 +53,6 @@ type route struct {
 	// varies is set once the name has led to a second table, as it does when something
 	// that we cannot see sets each tenant's search_path. Every create then looks it up.
 	varies atomic.Bool
-	// doubts are the failed INSERTs that may have met a row with a drawn value.
-	doubts atomic.Pointer[[]*doubt]
 }
 
 type routeKey struct{ table, tenant string }
@@ -71,6 +69,7 @@ type tables struct {
 	mu     sync.Mutex
 	routes map[routeKey]*route
 	states map[routeKey]*tableState
+	doubts map[routeKey]*doubtList
 }
 
 func (ts *tables) route(st *Statement) *route {
@@ -110,10 +109,14 @@ func (m *Model) readTable(ctx context.Context, st *Statement) (*table, error) {
 		return nil, err
 	}
 	key := routeKey{table: t.server + " " + t.name}
-	if t.server == "" || t.rowSecurity {
-		key.tenant = st.Tenant
+	if t.server == "" {
+		key.tenant = st.Tenant // nothing else tells one tenant's table from another's
 	}
 	m.tables.mu.Lock()
+	t.doubts = entry(&m.tables.doubts, key, func() *doubtList { return new(doubtList) })
+	if t.rowSecurity {
+		key.tenant = st.Tenant // each sees other rows
+	}
 	t.tableState = entry(&m.tables.states, key, func() *tableState {
 		return &tableState{adopted: make([]atomic.Bool, len(m.Drawers)), adoptedIn: make([]atomic.Pointer[leafdao.Tx], len(m.Drawers))}
 	})
@@ -157,9 +160,16 @@ func (d *Drawer) prepareTable(ctx context.Context, st *Statement, drawing bool) 
 		return nil, 0, d.named(core.ErrClosed)
 	}
 	r := m.tables.route(st)
-	doubts := r.doubtsOf(d)
-	if t, err = m.tableOf(ctx, st, r, drawing && len(doubts) > 0 && !d.IsGapless()); err != nil || !drawing {
+	if t, err = m.tableOf(ctx, st, r, false); err != nil || !drawing {
 		return t, 0, d.named(err)
+	}
+	open := t.doubts
+	doubts := open.of(d)
+	if len(doubts) > 0 && !d.IsGapless() {
+		// The failure may be the first sign that the name leads to another table now.
+		if t, err = m.tableOf(ctx, st, r, true); err != nil {
+			return nil, 0, d.named(err)
+		}
 	}
 	if t.missing && d.adoptsAtStart() {
 		if st.Tentative {
@@ -184,7 +194,7 @@ func (d *Drawer) prepareTable(ctx context.Context, st *Statement, drawing bool) 
 		return nil, 0, err
 	}
 	for _, doubt := range doubts {
-		highest, err := d.resolve(ctx, st, t, r, doubt)
+		highest, err := d.resolve(ctx, st, t, open, doubt)
 		if err != nil {
 			return nil, 0, err
 		}
