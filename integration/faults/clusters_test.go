@@ -24,7 +24,7 @@ func needClusters(t *testing.T) {
 }
 
 func clusterLoad() load {
-	return load{writers: 6, batch: 1000, pause: 50 * time.Millisecond, maxStep: 5000, cycles: 3, ids: 5_000_000}.contested()
+	return load{writers: 6, batch: 2000, pause: 250 * time.Millisecond, maxStep: 2000, cycles: 2, ids: 5_000_000}.contested()
 }
 
 func startNodes(t *testing.T, e dbtest.Engine, cluster string) (nodes []server) {

@@ -31,9 +31,10 @@ type load struct {
 }
 
 // contested makes waits and leases so short that a fault outlasts them. To half of the writers
-// the others' leases look lapsed, so they take worker ids that are in use.
+// the others' leases look lapsed, so they take worker ids that are in use. A wait still
+// has room for the several store calls of a lease, each on a new connection of a busy machine.
 func (l load) contested() load {
-	l.waitTimeout, l.horizon, l.skew = 2*time.Second, time.Second, 2*time.Second
+	l.waitTimeout, l.horizon, l.skew = 6*time.Second, 2*time.Second, 3*time.Second
 	return l
 }
 

@@ -32,7 +32,7 @@ func TestLongRun(t *testing.T) {
 	for _, e := range dbtest.Servers() {
 		t.Run(e.Name, func(t *testing.T) {
 			p := newPair(t, e)
-			l := load{writers: 8, batch: 20_000, pause: 250 * time.Millisecond, maxStep: 40_000, cycles: 3, ids: 340_000_000}
+			l := load{writers: 8, batch: 40_000, pause: 500 * time.Millisecond, maxStep: 80_000, cycles: 3, ids: 340_000_000}
 			f := newFleet(t, l.contested(), p.primary.Database, p.primary)
 			f.run(f.everyFault(f.crashOf(&p.primary), f.pileUp(&p.primary), f.lossyFailover(p))...)
 			f.audit()
