@@ -40,25 +40,37 @@ type sequel struct {
 	expiry  *time.Timer
 }
 
-// sliceOf returns the rows of a statement that may be one of the batches of CreateInBatches.
-func (c *create) sliceOf() (rows reflect.Value, ok bool) {
-	rows = reflect.Indirect(reflect.ValueOf(c.db.Statement.Dest))
-	return rows, rows.Kind() == reflect.Slice && !savesAssociation(c.db.Statement)
+// joinEarlierBatches checks an upsert against the batches that it continues, and keeps its own rows for the next.
+func (c *create) joinEarlierBatches() error {
+	rows := reflect.Indirect(reflect.ValueOf(c.db.Statement.Dest))
+	if rows.Kind() != reflect.Slice || savesAssociation(c.db.Statement) {
+		return nil
+	}
+	earlier := c.model.sequels.take(rows.Pointer())
+	if err := c.checkEarlier(earlier); err != nil || rows.Cap() == rows.Len() {
+		return err
+	}
+	if earlier = c.addDrawnRows(earlier); len(earlier) > 0 {
+		c.model.sequels.await(rows.Slice(rows.Len(), rows.Cap()).Pointer(), earlier)
+	}
+	return nil
 }
 
-// takeEarlier returns the rows of the batches that c continues, or nil.
-func (c *create) takeEarlier() earlierRows {
-	rows, ok := c.sliceOf()
-	if !ok {
+func (s *sequels) await(address uintptr, earlier earlierRows) {
+	next := &sequel{earlier: earlier}
+	next.expiry = time.AfterFunc(sequelPatience, func() { s.waiting.CompareAndDelete(address, next) })
+	s.waiting.Store(address, next)
+}
+
+// take returns the rows of the batches that end at address, or nil.
+func (s *sequels) take(address uintptr) earlierRows {
+	found, _ := s.waiting.LoadAndDelete(address)
+	next, _ := found.(*sequel)
+	if next == nil {
 		return nil
 	}
-	found, _ := c.model.sequels.waiting.LoadAndDelete(rows.Pointer())
-	s, _ := found.(*sequel)
-	if s == nil {
-		return nil
-	}
-	s.expiry.Stop()
-	return s.earlier
+	next.expiry.Stop()
+	return next.earlier
 }
 
 // checkEarlier fails if a row comes with a value that was drawn for another row of an earlier batch.
@@ -80,27 +92,21 @@ func (c *create) checkEarlier(earlier earlierRows) error {
 	return nil
 }
 
-// awaitSequel keeps the rows that have drawn values, if their slice goes on after this batch.
-func (c *create) awaitSequel(earlier earlierRows) {
-	rows, ok := c.sliceOf()
-	if !ok || rows.Cap() == rows.Len() {
-		return
-	}
+func (c *create) addDrawnRows(earlier earlierRows) earlierRows {
 	if earlier == nil {
 		earlier = earlierRows{}
 	}
+	sent := c.batch
+	if sent.maps == nil {
+		sent.structs = sent.structs.Slice(0, sent.size) // RETURNING may shorten the caller's slice
+	}
 	for i, col := range c.model.columns {
 		repeats := col.Tag.Per != "" || col.Tag.Reset != "" // in another scope, by design
-		for row := 0; !repeats && row < c.batch.size; row++ {
+		for row := 0; !repeats && row < sent.size; row++ {
 			if c.generated(i, row) {
-				earlier[drawnValue{i, c.drawn[i][row].String()}] = batchRow{&c.batch, row}
+				earlier[drawnValue{i, c.drawn[i][row].String()}] = batchRow{&sent, row}
 			}
 		}
 	}
-	if len(earlier) == 0 {
-		return
-	}
-	waiting, next, s := &c.model.sequels.waiting, rows.Slice(rows.Len(), rows.Cap()).Pointer(), &sequel{earlier: earlier}
-	s.expiry = time.AfterFunc(sequelPatience, func() { waiting.CompareAndDelete(next, s) })
-	waiting.Store(next, s)
+	return earlier
 }

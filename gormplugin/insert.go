@@ -38,19 +38,9 @@ func (c *create) insert(gormInsert func(*gorm.DB)) (stored bool) {
 	if c.db.AddError(c.fillRest(s.selection)) != nil {
 		return false
 	}
-	if !s.isUpsert() {
-		return c.sendAll(s)
-	}
-	earlier := c.takeEarlier()
-	if c.db.AddError(c.checkEarlier(earlier)) != nil || !c.sendAll(s) {
+	if s.isUpsert() && c.db.AddError(c.joinEarlierBatches()) != nil {
 		return false
 	}
-	c.awaitSequel(earlier)
-	return true
-}
-
-// sendAll sends the rows in the way that their fields and their conflict clause call for.
-func (c *create) sendAll(s sender) (stored bool) {
 	switch {
 	case c.hasGapless(s.selection):
 		return inTransaction(c.db, func() bool { return c.sendGapless(s) })
