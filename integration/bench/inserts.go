@@ -18,18 +18,18 @@ import (
 // children is how many items an order has.
 const children = 3
 
-// An order has one column besides its key, which is the worst case for a key that is sent. An invoice has seven.
+// An order has one column besides its key, which is the worst case for a key that is sent. A sale has seven.
 type (
 	details struct {
 		Customer, Currency, Status string `gorm:"size:32"`
 		Cents, Tax                 int64
 		CreatedAt, UpdatedAt       time.Time
 	}
-	invoice struct {
+	sale struct {
 		ID      int64   `idgen:"segment"`
 		Details details `gorm:"embedded"`
 	}
-	plainInvoice struct {
+	plainSale struct {
 		ID      int64
 		Details details `gorm:"embedded"`
 	}
@@ -53,7 +53,7 @@ func inserts(b *bench) {
 			d := b.database(e)
 			gorms[i], ents[i] = b.gorm(d, cfg), b.bareEnt(d)
 			check(ents[i].Schema.Create(context.Background()))
-			check(gorms[i].AutoMigrate(&invoice{}, &plainInvoice{}))
+			check(gorms[i].AutoMigrate(&sale{}, &plainSale{}))
 			if cfg != nil {
 				ents[i] = b.hooked(must(enthook.Wrap(entsql.OpenDB(string(d.Dialect), b.pool(d)), enthook.Config{})))
 			}
@@ -91,9 +91,9 @@ func gormInserts(ours, plain, counted *gorm.DB, count func() int64) []insert {
 		{"GORM CreateInBatches, 5 × 100", 400, createMany(ours, single), createMany(plain, plainSingle), createMany(counted, countedSingle)},
 		{"the same, 3 children each", 100, createMany(ours, family), createMany(plain, plainFamily), createMany(counted, countedFamily)},
 		{"the same, 8 columns, no children", 300,
-			createMany(ours, func() invoice { return invoice{Details: sold} }),
-			createMany(plain, func() plainInvoice { return plainInvoice{Details: sold} }),
-			createMany(counted, func() invoice { return invoice{count(), sold} })},
+			createMany(ours, func() sale { return sale{Details: sold} }),
+			createMany(plain, func() plainSale { return plainSale{Details: sold} }),
+			createMany(counted, func() sale { return sale{count(), sold} })},
 	}
 }
 
