@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/idgen/idgen/core"
@@ -32,11 +33,14 @@ func (s *Store) readCounter(ctx context.Context, q session, req core.SegmentRequ
 		return counterRow{}, s.notUnique(int64(len(rows)))
 	case len(rows) == 1:
 		return counterRow{Counter: rows[0], exists: true}, nil
-	case s.cfg.SkipCreate:
+	case s.cfg.SkipCreate && !isScope(req.Biz):
 		return counterRow{}, refusal("the biz has no row, and SkipCreate is set")
 	}
 	return counterRow{Counter: Counter{Biz: req.Biz, Step: req.NewRowStep()}}, nil
 }
+
+// isScope tells the counter of one tenant or period, whose row nobody can insert in advance. Only such a name has a comma.
+func isScope(counter string) bool { return strings.Contains(counter, ",") }
 
 func (s *Store) selectCounters(q session) string {
 	return "SELECT " + s.format.key + ", max_id, step FROM " + q.table

@@ -30,8 +30,8 @@ type Config struct {
 	// SegmentTable and WorkerTable rename the tables; see [schema.QuoteTable]. A name
 	// without a schema means the table that a new connection of the pool would find.
 	SegmentTable, WorkerTable string
-	// SkipCreate makes a missing table or counter row an error. Rows of the
-	// worker table are always created as needed.
+	// SkipCreate makes a missing table, or a missing row of a plain segment counter, an error.
+	// Other rows, such as leases and the counters of scopes, are always created as needed.
 	SkipCreate bool
 	// StrictPool forbids going over the pool's limit. A reservation that finds the
 	// pool full for 50 ms then fails with [core.ErrPoolFull].

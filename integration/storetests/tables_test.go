@@ -125,6 +125,10 @@ func TestSkipCreate(t *testing.T) {
 		assert.ErrorIs(t, err, core.ErrRefused)
 		dbtest.Exec(t, db, "INSERT INTO id_segment (business_type, max_id) VALUES ('order', 41)")
 		assert.EqualValues(t, 42, must(t)(gen.Segment("order").Next(t.Context())))
+
+		daily, err := gen.Series(core.Tag{Strategy: core.StrategySegment, Biz: "daily", Reset: core.PeriodDay})
+		require.NoError(t, err)
+		assert.EqualValues(t, 1, must(t)(daily.Next(t.Context(), core.Row{})), "nobody can insert each day's row in advance")
 	})
 }
 
