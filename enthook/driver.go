@@ -39,7 +39,7 @@ type Config struct {
 // concurrent use. Statements on entities with no idgen tag pass through unchanged.
 type Driver struct {
 	inner  dialect.Driver
-	route  route
+	route  *route
 	source *adapter.Source
 	// pool is inner's, or nil if that has none or hides it.
 	pool            *sql.DB
@@ -77,7 +77,7 @@ func Wrap(drv dialect.Driver, cfg Config) (*Driver, error) {
 		inner: drv, source: source, pool: pool, bound: conn != nil && !pooled,
 		mysql: drv.Dialect() == dialect.MySQL, postgres: drv.Dialect() == dialect.Postgres,
 	}
-	d.route = route{driver: d, session: session{drv}, begin: d.reading(drv)}
+	d.route = &route{driver: d, session: session{drv}, begin: d.reading(drv)}
 	return d, nil
 }
 
