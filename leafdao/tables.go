@@ -103,7 +103,7 @@ func (s *Store) sessionIn(ctx context.Context, tx Tx, t *table) (session, error)
 }
 
 // createTable returns the work of making t, which a statement has found missing.
-func (s *Store) createTable(t *table) work {
+func (s *Store) createTable(t *table, wasUsed bool) work {
 	return func(ctx context.Context, q session) error {
 		// IF NOT EXISTS would hide that another table has the index's name, and on
 		// SQLite it would leave the caller's transaction holding a read lock.
@@ -123,7 +123,7 @@ func (s *Store) createTable(t *table) work {
 		if err == nil && q.call != nil {
 			err = q.do(ctx, s.dialect.commitIfOpen)
 		}
-		if (err == nil || s.is(err, duplicate)) && t.used.Swap(false) {
+		if (err == nil || s.is(err, duplicate)) && wasUsed && t.used.Swap(false) {
 			s.tablesRecreated.Add(1)
 			s.log(slog.LevelWarn, "idgen: a table that was in use is gone, and is made again; ids that it recorded may be issued twice", "table", q.table)
 		}

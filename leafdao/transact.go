@@ -70,6 +70,8 @@ func (s *Store) withRepair(ctx context.Context, q session, t *table, w work, run
 		return err
 	}
 	for range maxRepairs {
+		// A rival may create and use the table after w has missed it, which is no loss.
+		wasUsed := t.used.Load()
 		err = run(ctx, q, w)
 		if q.call != nil && !q.retry && s.is(err, missingTable) {
 			q.retry = true // a replica may have answered, or the missing table may be the guard's
@@ -86,7 +88,7 @@ func (s *Store) withRepair(ctx context.Context, q session, t *table, w work, run
 			s.server.Store(nil) // it may be created in another schema of the search path
 			return fmt.Errorf("%w; SkipCreate is set, so create it with the DDL in package schema", err)
 		default:
-			repair = s.createTable(t)
+			repair = s.createTable(t, wasUsed)
 		}
 		q.retry = true
 		if repairErr := run(ctx, q, repair); s.is(repairErr, duplicate) {
