@@ -78,24 +78,22 @@ func (s *Series) StartAbove(highest func(ctx context.Context, row Row) (int64, e
 	return &series
 }
 
-// GiveBack undoes the latest draw from row's gapless counter. Call it in the
-// same transaction, if the INSERT failed and the transaction may still commit.
-// It is safe after a failure that ended the transaction. If it fails, roll back.
+// GiveBack undoes the latest draw, the numbers first through last, from row's gapless
+// counter. Call it in the same transaction, if the INSERT failed and the transaction may
+// still commit. It is safe after a failure that ended the transaction. If it fails, roll back.
 // For a series that is not gapless it does nothing.
-func (s *Series) GiveBack(ctx context.Context, row Row, numbers ...int64) error {
+func (s *Series) GiveBack(ctx context.Context, row Row, first, last int64) error {
 	d, ok := s.drawer.(*gaplessDrawer)
-	if !ok || len(numbers) == 0 {
+	if !ok {
 		return nil
 	}
 	if err := s.complete(&row); err != nil {
 		return err
 	}
-	for i, n := range numbers {
-		if n < 1 || n != numbers[0]+int64(i) {
-			return fmt.Errorf("%w: only drawn numbers, consecutive and rising, can be given back", ErrInvalidID)
-		}
+	if first < 1 || last < first {
+		return fmt.Errorf("%w: %d to %d are not numbers that were drawn", ErrInvalidID, first, last)
 	}
-	return d.giveBack(ctx, s.Counter(row), numbers[0], numbers[len(numbers)-1])
+	return d.giveBack(ctx, s.Counter(row), first, last)
 }
 
 func (d *gaplessDrawer) giveBack(ctx context.Context, counter string, first, last int64) error {

@@ -200,9 +200,9 @@ func TestGaplessInMemory(t *testing.T) {
 	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
 	s := seriesOn(t, gen, "gapless,biz=a").StartAbove(func(context.Context, core.Row) (int64, error) { return 40, nil })
 	assert.Equal(t, []int64{41, 42}, drawFrom(t, s, core.Row{}, 2))
-	require.NoError(t, s.GiveBack(t.Context(), core.Row{}, 42))
+	require.NoError(t, s.GiveBack(t.Context(), core.Row{}, 42, 42))
 	assert.Equal(t, []int64{42, 43}, drawFrom(t, s, core.Row{}, 2))
-	require.NoError(t, s.GiveBack(t.Context(), core.Row{}, 41))
+	require.NoError(t, s.GiveBack(t.Context(), core.Row{}, 41, 41))
 	assert.Equal(t, []int64{44}, drawFrom(t, s, core.Row{}, 1), "only the latest numbers go back")
 
 	require.NoError(t, gen.Close())

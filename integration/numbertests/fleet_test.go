@@ -84,7 +84,7 @@ func (w invoicer) drawAndGiveBack(ctx context.Context, tenant string) error {
 	if err != nil {
 		return err
 	}
-	return w.numbers.GiveBack(ctx, scope(tenant), n)
+	return w.numbers.GiveBack(ctx, scope(tenant), n, n)
 }
 
 func numbersOf(t *testing.T, db *sql.DB, tenant string) []int64 {

@@ -74,7 +74,7 @@ func TestGaplessInATransactionThatHasAlreadyRead(t *testing.T) {
 					ctx, tx := p.beginAt(t, level)
 					run(t, tx, "SELECT COUNT(*) FROM invoices")
 					assert.EqualValues(t, 1, next(ctx, t, s, scope(tenant)))
-					require.NoError(t, s.GiveBack(ctx, scope(tenant), 1))
+					require.NoError(t, s.GiveBack(ctx, scope(tenant), 1, 1))
 					assert.EqualValues(t, 1, next(ctx, t, s, scope(tenant)))
 					require.NoError(t, tx.Commit())
 				}

@@ -27,13 +27,13 @@ func TestAFailedInsertLeavesNoGap(t *testing.T) {
 		_, err := tx.Exec("INSERT INTO invoices VALUES (NULL, 2)")
 		require.Error(t, err)
 		if d.Dialect == schema.Postgres {
-			require.NoError(t, s.GiveBack(ctx, scope("a"), numbers...), "in a failed transaction")
+			require.NoError(t, s.GiveBack(ctx, scope("a"), numbers[0], numbers[len(numbers)-1]), "in a failed transaction")
 			run(t, tx, "ROLLBACK TO SAVEPOINT s")
 		}
-		assert.ErrorContains(t, s.GiveBack(ctx, scope("a"), 1), "roll it back", "1 is not the latest")
-		assert.ErrorIs(t, s.GiveBack(ctx, scope("a"), 1, 3), core.ErrInvalidID)
-		require.NoError(t, s.GiveBack(ctx, scope("a"), numbers...))
-		require.NoError(t, s.GiveBack(ctx, scope("a"), numbers...), "again")
+		assert.ErrorContains(t, s.GiveBack(ctx, scope("a"), 1, 1), "roll it back", "1 is not the latest")
+		assert.ErrorIs(t, s.GiveBack(ctx, scope("a"), 3, 1), core.ErrInvalidID)
+		require.NoError(t, s.GiveBack(ctx, scope("a"), numbers[0], numbers[len(numbers)-1]))
+		require.NoError(t, s.GiveBack(ctx, scope("a"), numbers[0], numbers[len(numbers)-1]), "again")
 		require.NoError(t, tx.Commit())
 		assert.Equal(t, "2", p.commitText(t, s, scope("a")))
 	})
@@ -50,7 +50,7 @@ func TestGiveBackSparesARivalsNumber(t *testing.T) {
 		run(t, tx, "ROLLBACK")
 
 		assert.Equal(t, "1", rival.commitText(t, rivals, scope("a")))
-		require.NoError(t, s.GiveBack(ctx, scope("a"), 1))
+		require.NoError(t, s.GiveBack(ctx, scope("a"), 1, 1))
 		assert.Equal(t, "2", rival.commitText(t, rivals, scope("a")))
 	})
 }

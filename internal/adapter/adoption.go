@@ -62,9 +62,20 @@ func (d *Drawer) isFirstNumber(n int64) bool {
 	return n < max(d.Tag.Start, 1)+2*shards-1 && d.adopts() && !d.adoptsAtStart()
 }
 
-// adoptNewCounter returns the highest number of the scope's rows, and moves the counter past it.
-// A column with no unique index is left alone: reading it could scan the table for each new scope.
-func (d *Drawer) adoptNewCounter(ctx context.Context, st *Statement, t *table, s scope) (int64, error) {
+// adoptNewCounter moves the counter past the scope's rows in every table that shares it, and returns their highest number.
+func (d *Drawer) adoptNewCounter(ctx context.Context, st *Statement, t *table, s scope) (highest int64, err error) {
+	for _, sharer := range d.sharers(t) {
+		n, err := sharer.drawer.adoptIfUnique(ctx, sharer.statement(st), sharer.table, s)
+		if err != nil {
+			return 0, err
+		}
+		highest = max(highest, n)
+	}
+	return highest, nil
+}
+
+// adoptIfUnique leaves a column with no unique index alone: reading it could scan the table for each new scope.
+func (d *Drawer) adoptIfUnique(ctx context.Context, st *Statement, t *table, s scope) (int64, error) {
 	if t.missing || d.model.source.dialect.indexes == nil {
 		return 0, nil
 	}

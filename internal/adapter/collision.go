@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/leafdao"
@@ -15,12 +14,8 @@ import (
 // that number fails. Nothing can be looked up then, since on PostgreSQL the transaction
 // is aborted. So the failure is kept as a doubt, and the next create resolves it first.
 
-const (
-	// probeSize is the most values in one query.
-	probeSize = 500
-	// firstBlindJump is how far a counter moves past rows that no query can see.
-	firstBlindJump = 100_000
-)
+// firstBlindJump is how far a counter moves past rows that no query can see.
+const firstBlindJump = 100_000
 
 // Failed is told of every INSERT that failed, before [Drawer.TakeBack]. An adapter
 // that has stopped an upsert from taking another row passes an error that wraps [ErrTaken].
@@ -116,12 +111,16 @@ func (d *Drawer) findTaken(ctx context.Context, conn leafdao.Tx, t *table, doubt
 	met := map[*group]findings{}
 	for i := range doubt.groups {
 		g := &doubt.groups[i]
-		taken, err := d.hasAny(ctx, conn, t, g)
+		values := make([]Value, len(g.members))
+		for i, m := range g.members {
+			values[i] = m.value
+		}
+		taken, err := d.takenAmong(ctx, conn, t, g.scope, values)
 		if err != nil {
 			return nil, err
 		}
 		switch {
-		case !taken:
+		case len(taken) == 0:
 		case d.isSnowflake() || d.Tag.Scramble != 0: // their neighbours say nothing of the next one
 			met[g] = findings{}
 		default:
@@ -131,24 +130,6 @@ func (d *Drawer) findTaken(ctx context.Context, conn leafdao.Tx, t *table, doubt
 		}
 	}
 	return met, nil
-}
-
-func (d *Drawer) hasAny(ctx context.Context, conn leafdao.Tx, t *table, g *group) (bool, error) {
-	for members := range slices.Chunk(g.members, probeSize) {
-		w := d.whereScope(g.scope)
-		values := make([]string, len(members))
-		for i, m := range members {
-			if values[i] = m.value.String(); d.IsText() {
-				values[i] = w.bind(m.value.Text)
-			}
-		}
-		w.add(d.Quoted + " IN (" + strings.Join(values, ", ") + ")")
-		var found int
-		if err := scanRow(ctx, conn, "SELECT 1 FROM "+t.name+w.String()+" LIMIT 1", w.args, &found); err != nil || found == 1 {
-			return true, err
-		}
-	}
-	return false, nil
 }
 
 // blindJump is a move of a counter past rows that no query can see, as under row-level security.
@@ -189,6 +170,9 @@ func (d *Drawer) passRows(ctx context.Context, t *table, row core.Row, found fin
 		target = min(target, held)
 	} else if target > 0 && d.leavesRoom(t, row, held) {
 		target = max(target, held)
+	}
+	if d.Tag.Scramble != 0 {
+		t.scattered.Store(true)
 	}
 	d.warnOfCollision(t, found.highest)
 	return d.series.Collided(ctx, row, target)

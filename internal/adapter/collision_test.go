@@ -159,3 +159,24 @@ func TestTenantsWhoseSchemaIsSetOutOfSight(t *testing.T) {
 	require.NoError(t, second())
 	require.NoError(t, third(), "from then on each create looks its table up")
 }
+
+func TestOneCreateFailsForScatteredRows(t *testing.T) {
+	type coded struct {
+		ID int64 `idgen:"segment,scramble=7"`
+	}
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		before, rows := newApp[coded](t, d, Config{}, createThings), make([]*coded, 700)
+		for i := range rows {
+			rows[i] = &coded{}
+		}
+		require.NoError(t, before.try(t, rows...))
+		require.NoError(t, before.Close())
+		dbtest.Exec(t, before.db, "UPDATE id_segment SET max_id = 0")
+
+		a := newApp[coded](t, d, Config{})
+		require.Error(t, a.try(t, &coded{}))
+		for range 5 {
+			a.create(t, coded{})
+		}
+	})
+}

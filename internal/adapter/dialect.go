@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
@@ -28,6 +29,9 @@ type dialect struct {
 	bytewise func(expression string) string
 	// numbered is set if placeholders are $1, $2, ….
 	numbered bool
+	// storesWallClock is set if a column with no zone takes a time as its own clock
+	// reads. Otherwise the driver converts it to the zone in which it is read back.
+	storesWallClock bool
 }
 
 func dialectOf(d schema.Dialect) dialect {
@@ -46,7 +50,7 @@ func dialectOf(d schema.Dialect) dialect {
 			hasWritten: "SELECT COUNT(*) > 0 FROM pg_locks WHERE pid = pg_backend_pid() AND relation = to_regclass($1) " +
 				"AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'SIReadLock')",
 			bytewise: func(expression string) string { return expression + ` COLLATE "C"` },
-			numbered: true,
+			numbered: true, storesWallClock: true,
 		}
 	case schema.SQLite:
 		return dialect{indexes: indexesSQLite, bytewise: func(expression string) string { return expression + " COLLATE BINARY" }}
@@ -60,6 +64,24 @@ func (d *dialect) placeholder(n int) string {
 		return "$" + strconv.Itoa(n)
 	}
 	return "?"
+}
+
+// timeAsGiven returns the time that an application gave for what a column has stored.
+// What the column has dropped, the zone or the time of day, is taken from like, a time that it gives now.
+func (d *dialect) timeAsGiven(column columnType, stored, like time.Time) time.Time {
+	year, month, day := stored.Date()
+	switch {
+	case column.declared == "date":
+		sent := like
+		if !d.storesWallClock {
+			sent = like.In(stored.Location())
+		}
+		days := time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Sub(time.Date(sent.Year(), sent.Month(), sent.Day(), 0, 0, 0, 0, time.UTC))
+		return like.AddDate(0, 0, int(days/(24*time.Hour)))
+	case strings.HasSuffix(column.declared, "without time zone"):
+		return time.Date(year, month, day, stored.Hour(), stored.Minute(), stored.Second(), stored.Nanosecond(), like.Location())
+	}
+	return stored
 }
 
 const serverMySQL = "CONCAT(@@hostname, ':', @@port)"

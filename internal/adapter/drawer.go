@@ -184,6 +184,14 @@ func (d *Drawer) noteRepeats(st *Statement, drawn []Value) {
 
 // draw fills numbers from the counter of s, leaving out those that are known to be taken.
 func (d *Drawer) draw(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
+	if d.Tag.Scramble != 0 && t.scattered.Load() {
+		return d.drawFree(ctx, st, t, s, numbers)
+	}
+	return d.drawUnchecked(ctx, st, t, s, numbers)
+}
+
+// drawUnchecked is draw without a look at the table, but for the adoption of a new counter.
+func (d *Drawer) drawUnchecked(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
 	for rest := numbers; len(rest) > 0; {
 		if err := d.series.Fill(d.model.source.on(ctx, st), s.Row, rest); err != nil {
 			return d.named(err)

@@ -21,9 +21,9 @@ type Gapless struct {
 
 // gaplessDraw is consecutive numbers of one counter.
 type gaplessDraw struct {
-	drawer  *Drawer
-	row     core.Row
-	numbers []int64
+	drawer      *Drawer
+	row         core.Row
+	first, last int64
 }
 
 // FillGapless numbers the gapless fields of all of st's rows, whatever they hold. So
@@ -98,16 +98,21 @@ func (g *Gapless) fillGroup(ctx context.Context, d *Drawer, t *table, rows *grou
 	imported := slices.DeleteFunc(rows.numbers(), func(n int64) bool { return n == 0 })
 	imported, strays := d.splitStrays(t, rows.Row, imported, 0)
 	d.setAside(t, strays)
-	if err := series.Skip(inTx, rows.Row, imported...); err != nil {
-		return d.named(err)
+	if len(imported) > 0 {
+		if err := g.raise(inTx, d, series, rows.Row, slices.Max(imported)); err != nil {
+			return d.named(err)
+		}
 	}
 
 	members := slices.DeleteFunc(rows.members, func(m member) bool { return m.number != 0 })
+	if len(members) == 0 {
+		return nil
+	}
 	numbers := make([]int64, len(members))
 	if err := series.Fill(inTx, rows.Row, numbers); err != nil {
 		return d.named(err)
 	}
-	g.draws = append(g.draws, gaplessDraw{d, rows.Row, numbers})
+	g.draws = append(g.draws, gaplessDraw{d, rows.Row, numbers[0], numbers[len(numbers)-1]})
 	for i, m := range members {
 		if err := d.write(g.st, t, g.drawn[d], m.index, d.encode(m.row, numbers[i])); err != nil {
 			return err
@@ -116,15 +121,42 @@ func (g *Gapless) fillGroup(ctx context.Context, d *Drawer, t *table, rows *grou
 	return nil
 }
 
-// highestInTx reads in the caller's transaction, whose own rows count too.
-func (d *Drawer) highestInTx(ctx context.Context, st *Statement, t *table, s scope) (int64, error) {
-	var found findings
-	err := d.model.onOwnConn(ctx, st, func(ctx context.Context, conn leafdao.Tx) (err error) {
-		found, err = d.readHighest(ctx, conn, t, s)
+// raise moves a counter up to an imported number. It first draws one, which tells
+// where the counter was, so that the move can be given back like any other draw.
+func (g *Gapless) raise(inTx context.Context, d *Drawer, series *core.Series, row core.Row, highest int64) error {
+	next, err := series.Next(inTx, row)
+	if err != nil {
 		return err
-	})
-	d.noteFindings(t, s.Row, found)
-	return found.highest, surveyError(t, err)
+	}
+	if highest < next {
+		return series.GiveBack(inTx, row, next, next)
+	}
+	g.draws = append(g.draws, gaplessDraw{d, row, next, next})
+	if err := series.Skip(inTx, row, highest); err != nil {
+		return err
+	}
+	g.draws[len(g.draws)-1].last = highest
+	return nil
+}
+
+// highestInTx returns the scope's highest number in all the tables that share its
+// counter. It reads in the caller's transaction, whose own rows count too.
+func (d *Drawer) highestInTx(ctx context.Context, st *Statement, t *table, s scope) (highest int64, err error) {
+	for _, sharer := range d.sharers(t) {
+		var found findings
+		err := d.model.onOwnConn(ctx, st, func(ctx context.Context, conn leafdao.Tx) (err error) {
+			found, err = sharer.drawer.readHighest(ctx, conn, sharer.table, s)
+			return err
+		})
+		if sharer.drawer != d && isMissingTable(err) {
+			d.model.source.sharers.note(sharer.drawer, nil) // it was dropped, or on SQLite is yet to be made
+		} else if err != nil {
+			return 0, surveyError(sharer.table, err)
+		}
+		sharer.drawer.noteFindings(sharer.table, s.Row, found)
+		highest = max(highest, found.highest)
+	}
+	return highest, nil
 }
 
 // resolveGapless is [Drawer.resolve] for one gapless counter. That a row has the
@@ -173,7 +205,7 @@ func (g *Gapless) Undo(ctx context.Context, insertErr error) error {
 	}
 	var errs []error
 	for _, draw := range slices.Backward(g.draws) {
-		errs = append(errs, draw.drawer.named(draw.drawer.series.GiveBack(leafdao.WithTx(ctx, g.st.Conn), draw.row, draw.numbers...)))
+		errs = append(errs, draw.drawer.named(draw.drawer.series.GiveBack(leafdao.WithTx(ctx, g.st.Conn), draw.row, draw.first, draw.last)))
 	}
 	for d, drawn := range g.drawn {
 		if insertErr != nil {

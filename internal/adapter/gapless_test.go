@@ -1,7 +1,9 @@
 package adapter
 
 import (
+	"reflect"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -61,4 +63,51 @@ func TestUnseenGaplessNumbersInABatchOfScopes(t *testing.T) {
 		assert.Equal(t, []*invoice{{5, 3, 2}, {6, 7, 3}, {7, 9, 2}}, rows)
 		assert.EqualValues(t, 1, a.Generator.Stats().Collisions)
 	})
+}
+
+func TestAFailedImportLeavesNoGap(t *testing.T) {
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		a, importing := newApp[invoice](t, d, Config{}, createInvoices), core.WithImport(t.Context())
+		require.NoError(t, a.tryInTx(importing, t, &invoice{1, 7, 2}))
+		require.NoError(t, a.tryInTx(importing, t, &invoice{2, 7, 1}))
+		require.Error(t, a.tryInTx(importing, t, &invoice{1, 7, 70}, &invoice{3, 7, 0}))
+		row := &invoice{3, 7, 0}
+		require.NoError(t, a.tryInTx(t.Context(), t, row))
+		assert.EqualValues(t, 3, row.Number)
+	})
+}
+
+func TestThePeriodOfATimeColumnWithNoZone(t *testing.T) {
+	type visit struct {
+		ID     int64
+		Day    time.Time
+		Number int64 `idgen:"gapless,reset=day,at=Day,zone=America/New_York"`
+	}
+	newYork, err := time.LoadLocation("America/New_York")
+	require.NoError(t, err)
+	for _, column := range []string{"DATE", "TIMESTAMP"} {
+		for _, zone := range []*time.Location{newYork, time.UTC} {
+			t.Run(column+" "+zone.String(), func(t *testing.T) {
+				each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
+					a := newApp[visit](t, d, Config{}, "CREATE TABLE things (id BIGINT PRIMARY KEY, day "+column+" NULL, number BIGINT)")
+					ninth := time.Date(2025, 1, 9, 0, 0, 0, 0, zone)
+					old := a.statement(a.db, &visit{1, ninth, 1}, &visit{2, ninth, 2})
+					_, err := a.db.Exec(a.insertText(old), insertValues(old, 3)...)
+					require.NoError(t, err)
+
+					rows := []*visit{{ID: 3, Day: ninth.AddDate(0, 0, -1)}, {ID: 4, Day: ninth}, {ID: 5, Day: ninth.AddDate(0, 0, 1)}}
+					require.NoError(t, a.tryInTx(t.Context(), t, rows...))
+					assert.Equal(t, []int64{1, 3, 1}, []int64{rows[0].Number, rows[1].Number, rows[2].Number})
+				})
+			})
+		}
+	}
+}
+
+func TestAnIntegerGivenAsTextIsTheSameScope(t *testing.T) {
+	t.Parallel()
+	drawer := newApp[invoice](t, dbtest.SQLite.Create(t), Config{}).model.Drawers[0]
+	row, err := drawer.readRow(func(int) reflect.Value { return reflect.ValueOf(" 03") }, time.Time{})
+	require.NoError(t, err)
+	assert.Equal(t, []core.Value{{Text: "3"}}, row.Per)
 }

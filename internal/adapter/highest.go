@@ -102,7 +102,7 @@ func (d *Drawer) eachFromTop(ctx context.Context, conn leafdao.Tx, t *table, s s
 		count := 0
 		err := eachRow(ctx, conn, fmt.Sprintf("%s LIMIT %d OFFSET %d", query, size, offset), w.args, func(rows *sql.Rows) error {
 			count++
-			n, err := d.scanNumber(rows, selected, s)
+			n, err := d.scanNumber(rows, selected, t, s)
 			if more && n > 0 {
 				more = visit(n)
 			}
@@ -129,7 +129,7 @@ func (d *Drawer) textTellsPeriod(row core.Row) bool {
 }
 
 // scanNumber returns the number of a stored row, or 0 if the row is not of scope s. selected starts with the drawer's column.
-func (d *Drawer) scanNumber(rows *sql.Rows, selected []int, s scope) (int64, error) {
+func (d *Drawer) scanNumber(rows *sql.Rows, selected []int, t *table, s scope) (int64, error) {
 	var text string
 	dest := []any{&text}
 	for _, column := range selected[1:] {
@@ -146,6 +146,9 @@ func (d *Drawer) scanNumber(rows *sql.Rows, selected []int, s scope) (int64, err
 	}, s.At)
 	if err != nil {
 		return 0, err
+	}
+	if slices.Contains(selected, d.inputs.at) {
+		row.At = d.model.source.dialect.timeAsGiven(t.column(&d.model.columns[d.inputs.at]), row.At, s.At)
 	}
 	n := d.decodeText(text, &row)
 	if d.isScoped() && d.series.Counter(row) != d.series.Counter(s.Row) {

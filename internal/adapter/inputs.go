@@ -98,6 +98,12 @@ func (d *Drawer) readRow(value func(column int) reflect.Value, now time.Time) (c
 		if err != nil {
 			return row, d.unreadable(i, err)
 		}
+		// A map may give an integer as text, and the column stores "03" as 3.
+		if Scalar(value(i)).Kind() == reflect.String && integerLimit(scalarType(d.model.columns[i].Type)) != 0 {
+			if n, err := strconv.ParseInt(strings.TrimSpace(scope.Text), 10, 64); err == nil {
+				scope.Text = strconv.FormatInt(n, 10)
+			}
+		}
 		row.Per = append(row.Per, scope)
 	}
 	if i := d.inputs.at; i != noColumn {

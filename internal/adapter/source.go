@@ -41,6 +41,7 @@ type Source struct {
 	// InMemory is set in users' unit tests, whose database may be a mock that expects no SQL of ours.
 	InMemory bool
 
+	sharers sharers
 	config  core.Config
 	dialect dialect
 	// pool is Config.DB.

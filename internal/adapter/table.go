@@ -40,6 +40,8 @@ type tableState struct {
 	// adoptedIn has for each drawer the last SQLite transaction to read the table. What it saw may be rolled back.
 	adoptedIn []atomic.Pointer[leafdao.Tx]
 	indexes   atomic.Pointer[[]uniqueIndex]
+	// scattered is set once a scrambled value has collided with a row.
+	scattered atomic.Bool
 
 	mu sync.Mutex
 	// surveys are those under way in the background.
@@ -124,6 +126,9 @@ func (m *Model) readTable(ctx context.Context, st *Statement) (*table, error) {
 
 	t.faults = make([]error, len(m.Drawers))
 	for i, d := range m.Drawers {
+		if d.adopts() && !t.missing {
+			m.source.sharers.note(d, t)
+		}
 		t.faults[i] = d.checkColumn(t)
 		if t.faults[i] == nil && d.Tag.Base == 62 {
 			if t.faults[i], err = d.checkCollation(ctx, st, t); err != nil {
