@@ -47,6 +47,9 @@ func (v Value) IsIn(field reflect.Value) bool {
 	if v.IsZero() {
 		return false
 	}
+	if field.Kind() == reflect.Int64 {
+		return field.Int() == v.Number
+	}
 	switch scalar := Scalar(field); {
 	case scalar.CanInt():
 		return scalar.Int() == v.Number
@@ -72,12 +75,14 @@ type codec struct {
 	scalar reflect.Type
 	// limit is the highest number that the field holds.
 	limit int64
+	text  bool
 }
 
 // newCodec checks that c's type can hold the numbers of its tag.
 func newCodec(c *Column, layout core.Layout) (codec, error) {
 	made := codec{scalar: scalarType(c.Type), limit: math.MaxInt64}
-	if made.IsText() {
+	made.text = made.scalar.Kind() == reflect.String
+	if made.text {
 		return made, nil
 	}
 	made.limit = integerLimit(made.scalar)
@@ -124,7 +129,7 @@ func powerOfTen(exponent int) int64 {
 }
 
 // IsText tells whether the field is a string.
-func (c *codec) IsText() bool { return c.scalar.Kind() == reflect.String }
+func (c *codec) IsText() bool { return c.text }
 
 // ScalarType is the field's integer or string type, with no pointer or sql.Null around it.
 func (c *codec) ScalarType() reflect.Type { return c.scalar }

@@ -68,8 +68,30 @@ func (d *Drawer) fits(t *table, v Value) bool {
 	return v.Number <= d.limit && t.column(d.Column).holds(v)
 }
 
+// limitIn returns the highest number that both the field and its column in t hold. A text may be limited by its length too.
+func (d *Drawer) limitIn(t *table) int64 {
+	column := t.column(d.Column)
+	limit := min(d.limit, cmp.Or(column.limit, math.MaxInt64))
+	if column.length != 0 && column.length <= 18 && !d.IsText() {
+		limit = min(limit, powerOfTen(column.length)-1)
+	}
+	return limit
+}
+
+// warningLevel is three quarters of the limit. Snowflakes and scrambled numbers are high from the start, so they have none.
+func (d *Drawer) warningLevel(t *table) int64 {
+	limit := d.limitIn(t)
+	if d.isSnowflake() || d.Tag.Scramble != 0 {
+		return limit
+	}
+	return limit - limit/4
+}
+
 // checkFit comes before the database's own check, which outside strict mode truncates.
 func (d *Drawer) checkFit(t *table, v Value) error {
+	if v.Number <= t.roomy[d.position] && v.Text == "" {
+		return nil
+	}
 	if v.Number > d.limit {
 		return fmt.Errorf("%s: %w: id %d of biz %q does not fit %s; widen the field and its column", d.Name, core.ErrExhausted, v.Number, d.biz, d.Type)
 	}
@@ -77,10 +99,9 @@ func (d *Drawer) checkFit(t *table, v Value) error {
 	if !column.holds(v) {
 		return cmp.Or(t.faults[d.position], d.tooNarrow(t, core.ErrExhausted, v))
 	}
-	limit := min(d.limit, cmp.Or(column.limit, math.MaxInt64))
-	if v.Number > limit-limit/4 && !d.isSnowflake() && d.Tag.Scramble == 0 && !d.warnedOfLimit.Swap(true) {
+	if v.Number > t.roomy[d.position] && !d.warnedOfLimit.Swap(true) {
 		d.model.source.log().Warn("idgen: a field has used three quarters of its ids; widen it and its column",
-			"field", d.Name, "type", d.Type.String(), "biz", d.biz, "id", v.Number, "limit", limit)
+			"field", d.Name, "type", d.Type.String(), "biz", d.biz, "id", v.Number, "limit", d.limitIn(t))
 	}
 	return nil
 }

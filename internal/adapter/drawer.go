@@ -23,6 +23,7 @@ type Drawer struct {
 	position int
 	inputs   inputs
 	biz      string
+	readsRow bool
 
 	// avoided are taken numbers that the counter cannot simply be moved past.
 	avoided numberSet
@@ -37,7 +38,7 @@ type Drawer struct {
 }
 
 // ReadsRow tells whether the field must be filled after the model's hooks and its parents' inserts.
-func (d *Drawer) ReadsRow() bool { return readsRow(d.Tag) }
+func (d *Drawer) ReadsRow() bool { return d.readsRow }
 
 // Inputs returns the columns that the tag's per, at and shard name.
 func (d *Drawer) Inputs() []int { return d.inputs.all() }

@@ -113,7 +113,7 @@ func newDrawers(columns []Column, layout core.Layout) ([]*Drawer, error) {
 }
 
 func newDrawer(columns []Column, index int, layout core.Layout) (d *Drawer, err error) {
-	d = &Drawer{Column: &columns[index], Index: index}
+	d = &Drawer{Column: &columns[index], Index: index, readsRow: readsRow(columns[index].Tag)}
 	if d.codec, err = newCodec(d.Column, layout); err != nil {
 		return nil, err
 	}

@@ -25,6 +25,8 @@ type table struct {
 	columns map[string]columnType
 	// faults has for each drawer nil, or why its column cannot be used.
 	faults []error
+	// roomy has for each drawer the highest integer that fits with no need of a warning.
+	roomy []int64
 	// doubts is the same for every session that reaches the table, since the next create may be anyone's.
 	doubts *doubtList
 
@@ -124,8 +126,9 @@ func (m *Model) readTable(ctx context.Context, st *Statement) (*table, error) {
 	})
 	m.tables.mu.Unlock()
 
-	t.faults = make([]error, len(m.Drawers))
+	t.faults, t.roomy = make([]error, len(m.Drawers)), make([]int64, len(m.Drawers))
 	for i, d := range m.Drawers {
+		t.roomy[i] = d.warningLevel(t)
 		if d.adopts() && !t.missing {
 			m.source.sharers.note(d, t)
 		}
