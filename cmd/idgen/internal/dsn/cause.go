@@ -26,7 +26,6 @@ const (
 
 // driverCauses are for errors that have no type. The first whose phrase is in the message counts.
 var driverCauses = []struct{ phrase, cause string }{
-	{"invalid dbname", "the database's name is malformed; write %25 for a %"},
 	{"invalid bool value", "a parameter that takes true or false has another value"},
 	{"unknown config name", "tls must be true, false, skip-verify or preferred"},
 	{"strict mode has been removed", "the parameter strict no longer exists; remove it"},

@@ -176,3 +176,9 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAMySQLDatabasesNameIsDecodedOnce(t *testing.T) {
+	cfg, err := mysqlNative("app@tcp(db.invalid)/caf%C3%A9%2541?parseTime=true")
+	require.NoError(t, err)
+	require.Equal(t, "café%41", cfg.DBName)
+}
