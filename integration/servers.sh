@@ -24,6 +24,9 @@ die() { echo "servers.sh: $*" >&2; exit 1; }
 
 listening() { (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
 
+# greets PORT tells whether a MySQL server has begun its handshake. It listens earlier, while its start may still fail.
+greets() { (exec 3<>"/dev/tcp/127.0.0.1/$1" && read -r -t 5 -n 1 -u 3) 2>/dev/null; }
+
 # port FILE prints the port kept in FILE, first choosing a free one below the ephemeral range.
 port() {
   while [ ! -s "$1" ]; do
@@ -75,9 +78,11 @@ postgres_dsn() { echo "postgres://postgres@127.0.0.1:$(port "$dir/port")/postgre
 launch_mysql() {
   # Unlogged, so that a start adds no transaction that the server's peers lack.
   printf '%s\n' "SET sql_log_bin = 0;" "CREATE DATABASE IF NOT EXISTS idgen;" >"$dir/init.sql"
+  # A killed server's lock counts as held for as long as nobody has reaped its process.
+  rm -f "$dir/socket.lock"
   launch "$1" --no-defaults --datadir="$dir/data" --socket="$dir/socket" --pid-file="$dir/data/pid" --tmpdir="$dir" \
     --bind-address=127.0.0.1 --port="$(port "$dir/port")" --max-connections=500 --init-file="$dir/init.sql" "${@:2}"
-  await listening "$(port "$dir/port")"
+  await greets "$(port "$dir/port")"
   await test -d "$dir/data/idgen"
 }
 
