@@ -37,7 +37,7 @@ func bySeries(s *core.Series) drawFunc {
 }
 
 func createInvoice(p *process, draw drawFunc, tenant string) error {
-	return invoicer{process: p}.transact(func(ctx context.Context, tx *sql.Tx) (bool, error) {
+	return invoicer{process: p}.transact(sql.LevelDefault, func(ctx context.Context, tx *sql.Tx) (bool, error) {
 		n, err := draw(ctx, tx, tenant)
 		if err == nil {
 			_, err = tx.Exec(p.bind("INSERT INTO invoices VALUES (?, ?)"), tenant, n)

@@ -16,6 +16,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/leafdao"
+	"github.com/idgen/idgen/schema"
 )
 
 const fleetSize = 8
@@ -38,8 +39,8 @@ func startInvoicers(t *testing.T, d dbtest.Database) []invoicer {
 }
 
 // transact commits if work says so.
-func (w invoicer) transact(work func(context.Context, *sql.Tx) (commit bool, err error)) error {
-	tx, err := w.db.Begin()
+func (w invoicer) transact(level sql.IsolationLevel, work func(context.Context, *sql.Tx) (commit bool, err error)) error {
+	tx, err := w.db.BeginTx(context.Background(), &sql.TxOptions{Isolation: level})
 	if err != nil {
 		return err
 	}
@@ -98,13 +99,25 @@ func TestAFleetRacesForNewGaplessCounters(t *testing.T) {
 			tenant := fmt.Sprint("t", round)
 			dbtest.Exec(t, fleet[0].db, fmt.Sprintf("INSERT INTO invoices VALUES ('%s', 1), ('%[1]s', 2)", tenant))
 			together(t, fleetSize, func(i int) error {
-				return fleet[i].transact(func(ctx context.Context, tx *sql.Tx) (bool, error) {
+				return fleet[i].transact(sql.LevelDefault, func(ctx context.Context, tx *sql.Tx) (bool, error) {
 					return i%2 == 0, fleet[i].insert(ctx, tx, tenant, 1)
 				})
 			})
 			require.Equal(t, oneTo(2+fleetSize/2), numbersOf(t, fleet[0].db, tenant))
 		}
 	})
+}
+
+// What a writer does for a tenant. An action between these two inserts that many rows.
+const undo, giveBack = 0, 4
+
+// levelFor follows the manual. At REPEATABLE READ, MySQL keeps a lock on the gap where an undone row
+// was. That stops the INSERT of a rival, who may hold the counter that this transaction needs next.
+func (w invoicer) levelFor(actions []int) sql.IsolationLevel {
+	if w.dialect == schema.MySQL && slices.Contains(actions, undo) {
+		return sql.LevelReadCommitted
+	}
+	return sql.LevelDefault
 }
 
 func TestAFleetLeavesNoGap(t *testing.T) {
@@ -121,12 +134,13 @@ func TestAFleetLeavesNoGap(t *testing.T) {
 					return strings.Compare(w.numbers.Counter(scope(a)), w.numbers.Counter(scope(b)))
 				})
 				commit, rows := random.IntN(4) > 0, 0
-				err := w.transact(func(ctx context.Context, tx *sql.Tx) (_ bool, err error) {
-					for _, tenant := range batch {
-						switch action := random.IntN(5); action {
-						case 0:
+				actions := random.Perm(giveBack + 1)[:len(batch)]
+				err := w.transact(w.levelFor(actions), func(ctx context.Context, tx *sql.Tx) (_ bool, err error) {
+					for at, tenant := range batch {
+						switch action := actions[at]; action {
+						case undo:
 							err = w.insertAndUndo(ctx, tx, tenant)
-						case 4:
+						case giveBack:
 							err = w.drawAndGiveBack(ctx, tenant)
 						default:
 							err, rows = w.insert(ctx, tx, tenant, action), rows+action
