@@ -29,6 +29,7 @@ func newScrambleDrawer(counts *segmentDrawer) (drawer, error) {
 	}
 	d := &scrambleDrawer{counts: counts, key: key, lowest: pow10(tag.Scramble - 1)}
 	counts.maxCount = 9 * d.lowest
+	counts.series.gen.Segment(tag.Biz).biz.capacity.Store(counts.maxCount)
 	return d, nil
 }
 

@@ -47,6 +47,16 @@ func TestSevenDigitsAreAPermutation(t *testing.T) {
 	assert.ErrorIs(t, err, core.ErrExhausted)
 }
 
+func TestAShortScrambledCounterReservesLittleAhead(t *testing.T) {
+	const drawn = 200_000
+	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
+	s := seriesOn(t, gen, "segment,biz=a,scramble=7")
+	for range drawn / 100 {
+		drawFrom(t, s, core.Row{}, 100)
+	}
+	assert.InDelta(t, drawn, gen.Stats().Segments[0].Highest, 2*9_000_000/2048)
+}
+
 func TestScrambledNumbersTurnBackIntoCounts(t *testing.T) {
 	for digits := 7; digits <= 18; digits++ {
 		s := memorySeries(t, fmt.Sprint("segment,biz=a,per=Tenant,scramble=", digits))

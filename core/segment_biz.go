@@ -2,6 +2,8 @@ package core
 
 import "sync/atomic"
 
+const minSegmentsInCapacity = 2048
+
 // bizState is what the counters of one biz share. They count together, so that
 // Stats takes no longer with many scopes than with one.
 type bizState struct {
@@ -9,10 +11,22 @@ type bizState struct {
 
 	fetches, failures, waits, rewinds, highest, scopes atomic.Int64 // see SegmentStats
 
+	// capacity is how many ids each counter has, or 0 if its tag sets no limit.
+	capacity atomic.Int64
+
 	failing   atomic.Bool             // whether the last store call failed
 	lastScope atomic.Pointer[Segment] // nil if the biz has no scopes
 	// shedder is shared because callers who fill a pooler may each have a new scope.
 	shedder waitShedder
+}
+
+// maxStep keeps the segments of a counter with few ids small, so that a restart drops
+// little of them, and a failover's gap can be small and still cover dozens of segments.
+func (b *bizState) maxStep(configured int64) int64 {
+	if capacity := b.capacity.Load(); capacity > 0 {
+		return min(configured, capacity/minSegmentsInCapacity)
+	}
+	return configured
 }
 
 // record counts a store call, and tells whether it is the first of a run of failures.

@@ -26,7 +26,9 @@ type reservation struct {
 // transaction takes exactly what is needed, since nothing of it can be kept.
 func (s *Segment) planLocked(n need, inTx bool) reservation {
 	r := reservation{need: n, committed: s.committed, at: time.Now()}
-	r.req = SegmentRequest{Biz: s.counter, Size: n.ids, Exact: inTx, Floor: s.nextFloorLocked(), Step: s.newRowStep.Load()}
+	r.req = SegmentRequest{
+		Biz: s.counter, Size: n.ids, Exact: inTx, Floor: s.nextFloorLocked(), Step: s.newRowStep.Load(), Capacity: s.biz.capacity.Load(),
+	}
 	if !n.draw {
 		r.req.IfBelow = n.skip
 	}
@@ -38,7 +40,7 @@ func (s *Segment) planLocked(n need, inTx bool) reservation {
 		r.req.Floor = max(r.req.Floor, min(n.skip+1, maxSegmentID))
 	}
 	if n.draw && !inTx {
-		r.size = s.sizer.next(r.at, s.gen.cfg.MaxStep)
+		r.size = s.sizer.next(r.at, s.biz.maxStep(s.gen.cfg.MaxStep))
 		r.req.Size = max(r.req.Size, r.size)
 	}
 	return r

@@ -49,6 +49,9 @@ type SegmentRequest struct {
 	// Otherwise Apply gives a single id, which the generator discards. A store may
 	// save that write, and return an empty result without calling Apply.
 	IfBelow int64
+	// Capacity, unless it is 0, is the highest id that the caller has a use for. The store
+	// need not stop there. One that skips ids, as after a failover, should size that by it.
+	Capacity int64
 }
 
 // SegmentResult is a reserved range.

@@ -19,6 +19,8 @@ const (
 	// narrowGap leaves an int32 column room for 63 gaps. wideGap is for counters past any 32-bit column.
 	narrowGap = 1 << 25
 	wideGap   = 1 << 32
+	// gapsInCapacity leaves as much room in a counter with fewer ids, such as a scrambled one.
+	gapsInCapacity = 64
 	// lostRowWindow is how long after a change of primary a counter that has no row
 	// starts above a gap too, since its row may be among the writes that were lost.
 	lostRowWindow = time.Hour
@@ -32,7 +34,7 @@ const (
 // it as a floor. So the gap is skipped once, however many race or crash. In a gap row,
 // ceiling_tick is the number, since_tick the sum of the counter's gaps, and version
 // the time of the change that it is for.
-func (s *Store) gapEnd(ctx context.Context, q session, p primary, row counterRow, floor int64) (end int64, err error) {
+func (s *Store) gapEnd(ctx context.Context, q session, p primary, row counterRow, req core.SegmentRequest) (end int64, err error) {
 	if p.changedAt == 0 {
 		return 0, nil
 	}
@@ -50,8 +52,8 @@ func (s *Store) gapEnd(ctx context.Context, q session, p primary, row counterRow
 		}
 		gap := core.Lease{WorkerID: id, Holder: row.Biz, Since: skipped.Int64, Ceiling: end, Version: p.changedAt}
 		if row.exists || now-p.changedAt < lostRowWindow.Milliseconds() {
-			from := min(max(row.Highest, floor-1, end, 0), highestID)
-			size := min(s.gapSize(from, from-skipped.Int64, row.Step), highestID-from)
+			from := min(max(row.Highest, req.Floor-1, end, 0), highestID)
+			size := min(s.gapSize(from, from-skipped.Int64, row.Step, req.Capacity), highestID-from)
 			gap.Since, gap.Ceiling = gap.Since+size, from+size
 		}
 		swapped, err := s.swapWorkerRow(ctx, q, gap, !change.Valid, change.Int64, p.isServer(q))
@@ -68,13 +70,16 @@ func (s *Store) gapEnd(ctx context.Context, q session, p primary, row counterRow
 }
 
 // gapSize is for a counter at highest, which has reserved used ids besides its earlier gaps.
-func (s *Store) gapSize(highest, used, step int64) int64 {
+func (s *Store) gapSize(highest, used, step, capacity int64) int64 {
 	if s.cfg.FailoverGap > 0 {
 		return s.cfg.FailoverGap
 	}
 	limit := int64(narrowGap)
 	if highest >= wideGap {
 		limit = wideGap
+	}
+	if capacity > 0 {
+		limit = min(limit, capacity/gapsInCapacity)
 	}
 	return max(gapSteps*min(step, math.MaxInt32), gapPerUse*min(used, limit/gapPerUse))
 }

@@ -51,7 +51,7 @@ func (s *Store) reserve(ctx context.Context, q session, req core.SegmentRequest)
 		if row, err = s.readCounter(ctx, q, req); err != nil {
 			return res, err
 		}
-		if row.gapEnd, err = s.gapEnd(ctx, q, p, row, req.Floor); err != nil {
+		if row.gapEnd, err = s.gapEnd(ctx, q, p, row, req); err != nil {
 			return res, err
 		}
 		row.readOn = p

@@ -111,6 +111,35 @@ func TestAnInt32ColumnOutlastsDozensOfFailovers(t *testing.T) {
 	assert.Less(t, last, int64(math.MaxInt32))
 }
 
+func TestSevenScrambledDigitsOutlastDozensOfFailovers(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
+		db := d.Open(t)
+		tag, err := core.ParseTag("segment,biz=code,scramble=7")
+		require.NoError(t, err)
+		drawCount := func() int64 {
+			gen := newGenerator(t, newStore(t, d, db, leafdao.Config{}), core.Config{})
+			defer gen.Close()
+			series, err := gen.Series(tag)
+			require.NoError(t, err)
+			n, err := series.Next(t.Context(), core.Row{})
+			require.NoError(t, err)
+			count, err := series.Count(t.Context(), core.Row{}, n)
+			require.NoError(t, err)
+			return count
+		}
+		_, err = newStore(t, d, db, leafdao.Config{}).Raise(t.Context(), "code", 2_000_000)
+		require.NoError(t, err)
+		last := drawCount()
+		for range 24 {
+			promote(t, db)
+			count := drawCount()
+			require.Greater(t, count, last+140_000)
+			last = count
+		}
+	})
+}
+
 func TestACounterWithNoRowMayHaveLostIt(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
