@@ -112,7 +112,9 @@ func (s *Store) createTable(t *table, wasUsed bool) work {
 			ddl[i] = strings.Replace(strings.Replace(text, " IF NOT EXISTS", "", 1), t.quoted, q.table, 1)
 		}
 		var elsewhere []string
+		name := t.name
 		if q.call != nil {
+			name = q.call.server.schemaOf(t) + "." + t.bare
 			ddl = []string{strings.Join(ddl, ";\n")} // one message is one transaction
 			var err error
 			if elsewhere, err = s.checkCreation(ctx, q, t, ddl[0]); err != nil {
@@ -125,16 +127,16 @@ func (s *Store) createTable(t *table, wasUsed bool) work {
 		}
 		if (err == nil || s.is(err, duplicate)) && wasUsed && t.used.Swap(false) {
 			s.tablesRecreated.Add(1)
-			s.log(slog.LevelWarn, "idgen: a table that was in use is gone, and is made again; ids that it recorded may be issued twice", "table", q.table)
+			s.log(slog.LevelWarn, "idgen: a table that was in use is gone, and is made again; ids that it recorded may be issued twice", "table", name)
 		}
 		if err != nil {
 			return fmt.Errorf("it is missing, and creating it failed: %w", err)
 		}
-		s.log(slog.LevelInfo, "idgen: created a table", "table", q.table)
+		s.log(slog.LevelInfo, "idgen: created a table", "table", name)
 		if len(elsewhere) > 0 {
 			s.log(slog.LevelWarn, "idgen: another schema has a table of the same name, and the two issue the same ids; "+
 				"if they serve one application, put one schema in the table's name in leafdao.Config",
-				"table", q.table, "others", strings.Join(elsewhere[:min(len(elsewhere), 3)], ", "))
+				"table", name, "others", strings.Join(elsewhere[:min(len(elsewhere), 3)], ", "))
 		}
 		return nil
 	}
