@@ -112,7 +112,7 @@ func generators(b *bench) {
 		none := func(float64) string { return "" }
 		add := shared(g, b.scaled(10_000_000), atomicAdds())
 
-		compare("segment Next", 10_000_000, segmentNexts(b.warmSegment(plain, fmt.Sprint("next", g), segmentNexts)), "atomic add", add, within(1.2))
+		compare("segment Next", 10_000_000, segmentNexts(b.warmSegment(plain, fmt.Sprint("next", g), segmentNexts)), "atomic add", add, within(1.1))
 		compare("segment Fill of 1,000", 50_000_000, segmentFills(b.warmSegment(plain, fmt.Sprint("fill", g), segmentFills)), "atomic add", add, within(0.25))
 		compare("snowflake Fill of 1,000, MaxLead", 50_000_000, fills(leading.Snowflake().Fill), "atomic add", add, within(0.25))
 		compare("snowflake Next, burst, MaxLead", 1_000_000, snowflakeNexts(leading.Snowflake()),

@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"runtime"
 	"slices"
@@ -31,6 +32,7 @@ func sections() []section {
 }
 
 func main() {
+	slog.SetLogLoggerLevel(slog.LevelError) // each scratch database would log its new tables
 	if spec := os.Getenv(childVariable); spec != "" {
 		child(spec)
 		return
