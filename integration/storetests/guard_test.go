@@ -119,7 +119,7 @@ func TestSevenScrambledDigitsOutlastDozensOfFailovers(t *testing.T) {
 		require.NoError(t, err)
 		drawCount := func() int64 {
 			gen := newGenerator(t, newStore(t, d, db, leafdao.Config{}), core.Config{})
-			defer gen.Close()
+			defer func() { assert.NoError(t, gen.Close()) }()
 			series, err := gen.Series(tag)
 			require.NoError(t, err)
 			n, err := series.Next(t.Context(), core.Row{})
