@@ -184,9 +184,9 @@ func (c *creation) newCell(f *taggedField) *cell {
 
 // correct writes to the saved entity what the driver has changed or learnt since ent built it.
 func (c *creation) correct(node ent.Value) {
-	for cell := c.cells; cell != nil && c.mutation.Saved(); cell = cell.next {
+	for cell := c.cells; cell != nil; cell = cell.next {
 		switch {
-		case cell.stored == nil:
+		case cell.stored == nil || !c.mutation.Saved():
 		case cell.field.Key:
 			cell.stored.store(c.mutation.Key())
 		case reflect.TypeOf(node) == reflect.PointerTo(c.entity.node) && !reflect.ValueOf(node).IsNil():

@@ -39,6 +39,9 @@ type insertion struct {
 	ownsArgs bool
 	// addsEdges is set for the rows of an edge schema that ent writes with no hook and no validator.
 	addsEdges bool
+	// referring and highestKey are room for checkReferrers.
+	referring  adapter.Statement
+	highestKey oneValue
 }
 
 var insertions = sync.Pool{New: func() any { return new(insertion) }}

@@ -39,7 +39,8 @@ func (d *Driver) Prepare(ctx context.Context, client interface{ Use(...ent.Hook)
 		}
 		errs = append(errs, e.model.Check(ctx, st))
 		for _, r := range e.referrers {
-			errs = append(errs, r.model.Check(ctx, r.beside(e, *st)))
+			referring := r.beside(e, *st)
+			errs = append(errs, r.model.Check(ctx, &referring))
 		}
 		warmUps = append(warmUps, func() error { return e.model.Warm(ctx, st) })
 	}

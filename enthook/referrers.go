@@ -47,12 +47,12 @@ func (d *Driver) findReferrers(models []entcode.Model, byNode map[reflect.Type]*
 }
 
 // beside returns st, which is about e's table, for the referrer's table of the same tenant.
-func (r referrer) beside(e *entity, st adapter.Statement) *adapter.Statement {
+func (r referrer) beside(e *entity, st adapter.Statement) adapter.Statement {
 	schema := strings.TrimSuffix(st.Table, e.quoted)
 	if st.Table = r.table; len(r.table) == len(insertsql.BareName(r.table))+len(`""`) {
 		st.Table = schema + r.table
 	}
-	return &st
+	return st
 }
 
 // checkReferrers refuses a key that a foreign key column could not hold. Only MySQL
@@ -62,17 +62,16 @@ func (in *insertion) checkReferrers(ctx context.Context) error {
 	if !in.driver.mysql || len(e.referrers) == 0 || in.driver.source.InMemory {
 		return nil
 	}
-	var highest oneValue
+	var highest scalar
 	for row := range in.Len() {
-		key := in.Get(row, e.key.Index)
-		if row == 0 || scalarOf(key).above(scalarOf(highest.Value)) {
-			highest.Value = key
+		if key := in.key(row); row == 0 || key.above(highest) {
+			highest, in.highestKey.Value = key, in.Get(row, e.key.Index)
 		}
 	}
 	for _, r := range e.referrers {
-		st := r.beside(e, in.statement)
-		st.Rows = &highest
-		if err := r.model.CheckReferences(ctx, st); err != nil {
+		in.referring = r.beside(e, in.statement)
+		in.referring.Rows = &in.highestKey
+		if err := r.model.CheckReferences(ctx, &in.referring); err != nil {
 			return err
 		}
 	}

@@ -139,12 +139,11 @@ func (d *Drawer) needsValue(st *Statement, drawn []Value, row int) bool {
 
 // fillFromOneCounter is for a tag that reads no field. All the rows share one counter and one instant.
 func (d *Drawer) fillFromOneCounter(ctx context.Context, st *Statement, t *table, drawn []Value, count int) (filled int, err error) {
-	row, room := core.Row{At: d.now()}, borrowNumbers(count)
-	defer room.release()
-	err = d.draw(ctx, st, t, scope{Row: row}, room.numbers)
+	row, numbers := core.Row{At: d.now()}, st.room(count)
+	err = d.draw(ctx, st, t, scope{Row: row}, numbers)
 	for i := 0; err == nil && i < len(drawn); i++ {
 		if d.needsValue(st, drawn, i) {
-			err = d.write(st, t, drawn, i, d.encode(row, room.numbers[filled]))
+			err = d.write(st, t, drawn, i, d.encode(row, numbers[filled]))
 			filled++
 		}
 	}

@@ -45,6 +45,16 @@ type Statement struct {
 	Begin func(context.Context) (tx leafdao.Tx, rollback func(), err error)
 	// Pool is the ORM's pool, or nil if a wrapper hides it. Slow reads run there, apart from any caller.
 	Pool *sql.DB
+
+	oneNumber [1]int64
+}
+
+// room returns space for count numbers. ent fills a bulk row by row, so a single one must cost no allocation.
+func (st *Statement) room(count int) []int64 {
+	if count == 1 {
+		return st.oneNumber[:]
+	}
+	return make([]int64, count)
 }
 
 // Model is the rules of one GORM model or ent entity.

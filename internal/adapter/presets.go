@@ -22,9 +22,7 @@ func (d *Drawer) skipPresets(ctx context.Context, st *Statement, t *table, drawn
 	}
 	// There is one counter, whatever else the rows hold.
 	var row core.Row
-	room := borrowNumbers(len(drawn))
-	defer room.release()
-	numbers := room.numbers[:0]
+	numbers := st.room(len(drawn))[:0]
 	for i := range drawn {
 		if !drawn[i].IsZero() {
 			continue
