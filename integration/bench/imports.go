@@ -21,7 +21,7 @@ func imports(b *bench) {
 	b.eachServer(func(e dbtest.Engine) {
 		rows := b.scaled(100_000)
 		compare := func(name string, with, without func(first int64)) {
-			results := b.alternate(5, importing(rows, with), importing(rows, without))
+			results := b.alternate(15, importing(rows, with), importing(rows, without))
 			ratio := results[0].over(results[1])
 			b.row(e.Name, name, results[0].String(), results[1].String(), digits(ratio), atMost(1.1, ratio))
 		}
