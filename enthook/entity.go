@@ -11,6 +11,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // entity is what a driver knows of an entity type that has idgen tags.
@@ -24,7 +25,7 @@ type entity struct {
 	table, quoted string
 
 	// columns are all the stored fields, and model their rules.
-	columns []adapter.Column
+	columns []tagged.Column
 	model   *adapter.Model
 	// fields are the tagged columns. Those that read their row come last, since they may read the others.
 	fields []*taggedField
@@ -36,7 +37,7 @@ type entity struct {
 
 // taggedField is a column that idgen fills.
 type taggedField struct {
-	*adapter.Drawer
+	*adapter.FieldFiller
 	// inNode is the field's index in the entity's struct.
 	inNode  []int
 	pending pending
@@ -45,8 +46,8 @@ type taggedField struct {
 // describe returns nil for a model with no tag.
 func (d *Driver) describe(m entcode.Model) (*entity, error) {
 	e := &entity{name: m.Node.Name(), node: m.Node}
-	rules, err := adapter.ReadRules(e.name, m.Node, nil)
-	rules = slices.DeleteFunc(rules, func(r adapter.Rule) bool { return r.Tag.Strategy == core.StrategyNone })
+	rules, err := tagged.ReadRules(e.name, m.Node, nil)
+	rules = slices.DeleteFunc(rules, func(r tagged.Rule) bool { return r.Tag.Strategy == core.StrategyNone })
 	if err != nil || len(rules) == 0 {
 		return nil, err
 	}
@@ -68,12 +69,12 @@ func (d *Driver) describe(m entcode.Model) (*entity, error) {
 	}
 	var keyType reflect.Type
 	for _, readsRow := range []bool{false, true} {
-		for _, drawer := range e.model.Drawers {
-			if drawer.ReadsRow() != readsRow {
+		for _, filler := range e.model.Fillers {
+			if filler.ReadsRow() != readsRow {
 				continue
 			}
-			inNode, _ := m.Node.FieldByName(drawer.Aliases[0])
-			f := &taggedField{Drawer: drawer, inNode: inNode.Index}
+			inNode, _ := m.Node.FieldByName(filler.Aliases[0])
+			f := &taggedField{FieldFiller: filler, inNode: inNode.Index}
 			if e.fields = append(e.fields, f); f.Key {
 				e.key, keyType = f, f.Type
 			}
@@ -95,7 +96,7 @@ func checkMixinInUse(m entcode.Model) error {
 }
 
 // columnsOf lists the fields that a create can set. The first alias of each is its name in Go.
-func (d *Driver) columnsOf(m entcode.Model, keyColumn string) (columns []adapter.Column) {
+func (d *Driver) columnsOf(m entcode.Model, keyColumn string) (columns []tagged.Column) {
 	for i := range m.Node.NumField() {
 		field := m.Node.Field(i)
 		typ, name, settable := m.Setter(field.Name)
@@ -104,7 +105,7 @@ func (d *Driver) columnsOf(m entcode.Model, keyColumn string) (columns []adapter
 			name = keyColumn
 		}
 		if settable {
-			columns = append(columns, adapter.Column{
+			columns = append(columns, tagged.Column{
 				Name: m.Node.Name() + "." + field.Name, Aliases: []string{field.Name},
 				DBName: name, Quoted: d.quote(name), Type: typ, Key: isKey,
 			})
@@ -113,8 +114,8 @@ func (d *Driver) columnsOf(m entcode.Model, keyColumn string) (columns []adapter
 	return columns
 }
 
-func (e *entity) addRule(rule adapter.Rule) error {
-	i := slices.IndexFunc(e.columns, func(c adapter.Column) bool { return c.Name == rule.Name })
+func (e *entity) addRule(rule tagged.Rule) error {
+	i := slices.IndexFunc(e.columns, func(c tagged.Column) bool { return c.Name == rule.Name })
 	if i < 0 {
 		return fmt.Errorf("%s: %w: ent has no setter for it; declare it in the schema's Fields", rule.Name, core.ErrInvalidTag)
 	}
@@ -156,7 +157,7 @@ func fieldIn(m ent.Mutation, column string) reflect.Value {
 }
 
 // setIn writes v to a mutation. The zero Value empties the field.
-func (f *taggedField) setIn(m entcode.Mutation, v adapter.Value) error {
+func (f *taggedField) setIn(m entcode.Mutation, v tagged.Value) error {
 	if f.Key {
 		v.Store(m.Key())
 		return nil

@@ -58,7 +58,7 @@ func (in *insertion) checkGapless(ctx context.Context) error {
 }
 
 func (in *insertion) numberAndSend(ctx context.Context) error {
-	numbers, err := in.entity.model.FillGapless(ctx, &in.statement, func(d *adapter.Drawer) bool {
+	numbers, err := in.entity.model.FillGapless(ctx, &in.statement, func(d *adapter.FieldFiller) bool {
 		return in.addsEdges && !in.Get(0, d.Index).IsValid()
 	})
 	if err != nil {
@@ -76,7 +76,7 @@ func (in *insertion) numberAndSend(ctx context.Context) error {
 	}
 	for _, f := range in.entity.fields {
 		if f.IsGapless() {
-			copy(in.drawnOf(f), numbers.Drawn(f.Drawer))
+			copy(in.drawnOf(f), numbers.Drawn(f.FieldFiller))
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/insertsql"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // A row that idgen never saw may hold a value that has just been drawn, and an upsert would take
@@ -24,7 +25,7 @@ const (
 // drawnFields returns the fields in which some row has a drawn value.
 func (in *insertion) drawnFields() []*taggedField {
 	return slices.DeleteFunc(slices.Clone(in.entity.fields), func(f *taggedField) bool {
-		return !slices.ContainsFunc(in.drawnOf(f), func(v adapter.Value) bool { return !v.IsZero() })
+		return !slices.ContainsFunc(in.drawnOf(f), func(v tagged.Value) bool { return !v.IsZero() })
 	})
 }
 
@@ -52,7 +53,7 @@ func (in *insertion) metDrawn(fields []*taggedField) (condition insertsql.Fragme
 			condition.Add(" AND " + same(in.entity.columns[column].Quoted))
 		}
 		// A preset is meant to meet its row.
-		if drawn := in.drawnOf(f); slices.ContainsFunc(drawn, adapter.Value.IsZero) {
+		if drawn := in.drawnOf(f); slices.ContainsFunc(drawn, tagged.Value.IsZero) {
 			list := listOf(drawn)
 			condition.Add(" AND "+stored(f.Quoted)+" IN "+list.Text, list.Args...)
 		}
@@ -61,7 +62,7 @@ func (in *insertion) metDrawn(fields []*taggedField) (condition insertsql.Fragme
 }
 
 // listOf returns the values that are not zero, in parentheses. Integers take none of the statement's limited arguments.
-func listOf(values []adapter.Value) (list insertsql.Fragment) {
+func listOf(values []tagged.Value) (list insertsql.Fragment) {
 	var items []string
 	for _, v := range values {
 		switch {

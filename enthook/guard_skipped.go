@@ -9,6 +9,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/insertsql"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // checkSkipped reports a row that DO NOTHING has skipped because another has its drawn
@@ -78,7 +79,7 @@ func (in *insertion) suspects(f *taggedField, returned map[scalar]int) (rows []i
 // matching returns the condition for the stored rows that have the scope and the value in f of one of rows.
 func (in *insertion) matching(f *taggedField, rows []int) (condition insertsql.Fragment) {
 	var scopes []insertsql.Fragment
-	values := map[string][]adapter.Value{}
+	values := map[string][]tagged.Value{}
 	for _, row := range rows {
 		var scope insertsql.Fragment
 		for _, column := range in.scopeOf(f) {
@@ -92,7 +93,7 @@ func (in *insertion) matching(f *taggedField, rows []int) (condition insertsql.F
 		if values[name] == nil {
 			scopes = append(scopes, scope)
 		}
-		values[name] = append(values[name], adapter.Value{Number: value.number, Text: value.text})
+		values[name] = append(values[name], tagged.Value{Number: value.number, Text: value.text})
 	}
 	for i, scope := range scopes {
 		if i > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // Hook returns the hook that fills the tagged fields of new entities, unless they
@@ -95,7 +96,7 @@ func (c *creation) update(ctx context.Context, e *entity, m ent.Mutation) (ent.V
 	err := row.describe(ctx, c.driver)
 	for _, f := range e.fields {
 		// The rest of the row is unknown, and with it the counter of a field that reads its row.
-		if row.field = f; err == nil && !f.Key && !f.ReadsRow() && !adapter.IsEmpty(f.valueIn(row.mutation)) {
+		if row.field = f; err == nil && !f.Key && !f.ReadsRow() && !tagged.IsEmpty(f.valueIn(row.mutation)) {
 			err = f.SkipPresets(ctx, &row.statement)
 		}
 	}
@@ -115,9 +116,9 @@ func (c *creation) fill() error {
 	}
 	c.mutation.ClearSaved()
 	for _, f := range c.entity.fields {
-		row.field, row.value, row.drawn[0] = f, f.valueIn(c.mutation), adapter.Value{}
+		row.field, row.value, row.drawn[0] = f, f.valueIn(c.mutation), tagged.Value{}
 		var err error
-		switch empty := adapter.IsEmpty(row.value); {
+		switch empty := tagged.IsEmpty(row.value); {
 		case f.IsGapless() && !core.IsImport(c.Context), empty && f.ReadsRow() && !c.canDrawKey(f):
 			err = c.writeStandIn(f)
 		case f.ReadsRow() && (!f.Key || f.IsGapless()):
@@ -138,7 +139,7 @@ func (c *creation) canDrawKey(f *taggedField) bool {
 		return false
 	}
 	for _, input := range c.inputsOf(f) {
-		if adapter.IsEmpty(reflect.ValueOf(input)) {
+		if tagged.IsEmpty(reflect.ValueOf(input)) {
 			return false
 		}
 	}
@@ -200,7 +201,7 @@ func (c *creation) release() {
 	for cell := c.cells; cell != nil; cell = cell.next {
 		cell.field.pending.remove(cell)
 		if !c.mutation.Saved() && (cell.stored != nil || cell.isHeld()) {
-			_ = cell.field.setIn(c.mutation, adapter.Value{}) // it was written before
+			_ = cell.field.setIn(c.mutation, tagged.Value{}) // it was written before
 		}
 	}
 }
@@ -214,7 +215,7 @@ type mutationRow struct {
 	field *taggedField
 	// value is the field's, if it has been read.
 	value reflect.Value
-	drawn [1]adapter.Value
+	drawn [1]tagged.Value
 }
 
 var mutationRows = sync.Pool{New: func() any { return new(mutationRow) }}
@@ -239,7 +240,7 @@ func (r *mutationRow) Get(_, column int) reflect.Value {
 	return fieldIn(r.mutation, r.entity.columns[column].DBName)
 }
 
-func (r *mutationRow) Set(_, _ int, v adapter.Value) error {
+func (r *mutationRow) Set(_, _ int, v tagged.Value) error {
 	if r.field.Key {
 		v.Store(r.value)
 		return nil

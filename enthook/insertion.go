@@ -13,6 +13,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/insertsql"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // insertion is an INSERT into a tagged table, on its way through the driver. Its rows
@@ -32,7 +33,7 @@ type insertion struct {
 	places []int
 	// cells and drawn have an element for each row, for one tagged field after another.
 	cells []*cell
-	drawn []adapter.Value
+	drawn []tagged.Value
 	// givenArgs is sql.Args as the driver was given it. Putting that in an interface again would allocate.
 	givenArgs any
 	// ownsArgs is set once sql.Args is a copy, with values of ours.
@@ -58,7 +59,7 @@ func (r *route) newInsertion(e *entity, c *creation, query string, args any) *in
 		in.places = append(in.places, in.sql.Column(e.columns[i].DBName))
 	}
 	size := in.sql.Rows * len(e.fields)
-	in.cells, in.drawn = append(in.cells, make([]*cell, size)...), append(in.drawn, make([]adapter.Value, size)...)
+	in.cells, in.drawn = append(in.cells, make([]*cell, size)...), append(in.drawn, make([]tagged.Value, size)...)
 	return in
 }
 
@@ -75,7 +76,7 @@ func (in *insertion) cellsOf(f *taggedField) []*cell {
 }
 
 // drawnOf returns for each row the value that was drawn for f, or zero.
-func (in *insertion) drawnOf(f *taggedField) []adapter.Value {
+func (in *insertion) drawnOf(f *taggedField) []tagged.Value {
 	return in.drawn[slices.Index(in.entity.fields, f)*in.Len():][:in.Len()]
 }
 
@@ -89,7 +90,7 @@ func (in *insertion) Get(row, column int) reflect.Value {
 }
 
 // Set changes only the statement. The rows' creates learn of it when the INSERT has succeeded.
-func (in *insertion) Set(row, column int, v adapter.Value) error {
+func (in *insertion) Set(row, column int, v tagged.Value) error {
 	f := in.entity.fields[slices.IndexFunc(in.entity.fields, func(f *taggedField) bool { return f.Index == column })]
 	i := in.sql.Arg(row, in.places[column])
 	switch cell := in.cellsOf(f)[row]; {
@@ -171,7 +172,7 @@ func (in *insertion) claimCells() error {
 			switch {
 			case cell == nil:
 			case cell.standIn || cell.inputs != nil && !reflect.DeepEqual(*cell.inputs, cell.creation.inputsOf(f)):
-				if err := in.Set(row, f.Index, adapter.Value{}); err != nil {
+				if err := in.Set(row, f.Index, tagged.Value{}); err != nil {
 					return err
 				}
 			default:
@@ -208,7 +209,7 @@ func (in *insertion) leavesEmpty(f *taggedField) bool {
 	}
 	cells := in.cellsOf(f)
 	for row, cell := range cells {
-		if cell == nil && adapter.IsEmpty(in.Get(row, f.Index)) {
+		if cell == nil && tagged.IsEmpty(in.Get(row, f.Index)) {
 			// The stand-ins of other rows must not be stored, so with any of them Set reports this row.
 			return !slices.ContainsFunc(cells, isStandIn)
 		}

@@ -8,7 +8,7 @@ import (
 	"entgo.io/ent"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // Of a bulk's rows, only the last shares a context with the INSERT. So the driver finds
@@ -20,7 +20,7 @@ type cell struct {
 	field    *taggedField
 	// next is another cell of the same row.
 	next  *cell
-	value adapter.Value
+	value tagged.Value
 	// inputs are the fields that a key was drawn for, if it reads its row.
 	inputs *[]ent.Value
 	// stored is set if the row has another value than the hook's. It is zero if that is unknown.

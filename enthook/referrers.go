@@ -9,6 +9,7 @@ import (
 	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/enthook/internal/insertsql"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // referrer is a foreign key column that holds an entity's tagged key. ent gives its
@@ -38,8 +39,8 @@ func (d *Driver) findReferrers(models []entcode.Model, byNode map[reflect.Type]*
 			if slices.ContainsFunc(e.referrers, func(r referrer) bool { return r.table == table && r.column == ref.Column }) {
 				continue
 			}
-			column := adapter.Column{Name: bare + "." + ref.Column, DBName: ref.Column, Quoted: d.quote(ref.Column), Type: e.key.Type, Parent: e.key.Column}
-			if model, err := d.source.NewModel(bare, []adapter.Column{column}); err == nil { // with no rule, it has none to refuse
+			column := tagged.Column{Name: bare + "." + ref.Column, DBName: ref.Column, Quoted: d.quote(ref.Column), Type: e.key.Type, Parent: e.key.Column}
+			if model, err := d.source.NewModel(bare, []tagged.Column{column}); err == nil { // with no rule, it has none to refuse
 				e.referrers = append(e.referrers, referrer{table, ref.Column, model})
 			}
 		}
@@ -81,6 +82,6 @@ func (in *insertion) checkReferrers(ctx context.Context) error {
 // oneValue is [adapter.Rows] of one row and one column, for reading.
 type oneValue struct{ reflect.Value }
 
-func (*oneValue) Len() int                          { return 1 }
-func (v *oneValue) Get(int, int) reflect.Value      { return v.Value }
-func (*oneValue) Set(int, int, adapter.Value) error { return nil }
+func (*oneValue) Len() int                         { return 1 }
+func (v *oneValue) Get(int, int) reflect.Value     { return v.Value }
+func (*oneValue) Set(int, int, tagged.Value) error { return nil }

@@ -6,11 +6,11 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // scalar is the integer or string in a tagged column, whatever its Go type. Unlike
-// an [adapter.Value] it may be one that idgen could not draw, such as a negative key.
+// an [tagged.Value] it may be one that idgen could not draw, such as a negative key.
 type scalar struct {
 	// number holds an unsigned integer's bits, as ent does.
 	number int64
@@ -18,7 +18,7 @@ type scalar struct {
 }
 
 func scalarOf(field reflect.Value) scalar {
-	switch v := adapter.Scalar(field); {
+	switch v := tagged.Scalar(field); {
 	case v.CanInt():
 		return scalar{number: v.Int()}
 	case v.CanUint():
@@ -29,7 +29,7 @@ func scalarOf(field reflect.Value) scalar {
 	return scalar{}
 }
 
-func scalarOfValue(v adapter.Value) scalar {
+func scalarOfValue(v tagged.Value) scalar {
 	if v.Text != "" {
 		return scalar{text: v.Text}
 	}
@@ -65,7 +65,7 @@ func (s scalar) driverValue() driver.Value {
 
 // store writes s to a settable field of a tagged column's type.
 func (s scalar) store(field reflect.Value) {
-	switch slot := adapter.Slot(field); {
+	switch slot := tagged.Slot(field); {
 	case slot.CanInt():
 		slot.SetInt(s.number)
 	case slot.CanUint():

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // A number that depends on its row can be drawn only when all hooks have run, and ent
@@ -79,7 +79,7 @@ func (c *creation) replaceStandIns(args []any, writes bool) ([]any, error) {
 func (c *creation) replaceStandInsOf(f *taggedField, args []any, writes bool) ([]any, error) {
 	copied := false
 	for i, arg := range args {
-		value := adapter.Scalar(reflect.ValueOf(arg))
+		value := tagged.Scalar(reflect.ValueOf(arg))
 		if value.Kind() != f.ScalarType().Kind() {
 			continue
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/insertsql"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // This file is about INSERTs whose rows the hook has not seen: an edge schema's, and raw ones.
@@ -20,10 +20,10 @@ func (in *insertion) looksLikeEdges() bool {
 		return false
 	}
 	return slices.ContainsFunc(in.entity.fields, func(f *taggedField) bool {
-		if c := in.creation; c != nil && !f.Key && !c.mutation.Saved() && adapter.IsEmpty(f.valueIn(c.mutation)) {
+		if c := in.creation; c != nil && !f.Key && !c.mutation.Saved() && tagged.IsEmpty(f.valueIn(c.mutation)) {
 			return false // a later hook has emptied it
 		}
-		return (f.Key || in.places[f.Index] != insertsql.Unbound) && adapter.IsEmpty(in.Get(in.Len()-1, f.Index))
+		return (f.Key || in.places[f.Index] != insertsql.Unbound) && tagged.IsEmpty(in.Get(in.Len()-1, f.Index))
 	})
 }
 

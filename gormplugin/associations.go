@@ -8,7 +8,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // relationsOf returns the associations that GORM saves with a row of s.
@@ -130,7 +130,7 @@ func (w *presetWalk) follow(a *association, b *batch, row int) {
 		if !related.CanAddr() || w.seen[related.Addr()] {
 			return
 		}
-		if slices.ContainsFunc(m.columns, func(col *column) bool { return col.hasSegment() && !adapter.IsEmpty(one.value(col.field, 0)) }) {
+		if slices.ContainsFunc(m.columns, func(col *column) bool { return col.hasSegment() && !tagged.IsEmpty(one.value(col.field, 0)) }) {
 			w.add(m, related.Addr())
 		}
 		if len(further) == 0 {

@@ -11,7 +11,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // field is a column of a model, and the way to it in a struct or a map.
@@ -150,7 +150,7 @@ func (b *batch) value(f field, i int) reflect.Value {
 }
 
 // scalar returns what is inside the pointers and sql.Null types of f in row i. It is invalid for NULL.
-func (b *batch) scalar(f field, i int) reflect.Value { return adapter.Scalar(b.value(f, i)) }
+func (b *batch) scalar(f field, i int) reflect.Value { return tagged.Scalar(b.value(f, i)) }
 
 // text returns f in row i in a form that is equal for equal values of different types.
 func (b *batch) text(f field, i int) string {
@@ -211,20 +211,20 @@ func (b *batch) set(f field, i int, scalar reflect.Value) bool {
 	switch {
 	case !target.CanSet():
 	case scalar.IsValid():
-		adapter.Slot(target).Set(scalar)
+		tagged.Slot(target).Set(scalar)
 	default:
 		target.SetZero()
 	}
 	return target.CanSet()
 }
 
-// store is set for a value that a drawer gives.
-func (b *batch) store(f field, i int, v adapter.Value) bool {
+// store is set for a value that a filler gives.
+func (b *batch) store(f field, i int, v tagged.Value) bool {
 	switch {
 	case v.IsZero():
 		return b.set(f, i, reflect.Value{})
 	case b.maps != nil || f.index == nil:
-		return b.set(f, i, adapter.Scalar(v.As(f.FieldType)))
+		return b.set(f, i, tagged.Scalar(v.As(f.FieldType)))
 	}
 	target := b.settable(f, i)
 	if target.CanSet() {

@@ -13,7 +13,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // sequelPatience is how long the caller's slice is kept for a batch that may follow.
@@ -83,7 +83,7 @@ func (c *create) checkEarlier(earlier earlierRows) error {
 				continue
 			}
 			if c.st.InTx { // that row is rolled back too, and a second try must not find the id twice
-				other.batch.store(col.field, other.row, adapter.Value{})
+				other.batch.store(col.field, other.row, tagged.Value{})
 			}
 			return fmt.Errorf("%s: a row comes with %s, which a new row of an earlier batch has just been given; "+
 				"put the rows that have ids first: %w", col.Name, value, gorm.ErrDuplicatedKey)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // create is the state of one create statement, from fill to the end of its INSERT.
@@ -28,7 +29,7 @@ type create struct {
 	// st is the statement as the adapter sees it.
 	st adapter.Statement
 	// drawn has for each column the value that we wrote to each row, or the zero Value.
-	drawn [][]adapter.Value
+	drawn [][]tagged.Value
 	// disarm ends the watch for an INSERT that goes around aroundInsert.
 	disarm func()
 }
@@ -89,15 +90,15 @@ func (p *Plugin) fill(db *gorm.DB) {
 func (p *Plugin) beforeTransaction(stmt *gorm.Statement, m *model) error {
 	// On MySQL, a transaction that has read anything cannot use a counters' table that is created afterwards.
 	if gapless := m.links().gapless; gapless != nil {
-		_ = gapless.drawers.PrepareGapless(stmt.Context) // a statement that does need the table reports the failure
+		_ = gapless.shared.PrepareGapless(stmt.Context) // a statement that does need the table reports the failure
 	}
 	return p.skipAssociatedPresets(stmt, m)
 }
 
 func (p *Plugin) newCreate(db *gorm.DB, m *model, b batch) *create {
-	c := &create{plugin: p, model: m, db: db, batch: b, drawn: make([][]adapter.Value, len(m.columns))}
+	c := &create{plugin: p, model: m, db: db, batch: b, drawn: make([][]tagged.Value, len(m.columns))}
 	for i := range c.drawn {
-		c.drawn[i] = make([]adapter.Value, b.size)
+		c.drawn[i] = make([]tagged.Value, b.size)
 	}
 	return c
 }
@@ -118,7 +119,7 @@ func (c *create) Get(row, column int) reflect.Value {
 }
 
 // Set implements [adapter.Rows].
-func (c *create) Set(row, column int, v adapter.Value) error {
+func (c *create) Set(row, column int, v tagged.Value) error {
 	f := c.model.fields[column]
 	if !c.batch.store(f, row, v) {
 		return fmt.Errorf("%s: %w: the id cannot be written to a struct passed by value or a nil map; pass a pointer",
@@ -171,9 +172,9 @@ func (c *create) refuseBypass() {
 	selection := selectionOf(c.db.Statement)
 	idsMayChange := c.batch.maps != nil || conflictHandlingOf(c.db.Statement).isUpsert()
 	for i, col := range c.model.columns {
-		drawn := slices.ContainsFunc(c.drawn[i], func(v adapter.Value) bool { return !v.IsZero() })
+		drawn := slices.ContainsFunc(c.drawn[i], func(v tagged.Value) bool { return !v.IsZero() })
 		unfinished := col.IsGapless() || col.field.index == nil || selection.notSelected(col) || drawn && idsMayChange ||
-			slices.ContainsFunc(c.batch.allRows(), func(row int) bool { return adapter.IsEmpty(c.batch.value(col.field, row)) })
+			slices.ContainsFunc(c.batch.allRows(), func(row int) bool { return tagged.IsEmpty(c.batch.value(col.field, row)) })
 		if selection.omits(col) && drawn || !selection.omits(col) && unfinished {
 			_ = c.db.AddError(fmt.Errorf("%s: %w: another plugin has replaced the callback gorm:create without calling the one that it replaced, "+
 				"so the struct and the row could differ; install idgen after that plugin", col.Name, core.ErrUnsupported))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -58,8 +59,8 @@ func (c *create) sendGapless(s sender) (stored bool) {
 // insertNumbered numbers c's rows, which are all new, and inserts them. If that fails it gives the numbers back.
 func (c *create) insertNumbered(s sender) (stored bool) {
 	db := c.db
-	omitted := func(d *adapter.Drawer) bool { return s.selection.omitsColumn(d.DBName) }
-	numbers, err := c.model.drawers.FillGapless(db.Statement.Context, &c.st, omitted)
+	omitted := func(d *adapter.FieldFiller) bool { return s.selection.omitsColumn(d.DBName) }
+	numbers, err := c.model.shared.FillGapless(db.Statement.Context, &c.st, omitted)
 	if db.AddError(err) != nil {
 		return false
 	}
@@ -171,7 +172,7 @@ func (u *upsert) withinScope(key uniqueKey, row int) uniqueKey {
 // lacksNumber tells whether key includes a gapless field that is empty in the row.
 func (u *upsert) lacksNumber(key uniqueKey, row int) bool {
 	return slices.ContainsFunc(u.model.columns, func(col *column) bool {
-		return col.IsGapless() && key.has(col.DBName) && adapter.IsEmpty(u.batch.value(col.field, row))
+		return col.IsGapless() && key.has(col.DBName) && tagged.IsEmpty(u.batch.value(col.field, row))
 	})
 }
 

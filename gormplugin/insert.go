@@ -95,8 +95,8 @@ func (c *create) fillRest(selection selection) error {
 func (c *create) settleInputs(col *column, selection selection) error {
 	for _, f := range col.inputs {
 		isTime := col.Tag.At != "" && f.Field == col.inputs[len(col.scope)].Field
-		tagged := slices.ContainsFunc(c.model.columns, func(other *column) bool { return other.field.Field == f.Field && !selection.omits(other) })
-		if !isTime && !tagged && !selection.includes(f.DBName) {
+		isTagged := slices.ContainsFunc(c.model.columns, func(other *column) bool { return other.field.Field == f.Field && !selection.omits(other) })
+		if !isTime && !isTagged && !selection.includes(f.DBName) {
 			return fmt.Errorf("%s: %w: its number depends on %s, which this create leaves out; select it", col.Name, core.ErrUnsupported, f.Name)
 		}
 		fallback := f.DefaultValueInterface

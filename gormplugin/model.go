@@ -15,6 +15,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // model is what the plugin knows of one schema.
@@ -23,7 +24,7 @@ type model struct {
 	// fields are all its columns, as the adapter counts them, and columns the tagged ones.
 	fields  []field
 	columns []*column
-	drawers *adapter.Model
+	shared  *adapter.Model
 	// err has every bad tag. The model then has no columns.
 	err error
 	// keys returns the unique keys that the model declares.
@@ -41,7 +42,7 @@ type model struct {
 
 // column is a tagged field.
 type column struct {
-	*adapter.Drawer
+	*adapter.FieldFiller
 	field field
 	// inputs are the fields that its tag names, and scope those of them whose values choose its counter.
 	inputs, scope []field
@@ -92,13 +93,13 @@ func (p *Plugin) newModel(key modelKey) *model {
 
 	r, tagErr := p.rulesOf(s, key.owner)
 	columns := m.describe(p.db, r, key.owner)
-	drawers, err := p.source.NewModel(cmp.Or(s.Table, key.table), columns)
+	shared, err := p.source.NewModel(cmp.Or(s.Table, key.table), columns)
 	if m.err = errors.Join(tagErr, r.explainDefault(s, err)); m.err != nil {
 		return m
 	}
-	m.drawers = drawers
-	for _, d := range drawers.Drawers {
-		col := &column{Drawer: d, field: m.fields[d.Index]}
+	m.shared = shared
+	for _, d := range shared.Fillers {
+		col := &column{FieldFiller: d, field: m.fields[d.Index]}
 		for _, i := range d.Inputs() {
 			col.inputs = append(col.inputs, m.fields[i])
 		}
@@ -113,7 +114,7 @@ func (p *Plugin) newModel(key modelKey) *model {
 
 // describe sets m.fields, and returns them as the adapter's columns. They include
 // the tagged columns of owner, the table's own model, for which the struct has no field.
-func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []adapter.Column) {
+func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []tagged.Column) {
 	s := m.schema
 	for _, name := range s.DBNames {
 		m.fields = append(m.fields, fieldOf(s.FieldsByDBName[name]))
@@ -136,8 +137,8 @@ func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []
 	return columns
 }
 
-func columnOf(db *gorm.DB, s *schema.Schema, f *schema.Field) adapter.Column {
-	return adapter.Column{
+func columnOf(db *gorm.DB, s *schema.Schema, f *schema.Field) tagged.Column {
+	return tagged.Column{
 		Name: nameOf(s, f), Aliases: []string{f.Name}, DBName: f.DBName, Quoted: db.Statement.Quote(f.DBName),
 		Type: f.FieldType, Key: f.PrimaryKey,
 	}

@@ -53,7 +53,7 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 		if len(m.columns) == 0 {
 			continue
 		}
-		if err := m.drawers.Warm(ctx, p.ownTable(m)); err != nil {
+		if err := m.shared.Warm(ctx, p.ownTable(m)); err != nil {
 			return err
 		}
 	}
@@ -63,7 +63,7 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 func (p *Plugin) checkColumns(ctx context.Context, m *model) error {
 	var errs []error
 	if len(m.columns) > 0 {
-		errs = append(errs, m.drawers.Check(ctx, p.ownTable(m)))
+		errs = append(errs, m.shared.Check(ctx, p.ownTable(m)))
 	}
 	if known := m.foreignKeys.Load(); known != nil {
 		errs = append(errs, known.checker.Check(ctx, p.ownTable(m)))

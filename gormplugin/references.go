@@ -13,6 +13,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // links are the associations of a model that matter to idgen.
@@ -28,7 +29,7 @@ type links struct {
 // reference is a foreign key to a tagged column, in one association.
 type reference struct {
 	*association
-	foreignKey adapter.Column
+	foreignKey tagged.Column
 	table      string
 	// key is the tagged field. It is in the association's owner if ownKey is set, and otherwise in the related rows.
 	key    field
@@ -150,19 +151,19 @@ func (l *links) checkKeys(stmt *gorm.Statement) (err error) {
 // foreignKeys are a model's columns that refer to tagged ones.
 type foreignKeys struct {
 	fields  []field
-	columns []adapter.Column
+	columns []tagged.Column
 	// checker compares them with the table's columns.
 	checker *adapter.Model
 }
 
-func (m *model) addForeignKey(source *adapter.Source, f field, c adapter.Column) {
+func (m *model) addForeignKey(source *adapter.Source, f field, c tagged.Column) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var grown foreignKeys
 	if known := m.foreignKeys.Load(); known != nil {
 		grown = *known
 	}
-	if slices.ContainsFunc(grown.columns, func(other adapter.Column) bool { return other.DBName == c.DBName && other.Parent.Name == c.Parent.Name }) {
+	if slices.ContainsFunc(grown.columns, func(other tagged.Column) bool { return other.DBName == c.DBName && other.Parent.Name == c.Parent.Name }) {
 		return
 	}
 	grown.fields, grown.columns = append(slices.Clip(grown.fields), f), append(slices.Clip(grown.columns), c)
@@ -218,4 +219,4 @@ func (r readOnlyRows) Len() int { return r.batch.size }
 
 func (r readOnlyRows) Get(row, column int) reflect.Value { return r.batch.value(r.fields[column], row) }
 
-func (readOnlyRows) Set(int, int, adapter.Value) error { return gorm.ErrNotImplemented }
+func (readOnlyRows) Set(int, int, tagged.Value) error { return gorm.ErrNotImplemented }

@@ -10,7 +10,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // rules say which tag each column of a model has.
@@ -65,7 +65,7 @@ func autoIncrementKey(s *schema.Schema) *schema.Field {
 
 // readTags walks the struct rather than the schema, which has no field for an embedded struct's tag.
 func (r *rules) readTags(s *schema.Schema) error {
-	found, err := adapter.ReadRules(s.Name, s.ModelType, func(path []string) bool {
+	found, err := tagged.ReadRules(s.Name, s.ModelType, func(path []string) bool {
 		fields := fieldsUnder(s, path)
 		return len(fields) > 0 && len(fields[0].BindNames) > len(path)
 	})
@@ -81,7 +81,7 @@ func (r *rules) readTags(s *schema.Schema) error {
 var errNeverInserted = errors.New("GORM never inserts this field; remove the tag or let the field be created")
 
 // assign gives a rule's tag to its field. An embedded struct's tag goes to its primary key, and overrides the key's own.
-func (r *rules) assign(s *schema.Schema, rule adapter.Rule) error {
+func (r *rules) assign(s *schema.Schema, rule tagged.Rule) error {
 	fields := fieldsUnder(s, rule.Path)
 	known := len(fields) > 0
 	fields = slices.DeleteFunc(fields, func(f *schema.Field) bool {

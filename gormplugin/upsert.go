@@ -14,6 +14,7 @@ import (
 	"gorm.io/gorm/clause"
 
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -189,7 +190,7 @@ func (u *upsert) sentValue(name string, row int) (value any, plain bool) {
 	}
 	value = u.values.Values[row][at]
 	_, computed := value.(clause.Expression)
-	return value, !computed && adapter.Scalar(reflect.ValueOf(value)).IsValid()
+	return value, !computed && tagged.Scalar(reflect.ValueOf(value)).IsValid()
 }
 
 // previewValues returns what the INSERT is going to send, and leaves the statement as it is.

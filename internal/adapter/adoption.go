@@ -13,17 +13,17 @@ import (
 // value at once. Any other column may take a scan, so it is read only when its counter is new.
 
 // adopts tells whether the counter may follow the table. Scrambled values say nothing of their counter.
-func (d *Drawer) adopts() bool {
+func (d *FieldFiller) adopts() bool {
 	source := d.model.source
 	return !source.skipAdoption && !source.InMemory && !d.isSnowflake() && d.Tag.Scramble == 0
 }
 
-func (d *Drawer) adoptsAtStart() bool {
+func (d *FieldFiller) adoptsAtStart() bool {
 	return d.adopts() && d.Key && !d.IsText() && !d.isScoped() && !d.IsGapless()
 }
 
 // adoptAtStart returns the table's highest key if it had to be read now, and otherwise 0.
-func (d *Drawer) adoptAtStart(ctx context.Context, st *Statement, t *table) (int64, error) {
+func (d *FieldFiller) adoptAtStart(ctx context.Context, st *Statement, t *table) (int64, error) {
 	adopted, adoptedIn := &t.adopted[d.position], &t.adoptedIn[d.position]
 	if adopted.Load() || !d.adoptsAtStart() {
 		return 0, nil
@@ -57,13 +57,13 @@ func (d *Drawer) adoptAtStart(ctx context.Context, st *Statement, t *table) (int
 }
 
 // isFirstNumber tells whether n shows that a counter which is not adopted at the start has just been made.
-func (d *Drawer) isFirstNumber(n int64) bool {
+func (d *FieldFiller) isFirstNumber(n int64) bool {
 	shards := max(d.Tag.Shards, 1)
 	return n < max(d.Tag.Start, 1)+2*shards-1 && d.adopts() && !d.adoptsAtStart()
 }
 
 // adoptNewCounter moves the counter past the scope's rows in every table that shares it, and returns their highest number.
-func (d *Drawer) adoptNewCounter(ctx context.Context, st *Statement, t *table, s scope) (highest int64, err error) {
+func (d *FieldFiller) adoptNewCounter(ctx context.Context, st *Statement, t *table, s scope) (highest int64, err error) {
 	for _, sharer := range d.sharers(t) {
 		n, err := sharer.drawer.adoptIfUnique(ctx, sharer.statement(st), sharer.table, s)
 		if err != nil {
@@ -75,7 +75,7 @@ func (d *Drawer) adoptNewCounter(ctx context.Context, st *Statement, t *table, s
 }
 
 // adoptIfUnique leaves a column with no unique index alone: reading it could scan the table for each new scope.
-func (d *Drawer) adoptIfUnique(ctx context.Context, st *Statement, t *table, s scope) (int64, error) {
+func (d *FieldFiller) adoptIfUnique(ctx context.Context, st *Statement, t *table, s scope) (int64, error) {
 	if t.missing || d.model.source.dialect.indexes == nil {
 		return 0, nil
 	}
@@ -98,7 +98,7 @@ func (d *Drawer) adoptIfUnique(ctx context.Context, st *Statement, t *table, s s
 }
 
 // adoption is the survey that moves the counter of s past the table's rows.
-func (d *Drawer) adoption(t *table, s scope) survey {
+func (d *FieldFiller) adoption(t *table, s scope) survey {
 	var found findings
 	var inHand int64
 	return survey{
@@ -122,7 +122,7 @@ func (d *Drawer) adoption(t *table, s scope) survey {
 }
 
 // noteFindings comes before the counter follows what was found.
-func (d *Drawer) noteFindings(t *table, row core.Row, found findings) {
+func (d *FieldFiller) noteFindings(t *table, row core.Row, found findings) {
 	d.setAside(t, found.strays)
 	if found.highest > maxSafeInteger && max(d.series.Highest(row), d.Tag.Start) <= maxSafeInteger {
 		d.model.source.log().Warn("idgen: a table's numbers are above 2^53, where JavaScript rounds them, and new ones go on from there",

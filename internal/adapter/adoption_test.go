@@ -16,6 +16,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/dbtest"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
 )
@@ -181,16 +182,16 @@ func TestRowsInHandBelowAPeersRow(t *testing.T) {
 func TestAMissingTableIsNotTransient(t *testing.T) {
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
 		a := newApp[thing](t, d, Config{})
-		st, drawn := a.statement(a.db, &thing{}), make([]Value, 1)
+		st, drawn := a.statement(a.db, &thing{}), make([]tagged.Value, 1)
 		st.Tentative = true
-		require.NoError(t, a.model.Drawers[0].Fill(t.Context(), st, drawn), "a hook may pick another table")
+		require.NoError(t, a.model.Fillers[0].Fill(t.Context(), st, drawn), "a hook may pick another table")
 		err := a.try(t, &thing{})
 		require.ErrorIs(t, err, core.ErrRefused)
 		require.NotErrorIs(t, err, core.ErrUnavailable)
 
 		dbtest.Exec(t, a.db, createThings, insertIDs(70))
 		st.Tentative = false
-		require.NoError(t, a.model.Drawers[0].Fill(t.Context(), st, drawn))
+		require.NoError(t, a.model.Fillers[0].Fill(t.Context(), st, drawn))
 		assert.EqualValues(t, 71, drawn[0].Number, "the value drawn before the table was read is replaced")
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 )
 
@@ -51,7 +52,7 @@ type columnType struct {
 	foldsCase bool
 }
 
-func (c columnType) holds(v Value) bool {
+func (c columnType) holds(v tagged.Value) bool {
 	return (c.limit == 0 || v.Number <= c.limit) && (c.length == 0 || utf8.RuneCountInString(v.String()) <= c.length)
 }
 
@@ -122,8 +123,8 @@ func (m *Model) readIndexes(ctx context.Context, st *Statement, t *table) ([]uni
 }
 
 // isUnique tells whether the column is part of the primary key or of one of indexes.
-func (d *Drawer) isUnique(indexes []uniqueIndex) bool {
-	return d.Key || slices.ContainsFunc(indexes, func(index uniqueIndex) bool { return slices.Contains(index.columns, d.folded) })
+func (d *FieldFiller) isUnique(indexes []uniqueIndex) bool {
+	return d.Key || slices.ContainsFunc(indexes, func(index uniqueIndex) bool { return slices.Contains(index.columns, strings.ToLower(d.DBName)) })
 }
 
 // eachRow runs a query, and calls visit for each row until that fails.

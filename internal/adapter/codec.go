@@ -6,67 +6,8 @@ import (
 	"strconv"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 )
-
-// Value is what a drawer wrote into a field. The zero Value means that it wrote nothing.
-type Value struct {
-	// Number is the value of an integer field, or the number inside Text.
-	Number int64
-	// Text is set for a string field.
-	Text string
-}
-
-// IsZero tells whether v stands for no value.
-func (v Value) IsZero() bool { return v.Number == 0 }
-
-// Store writes v to field, which is settable and of the column's type. The zero Value empties it.
-func (v Value) Store(field reflect.Value) {
-	if v.IsZero() {
-		field.SetZero()
-		return
-	}
-	switch scalar := Slot(field); {
-	case scalar.CanInt():
-		scalar.SetInt(v.Number)
-	case scalar.CanUint():
-		scalar.SetUint(uint64(v.Number))
-	default:
-		scalar.SetString(v.Text)
-	}
-}
-
-// As returns v as a new value of type t, which is the column's type or its scalar type.
-func (v Value) As(t reflect.Type) reflect.Value {
-	field := reflect.New(t).Elem()
-	v.Store(field)
-	return field
-}
-
-// IsIn tells whether field still holds v. A hook may have replaced it.
-func (v Value) IsIn(field reflect.Value) bool {
-	if v.IsZero() {
-		return false
-	}
-	if field.Kind() == reflect.Int64 {
-		return field.Int() == v.Number
-	}
-	switch scalar := Scalar(field); {
-	case scalar.CanInt():
-		return scalar.Int() == v.Number
-	case scalar.CanUint():
-		return scalar.Uint() == uint64(v.Number)
-	default:
-		return scalar.Kind() == reflect.String && scalar.String() == v.Text
-	}
-}
-
-// String returns v as its column shows it.
-func (v Value) String() string {
-	if v.Text != "" {
-		return v.Text
-	}
-	return strconv.FormatInt(v.Number, 10)
-}
 
 // codec turns a number into the value of a field, and back.
 type codec struct {
@@ -79,20 +20,20 @@ type codec struct {
 }
 
 // newCodec checks that c's type can hold the numbers of its tag.
-func newCodec(c *Column, layout core.Layout) (codec, error) {
-	made := codec{scalar: scalarType(c.Type), limit: math.MaxInt64}
+func newCodec(c *tagged.Column, layout core.Layout) (codec, error) {
+	made := codec{scalar: tagged.ScalarType(c.Type), limit: math.MaxInt64}
 	made.text = made.scalar.Kind() == reflect.String
 	if made.text {
 		return made, nil
 	}
-	made.limit = integerLimit(made.scalar)
+	made.limit = tagged.IntegerLimit(made.scalar)
 	switch tag := c.Tag; {
 	case made.limit == 0:
-		return made, c.invalid("a %s cannot hold an id; use an integer or a string", c.Type)
+		return made, c.Invalid("a %s cannot hold an id; use an integer or a string", c.Type)
 	case tag.Prefix != "" || tag.Width != 0 || tag.Pattern != "" || tag.Base != 0:
-		return made, c.invalid("prefix, width, format and base need a string, not %s", c.Type)
+		return made, c.Invalid("prefix, width, format and base need a string, not %s", c.Type)
 	case made.limit < leastLimit(tag, layout):
-		return made, c.invalid("%s cannot hold %s; use int64", c.Type, describeNumbers(tag, layout))
+		return made, c.Invalid("%s cannot hold %s; use int64", c.Type, describeNumbers(tag, layout))
 	}
 	return made, nil
 }
@@ -134,17 +75,17 @@ func (c *codec) IsText() bool { return c.text }
 // ScalarType is the field's integer or string type, with no pointer or sql.Null around it.
 func (c *codec) ScalarType() reflect.Type { return c.scalar }
 
-func (c *codec) encode(row core.Row, number int64) Value {
+func (c *codec) encode(row core.Row, number int64) tagged.Value {
 	if c.IsText() {
-		return Value{number, c.series.Text(row, number)}
+		return tagged.Value{Number: number, Text: c.series.Text(row, number)}
 	}
-	return Value{Number: number}
+	return tagged.Value{Number: number}
 }
 
 // decode returns the number in a value that idgen may not have written, or 0 if no
 // draw could give that value. A text that tells its own date corrects row.At.
 func (c *codec) decode(field reflect.Value, row *core.Row) int64 {
-	switch scalar := Scalar(field); {
+	switch scalar := tagged.Scalar(field); {
 	case scalar.CanInt():
 		return max(scalar.Int(), 0)
 	case scalar.CanUint():

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
 )
@@ -17,9 +19,9 @@ import (
 // firstBlindJump is how far a counter moves past rows that no query can see.
 const firstBlindJump = 100_000
 
-// Failed is told of every INSERT that failed, before [Drawer.TakeBack]. An adapter
+// Failed is told of every INSERT that failed, before [FieldFiller.TakeBack]. An adapter
 // that has stopped an upsert from taking another row passes an error that wraps [ErrTaken].
-func (d *Drawer) Failed(st *Statement, drawn []Value, err error) {
+func (d *FieldFiller) Failed(st *Statement, drawn []tagged.Value, err error) {
 	t := d.model.tables.route(st).table.Load()
 	if t == nil {
 		return
@@ -34,7 +36,7 @@ func (d *Drawer) Failed(st *Statement, drawn []Value, err error) {
 	if known := t.indexes.Load(); known != nil {
 		indexes = *known
 	}
-	if columns := violatedColumns(err, indexes); columns != nil && !slices.Contains(columns, d.folded) {
+	if columns := violatedColumns(err, indexes); columns != nil && !slices.Contains(columns, strings.ToLower(d.DBName)) {
 		return // an ordinary duplicate, such as an e-mail address
 	}
 	groups, _ := d.groupRows(st, func(row int) bool { return !drawn[row].IsZero() }) // Fill has read the same rows
@@ -44,25 +46,25 @@ func (d *Drawer) Failed(st *Statement, drawn []Value, err error) {
 		}
 	}
 	if len(groups) > 0 {
-		t.doubts.add(&doubt{drawer: d, err: err, groups: groups, allDrawn: !slices.ContainsFunc(drawn, Value.IsZero)})
+		t.doubts.add(&doubt{drawer: d, err: err, groups: groups, allDrawn: !slices.ContainsFunc(drawn, tagged.Value.IsZero)})
 	}
 }
 
 // judge tells from the error alone whether the duplicate can have been in the drawer's column, and whether it must have been.
-func (d *Drawer) judge(ctx context.Context, st *Statement, t *table, doubt *doubt) (possible, certain bool, err error) {
+func (d *FieldFiller) judge(ctx context.Context, st *Statement, t *table, doubt *doubt) (possible, certain bool, err error) {
 	indexes, err := d.model.readIndexes(ctx, st, t)
 	if columns := violatedColumns(doubt.err, indexes); columns != nil {
-		possible = slices.Contains(columns, d.folded)
+		possible = slices.Contains(columns, strings.ToLower(d.DBName))
 		return possible, possible && doubt.allDrawn && !doubt.hasOtherCause(), d.named(err)
 	}
 	// The guard of an upsert does not say which column it was.
 	taken := errors.Is(doubt.err, ErrTaken)
-	return d.isUnique(indexes) || taken, taken && d.Key && len(d.model.Drawers) == 1 && !doubt.hasOtherCause(), d.named(err)
+	return d.isUnique(indexes) || taken, taken && d.Key && len(d.model.Fillers) == 1 && !doubt.hasOtherCause(), d.named(err)
 }
 
 // resolve looks whether other rows have a doubt's values, and if so moves the counter
 // past them. It returns the highest number that it found, or 0.
-func (d *Drawer) resolve(ctx context.Context, st *Statement, t *table, open *doubtList, doubt *doubt) (int64, error) {
+func (d *FieldFiller) resolve(ctx context.Context, st *Statement, t *table, open *doubtList, doubt *doubt) (int64, error) {
 	possible, certain, err := d.judge(ctx, st, t, doubt)
 	if err != nil {
 		return 0, err
@@ -107,11 +109,11 @@ func (d *Drawer) resolve(ctx context.Context, st *Statement, t *table, open *dou
 }
 
 // findTaken returns the doubt's groups in which the table has one of the drawn values.
-func (d *Drawer) findTaken(ctx context.Context, conn leafdao.Tx, t *table, doubt *doubt) (map[*group]findings, error) {
+func (d *FieldFiller) findTaken(ctx context.Context, conn leafdao.Tx, t *table, doubt *doubt) (map[*group]findings, error) {
 	met := map[*group]findings{}
 	for i := range doubt.groups {
 		g := &doubt.groups[i]
-		values := make([]Value, len(g.members))
+		values := make([]tagged.Value, len(g.members))
 		for i, m := range g.members {
 			values[i] = m.value
 		}
@@ -140,7 +142,7 @@ type blindJump struct {
 
 // guessHighest guesses how far the hidden rows reach that g has met. A failure soon after
 // a jump makes the next one ten times as long, so that a few creates fail rather than all.
-func (d *Drawer) guessHighest(t *table, g *group) int64 {
+func (d *FieldFiller) guessHighest(t *table, g *group) int64 {
 	if d.isSnowflake() || d.Tag.Scramble != 0 {
 		return 0
 	}
@@ -162,7 +164,7 @@ func (d *Drawer) guessHighest(t *table, g *group) int64 {
 }
 
 // passRows moves a counter past the rows that it has collided with, and reports the collision.
-func (d *Drawer) passRows(ctx context.Context, t *table, row core.Row, found findings) error {
+func (d *FieldFiller) passRows(ctx context.Context, t *table, row core.Row, found findings) error {
 	d.noteFindings(t, row, found)
 	target := found.highest
 	// The rest of the range in hand goes too: whoever wrote those rows may be working through it.
@@ -178,7 +180,7 @@ func (d *Drawer) passRows(ctx context.Context, t *table, row core.Row, found fin
 	return d.series.Collided(ctx, row, target)
 }
 
-func (d *Drawer) warnOfCollision(t *table, highest int64) {
+func (d *FieldFiller) warnOfCollision(t *table, highest int64) {
 	causes := "an import or raw SQL that gave its own ids; an insert that left the key to auto-increment; " +
 		"a second counter for this table, which naming the biz in the tag prevents; a restore of idgen's tables"
 	switch {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/dbtest"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -56,9 +57,9 @@ func TestAnOrdinaryDuplicateDropsNoIDs(t *testing.T) {
 		assert.EqualValues(t, 9, a.create(t, thing{}).ID)
 
 		// GORM's TranslateError leaves no word of the index.
-		st, drawn := a.statement(a.db, &thing{}), make([]Value, 1)
-		require.NoError(t, a.model.Drawers[0].Fill(t.Context(), st, drawn))
-		a.model.Drawers[0].Failed(st, drawn, errors.New("duplicated key not allowed"))
+		st, drawn := a.statement(a.db, &thing{}), make([]tagged.Value, 1)
+		require.NoError(t, a.model.Fillers[0].Fill(t.Context(), st, drawn))
+		a.model.Fillers[0].Failed(st, drawn, errors.New("duplicated key not allowed"))
 		assert.EqualValues(t, 11, a.create(t, thing{}).ID)
 		assert.Zero(t, a.Generator.Stats().Collisions)
 	})
@@ -117,7 +118,7 @@ func TestRowsThatRowLevelSecurityHides(t *testing.T) {
 	var inserts []func()
 	for range 4 {
 		asTenant(func(st *Statement) {
-			key, drawn := a.model.Drawers[0], make([]Value, 1)
+			key, drawn := a.model.Fillers[0], make([]tagged.Value, 1)
 			require.NoError(t, key.Fill(t.Context(), st, drawn))
 			inserts = append(inserts, func() {
 				_, err := a.db.Exec(insertIDs(drawn[0].Number))

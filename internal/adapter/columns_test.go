@@ -10,6 +10,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/dbtest"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -93,7 +94,7 @@ func TestNarrowForeignKeys(t *testing.T) {
 	}
 	each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 		a := newApp[child](t, d, Config{}, "CREATE TABLE things (id BIGINT, narrowfield BIGINT, narrowcol INT)")
-		parent := &Column{Name: "Parent.ID", Type: reflect.TypeFor[int64](), Tag: core.Tag{Strategy: core.StrategySnowflake}}
+		parent := &tagged.Column{Name: "Parent.ID", Type: reflect.TypeFor[int64](), Tag: core.Tag{Strategy: core.StrategySnowflake}}
 		columns := columnsOf(t, reflect.TypeFor[child]())
 		columns[1].Parent, columns[2].Parent = parent, parent
 		model, err := a.NewModel("things", columns)

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // maxDoubts bounds the failures of one table that wait for the next create.
@@ -11,7 +13,7 @@ const maxDoubts = 16
 
 // doubt is a failed INSERT that may have met a row with one of its drawn values. It does not change.
 type doubt struct {
-	drawer *Drawer
+	drawer *FieldFiller
 	err    error
 	groups []group
 	// allDrawn is set if no row had a preset, which could be the duplicate instead.
@@ -25,7 +27,7 @@ func (d *doubt) hasOtherCause() bool {
 	entry, quotesValue := duplicateEntry(d.err)
 	quotesDrawn := false
 	for _, g := range d.groups {
-		seen := map[Value]bool{}
+		seen := map[tagged.Value]bool{}
 		for _, m := range g.members {
 			if seen[m.value] {
 				return true
@@ -50,7 +52,7 @@ func (d *doubt) without(place int) *doubt {
 // doubtList is the open doubts of one table. Every create reads it, so that takes no lock.
 type doubtList struct{ doubts atomic.Pointer[[]*doubt] }
 
-func (l *doubtList) of(d *Drawer) []*doubt {
+func (l *doubtList) of(d *FieldFiller) []*doubt {
 	doubts := l.doubts.Load()
 	if doubts == nil {
 		return nil

@@ -8,18 +8,19 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
-// Drawer gets the numbers of one tagged column. It keeps nothing of a statement:
+// FieldFiller gets the numbers of one tagged column. It keeps nothing of a statement:
 // the adapter holds the values that were drawn, one for each row, and passes them in.
-type Drawer struct {
-	*Column
+type FieldFiller struct {
+	*tagged.Column
 	codec
 	// Index is the column's place among the model's columns.
 	Index int
 
 	model *Model
-	// position is the drawer's place in model.Drawers.
+	// position is the drawer's place in model.Fillers.
 	position int
 	inputs   inputs
 	biz      string
@@ -38,17 +39,17 @@ type Drawer struct {
 }
 
 // ReadsRow tells whether the field must be filled after the model's hooks and its parents' inserts.
-func (d *Drawer) ReadsRow() bool { return d.readsRow }
+func (d *FieldFiller) ReadsRow() bool { return d.readsRow }
 
 // Inputs returns the columns that the tag's per, at and shard name.
-func (d *Drawer) Inputs() []int { return d.inputs.all() }
+func (d *FieldFiller) Inputs() []int { return d.inputs.all() }
 
 // IsGapless tells whether the field is filled by [Model.FillGapless] rather than by Fill.
-func (d *Drawer) IsGapless() bool { return d.Tag.Strategy == core.StrategyGapless }
+func (d *FieldFiller) IsGapless() bool { return d.Tag.Strategy == core.StrategyGapless }
 
-func (d *Drawer) isSnowflake() bool { return d.Tag.Strategy == core.StrategySnowflake }
+func (d *FieldFiller) isSnowflake() bool { return d.Tag.Strategy == core.StrategySnowflake }
 
-func (d *Drawer) isScoped() bool { return d.Tag.Per != "" || d.Tag.Reset != "" }
+func (d *FieldFiller) isScoped() bool { return d.Tag.Per != "" || d.Tag.Reset != "" }
 
 // Fill gives a value to each row whose field is empty, and notes it in drawn, which
 // has an element for each row. The values of the other rows are presets: they are kept,
@@ -56,17 +57,17 @@ func (d *Drawer) isScoped() bool { return d.Tag.Per != "" || d.Tag.Reset != "" }
 //
 // It may be called again with the same drawn, after hooks have run. A row that still
 // holds its drawn value keeps it, unless another row has turned out to have that value.
-func (d *Drawer) Fill(ctx context.Context, st *Statement, drawn []Value) error {
+func (d *FieldFiller) Fill(ctx context.Context, st *Statement, drawn []tagged.Value) error {
 	empty, presets, kept := 0, 0, 0
 	for row := range drawn {
 		switch field := st.Rows.Get(row, d.Index); {
-		case IsEmpty(field):
-			drawn[row] = Value{}
+		case tagged.IsEmpty(field):
+			drawn[row] = tagged.Value{}
 			empty++
 		case drawn[row].IsIn(field):
 			kept++
 		default:
-			drawn[row] = Value{}
+			drawn[row] = tagged.Value{}
 			presets++
 		}
 	}
@@ -90,17 +91,17 @@ func (d *Drawer) Fill(ctx context.Context, st *Statement, drawn []Value) error {
 
 // SkipPresets keeps the values that the rows already have from being issued, and
 // draws nothing. It is for rows that a later statement of the same create will insert.
-func (d *Drawer) SkipPresets(ctx context.Context, st *Statement) error {
+func (d *FieldFiller) SkipPresets(ctx context.Context, st *Statement) error {
 	t, _, err := d.prepareTable(ctx, st, false)
 	if err != nil {
 		return err
 	}
-	return d.skipPresets(ctx, st, t, make([]Value, st.Rows.Len()))
+	return d.skipPresets(ctx, st, t, make([]tagged.Value, st.Rows.Len()))
 }
 
 // emptyTaken empties the rows whose drawn value is a preset of another row, or is
 // not above highest, the highest number that the table was just found to have.
-func (d *Drawer) emptyTaken(st *Statement, drawn []Value, highest int64) (count int, err error) {
+func (d *FieldFiller) emptyTaken(st *Statement, drawn []tagged.Value, highest int64) (count int, err error) {
 	presets := map[int64]bool{}
 	for row, v := range drawn {
 		if v.IsZero() {
@@ -111,9 +112,9 @@ func (d *Drawer) emptyTaken(st *Statement, drawn []Value, highest int64) (count 
 		if v.IsZero() || v.Number > highest && !presets[v.Number] {
 			continue
 		}
-		drawn[row] = Value{}
+		drawn[row] = tagged.Value{}
 		count++
-		if err := st.Rows.Set(row, d.Index, Value{}); err != nil {
+		if err := st.Rows.Set(row, d.Index, tagged.Value{}); err != nil {
 			return 0, err
 		}
 	}
@@ -121,7 +122,7 @@ func (d *Drawer) emptyTaken(st *Statement, drawn []Value, highest int64) (count 
 }
 
 // fillEmpty draws for the count rows whose field is empty.
-func (d *Drawer) fillEmpty(ctx context.Context, st *Statement, t *table, drawn []Value, count int) error {
+func (d *FieldFiller) fillEmpty(ctx context.Context, st *Statement, t *table, drawn []tagged.Value, count int) error {
 	fill := d.fillFromOneCounter
 	if d.ReadsRow() {
 		fill = d.fillByScope
@@ -133,12 +134,12 @@ func (d *Drawer) fillEmpty(ctx context.Context, st *Statement, t *table, drawn [
 	return err
 }
 
-func (d *Drawer) needsValue(st *Statement, drawn []Value, row int) bool {
-	return drawn[row].IsZero() && IsEmpty(st.Rows.Get(row, d.Index))
+func (d *FieldFiller) needsValue(st *Statement, drawn []tagged.Value, row int) bool {
+	return drawn[row].IsZero() && tagged.IsEmpty(st.Rows.Get(row, d.Index))
 }
 
 // fillFromOneCounter is for a tag that reads no field. All the rows share one counter and one instant.
-func (d *Drawer) fillFromOneCounter(ctx context.Context, st *Statement, t *table, drawn []Value, count int) (filled int, err error) {
+func (d *FieldFiller) fillFromOneCounter(ctx context.Context, st *Statement, t *table, drawn []tagged.Value, count int) (filled int, err error) {
 	row, numbers := core.Row{At: d.now()}, st.room(count)
 	err = d.draw(ctx, st, t, scope{Row: row}, numbers)
 	for i := 0; err == nil && i < len(drawn); i++ {
@@ -150,7 +151,7 @@ func (d *Drawer) fillFromOneCounter(ctx context.Context, st *Statement, t *table
 	return filled, err
 }
 
-func (d *Drawer) fillByScope(ctx context.Context, st *Statement, t *table, drawn []Value, _ int) (filled int, err error) {
+func (d *FieldFiller) fillByScope(ctx context.Context, st *Statement, t *table, drawn []tagged.Value, _ int) (filled int, err error) {
 	groups, err := d.groupRows(st, func(row int) bool { return d.needsValue(st, drawn, row) })
 	for i := 0; err == nil && i < len(groups); i++ {
 		members := groups[i].members
@@ -168,8 +169,8 @@ func (d *Drawer) fillByScope(ctx context.Context, st *Statement, t *table, drawn
 
 // noteRepeats is for a batch that lists a struct more than once. Its later places
 // were filled along with the first, and would otherwise pass for presets.
-func (d *Drawer) noteRepeats(st *Statement, drawn []Value) {
-	written := make(map[int64]Value, len(drawn))
+func (d *FieldFiller) noteRepeats(st *Statement, drawn []tagged.Value) {
+	written := make(map[int64]tagged.Value, len(drawn))
 	for row, v := range drawn {
 		if !v.IsZero() {
 			written[v.Number] = v
@@ -183,7 +184,7 @@ func (d *Drawer) noteRepeats(st *Statement, drawn []Value) {
 }
 
 // draw fills numbers from the counter of s, leaving out those that are known to be taken.
-func (d *Drawer) draw(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
+func (d *FieldFiller) draw(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
 	if d.Tag.Scramble != 0 && t.scattered.Load() {
 		return d.drawFree(ctx, st, t, s, numbers)
 	}
@@ -191,7 +192,7 @@ func (d *Drawer) draw(ctx context.Context, st *Statement, t *table, s scope, num
 }
 
 // drawUnchecked is draw without a look at the table, but for the adoption of a new counter.
-func (d *Drawer) drawUnchecked(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
+func (d *FieldFiller) drawUnchecked(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
 	for rest := numbers; len(rest) > 0; {
 		if err := d.series.Fill(d.model.source.on(ctx, st), s.Row, rest); err != nil {
 			return d.named(err)
@@ -214,7 +215,7 @@ func (d *Drawer) drawUnchecked(ctx context.Context, st *Statement, t *table, s s
 }
 
 // write gives a row its value, if that fits the field and the column.
-func (d *Drawer) write(st *Statement, t *table, drawn []Value, row int, v Value) error {
+func (d *FieldFiller) write(st *Statement, t *table, drawn []tagged.Value, row int, v tagged.Value) error {
 	if err := d.checkFit(t, v); err != nil {
 		d.model.tables.forget(st) // the cure is to alter the column, so it has to be read again
 		return err
@@ -225,17 +226,17 @@ func (d *Drawer) write(st *Statement, t *table, drawn []Value, row int, v Value)
 
 // TakeBack empties the fields that still hold their drawn value, and clears drawn.
 // As with an auto-increment key, a row that was not inserted then has no id.
-func (d *Drawer) TakeBack(rows Rows, drawn []Value) {
+func (d *FieldFiller) TakeBack(rows Rows, drawn []tagged.Value) {
 	for row, v := range drawn {
 		if v.IsIn(rows.Get(row, d.Index)) {
-			_ = rows.Set(row, d.Index, Value{}) // it was written before
+			_ = rows.Set(row, d.Index, tagged.Value{}) // it was written before
 		}
 	}
 	clear(drawn)
 }
 
 // now is the instant of the rows that have no time of their own. It is zero if the tag has no use for one.
-func (d *Drawer) now() time.Time {
+func (d *FieldFiller) now() time.Time {
 	switch {
 	case d.Tag.Reset == "" && d.Tag.Pattern == "":
 		return time.Time{}
@@ -245,14 +246,14 @@ func (d *Drawer) now() time.Time {
 	return time.Now()
 }
 
-func (d *Drawer) named(err error) error {
+func (d *FieldFiller) named(err error) error {
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", d.Name, err)
 }
 
-// fieldsOf returns the access to one row's fields that [Drawer.readRow] takes.
+// fieldsOf returns the access to one row's fields that [FieldFiller.readRow] takes.
 func fieldsOf(rows Rows, row int) func(column int) reflect.Value {
 	return func(column int) reflect.Value { return rows.Get(row, column) }
 }

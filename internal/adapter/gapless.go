@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
 )
@@ -15,13 +16,13 @@ type Gapless struct {
 	model *Model
 	st    *Statement
 	// drawn has for each gapless drawer the value of each row.
-	drawn map[*Drawer][]Value
+	drawn map[*FieldFiller][]tagged.Value
 	draws []gaplessDraw
 }
 
 // gaplessDraw is consecutive numbers of one counter.
 type gaplessDraw struct {
-	drawer      *Drawer
+	drawer      *FieldFiller
 	row         core.Row
 	first, last int64
 }
@@ -31,8 +32,8 @@ type gaplessDraw struct {
 // ([core.WithImport]) keeps the numbers that it has. skip, which may be nil, names drawers to leave out.
 //
 // If the INSERT then fails, or is not sent, the adapter must call [Gapless.Undo].
-func (m *Model) FillGapless(ctx context.Context, st *Statement, skip func(*Drawer) bool) (*Gapless, error) {
-	g := &Gapless{model: m, st: st, drawn: map[*Drawer][]Value{}}
+func (m *Model) FillGapless(ctx context.Context, st *Statement, skip func(*FieldFiller) bool) (*Gapless, error) {
+	g := &Gapless{model: m, st: st, drawn: map[*FieldFiller][]tagged.Value{}}
 	for _, d := range m.gapless {
 		if st.Rows.Len() == 0 || skip != nil && skip(d) {
 			continue
@@ -56,10 +57,10 @@ func (m *Model) PrepareGapless(ctx context.Context) error {
 }
 
 // Drawn returns the value that each row got from d. It is zero for an imported one.
-func (g *Gapless) Drawn(d *Drawer) []Value { return g.drawn[d] }
+func (g *Gapless) Drawn(d *FieldFiller) []tagged.Value { return g.drawn[d] }
 
 // fill goes through the counters in order of their names, so that two batches cannot deadlock on them.
-func (g *Gapless) fill(ctx context.Context, d *Drawer) error {
+func (g *Gapless) fill(ctx context.Context, d *FieldFiller) error {
 	st, importing := g.st, core.IsImport(ctx)
 	t, _, err := d.prepareTable(ctx, st, true)
 	if err != nil {
@@ -67,7 +68,7 @@ func (g *Gapless) fill(ctx context.Context, d *Drawer) error {
 	}
 	groups, err := d.groupBy(st, func(index int, row *core.Row) (int64, bool) {
 		field := st.Rows.Get(index, d.Index)
-		if !importing || IsEmpty(field) {
+		if !importing || tagged.IsEmpty(field) {
 			return 0, true
 		}
 		number := d.decode(field, row)
@@ -76,7 +77,7 @@ func (g *Gapless) fill(ctx context.Context, d *Drawer) error {
 	if err != nil {
 		return err
 	}
-	g.drawn[d] = make([]Value, st.Rows.Len())
+	g.drawn[d] = make([]tagged.Value, st.Rows.Len())
 	for i := range groups {
 		if err := g.fillGroup(ctx, d, t, &groups[i]); err != nil {
 			return err
@@ -85,7 +86,7 @@ func (g *Gapless) fill(ctx context.Context, d *Drawer) error {
 	return nil
 }
 
-func (g *Gapless) fillGroup(ctx context.Context, d *Drawer, t *table, rows *group) error {
+func (g *Gapless) fillGroup(ctx context.Context, d *FieldFiller, t *table, rows *group) error {
 	series := d.series
 	if d.adopts() && !t.missing {
 		series = series.StartAbove(func(context.Context, core.Row) (int64, error) { return d.highestInTx(ctx, g.st, t, rows.scope) })
@@ -123,7 +124,7 @@ func (g *Gapless) fillGroup(ctx context.Context, d *Drawer, t *table, rows *grou
 
 // raise moves a counter up to an imported number. It first draws one, which tells
 // where the counter was, so that the move can be given back like any other draw.
-func (g *Gapless) raise(inTx context.Context, d *Drawer, series *core.Series, row core.Row, highest int64) error {
+func (g *Gapless) raise(inTx context.Context, d *FieldFiller, series *core.Series, row core.Row, highest int64) error {
 	next, err := series.Next(inTx, row)
 	if err != nil {
 		return err
@@ -141,7 +142,7 @@ func (g *Gapless) raise(inTx context.Context, d *Drawer, series *core.Series, ro
 
 // highestInTx returns the scope's highest number in all the tables that share its
 // counter. It reads in the caller's transaction, whose own rows count too.
-func (d *Drawer) highestInTx(ctx context.Context, st *Statement, t *table, s scope) (highest int64, err error) {
+func (d *FieldFiller) highestInTx(ctx context.Context, st *Statement, t *table, s scope) (highest int64, err error) {
 	for _, sharer := range d.sharers(t) {
 		var found findings
 		err := d.model.onOwnConn(ctx, st, func(ctx context.Context, conn leafdao.Tx) (err error) {
@@ -159,10 +160,10 @@ func (d *Drawer) highestInTx(ctx context.Context, st *Statement, t *table, s sco
 	return highest, nil
 }
 
-// resolveGapless is [Drawer.resolve] for one gapless counter. That a row has the
+// resolveGapless is [FieldFiller.resolve] for one gapless counter. That a row has the
 // doubtful number proves nothing, since the number was given back and drawn again. But
 // raising the counter to the table's highest number is harmless, so it is simply done.
-func (d *Drawer) resolveGapless(ctx context.Context, st *Statement, t *table, s scope) error {
+func (d *FieldFiller) resolveGapless(ctx context.Context, st *Statement, t *table, s scope) error {
 	for _, doubt := range t.doubts.of(d) {
 		place := slices.IndexFunc(doubt.groups, func(g group) bool { return g.counter == s.counter })
 		if place < 0 {

@@ -106,7 +106,7 @@ func TestThePeriodOfATimeColumnWithNoZone(t *testing.T) {
 
 func TestAnIntegerGivenAsTextIsTheSameScope(t *testing.T) {
 	t.Parallel()
-	drawer := newApp[invoice](t, dbtest.SQLite.Create(t), Config{}).model.Drawers[0]
+	drawer := newApp[invoice](t, dbtest.SQLite.Create(t), Config{}).model.Fillers[0]
 	row, err := drawer.readRow(func(int) reflect.Value { return reflect.ValueOf(" 03") }, time.Time{})
 	require.NoError(t, err)
 	assert.Equal(t, []core.Value{{Text: "3"}}, row.Per)

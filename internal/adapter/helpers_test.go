@@ -14,22 +14,23 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/idgen/idgen/internal/dbtest"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // columnsOf describes struct type t. Its first field is the key, as is any with a tag `key:""`.
-func columnsOf(t testing.TB, typ reflect.Type) []Column {
+func columnsOf(t testing.TB, typ reflect.Type) []tagged.Column {
 	t.Helper()
-	rules, err := ReadRules(typ.Name(), typ, nil)
+	rules, err := tagged.ReadRules(typ.Name(), typ, nil)
 	require.NoError(t, err)
-	columns := make([]Column, typ.NumField())
+	columns := make([]tagged.Column, typ.NumField())
 	for i := range columns {
 		f := typ.Field(i)
 		_, key := f.Tag.Lookup("key")
 		name := strings.ToLower(f.Name)
-		columns[i] = Column{Name: typ.Name() + "." + f.Name, Aliases: []string{f.Name}, DBName: name, Quoted: name, Type: f.Type, Key: key || i == 0}
+		columns[i] = tagged.Column{Name: typ.Name() + "." + f.Name, Aliases: []string{f.Name}, DBName: name, Quoted: name, Type: f.Type, Key: key || i == 0}
 		for _, rule := range rules {
 			if rule.Path[0] == f.Name {
 				columns[i].Tag = rule.Tag
@@ -46,7 +47,7 @@ func (s structs[T]) Get(row, column int) reflect.Value {
 	return reflect.ValueOf(s[row]).Elem().Field(column)
 }
 
-func (s structs[T]) Set(row, column int, v Value) error {
+func (s structs[T]) Set(row, column int, v tagged.Value) error {
 	v.Store(s.Get(row, column))
 	return nil
 }
@@ -78,9 +79,9 @@ func (a *app[T]) statement(conn leafdao.Tx, rows ...*T) *Statement {
 }
 
 func (a *app[T]) insert(ctx context.Context, st *Statement) error {
-	drawn := make([][]Value, len(a.model.Drawers))
-	for i, d := range a.model.Drawers {
-		if drawn[i] = make([]Value, st.Rows.Len()); d.IsGapless() {
+	drawn := make([][]tagged.Value, len(a.model.Fillers))
+	for i, d := range a.model.Fillers {
+		if drawn[i] = make([]tagged.Value, st.Rows.Len()); d.IsGapless() {
 			continue
 		}
 		if err := d.Fill(ctx, st, drawn[i]); err != nil {
@@ -92,7 +93,7 @@ func (a *app[T]) insert(ctx context.Context, st *Statement) error {
 		return err
 	}
 	if _, err = st.Conn.ExecContext(ctx, a.insertText(st), insertValues(st, len(a.model.columns))...); err != nil {
-		for i, d := range a.model.Drawers {
+		for i, d := range a.model.Fillers {
 			d.Failed(st, drawn[i], err)
 			d.TakeBack(st.Rows, drawn[i])
 		}

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 )
 
@@ -24,7 +25,7 @@ type findings struct {
 }
 
 // readHighest finds the highest number of a scope. Strays and values of another form do not count.
-func (d *Drawer) readHighest(ctx context.Context, conn leafdao.Tx, t *table, s scope) (findings, error) {
+func (d *FieldFiller) readHighest(ctx context.Context, conn leafdao.Tx, t *table, s scope) (findings, error) {
 	if !d.IsText() && !d.isScoped() {
 		highest, err := d.readMax(ctx, conn, t, math.MaxInt64)
 		if err != nil || d.leavesRoom(t, s.Row, highest) {
@@ -50,7 +51,7 @@ func (d *Drawer) readHighest(ctx context.Context, conn leafdao.Tx, t *table, s s
 }
 
 // readMax returns the highest value of an integer column up to most, or 0. One beyond int64 counts as the highest int64.
-func (d *Drawer) readMax(ctx context.Context, conn leafdao.Tx, t *table, most int64) (int64, error) {
+func (d *FieldFiller) readMax(ctx context.Context, conn leafdao.Tx, t *table, most int64) (int64, error) {
 	query := "SELECT MAX(" + d.Quoted + ") FROM " + t.name
 	if most < math.MaxInt64 {
 		query += " WHERE " + d.Quoted + " <= " + strconv.FormatInt(most, 10)
@@ -70,7 +71,7 @@ func (d *Drawer) readMax(ctx context.Context, conn leafdao.Tx, t *table, most in
 //
 // The query may match more than the scope: a collation can take two tenants for one,
 // and a time column can be in any zone. So each row's counter is worked out again here.
-func (d *Drawer) eachFromTop(ctx context.Context, conn leafdao.Tx, t *table, s scope, visit func(n int64) (more bool)) error {
+func (d *FieldFiller) eachFromTop(ctx context.Context, conn leafdao.Tx, t *table, s scope, visit func(n int64) (more bool)) error {
 	w := d.whereScope(s)
 	selected, order := []int{d.Index}, d.Quoted+" DESC"
 	selected = append(selected, d.inputs.per...)
@@ -118,7 +119,7 @@ func (d *Drawer) eachFromTop(ctx context.Context, conn leafdao.Tx, t *table, s s
 var likeUnescaper = strings.NewReplacer("!!", "!", "!", "")
 
 // textTellsPeriod tells whether the dates in a text differ from one period to the next.
-func (d *Drawer) textTellsPeriod(row core.Row) bool {
+func (d *FieldFiller) textTellsPeriod(row core.Row) bool {
 	if !d.IsText() {
 		return false
 	}
@@ -129,11 +130,11 @@ func (d *Drawer) textTellsPeriod(row core.Row) bool {
 }
 
 // scanNumber returns the number of a stored row, or 0 if the row is not of scope s. selected starts with the drawer's column.
-func (d *Drawer) scanNumber(rows *sql.Rows, selected []int, t *table, s scope) (int64, error) {
+func (d *FieldFiller) scanNumber(rows *sql.Rows, selected []int, t *table, s scope) (int64, error) {
 	var text string
 	dest := []any{&text}
 	for _, column := range selected[1:] {
-		dest = append(dest, reflect.New(reflect.PointerTo(scalarType(d.model.columns[column].Type))).Interface())
+		dest = append(dest, reflect.New(reflect.PointerTo(tagged.ScalarType(d.model.columns[column].Type))).Interface())
 	}
 	if err := rows.Scan(dest...); err != nil {
 		return 0, err
@@ -165,7 +166,7 @@ type where struct {
 }
 
 // whereScope matches the rows that have the per values of s, as the database compares them.
-func (d *Drawer) whereScope(s scope) *where {
+func (d *FieldFiller) whereScope(s scope) *where {
 	w := &where{dialect: &d.model.source.dialect}
 	for i, column := range d.inputs.per {
 		if name := d.model.columns[column].Quoted; s.per[i] == nil {

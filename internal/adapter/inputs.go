@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // noColumn is the index of an input that the tag does not have.
@@ -26,7 +27,7 @@ func (in *inputs) all() []int {
 }
 
 // findInputs resolves the names in the tag of columns[self].
-func findInputs(columns []Column, self int) (in inputs, err error) {
+func findInputs(columns []tagged.Column, self int) (in inputs, err error) {
 	c := &columns[self]
 	find := func(item, name, want string, suits func(reflect.Type) bool) int {
 		if name == "" || err != nil {
@@ -35,23 +36,23 @@ func findInputs(columns []Column, self int) (in inputs, err error) {
 		i := findColumn(columns, name)
 		switch {
 		case i == noColumn:
-			err = c.invalid("%s names %s, but the model stores no such field", item, name)
+			err = c.Invalid("%s names %s, but the model stores no such field", item, name)
 		case readsRow(columns[i].Tag):
-			err = c.invalid("%s names %s, which is not filled before this field", item, name)
+			err = c.Invalid("%s names %s, which is not filled before this field", item, name)
 		case !suits(columns[i].Type):
-			err = c.invalid("%s needs %s, but %s is a %s", item, want, name, columns[i].Type)
+			err = c.Invalid("%s needs %s, but %s is a %s", item, want, name, columns[i].Type)
 		}
 		return i
 	}
 	for _, name := range c.Tag.PerFields() {
 		i := find("per", name, "an integer, a string, a bool or a type such as a UUID", isScopeType)
 		if err == nil && slices.Contains(in.per, i) {
-			err = c.invalid("per names %s twice", columns[i].Name)
+			err = c.Invalid("per names %s twice", columns[i].Name)
 		}
 		in.per = append(in.per, i)
 	}
 	in.at = find("at", c.Tag.At, "a time", isTimeType)
-	in.shard = find("shard", c.Tag.ShardBy, "an integer", func(t reflect.Type) bool { return integerLimit(scalarType(t)) != 0 })
+	in.shard = find("shard", c.Tag.ShardBy, "an integer", func(t reflect.Type) bool { return tagged.IntegerLimit(tagged.ScalarType(t)) != 0 })
 	return in, err
 }
 
@@ -61,7 +62,7 @@ func readsRow(tag core.Tag) bool {
 }
 
 // findColumn prefers the exact spelling. After that TenantID, tenantId and tenant_id are the same name.
-func findColumn(columns []Column, name string) int {
+func findColumn(columns []tagged.Column, name string) int {
 	loosely := func(a, b string) bool {
 		return strings.EqualFold(strings.ReplaceAll(a, "_", ""), strings.ReplaceAll(b, "_", ""))
 	}
@@ -77,12 +78,12 @@ func findColumn(columns []Column, name string) int {
 
 var timeType = reflect.TypeFor[time.Time]()
 
-func isTimeType(t reflect.Type) bool { return scalarType(t).ConvertibleTo(timeType) }
+func isTimeType(t reflect.Type) bool { return tagged.ScalarType(t).ConvertibleTo(timeType) }
 
 func isScopeType(t reflect.Type) bool {
-	t = scalarType(t)
+	t = tagged.ScalarType(t)
 	switch kind := t.Kind(); {
-	case kind == reflect.String || kind == reflect.Bool || integerLimit(t) != 0:
+	case kind == reflect.String || kind == reflect.Bool || tagged.IntegerLimit(t) != 0:
 		return true
 	case kind == reflect.Float32 || kind == reflect.Float64 || isTimeType(t):
 		return false
@@ -91,7 +92,7 @@ func isScopeType(t reflect.Type) bool {
 }
 
 // readRow returns what the number of one row depends on. value gives the row's field in a column.
-func (d *Drawer) readRow(value func(column int) reflect.Value, now time.Time) (core.Row, error) {
+func (d *FieldFiller) readRow(value func(column int) reflect.Value, now time.Time) (core.Row, error) {
 	row := core.Row{At: now}
 	for _, i := range d.inputs.per {
 		scope, err := scopeValue(value(i))
@@ -99,7 +100,7 @@ func (d *Drawer) readRow(value func(column int) reflect.Value, now time.Time) (c
 			return row, d.unreadable(i, err)
 		}
 		// A map may give an integer as text, and the column stores "03" as 3.
-		if Scalar(value(i)).Kind() == reflect.String && integerLimit(scalarType(d.model.columns[i].Type)) != 0 {
+		if tagged.Scalar(value(i)).Kind() == reflect.String && tagged.IntegerLimit(tagged.ScalarType(d.model.columns[i].Type)) != 0 {
 			if n, err := strconv.ParseInt(strings.TrimSpace(scope.Text), 10, 64); err == nil {
 				scope.Text = strconv.FormatInt(n, 10)
 			}
@@ -107,7 +108,7 @@ func (d *Drawer) readRow(value func(column int) reflect.Value, now time.Time) (c
 		row.Per = append(row.Per, scope)
 	}
 	if i := d.inputs.at; i != noColumn {
-		switch v := Scalar(value(i)); {
+		switch v := tagged.Scalar(value(i)); {
 		case !v.IsValid():
 		case !v.CanConvert(timeType):
 			return row, d.unreadable(i, fmt.Errorf("a %s is no time", v.Type()))
@@ -126,14 +127,14 @@ func (d *Drawer) readRow(value func(column int) reflect.Value, now time.Time) (c
 	return row, nil
 }
 
-func (d *Drawer) unreadable(column int, cause error) error {
+func (d *FieldFiller) unreadable(column int, cause error) error {
 	return fmt.Errorf("%s: %w: its number depends on %s, which needs a plain value: %w",
 		d.Name, core.ErrUnsupported, d.model.columns[column].Name, cause)
 }
 
 // storedForm returns what the database is sent for a field: nil, an integer, a string, and so on.
 func storedForm(field reflect.Value) (driver.Value, error) {
-	scalar := Scalar(field)
+	scalar := tagged.Scalar(field)
 	switch {
 	case !scalar.IsValid():
 		return nil, nil
@@ -172,7 +173,7 @@ func scopeValue(field reflect.Value) (core.Value, error) {
 
 // shardValue counts NULL as 0. Only the low bits matter, so an unsigned value may wrap.
 func shardValue(field reflect.Value) (int64, error) {
-	switch scalar := Scalar(field); {
+	switch scalar := tagged.Scalar(field); {
 	case !scalar.IsValid():
 		return 0, nil
 	case scalar.CanInt():

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 )
 
@@ -21,13 +22,13 @@ const (
 
 // drawFree fills numbers with ones that the table does not have. While it finds only
 // taken ones it draws ever more at a time, so that a long run of them takes few queries.
-func (d *Drawer) drawFree(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
+func (d *FieldFiller) drawFree(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
 	for ahead := 0; len(numbers) > 0; ahead = min(2*ahead+1, maxLookAhead) {
 		candidates := make([]int64, len(numbers)+ahead)
 		if err := d.drawUnchecked(ctx, st, t, s, candidates); err != nil {
 			return err
 		}
-		values := make([]Value, len(candidates))
+		values := make([]tagged.Value, len(candidates))
 		for i, n := range candidates {
 			values[i] = d.encode(s.Row, n)
 		}
@@ -45,7 +46,7 @@ func (d *Drawer) drawFree(ctx context.Context, st *Statement, t *table, s scope,
 }
 
 // takenAmong returns the numbers of those values that rows of scope s have.
-func (d *Drawer) takenAmong(ctx context.Context, conn leafdao.Tx, t *table, s scope, values []Value) (map[int64]bool, error) {
+func (d *FieldFiller) takenAmong(ctx context.Context, conn leafdao.Tx, t *table, s scope, values []tagged.Value) (map[int64]bool, error) {
 	taken := map[int64]bool{}
 	for chunk := range slices.Chunk(values, probeSize) {
 		w := d.whereScope(s)

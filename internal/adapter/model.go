@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 )
 
@@ -21,7 +21,7 @@ type Rows interface {
 	// Get returns a row's field. It is invalid if the row has none, which counts as NULL.
 	Get(row, column int) reflect.Value
 	// Set writes a row's field, or empties it for the zero Value; see [Value.Store].
-	Set(row, column int, v Value) error
+	Set(row, column int, v tagged.Value) error
 }
 
 // Statement is an INSERT that is about to be sent: its rows, its table and its connection.
@@ -59,26 +59,26 @@ func (st *Statement) room(count int) []int64 {
 
 // Model is the rules of one GORM model or ent entity.
 type Model struct {
-	// Drawers has one for each tagged column, in the columns' order.
-	Drawers []*Drawer
+	// Fillers has one for each tagged column, in the columns' order.
+	Fillers []*FieldFiller
 
 	source  *Source
-	columns []Column
+	columns []tagged.Column
 	// gapless are the gapless drawers, in the order in which their counters are locked.
-	gapless         []*Drawer
+	gapless         []*FieldFiller
 	gaplessPrepared atomic.Bool
 	tables          tables
 }
 
 // CheckRules reports every rule that does not suit its column or its model. It needs no generator.
-func CheckRules(columns []Column, layout core.Layout) error {
+func CheckRules(columns []tagged.Column, layout core.Layout) error {
 	_, err := newDrawers(slices.Clone(columns), layout)
 	return err
 }
 
 // NewModel makes a drawer for each tagged column. table is the model's own, and the
 // default biz. It reports all the bad rules at once, and calls no database.
-func (s *Source) NewModel(table string, columns []Column) (*Model, error) {
+func (s *Source) NewModel(table string, columns []tagged.Column) (*Model, error) {
 	m := &Model{source: s, columns: slices.Clone(columns)}
 	drawers, err := newDrawers(m.columns, s.Generator.Config().Layout)
 	errs := []error{err}
@@ -96,19 +96,18 @@ func (s *Source) NewModel(table string, columns []Column) (*Model, error) {
 			m.gapless = append(m.gapless, d)
 		}
 	}
-	m.Drawers = drawers
-	slices.SortFunc(m.gapless, func(a, b *Drawer) int { return cmp.Compare(a.biz, b.biz) })
+	m.Fillers = drawers
+	slices.SortFunc(m.gapless, func(a, b *FieldFiller) int { return cmp.Compare(a.biz, b.biz) })
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
 	return m, nil
 }
 
-func newDrawers(columns []Column, layout core.Layout) ([]*Drawer, error) {
-	var drawers []*Drawer
+func newDrawers(columns []tagged.Column, layout core.Layout) ([]*FieldFiller, error) {
+	var drawers []*FieldFiller
 	var errs []error
 	for i := range columns {
-		columns[i].folded = strings.ToLower(columns[i].DBName)
 		if columns[i].Tag.Strategy == core.StrategyNone {
 			continue
 		}
@@ -122,8 +121,8 @@ func newDrawers(columns []Column, layout core.Layout) ([]*Drawer, error) {
 	return drawers, errors.Join(errs...)
 }
 
-func newDrawer(columns []Column, index int, layout core.Layout) (d *Drawer, err error) {
-	d = &Drawer{Column: &columns[index], Index: index, readsRow: readsRow(columns[index].Tag)}
+func newDrawer(columns []tagged.Column, index int, layout core.Layout) (d *FieldFiller, err error) {
+	d = &FieldFiller{Column: &columns[index], Index: index, readsRow: readsRow(columns[index].Tag)}
 	if d.codec, err = newCodec(d.Column, layout); err != nil {
 		return nil, err
 	}
@@ -137,11 +136,11 @@ func newDrawer(columns []Column, index int, layout core.Layout) (d *Drawer, err 
 		}
 		onlyKey = onlyKey && !other.Key
 		if i < index && d.IsGapless() && other.Tag.Strategy == core.StrategyGapless && other.Tag.Biz == d.Tag.Biz {
-			return nil, d.invalid("it shares a counter with %s, so both would have gaps; give each its own biz", other.Name)
+			return nil, d.Invalid("it shares a counter with %s, so both would have gaps; give each its own biz", other.Name)
 		}
 	}
 	if onlyKey && d.isScoped() {
-		return nil, d.invalid("per and reset repeat numbers, which the table's only key column cannot do; use another field, or a composite key")
+		return nil, d.Invalid("per and reset repeat numbers, which the table's only key column cannot do; use another field, or a composite key")
 	}
 	return d, nil
 }
@@ -151,7 +150,7 @@ func (m *Model) HasGapless() bool { return len(m.gapless) > 0 }
 
 // Warm gets numbers into hand, so that the first create need not wait.
 func (m *Model) Warm(ctx context.Context, st *Statement) error {
-	for _, d := range m.Drawers {
+	for _, d := range m.Fillers {
 		if d.adoptsAtStart() {
 			// This only saves fetching numbers that the first create would drop. That create
 			// reads the table again, since a migration or an import may come in between.

@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 )
 
 // skipPresets makes sure that no value that the caller gave is issued afterwards.
 // Those are the values of the rows for which nothing was drawn.
-func (d *Drawer) skipPresets(ctx context.Context, st *Statement, t *table, drawn []Value) error {
+func (d *FieldFiller) skipPresets(ctx context.Context, st *Statement, t *table, drawn []tagged.Value) error {
 	if d.isScoped() {
 		groups, err := d.groupValues(st, func(row int) bool { return drawn[row].IsZero() })
 		for i := 0; err == nil && i < len(groups); i++ {
@@ -38,11 +39,11 @@ func (d *Drawer) skipPresets(ctx context.Context, st *Statement, t *table, drawn
 }
 
 // skip moves the counter of s past numbers where it may, and otherwise remembers them.
-func (d *Drawer) skip(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
+func (d *FieldFiller) skip(ctx context.Context, st *Statement, t *table, s scope, numbers []int64) error {
 	source := d.model.source
 	if highest := d.encode(s.Row, slices.Max(numbers)); !d.IsText() && !t.column(d.Column).holds(highest) {
 		d.model.tables.forget(st)
-		return d.tooNarrow(t, core.ErrInvalidID, highest)
+		return tooNarrow(d.Column, t, core.ErrInvalidID, highest)
 	}
 	if source.closed.Load() {
 		return nil // a row that needs no id may still be written
@@ -96,7 +97,7 @@ func (d *Drawer) skip(ctx context.Context, st *Statement, t *table, s scope, num
 
 // snowflakeIsBehind returns a test for presets that this generator cannot come to:
 // those of the past, of another worker id, or before the last that it drew.
-func (d *Drawer) snowflakeIsBehind() func(id int64) bool {
+func (d *FieldFiller) snowflakeIsBehind() func(id int64) bool {
 	config := &d.model.source.config
 	now := time.Now()
 	if config.Now != nil {
@@ -128,7 +129,7 @@ type txImport struct {
 
 // skipInTx raises the counter ahead of the import by as much as that has covered
 // so far. The writes are then few, and the gap is no larger than the import.
-func (d *Drawer) skipInTx(ctx context.Context, st *Statement, t *table, s scope, ascending []int64) error {
+func (d *FieldFiller) skipInTx(ctx context.Context, st *Statement, t *table, s scope, ascending []int64) error {
 	top := ascending[len(ascending)-1]
 	state := txImport{conn: st.Conn, counter: s.counter, began: top}
 	if known := d.importing.Load(); known != nil && known.conn == st.Conn && known.counter == s.counter {

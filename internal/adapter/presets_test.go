@@ -10,6 +10,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/dbtest"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 )
 
@@ -138,12 +139,12 @@ func TestASecondFillSeesWhatAHookDid(t *testing.T) {
 	a := newApp[thing](t, dbtest.SQLite.Create(t), Config{}, createThings)
 	shared := &thing{}
 	rows := []*thing{{}, {}, {}, shared, shared}
-	st, d, drawn := a.statement(a.db, rows...), a.model.Drawers[0], make([]Value, len(rows))
+	st, d, drawn := a.statement(a.db, rows...), a.model.Fillers[0], make([]tagged.Value, len(rows))
 	require.NoError(t, d.Fill(t.Context(), st, drawn))
 	assert.Equal(t, drawn[3], drawn[4], "a struct that is listed twice is no preset")
 
 	rows[1].ID, rows[2].ID = rows[0].ID, 0
 	require.NoError(t, d.Fill(t.Context(), st, drawn))
 	assert.Equal(t, []*thing{{ID: 6}, {ID: 1}, {ID: 7}, {ID: 4}, {ID: 4}}, rows)
-	assert.Equal(t, []Value{{Number: 6}, {}, {Number: 7}, {Number: 4}, {Number: 4}}, drawn)
+	assert.Equal(t, []tagged.Value{{Number: 6}, {}, {Number: 7}, {Number: 4}, {Number: 4}}, drawn)
 }

@@ -11,11 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 func TestTagsThatGoCannotRead(t *testing.T) {
-	read := func(tag reflect.StructTag) ([]Rule, error) {
-		return ReadRules("Order", reflect.StructOf([]reflect.StructField{{Name: "ID", Type: reflect.TypeFor[int64](), Tag: tag}}), nil)
+	read := func(tag reflect.StructTag) ([]tagged.Rule, error) {
+		return tagged.ReadRules("Order", reflect.StructOf([]reflect.StructField{{Name: "ID", Type: reflect.TypeFor[int64](), Tag: tag}}), nil)
 	}
 	for _, tag := range []reflect.StructTag{
 		`idgen: "snowflake"`, `idgen:snowflake`, `json:"id",idgen:"snowflake"`, `IDGen:"snowflake"`, `gorm:"primaryKey;idgen:snowflake"`, `idgen="segment"`,
@@ -34,7 +35,7 @@ func TestTagsThatGoCannotRead(t *testing.T) {
 func TestFieldLimits(t *testing.T) {
 	type loop *loop
 	codecOf := func(typ reflect.Type) (codec, error) {
-		return newCodec(&Column{Name: "A.B", Type: typ, Tag: core.Tag{Strategy: core.StrategySegment}}, core.DefaultLayout())
+		return newCodec(&tagged.Column{Name: "A.B", Type: typ, Tag: core.Tag{Strategy: core.StrategySegment}}, core.DefaultLayout())
 	}
 	for typ, limit := range map[reflect.Type]int64{
 		reflect.TypeFor[int8](): math.MaxInt8, reflect.TypeFor[uint32](): math.MaxUint32, reflect.TypeFor[uint64](): math.MaxInt64,

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // scope is one counter of a drawer, with what it takes to find that counter's rows in the table.
@@ -31,7 +32,7 @@ type member struct {
 	// number is that of the value which the row has now, or 0.
 	number int64
 	// value is what was drawn for the row. Only a doubt keeps it.
-	value Value
+	value tagged.Value
 }
 
 func (g *group) numbers() []int64 {
@@ -43,12 +44,12 @@ func (g *group) numbers() []int64 {
 }
 
 // groupRows sorts the wanted rows by the counter that their fields lead to, in order of the counters' names.
-func (d *Drawer) groupRows(st *Statement, wanted func(row int) bool) ([]group, error) {
+func (d *FieldFiller) groupRows(st *Statement, wanted func(row int) bool) ([]group, error) {
 	return d.groupBy(st, func(index int, _ *core.Row) (int64, bool) { return 0, wanted(index) })
 }
 
 // groupValues is groupRows for rows that have a value. It leaves out values that no draw could give.
-func (d *Drawer) groupValues(st *Statement, wanted func(row int) bool) ([]group, error) {
+func (d *FieldFiller) groupValues(st *Statement, wanted func(row int) bool) ([]group, error) {
 	return d.groupBy(st, func(index int, row *core.Row) (int64, bool) {
 		if !wanted(index) {
 			return 0, false
@@ -58,7 +59,7 @@ func (d *Drawer) groupValues(st *Statement, wanted func(row int) bool) ([]group,
 	})
 }
 
-func (d *Drawer) groupBy(st *Statement, take func(index int, row *core.Row) (number int64, ok bool)) ([]group, error) {
+func (d *FieldFiller) groupBy(st *Statement, take func(index int, row *core.Row) (number int64, ok bool)) ([]group, error) {
 	type key struct {
 		counter string
 		shard   int64

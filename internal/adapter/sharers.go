@@ -8,7 +8,7 @@ import (
 
 // sharer is a column that takes its numbers from a counter, and the table that it is in.
 type sharer struct {
-	drawer *Drawer
+	drawer *FieldFiller
 	table  *table
 }
 
@@ -20,7 +20,7 @@ type sharers struct {
 }
 
 // note makes t the table of d, in place of any that it had. With nil, d has none.
-func (s *sharers) note(d *Drawer, t *table) {
+func (s *sharers) note(d *FieldFiller, t *table) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byBiz == nil {
@@ -33,7 +33,7 @@ func (s *sharers) note(d *Drawer, t *table) {
 }
 
 // sharers returns d in t, and then the other columns whose counters are d's.
-func (d *Drawer) sharers(t *table) []sharer {
+func (d *FieldFiller) sharers(t *table) []sharer {
 	s := &d.model.source.sharers
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -41,7 +41,7 @@ func (d *Drawer) sharers(t *table) []sharer {
 	for _, other := range s.byBiz[d.biz] {
 		o := other.drawer
 		sameCounters := o.Tag.Strategy == d.Tag.Strategy && o.Tag.Reset == d.Tag.Reset && len(o.inputs.per) == len(d.inputs.per)
-		sameColumn := o == d || o.folded == d.folded && other.table.name == t.name
+		sameColumn := o == d || strings.ToLower(o.DBName) == strings.ToLower(d.DBName) && other.table.name == t.name
 		if sameCounters && !sameColumn && other.table.isBeside(t) {
 			found = append(found, other)
 		}

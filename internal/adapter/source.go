@@ -1,6 +1,6 @@
 // Package adapter is the one path from a tag to a filled field, for GORM and ent alike.
 //
-// A rule says which tag a [Column] has. A [Drawer] gets numbers for rows, and may read
+// A rule says which tag a [Column] has. A [FieldFiller] gets numbers for rows, and may read
 // those rows. A codec turns a number into the field's [Value], and back. Around that,
 // the package keeps counters clear of rows that it did not number (presets.go,
 // adoption.go, collision.go) and checks that columns can hold them (columns.go).

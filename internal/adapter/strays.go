@@ -23,12 +23,12 @@ const (
 
 // leavesRoom tells whether a counter at n has at least half of its numbers left, in
 // the field, in the column and below 2^53. Such a number is never a stray.
-func (d *Drawer) leavesRoom(t *table, row core.Row, n int64) bool {
+func (d *FieldFiller) leavesRoom(t *table, row core.Row, n int64) bool {
 	return n <= maxSafeInteger/2 && d.fits(t, d.encode(row, 2*n))
 }
 
 // isNearTheEnd tells whether hardly any numbers above n fit the field and the column.
-func (d *Drawer) isNearTheEnd(t *table, row core.Row, n int64) bool {
+func (d *FieldFiller) isNearTheEnd(t *table, row core.Row, n int64) bool {
 	margin := n/nearness + 1
 	return n > math.MaxInt64-margin || !d.fits(t, d.encode(row, n+margin))
 }
@@ -36,7 +36,7 @@ func (d *Drawer) isNearTheEnd(t *table, row core.Row, n int64) bool {
 // splitStrays sorts numbers, and returns those that the counter of row may follow.
 // A number that leaves no room is followed only as the neighbour of one that is,
 // of the counter, or of anchor.
-func (d *Drawer) splitStrays(t *table, row core.Row, numbers []int64, anchor int64) (followed, strays []int64) {
+func (d *FieldFiller) splitStrays(t *table, row core.Row, numbers []int64, anchor int64) (followed, strays []int64) {
 	slices.Sort(numbers)
 	if len(numbers) == 0 || d.leavesRoom(t, row, numbers[len(numbers)-1]) {
 		return numbers, nil
@@ -55,7 +55,7 @@ func (d *Drawer) splitStrays(t *table, row core.Row, numbers []int64, anchor int
 }
 
 // setAside keeps strays from being issued, without moving the counter.
-func (d *Drawer) setAside(t *table, strays []int64) {
+func (d *FieldFiller) setAside(t *table, strays []int64) {
 	if len(strays) == 0 {
 		return
 	}

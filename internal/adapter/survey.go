@@ -28,7 +28,7 @@ type survey struct {
 
 // surveyKey is the same for surveys of which one can stand for all.
 type surveyKey struct {
-	drawer  *Drawer
+	drawer  *FieldFiller
 	counter string
 	doubt   *doubt
 }
@@ -162,10 +162,10 @@ func (m *Model) onOwnConn(ctx context.Context, st *Statement, read func(context.
 	s := m.source
 	ctx, cancel := context.WithTimeout(ctx, s.config.WaitTimeout)
 	defer cancel()
-	if s.reservesInTx(st) && len(m.Drawers) > 0 {
+	if s.reservesInTx(st) && len(m.Fillers) > 0 {
 		// If a SQLite transaction reads before it writes, the write fails with no
 		// busy wait whenever another connection is writing.
-		column := m.Drawers[0].Quoted
+		column := m.Fillers[0].Quoted
 		if _, err := st.Conn.ExecContext(ctx, "UPDATE "+st.Table+" SET "+column+" = "+column+" WHERE 0"); err != nil {
 			return err
 		}

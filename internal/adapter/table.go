@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 )
 
@@ -33,7 +34,7 @@ type table struct {
 	*tableState
 }
 
-func (t *table) column(c *Column) columnType { return t.columns[c.folded] }
+func (t *table) column(c *tagged.Column) columnType { return t.columns[strings.ToLower(c.DBName)] }
 
 // tableState is what a process learns of a real table, under whichever names statements reach it.
 type tableState struct {
@@ -122,12 +123,12 @@ func (m *Model) readTable(ctx context.Context, st *Statement) (*table, error) {
 		key.tenant = st.Tenant // each sees other rows
 	}
 	t.tableState = entry(&m.tables.states, key, func() *tableState {
-		return &tableState{adopted: make([]atomic.Bool, len(m.Drawers)), adoptedIn: make([]atomic.Pointer[leafdao.Tx], len(m.Drawers))}
+		return &tableState{adopted: make([]atomic.Bool, len(m.Fillers)), adoptedIn: make([]atomic.Pointer[leafdao.Tx], len(m.Fillers))}
 	})
 	m.tables.mu.Unlock()
 
-	t.faults, t.roomy = make([]error, len(m.Drawers)), make([]int64, len(m.Drawers))
-	for i, d := range m.Drawers {
+	t.faults, t.roomy = make([]error, len(m.Fillers)), make([]int64, len(m.Fillers))
+	for i, d := range m.Fillers {
 		t.roomy[i] = d.warningLevel(t)
 		if d.adopts() && !t.missing {
 			m.source.sharers.note(d, t)
@@ -162,7 +163,7 @@ func (m *Model) tableOf(ctx context.Context, st *Statement, r *route, refresh bo
 // prepareTable returns the statement's table. If values are to be drawn, it first
 // checks the column, and moves the counter past rows that idgen did not number.
 // moved is the highest number that such a row was found to have, or 0.
-func (d *Drawer) prepareTable(ctx context.Context, st *Statement, drawing bool) (t *table, moved int64, err error) {
+func (d *FieldFiller) prepareTable(ctx context.Context, st *Statement, drawing bool) (t *table, moved int64, err error) {
 	m := d.model
 	if drawing && m.source.closed.Load() {
 		return nil, 0, d.named(core.ErrClosed)

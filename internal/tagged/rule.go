@@ -1,4 +1,4 @@
-package adapter
+package tagged
 
 import (
 	"errors"
@@ -26,9 +26,6 @@ type Column struct {
 	Tag core.Tag
 	// Parent is set for a foreign key to a tagged column.
 	Parent *Column
-
-	// folded is DBName in lower case, as the catalog's names are kept.
-	folded string
 }
 
 // Rule is an idgen tag, and the struct field that carries it.
@@ -87,6 +84,18 @@ func (r *Rule) read(structTag reflect.StructTag) (given bool, err error) {
 	return given, err
 }
 
-func (c *Column) invalid(format string, args ...any) error {
+// Invalid returns an error that says why the column does not suit its tag.
+func (c *Column) Invalid(format string, args ...any) error {
 	return fmt.Errorf("%s: %w: %s", c.Name, core.ErrInvalidTag, fmt.Sprintf(format, args...))
+}
+
+// CheckKey returns an error unless the field of the foreign key c can hold key, the
+// value of its parent. It comes before the ORM's own assignment, which would truncate.
+func (c *Column) CheckKey(table string, key reflect.Value) error {
+	limit := IntegerLimit(ScalarType(c.Type))
+	if v, isNumber := ValueOf(key); limit != 0 && isNumber && v.Number > limit {
+		return c.Invalid("this foreign key, column %s of table %s, is a %s, which cannot hold %s of %s; make it a %s",
+			c.DBName, table, c.Type, v, c.Parent.Name, c.Parent.Type)
+	}
+	return nil
 }

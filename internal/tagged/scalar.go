@@ -1,4 +1,4 @@
-package adapter
+package tagged
 
 import (
 	"database/sql"
@@ -54,8 +54,8 @@ func Slot(v reflect.Value) reflect.Value {
 // maxDepth stops at a type such as `type P *P`.
 const maxDepth = 8
 
-// scalarType is [Scalar] for types.
-func scalarType(t reflect.Type) reflect.Type {
+// ScalarType is [Scalar] for types.
+func ScalarType(t reflect.Type) reflect.Type {
 	for range maxDepth {
 		switch {
 		case t.Kind() == reflect.Pointer:
@@ -79,8 +79,8 @@ func isNullable(t reflect.Type) bool {
 	return t.NumField() == 2 && t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool
 }
 
-// integerLimit returns the highest number that a scalar of type t holds, or 0 if t is no integer.
-func integerLimit(t reflect.Type) int64 {
+// IntegerLimit returns the highest number that a scalar of type t holds, or 0 if t is no integer.
+func IntegerLimit(t reflect.Type) int64 {
 	switch zero := reflect.Zero(t); {
 	case zero.CanInt():
 		return math.MaxInt64 >> (64 - t.Bits())
