@@ -1,14 +1,18 @@
 # "work" is Go's pattern for the packages of all the modules in go.work.
 MODULES := . examples integration
 
-.PHONY: test test-servers lint generate tidy api floors bench ci
+.PHONY: test test-servers engines lint generate tidy api floors bench ci
 
 test: ## the tests that need only Go
 	go test work
 
 test-servers: ## all tests, on throwaway servers, with the race detector
-	export IDGEN_SERVERS_DIR=$$(mktemp -d) && chmod 755 "$$IDGEN_SERVERS_DIR" && trap 'integration/servers.sh stop' EXIT && \
+	export IDGEN_SERVERS_DIR=$$(integration/servers.sh dir) && trap 'integration/servers.sh stop' EXIT && \
 	servers=$$(integration/servers.sh start) && eval "$$servers" && go test -race -timeout 40m work
+
+engines: ## the suites that touch SQL, on the oldest and the newest servers
+	.ci/engines mysql-5.7 postgres-13
+	.ci/engines mysql-9.6 postgres-18 mariadb-snapshot
 
 lint: ## vet, formatting and the import rules
 	go vet work

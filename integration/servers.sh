@@ -1,20 +1,24 @@
 #!/usr/bin/env bash
 # Starts and stops throwaway database servers on loopback, from installed binaries.
 #
-#   eval "$(integration/servers.sh start)"   start mysql, mariadb and postgres, and set their DSN variables
+#   eval "$(integration/servers.sh start)"   start mysql, mariadb, postgres and postgres_tls, and set their DSN variables
 #   integration/servers.sh start NAME...     start some; one that has run before keeps its data and port
 #   integration/servers.sh crash NAME...     kill -9, keeping the data
 #   integration/servers.sh replicate A B     make B anew, as a read-only replica of A; this restarts MySQL or MariaDB
 #   integration/servers.sh stop              stop them all and delete their data
+#   integration/servers.sh dir               make and print a new IDGEN_SERVERS_DIR, in /dev/shm if 6 GB are free there
 #
+# postgres_tls is a PostgreSQL that asks for TLS and a password, as hosted services do.
 # More names start only when they are asked for:
 #   mysql1, mysql2, and likewise for mariadb and postgres: servers that can replicate each other
 #   group       a multi-primary MySQL Group Replication cluster, of the nodes group1, group2 and group3
 #   galera      a MariaDB Galera cluster; its nodes galera1, galera2 and galera3 crash and restart one at a time
 #   pgbouncer   PgBouncer in transaction mode, and the postgres behind it
 #
-# IDGEN_SERVERS_DIR  where the data goes (default: idgen-servers-UID in the temporary directory)
-# IDGEN_MYSQLD       MySQL's mysqld, if it is not on PATH (Debian's mysqld is MariaDB)
+# IDGEN_SERVERS_DIR      where the data goes (default: idgen-servers-UID in the temporary directory)
+# IDGEN_MYSQLD           MySQL's mysqld, if it is not on PATH (Debian's mysqld is MariaDB)
+# IDGEN_POSTGRES         PostgreSQL's postgres (default: Debian's newest, or else the one on PATH)
+# IDGEN_MARIADB_OPTIONS  more options for the server named mariadb
 set -euo pipefail
 
 root=${IDGEN_SERVERS_DIR:-${TMPDIR:-/tmp}/idgen-servers-$(id -u)}
@@ -101,7 +105,7 @@ init_mysql() {
 
 # launch_with_gtids OPTION... starts a MySQL server that can take part in replication.
 launch_with_gtids() {
-  launch_mysql "$mysqld" --mysqlx=OFF --server-id="$number" --gtid-mode=ON --enforce-gtid-consistency=ON \
+  launch_mysql "$mysqld" --loose-mysqlx=OFF --server-id="$number" --gtid-mode=ON --enforce-gtid-consistency=ON \
     --relay-log=relay --report-host=127.0.0.1 "$@"
 }
 
@@ -112,7 +116,7 @@ start_mysql() {
   elif [ -n "$number" ]; then
     launch_with_gtids --performance-schema=OFF
   else
-    launch_mysql "$mysqld" --mysqlx=OFF --skip-log-bin --performance-schema=OFF
+    launch_mysql "$mysqld" --loose-mysqlx=OFF --skip-log-bin --performance-schema=OFF
   fi
   announce "$(mysql_dsn)"
 }
@@ -130,28 +134,46 @@ start_mariadb() {
   elif [ -n "$number" ]; then
     launch_mysql mariadbd --server-id="$number" --log-basename=server --log-bin --log-slave-updates --sync-binlog=1 --binlog-format=ROW
   else
-    launch_mysql mariadbd
+    # shellcheck disable=SC2086 # a list of options
+    launch_mysql mariadbd --plugin-load-add=auth_ed25519 ${IDGEN_MARIADB_OPTIONS:-}
   fi
   announce "$(mysql_dsn)"
 }
 
 postgres_bin() {
-  local initdb
-  initdb=$(find /usr/lib/postgresql -name initdb 2>/dev/null | sort -V | tail -n 1 || true)
-  dirname "${initdb:-$(command -v initdb || echo missing/initdb)}"
+  local newest
+  newest=$(find /usr/lib/postgresql -name initdb 2>/dev/null | sort -V | tail -n 1 || true)
+  dirname "${IDGEN_POSTGRES:-${newest:-$(command -v initdb || echo missing/initdb)}}"
+}
+
+# init_postgres OPTION...
+init_postgres() {
+  [ -x "$(postgres_bin)/postgres" ] || die "initdb not found: install PostgreSQL, or name the servers to start"
+  [ -d "$dir/data" ] ||
+    prepare "$(postgres_bin)/initdb" --pgdata="$dir/data" --username=postgres --encoding=UTF8 --no-locale --no-sync "$@"
+}
+
+# launch_postgres OPTION...
+launch_postgres() {
+  rm -f "$dir/data/postmaster.pid"
+  launch "$(postgres_bin)/postgres" -D "$dir/data" -h 127.0.0.1 -p "$(port "$dir/port")" -k "" "$@"
+  await "$(postgres_bin)/pg_isready" -h 127.0.0.1 -p "$(port "$dir/port")" -U postgres
 }
 
 start_postgres() {
-  local bin
-  bin=$(postgres_bin)
-  [ -x "$bin/postgres" ] || die "initdb not found: install PostgreSQL, or name the servers to start"
-  [ -d "$dir/data" ] || prepare "$bin/initdb" --pgdata="$dir/data" --username=postgres --auth=trust --encoding=UTF8 --no-locale --no-sync
-  if ! alive "$dir"; then
-    rm -f "$dir/data/postmaster.pid"
-    launch "$bin/postgres" -D "$dir/data" -h 127.0.0.1 -p "$(port "$dir/port")" -k "" -N 300
-    await "$bin/pg_isready" -h 127.0.0.1 -p "$(port "$dir/port")" -U postgres
-  fi
+  init_postgres --auth=trust
+  alive "$dir" || launch_postgres -N 300
   announce "$(postgres_dsn)"
+}
+
+start_postgres_tls() {
+  local password=throwaway
+  echo $password >"$dir/password"
+  init_postgres --auth=scram-sha-256 --pwfile="$dir/password"
+  [ -f "$dir/data/server.key" ] || prepare openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=idgen \
+    -addext subjectAltName=IP:127.0.0.1 -keyout "$dir/data/server.key" -out "$dir/data/server.crt"
+  alive "$dir" || launch_postgres -c ssl=on
+  announce "postgres://postgres:$password@127.0.0.1:$(port "$dir/port")/postgres?sslmode=require"
 }
 
 make_dir() {
@@ -185,7 +207,7 @@ crash() {
 case ${1:-} in
 start)
   shift
-  [ $# -gt 0 ] || set -- mysql mariadb postgres
+  [ $# -gt 0 ] || set -- mysql mariadb postgres postgres_tls
   for name; do start "$name"; done
   ;;
 crash)
@@ -202,6 +224,14 @@ stop)
     rm -rf "$dir"
   done
   rmdir "$root" 2>/dev/null || true
+  ;;
+dir)
+  # The tests write much and often, so memory is the better place if there is room.
+  free=$(df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 { print $4 }' || true)
+  [ "${free:-0}" -lt $((6 << 20)) ] || export TMPDIR=/dev/shm
+  made=$(mktemp -d)
+  chmod 755 "$made"
+  echo "$made"
   ;;
 *)
   sed -n '2,/^set /s/^# \{0,1\}//p' "$0" >&2

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,8 +21,12 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
-// requireServers names the variable that turns a missing server into a failure.
-const requireServers = "IDGEN_REQUIRE_SERVERS"
+const (
+	// requireServers names the variable that turns a missing server into a failure.
+	requireServers = "IDGEN_REQUIRE_SERVERS"
+	// onlyEngines names the variable that limits the tests to some of mysql, mariadb, postgres and sqlite.
+	onlyEngines = "IDGEN_ENGINES"
+)
 
 // Engine is a kind of database, with its driver.
 type Engine struct {
@@ -74,9 +79,21 @@ func Missing(t testing.TB, message string) {
 	t.Skip(message)
 }
 
-// Create makes a database. If the server's variable is not set, it skips the test.
+// skipUnlessChosen skips the test if IDGEN_ENGINES leaves e out. There "postgres" also stands for "postgres-pq".
+func (e Engine) skipUnlessChosen(t testing.TB) {
+	t.Helper()
+	kinds := []string{MySQL.Name, MariaDB.Name, Postgres.Name, SQLite.Name}
+	chosen := strings.Fields(strings.ReplaceAll(os.Getenv(onlyEngines), ",", " "))
+	require.Subset(t, kinds, chosen, onlyEngines)
+	if kind, _, _ := strings.Cut(e.Name, "-"); len(chosen) > 0 && !slices.Contains(chosen, kind) {
+		t.Skip(onlyEngines + " leaves out " + kind)
+	}
+}
+
+// Create makes a database. It skips the test if the engine is not chosen, or its server's variable is not set.
 func (e Engine) Create(t testing.TB) Database {
 	t.Helper()
+	e.skipUnlessChosen(t)
 	switch {
 	case e.Memory:
 		return Database{Engine: e, DSN: ":memory:?_pragma=foreign_keys(1)"}
