@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
+
+	"github.com/idgen/idgen/internal/backoff"
+	"github.com/idgen/idgen/internal/flight"
 )
 
 const (
@@ -25,7 +27,7 @@ var (
 type attempts struct {
 	succeeded, failed int64
 	lastErr           error // nil after a success
-	backoff           time.Duration
+	pauses            backoff.Backoff
 	notBefore         time.Time
 }
 
@@ -35,16 +37,15 @@ func (a *attempts) record(err error) (firstFailure bool) {
 	a.lastErr = err
 	if err == nil {
 		a.succeeded++
-		a.backoff, a.notBefore = 0, time.Time{}
+		a.pauses, a.notBefore = backoff.Backoff{}, time.Time{}
 		return false
 	}
 	a.failed++
-	limit := maxBackoff
+	a.pauses.Min, a.pauses.Max = minBackoff, maxBackoff
 	if permanent(err) {
-		limit = maxRefusedBackoff
+		a.pauses.Max = maxRefusedBackoff
 	}
-	a.backoff = min(max(2*a.backoff, minBackoff), limit)
-	a.notBefore = time.Now().Add(a.backoff/2 + rand.N(a.backoff/2))
+	a.notBefore = time.Now().Add(a.pauses.Next())
 	return firstFailure
 }
 
@@ -137,6 +138,51 @@ func (g *Generator) callInline(ctx context.Context, deadline time.Time, call fun
 		return g.gaveUp(ctx, storeError(err))
 	}
 	return storeError(err)
+}
+
+// ask makes a store call that may be repeated, and whose answer is good for all who ask with the same key.
+// On a server they share one call, which is tried until the store answers or refuses, or WaitTimeout has passed.
+func ask[K comparable, V any](
+	ctx context.Context, g *Generator, calls *flight.Group[K, V], key K, call func(context.Context, Scope) (V, error),
+) (answer V, err error) {
+	if g.closed() {
+		return answer, ErrClosed
+	}
+	if g.inline() {
+		err = g.callInline(ctx, time.Now().Add(g.cfg.WaitTimeout), func(ctx context.Context, scope Scope) (err error) {
+			answer, err = call(ctx, scope)
+			return err
+		})
+		return answer, err
+	}
+	answer, err = calls.Do(ctx, key, g.spawn, func() (V, error) {
+		return retry(g.life, g, func(ctx context.Context) (V, error) { return call(ctx, ScopeBackground) })
+	})
+	if err != nil && (ctx.Err() != nil || g.closed()) {
+		err = g.gaveUp(ctx, nil)
+	}
+	return answer, err
+}
+
+func retry[V any](ctx context.Context, g *Generator, call func(context.Context) (V, error)) (V, error) {
+	bounded, cancel := context.WithTimeout(ctx, g.cfg.WaitTimeout)
+	defer cancel()
+	var none V
+	var cause error
+	for pauses := (backoff.Backoff{Min: minBackoff, Max: maxBackoff}); ; {
+		leave, err := g.queue.enter(bounded, g.cfg.WaitTimeout/10)
+		if err != nil {
+			return none, g.gaveUp(ctx, cmp.Or(cause, err))
+		}
+		answer, err := callOrAbandon(bounded, g, call)
+		leave()
+		if err == nil || permanent(err) {
+			return answer, err
+		}
+		if cause = storeError(err); pauses.Wait(bounded) != nil {
+			return none, g.gaveUp(ctx, cause)
+		}
+	}
 }
 
 // await waits for done, and tells whether it came before the context's end, the deadline and Close.

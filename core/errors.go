@@ -25,6 +25,11 @@ var (
 	ErrNotInstalled = errors.New("idgen: not installed")
 	// ErrUnknownRow reports an upsert after which the stored row's id cannot be told.
 	ErrUnknownRow = errors.New("idgen: cannot tell the stored row")
+	// ErrIDTaken reports that another row has the id or number that was drawn. A retry draws another.
+	ErrIDTaken = errors.New("idgen: another row has this id; try again")
+	// ErrNumberChange reports a write that would change a row's gapless number or the
+	// scope of its number, or that brings a gapless number without [WithImport].
+	ErrNumberChange = errors.New("idgen: a row's number may not change")
 
 	// ErrExhausted reports a counter, layout or field that has run out of ids.
 	ErrExhausted = errors.New("idgen: out of ids")

@@ -48,8 +48,6 @@ type gaplessDrawer struct {
 	series *Series
 	store  GaplessStore
 	limit  int64
-	// highest is the function given to [Series.StartAbove], or nil.
-	highest func(context.Context, Row) (int64, error)
 }
 
 func newGaplessDrawer(s *Series) (drawer, error) {
@@ -61,21 +59,6 @@ func newGaplessDrawer(s *Series) (drawer, error) {
 		return nil, fmt.Errorf("%w: gapless numbers need a store that is a core.GaplessStore, and %T is not", ErrUnsupported, s.gen.store)
 	}
 	return &gaplessDrawer{series: s, store: store, limit: min(s.codec.limit(), MaxGapless)}, nil
-}
-
-// StartAbove returns a copy of s whose new gapless counters start above what
-// highest returns: the highest number that the table has in row's scope, or 0.
-// highest is called only when a counter has to be created, on the caller's
-// goroutine. A series that is not gapless is returned as it is.
-func (s *Series) StartAbove(highest func(ctx context.Context, row Row) (int64, error)) *Series {
-	d, ok := s.drawer.(*gaplessDrawer)
-	if !ok {
-		return s
-	}
-	series, adopting := *s, *d
-	adopting.highest = highest
-	series.drawer = &adopting
-	return &series
 }
 
 // GiveBack undoes the latest draw, the numbers first through last, from row's gapless
@@ -165,10 +148,7 @@ func (d *gaplessDrawer) advance(ctx context.Context, row Row, req GaplessRequest
 }
 
 func (d *gaplessDrawer) initial(ctx context.Context, row Row) (int64, error) {
-	if d.highest == nil {
-		return 0, nil
-	}
-	n, err := d.highest(ctx, row)
+	n, err := d.series.highestInTables(ctx, row)
 	if err == nil && n > d.limit {
 		err = d.tooHigh(n)
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+
+	"github.com/idgen/idgen/internal/flight"
 )
 
 // Generator issues ids. It is safe for concurrent use, and an application needs
@@ -15,6 +17,7 @@ type Generator struct {
 	// The store's optional interfaces; nil where it has none.
 	scoper    Scoper
 	pinger    Pinger
+	reader    CounterReader
 	overflows OverflowCounter
 	reporter  StatsReporter
 
@@ -35,6 +38,8 @@ type Generator struct {
 
 	segments         sync.Map // biz → *Segment
 	scopes           scopeCache
+	tables           tableList
+	counterReads     flight.Group[string, int64]
 	scrambleKeys     sync.Map // biz → *keyLoader
 	issuer           *tickIssuer
 	forward, reverse Snowflake
@@ -56,6 +61,7 @@ func New(store Store, cfg Config) (*Generator, error) {
 	}
 	g := &Generator{store: store, cfg: resolved, queue: newCallQueue()}
 	g.scoper, _ = storeAs[Scoper](store)
+	g.reader, _ = storeAs[CounterReader](store)
 	g.pinger, _ = storeAs[Pinger](store)
 	g.overflows, _ = storeAs[OverflowCounter](store)
 	g.reporter, _ = storeAs[StatsReporter](store)

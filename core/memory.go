@@ -46,3 +46,10 @@ func (m *MemoryStore) ReserveSegment(ctx context.Context, req SegmentRequest) (S
 	m.counters[req.Biz] = res
 	return res, nil
 }
+
+// ReadCounter implements [CounterReader].
+func (m *MemoryStore) ReadCounter(ctx context.Context, biz string) (int64, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.counters[biz].Last, ctx.Err()
+}

@@ -65,8 +65,40 @@ func (d *scrambleDrawer) unscramble(f *ff1, number int64) (count int64) {
 
 func (d *scrambleDrawer) hasDigits(n int64) bool { return d.lowest <= n && n < 10*d.lowest }
 
+// start lets the tables object to a new key or a new counter, before either is stored.
+func (d *scrambleDrawer) start(ctx context.Context, row Row) (*ff1, error) {
+	if err := d.mayMakeKey(ctx); err != nil {
+		return nil, err
+	}
+	if d.counts.series.knowsTables() {
+		if _, err := d.counts.started(ctx, row); err != nil {
+			return nil, err
+		}
+	}
+	return d.cipher(ctx, row, makeKey)
+}
+
+func (d *scrambleDrawer) mayMakeKey(ctx context.Context) error {
+	s := d.counts.series
+	if !s.knowsTables() {
+		return nil
+	}
+	if key, err := d.key.find(ctx, ScrambleKey{}); key != nil || err != nil {
+		return err
+	}
+	_, objection := s.highestInTables(ctx, Row{})
+	if objection == nil {
+		return nil
+	}
+	// The rows may be those of a rival who has made the key meanwhile.
+	if key, _ := d.key.find(ctx, ScrambleKey{}); key != nil {
+		return nil
+	}
+	return fmt.Errorf("biz %q has no key yet: %w", s.tag.Biz, objection)
+}
+
 func (d *scrambleDrawer) next(ctx context.Context, row Row) (int64, error) {
-	f, err := d.cipher(ctx, row, makeKey)
+	f, err := d.start(ctx, row)
 	if err != nil {
 		return 0, err
 	}
@@ -79,7 +111,7 @@ func (d *scrambleDrawer) next(ctx context.Context, row Row) (int64, error) {
 }
 
 func (d *scrambleDrawer) fill(ctx context.Context, row Row, numbers []int64) error {
-	f, err := d.cipher(ctx, row, makeKey)
+	f, err := d.start(ctx, row)
 	if err != nil {
 		return err
 	}
@@ -134,8 +166,12 @@ func (d *scrambleDrawer) count(ctx context.Context, row Row, n int64) (int64, er
 }
 
 func (d *scrambleDrawer) warm(ctx context.Context) error {
-	if _, err := d.key.load(ctx, d.counts.series.tag.Scramble, makeKey); err != nil {
+	if err := d.mayMakeKey(ctx); err != nil {
 		return err
 	}
-	return d.counts.warm(ctx)
+	if err := d.counts.warm(ctx); err != nil {
+		return err
+	}
+	_, err := d.key.load(ctx, d.counts.series.tag.Scramble, makeKey)
+	return err
 }

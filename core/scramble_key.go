@@ -9,7 +9,8 @@ import (
 	"io"
 	"log/slog"
 	"sync/atomic"
-	"time"
+
+	"github.com/idgen/idgen/internal/flight"
 )
 
 // KeyStore is a [Store] that also keeps the keys of scrambled counters.
@@ -47,8 +48,7 @@ type keyLoader struct {
 	gen   *Generator
 	store KeyStore
 	biz   string
-	// turn lets one caller at a time ask a server, and the others use its answer.
-	turn chan struct{}
+	calls flight.Group[ifNoKey, *loadedKey]
 	// committed is the key, once no rollback can take it away.
 	committed atomic.Pointer[loadedKey]
 }
@@ -63,7 +63,7 @@ func (g *Generator) keyLoader(biz string) (*keyLoader, error) {
 	if !ok {
 		return nil, fmt.Errorf("%w: scramble needs a store that is a core.KeyStore, and %T is not", ErrUnsupported, g.store)
 	}
-	found, _ := g.scrambleKeys.LoadOrStore(biz, &keyLoader{gen: g, store: store, biz: biz, turn: make(chan struct{}, 1)})
+	found, _ := g.scrambleKeys.LoadOrStore(biz, &keyLoader{gen: g, store: store, biz: biz})
 	loader, _ := found.(*keyLoader)
 	return loader, nil
 }
@@ -73,23 +73,37 @@ type ifNoKey bool
 
 const makeKey, failWithoutKey ifNoKey = true, false
 
-// load returns the cipher with no tweak.
-func (l *keyLoader) load(ctx context.Context, digits int, missing ifNoKey) (_ *ff1, err error) {
-	key := l.committed.Load()
-	if key == nil {
-		var fresh ScrambleKey
-		if missing == makeKey {
-			fresh = newScrambleKey(digits)
-		}
-		if l.gen.inline() {
-			key, err = l.fetchInline(ctx, fresh)
-		} else {
-			key, err = l.fetchInTurn(ctx, fresh)
-		}
+// find returns nil if there is no key, and fresh is zero.
+func (l *keyLoader) find(ctx context.Context, fresh ScrambleKey) (*loadedKey, error) {
+	if key := l.committed.Load(); key != nil {
+		return key, nil
 	}
+	missing := ifNoKey(fresh.Digits != 0)
+	key, err := ask(ctx, l.gen, &l.calls, missing, func(ctx context.Context, scope Scope) (*loadedKey, error) {
+		key, err := l.fetch(ctx, fresh)
+		// The caller's transaction may have made the key, and after a rollback another process would make another.
+		// An answer that comes late may be that of a commit which was cancelled.
+		if key != nil && scope != ScopeTransaction && ctx.Err() == nil {
+			l.committed.Store(key)
+		}
+		return key, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the key of biz %q: %w", l.biz, err)
+	}
+	return key, nil
+}
+
+// load returns the cipher with no tweak.
+func (l *keyLoader) load(ctx context.Context, digits int, missing ifNoKey) (*ff1, error) {
+	var fresh ScrambleKey
+	if missing == makeKey && l.committed.Load() == nil {
+		fresh = newScrambleKey(digits)
+	}
+	key, err := l.find(ctx, fresh)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("the key of biz %q: %w", l.biz, err)
+		return nil, err
 	case key == nil:
 		return nil, fmt.Errorf("%w: biz %q has never issued a scrambled number", ErrInvalidID, l.biz)
 	case key.digits != digits:
@@ -97,49 +111,6 @@ func (l *keyLoader) load(ctx context.Context, digits int, missing ifNoKey) (_ *f
 			ErrInvalidTag, l.biz, key.digits, digits)
 	}
 	return key.cipher, nil
-}
-
-// fetchInline keeps no key that it read in the caller's transaction. That
-// transaction may have made it, and after a rollback another process would make another.
-func (l *keyLoader) fetchInline(ctx context.Context, fresh ScrambleKey) (key *loadedKey, err error) {
-	err = l.gen.callInline(ctx, time.Now().Add(l.gen.cfg.WaitTimeout), func(ctx context.Context, scope Scope) (err error) {
-		if key, err = l.fetch(ctx, fresh); key != nil && scope != ScopeTransaction {
-			l.committed.Store(key)
-		}
-		return err
-	})
-	return key, err
-}
-
-// fetchInTurn tries until the store answers or refuses, or WaitTimeout has passed.
-func (l *keyLoader) fetchInTurn(ctx context.Context, fresh ScrambleKey) (*loadedKey, error) {
-	// As in any background call, the store sees none of the caller's values.
-	bounded, cancel := context.WithTimeout(l.gen.life, l.gen.cfg.WaitTimeout)
-	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
-	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
-	case <-bounded.Done():
-		return nil, l.gen.gaveUp(ctx, nil)
-	}
-	for pause := minBackoff; l.committed.Load() == nil; pause = min(2*pause, maxBackoff) {
-		key, err := callOrAbandon(bounded, l.gen, func(ctx context.Context) (*loadedKey, error) { return l.fetch(ctx, fresh) })
-		switch {
-		case err == nil:
-			l.committed.Store(key)
-			return key, nil
-		case permanent(err):
-			return nil, err
-		default:
-			select {
-			case <-time.After(pause):
-			case <-bounded.Done():
-				return nil, l.gen.gaveUp(ctx, storeError(err))
-			}
-		}
-	}
-	return l.committed.Load(), nil
 }
 
 // fetch returns nil if there is no key, and fresh is zero.

@@ -24,6 +24,8 @@ type Segment struct {
 
 	// floor is the lowest id allowed, in hand or not. It is written under mu.
 	floor, newRowStep atomic.Int64
+	// started is set once the counter is known to stand above its tables.
+	started atomic.Bool
 
 	mu sync.Mutex
 	// spare is the range that comes after the window.

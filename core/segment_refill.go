@@ -32,7 +32,8 @@ const (
 // refill returns 1 to want ids to a caller who found the window used up. With
 // want 0 it only waits until there are some.
 func (s *Segment) refill(ctx context.Context, want int64) (got span, err error) {
-	switch {
+	switch err = s.startAboveTables(ctx); {
+	case err != nil:
 	case s.broken != nil:
 		err = s.broken
 	case s.gen.inline():

@@ -30,6 +30,9 @@ func (s *Segment) Skip(ctx context.Context, ids ...int64) error {
 	if s.gen.closed() {
 		return s.named(ErrClosed)
 	}
+	if err := s.startAboveTables(ctx); err != nil {
+		return s.named(err)
+	}
 	s = s.lockLive()
 	s.dropInHandLocked(ids)
 	switch top := s.highestToPassLocked(ids); {

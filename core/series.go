@@ -39,6 +39,8 @@ type Series struct {
 	drawer drawer
 	codec  codec
 	zone   *time.Location
+	// ownTable is the function given to [Series.StartAbove], or nil.
+	ownTable func(context.Context, Row) (int64, error)
 	// perCount is the length of a Row's Per.
 	perCount int
 	// dated is set if a row's time matters, and scoped if a row chooses its counter.
@@ -112,6 +114,10 @@ func (s *Series) Fill(ctx context.Context, row Row, numbers []int64) error {
 	if s.direct != nil && len(row.Per) == 0 {
 		return s.direct.Fill(ctx, numbers)
 	}
+	return s.fill(ctx, row, numbers)
+}
+
+func (s *Series) fill(ctx context.Context, row Row, numbers []int64) error {
 	err := s.complete(&row)
 	if err == nil && len(numbers) > 0 {
 		err = s.drawer.fill(ctx, row, numbers)

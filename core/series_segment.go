@@ -37,7 +37,7 @@ func newSegmentDrawer(s *Series) (drawer, error) {
 		return newScrambleDrawer(d)
 	}
 	if !s.scoped && !s.dated && d.shards == 1 {
-		s.direct = d.plain
+		s.direct = plainSegment{d}
 	}
 	return d, nil
 }
@@ -50,8 +50,47 @@ func (d *segmentDrawer) segment(row Row) *Segment {
 	return d.series.gen.scopedSegment(d.series.tag.Biz, d.series.Counter(row), d.options...)
 }
 
+// started returns row's counter, once it stands above its tables.
+func (d *segmentDrawer) started(ctx context.Context, row Row) (*Segment, error) {
+	segment := d.segment(row)
+	if segment.started.Load() || !d.series.knowsTables() {
+		return segment, nil
+	}
+	return segment, segment.named(segment.startAbove(ctx, func() (int64, error) {
+		highest, err := d.series.highestInTables(ctx, row)
+		if d.series.tag.Scramble == 0 {
+			return highest / d.shards, err
+		}
+		if err != nil {
+			// The rows may be those of a rival who has made the counter meanwhile.
+			if stored, _ := d.series.gen.readCounter(ctx, segment.counter); stored > 0 {
+				return 0, nil
+			}
+		}
+		return 0, err
+	}))
+}
+
+// plainSegment is a segmentDrawer whose numbers are its one counter's ids as they are.
+type plainSegment struct{ *segmentDrawer }
+
+func (p plainSegment) Next(ctx context.Context) (int64, error) {
+	if p.plain.started.Load() || !p.series.knowsTables() {
+		return p.plain.Next(ctx)
+	}
+	return p.next(ctx, Row{})
+}
+
+func (p plainSegment) Fill(ctx context.Context, ids []int64) error {
+	return p.series.fill(ctx, Row{}, ids)
+}
+
 func (d *segmentDrawer) next(ctx context.Context, row Row) (int64, error) {
-	count, err := d.segment(row).Next(ctx)
+	segment, err := d.started(ctx, row)
+	if err != nil {
+		return 0, err
+	}
+	count, err := segment.Next(ctx)
 	switch {
 	case err != nil:
 		return 0, err
@@ -62,7 +101,11 @@ func (d *segmentDrawer) next(ctx context.Context, row Row) (int64, error) {
 }
 
 func (d *segmentDrawer) fill(ctx context.Context, row Row, numbers []int64) error {
-	if err := d.segment(row).Fill(ctx, numbers); err != nil {
+	segment, err := d.started(ctx, row)
+	if err != nil {
+		return err
+	}
+	if err := segment.Fill(ctx, numbers); err != nil {
 		return err
 	}
 	if numbers[len(numbers)-1] > d.maxCount {
@@ -88,7 +131,11 @@ func (d *segmentDrawer) skip(ctx context.Context, row Row, numbers []int64) erro
 			counts[i] = n / d.shards
 		}
 	}
-	return d.segment(row).Skip(ctx, counts...)
+	segment, err := d.started(ctx, row)
+	if err != nil {
+		return err
+	}
+	return segment.Skip(ctx, counts...)
 }
 
 func (d *segmentDrawer) count(_ context.Context, _ Row, n int64) (int64, error) {
@@ -100,7 +147,12 @@ func (d *segmentDrawer) warm(ctx context.Context) error {
 	if d.series.perCount > 0 {
 		return nil // only a row can say which counter
 	}
-	return d.segment(row).Warm(ctx)
+	d.series.setTime(&row)
+	segment, err := d.started(ctx, row)
+	if err != nil {
+		return err
+	}
+	return segment.Warm(ctx)
 }
 
 // Highest returns the highest number that this generator has reserved of row's
@@ -110,11 +162,33 @@ func (s *Series) Highest(row Row) int64 {
 	if !ok || s.complete(&row) != nil {
 		return 0
 	}
-	count := min(d.segment(row).highest(), d.maxCount)
+	return d.highestNumber(d.segment(row).highest())
+}
+
+// highestNumber returns the highest number that can be made of the counts up to count.
+func (d *segmentDrawer) highestNumber(count int64) int64 {
 	if count <= 0 {
 		return 0
 	}
-	return count*d.shards + d.shards - 1
+	return min(count, d.maxCount)*d.shards + d.shards - 1
+}
+
+func (s *Series) stored(ctx context.Context, row Row) (int64, error) {
+	d, ok := s.drawer.(*segmentDrawer)
+	if err := s.complete(&row); err != nil || !ok {
+		return 0, err
+	}
+	if s.gen.reader == nil {
+		return 0, fmt.Errorf("%w: %T is not a core.CounterReader", ErrUnsupported, s.gen.store)
+	}
+	count, err := s.gen.readCounter(ctx, s.Counter(row))
+	return d.highestNumber(count), err
+}
+
+func (s *Series) raise(row Row, highest int64) {
+	if d, ok := s.drawer.(*segmentDrawer); ok && highest > 0 && s.complete(&row) == nil {
+		d.segment(row).apply([]SegmentOption{Start(min(highest/d.shards, maxSegmentID) + 1)})
+	}
 }
 
 // Collided records in [Stats] that a number drawn for row was already in its

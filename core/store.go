@@ -21,7 +21,7 @@ const (
 // unknown outcome is an error. Errors are retried, unless they match a sentinel
 // that a retry cannot cure, such as [ErrRefused].
 //
-// A store may also be a [Scoper], a [Pinger], an [OverflowCounter], a
+// A store may also be a [CounterReader], a [Scoper], a [Pinger], an [OverflowCounter], a
 // [StatsReporter] or a [Wrapper]. Package storetest checks an implementation.
 type Store interface {
 	SegmentStore

@@ -25,6 +25,14 @@ const (
 	ScopeTransaction
 )
 
+// CounterReader is a [Store] that can tell a new segment counter from one in use. Only a new one has
+// to start above the application's tables; with another store each process reads them for each counter.
+type CounterReader interface {
+	// ReadCounter returns the highest id that has been reserved of biz, or 0 if the counter
+	// has no row or no table. It creates nothing, and is called as ReserveSegment is.
+	ReadCounter(ctx context.Context, biz string) (highest int64, err error)
+}
+
 // Pinger is a [Store] that [Generator.Health] can check before any id is drawn.
 type Pinger interface {
 	// Ping returns nil if the store answers.

@@ -1,0 +1,120 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// No counter issues a number before it stands above every table that is known for it. A counter
+// that the store has is taken to stand there, since its row is made with that floor.
+
+// tablesFunc returns the highest number that some tables hold of the counter that tag and row lead to.
+type tablesFunc = func(ctx context.Context, tag Tag, row Row) (highest int64, err error)
+
+// tableList has a tablesFunc for each adapter that uses a generator.
+type tableList struct {
+	mu    sync.Mutex                    // orders the writers
+	funcs atomic.Pointer[[]*tablesFunc] // replaced, never changed
+}
+
+func (l *tableList) load() []*tablesFunc {
+	if funcs := l.funcs.Load(); funcs != nil {
+		return *funcs
+	}
+	return nil
+}
+
+func (l *tableList) edit(change func([]*tablesFunc) []*tablesFunc) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	funcs := change(slices.Clone(l.load()))
+	l.funcs.Store(&funcs)
+}
+
+func (l *tableList) highest(ctx context.Context, tag Tag, row Row) (highest int64, err error) {
+	for _, tables := range l.load() {
+		n, err := (*tables)(ctx, tag, row)
+		if err != nil {
+			return 0, err
+		}
+		highest = max(highest, n)
+	}
+	return highest, nil
+}
+
+func (g *Generator) addTables(tables tablesFunc) (remove func()) {
+	g.tables.edit(func(funcs []*tablesFunc) []*tablesFunc { return append(funcs, &tables) })
+	return func() {
+		g.tables.edit(func(funcs []*tablesFunc) []*tablesFunc {
+			return slices.DeleteFunc(funcs, func(other *tablesFunc) bool { return other == &tables })
+		})
+	}
+}
+
+// StartAbove returns a copy of s whose new counters start above what highest returns: the highest
+// number that your table has in row's scope, or 0. highest is called when the store does not have the
+// counter yet, on the caller's goroutine and context. Snowflakes ignore it, and for scrambled numbers,
+// which have no order, only its error counts.
+func (s *Series) StartAbove(highest func(ctx context.Context, row Row) (int64, error)) *Series {
+	series := *s
+	series.ownTable = highest
+	series.drawer, _ = strategies[s.tag.Strategy].newDrawer(&series) // it has succeeded for s
+	return &series
+}
+
+func (s *Series) knowsTables() bool { return s.ownTable != nil || len(s.gen.tables.load()) > 0 }
+
+// highestInTables returns the highest number that any known table holds of row's counter, or 0.
+func (s *Series) highestInTables(ctx context.Context, row Row) (int64, error) {
+	highest, err := s.gen.tables.highest(ctx, s.tag, row)
+	// A scrambled series asks about its key with no row.
+	if err != nil || s.ownTable == nil || len(row.Per) != s.perCount {
+		return highest, err
+	}
+	own, err := s.ownTable(ctx, row)
+	return max(highest, own), err
+}
+
+// startAboveTables is for a Segment that is used with no [Series].
+func (s *Segment) startAboveTables(ctx context.Context) error {
+	scrambled := s.biz.capacity.Load() > 0 // its tables hold no counts
+	if s.started.Load() || s.scoped || scrambled || len(s.gen.tables.load()) == 0 {
+		return nil
+	}
+	return s.startAbove(ctx, func() (int64, error) {
+		return s.gen.tables.highest(ctx, Tag{Strategy: StrategySegment, Biz: s.counter}, Row{})
+	})
+}
+
+// startAbove gives a counter that the store does not have a floor above what highest returns.
+func (s *Segment) startAbove(ctx context.Context, highest func() (int64, error)) error {
+	if s.broken != nil {
+		return s.broken
+	}
+	stored, err := s.gen.readCounter(ctx, s.counter)
+	if err != nil {
+		return err
+	}
+	if stored == 0 && !s.started.Load() {
+		count, err := highest()
+		if err != nil {
+			return fmt.Errorf("finding the number to start above: %w", err)
+		}
+		s.raiseFloor(min(max(count, 0), maxSegmentID) + 1)
+	}
+	s.started.Store(true)
+	return nil
+}
+
+// readCounter returns 0 if the store cannot tell.
+func (g *Generator) readCounter(ctx context.Context, counter string) (int64, error) {
+	if g.reader == nil {
+		return 0, nil
+	}
+	return ask(ctx, g, &g.counterReads, counter, func(ctx context.Context, _ Scope) (int64, error) {
+		return g.reader.ReadCounter(ctx, counter)
+	})
+}

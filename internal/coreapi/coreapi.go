@@ -1,0 +1,52 @@
+// Package coreapi is the part of package core that only this module uses, and that godoc
+// therefore must not show. It holds no logic. It imports core and its own package link.
+package coreapi
+
+import (
+	"context"
+	"time"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/coreapi/link"
+)
+
+var funcs = link.Core.(link.Funcs[core.Generator, core.Series, core.Tag, core.Row])
+
+// Tables returns the highest number that some tables hold of the counter that tag and row lead to, or 0.
+//
+// For [core.Generator.Segment] the tag has only its strategy and biz. For a scrambled tag only the
+// error counts; if it is the key that is missing, the row is the zero Row and stands for all scopes.
+type Tables func(ctx context.Context, tag core.Tag, row core.Row) (highest int64, err error)
+
+// AddTables makes gen's new counters start above what tables returns, until remove is called.
+//
+// tables is called before a counter that the store does not have issues, skips or warms anything, on
+// the caller's goroutine and context and with no lock held. Callers who come at once each call it.
+// Its error fails the caller, and nothing is stored.
+func AddTables(gen *core.Generator, tables Tables) (remove func()) {
+	return funcs.AddTables(gen, tables)
+}
+
+// CountCollision adds one to [core.Stats.Collisions].
+func CountCollision(gen *core.Generator) { funcs.CountCollision(gen) }
+
+// Stored returns the highest number that any process has reserved of row's segment counter. It is 0 for
+// a new counter and for other strategies, and [core.ErrUnsupported] if the store is no [core.CounterReader].
+func Stored(ctx context.Context, series *core.Series, row core.Row) (highest int64, err error) {
+	return funcs.Stored(series, ctx, row)
+}
+
+// Reserved returns the highest number that this generator has reserved of row's counter.
+// It is 0 before the first, and for any series but an unscrambled segment.
+func Reserved(series *core.Series, row core.Row) int64 { return funcs.Reserved(series, row) }
+
+// Raise keeps this generator from issuing any number up to highest for row's counter. The next
+// reservation stores that. It does nothing for any series but an unscrambled segment.
+func Raise(series *core.Series, row core.Row, highest int64) { funcs.Raise(series, row, highest) }
+
+// Span returns the first instant of row's period and that of the next. Both are zero if the tag has no reset.
+func Span(series *core.Series, row core.Row) (from, to time.Time) { return funcs.Span(series, row) }
+
+// Like returns patterns for SQL's LIKE … ESCAPE '!' that match what comes before
+// and after the number, in the texts of row's counter.
+func Like(series *core.Series, row core.Row) (before, after string) { return funcs.Like(series, row) }

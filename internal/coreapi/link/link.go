@@ -1,0 +1,22 @@
+// Package link carries unexported functions from package core to package coreapi, which documents
+// them. core imports it, so it names core's types by parameters. It imports only the standard library.
+package link
+
+import (
+	"context"
+	"time"
+)
+
+// Funcs has a field for each function of package coreapi.
+type Funcs[Generator, Series, Tag, Row any] struct {
+	AddTables      func(*Generator, func(context.Context, Tag, Row) (int64, error)) (remove func())
+	CountCollision func(*Generator)
+	Stored         func(*Series, context.Context, Row) (int64, error)
+	Reserved       func(*Series, Row) int64
+	Raise          func(*Series, Row, int64)
+	Span           func(*Series, Row) (from, to time.Time)
+	Like           func(*Series, Row) (before, after string)
+}
+
+// Core is the Funcs of core's types. core sets it when it is initialised.
+var Core any
