@@ -12,7 +12,7 @@ import (
 )
 
 // ID is an int64 that JSON writes as a string, since JavaScript rounds numbers
-// above 2^53. It reads JSON strings and numbers, and is a BIGINT in SQL.
+// above 2^53. It reads JSON strings, and numbers below that. It is a BIGINT in SQL.
 //
 // It has no MarshalBinary, since encoding/gob would use that, and could then not
 // read what it wrote before.
@@ -62,13 +62,20 @@ func (id ID) MarshalJSON() ([]byte, error) {
 	return append(strconv.AppendInt(append(make([]byte, 0, 22), '"'), int64(id), 10), '"'), nil
 }
 
-// UnmarshalJSON reads a string or an integer. "" is 0, and null changes nothing.
+// maxSafeInteger is the highest number that JavaScript does not round another to.
+const maxSafeInteger = 1<<53 - 1
+
+// UnmarshalJSON reads a string, or an integer below 2^53: a higher one may have been
+// rounded to another row's id. "" is 0, and null changes nothing.
 func (id *ID) UnmarshalJSON(data []byte) error {
 	text := strings.TrimSpace(string(data))
 	if text == "null" {
 		return nil
 	}
 	if !strings.HasPrefix(text, `"`) {
+		if n, _ := ParseID(text); n > maxSafeInteger || n < -maxSafeInteger {
+			return fmt.Errorf("%w %d: JavaScript rounds a JSON number of this size; send the id as a string", ErrInvalidID, n)
+		}
 		return id.parse(text)
 	}
 	if err := json.Unmarshal(data, &text); err != nil {

@@ -19,8 +19,8 @@ func TestIDInJSON(t *testing.T) {
 	assert.Equal(t, `{"1":"9223372036854775807"}`, string(text))
 
 	ids := []core.ID{0, 0, 0, 4}
-	require.NoError(t, json.Unmarshal([]byte(`["662082630451204097", 662082630451204097, " \u0037", null]`), &ids))
-	assert.Equal(t, []core.ID{662082630451204097, 662082630451204097, 7, 4}, ids)
+	require.NoError(t, json.Unmarshal([]byte(`["662082630451204097", 42, " \u0037", null]`), &ids))
+	assert.Equal(t, []core.ID{662082630451204097, 42, 7, 4}, ids)
 
 	for text, cause := range map[string]string{
 		`6.6208E+17`: "rounded", `"1.0"`: "rounded", `"0x10"`: "not a decimal", `true`: "not a decimal",
@@ -88,4 +88,16 @@ func FuzzID(f *testing.F) {
 		require.NoError(t, err)
 		require.Equal(t, id, again)
 	})
+}
+
+func TestIDRefusesABareNumberThatMayHaveBeenRounded(t *testing.T) {
+	id := core.ID(7)
+	for _, text := range []string{"662082630451204100", "9007199254740992", "-9007199254740992"} {
+		err := json.Unmarshal([]byte(text), &id)
+		require.ErrorIs(t, err, core.ErrInvalidID)
+		require.ErrorContains(t, err, "as a string")
+		require.EqualValues(t, 7, id)
+	}
+	require.NoError(t, json.Unmarshal([]byte("9007199254740991"), &id))
+	require.EqualValues(t, 1<<53-1, id)
 }
