@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -18,7 +19,8 @@ type Value struct {
 type Row struct {
 	// Per has a value for each of [Tag.PerFields].
 	Per []Value
-	// At decides the period and the date in the text. Zero means now, by [Config.Now].
+	// At decides the period and the date in the text. It is read in the tag's zone or, if the
+	// tag has none, in the zone that it carries. Zero means now, by [Config.Now] and in UTC.
 	At time.Time
 	// Shard is the value of the field that [Tag.ShardBy] names. It may be negative.
 	Shard int64
@@ -186,7 +188,8 @@ func (s *Series) Span(row Row) (from, to time.Time) {
 	}
 	s.setTime(&row)
 	first, next := s.tag.Reset.bounds(dateIn(row.At, s.zone))
-	return first.start(s.zone), next.start(s.zone)
+	zone := cmp.Or(s.zone, row.At.Location())
+	return first.start(zone), next.start(zone)
 }
 
 // Like returns patterns for SQL's LIKE … ESCAPE '!' that match what comes
@@ -205,7 +208,7 @@ func (s *Series) complete(row *Row) error {
 		return nil
 	}
 	s.setTime(row)
-	if year := row.At.In(s.zone).Year(); year < 1 || year > 9999 {
+	if year := dateIn(row.At, s.zone).year; year < 1 || year > 9999 {
 		return fmt.Errorf("%w: its time is in the year %d, outside 1 to 9999", ErrInvalidRow, year)
 	}
 	return nil
@@ -215,8 +218,8 @@ func (s *Series) setTime(row *Row) {
 	switch {
 	case !s.dated || !row.At.IsZero():
 	case s.gen.cfg.Now != nil:
-		row.At = s.gen.cfg.Now()
+		row.At = s.gen.cfg.Now().UTC()
 	default:
-		row.At = time.Now()
+		row.At = time.Now().UTC()
 	}
 }

@@ -182,7 +182,7 @@ func (c *patternCodec) readWith(expression func() (*regexp.Regexp, error), text 
 		return n, time.Time{}, nil
 	}
 	// Noon, because a change of the clocks can skip midnight.
-	return n, time.Date(day.Year(), day.Month(), day.Day(), 12, 0, 0, 0, c.zone), nil
+	return n, time.Date(day.Year(), day.Month(), day.Day(), 12, 0, 0, 0, cmp.Or(c.zone, time.UTC)), nil
 }
 
 // fullYear reads two digits as a year from 1969 to 2068, as package time does.

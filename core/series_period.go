@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"sort"
@@ -71,8 +72,9 @@ type calendarDate struct {
 	day   int
 }
 
+// dateIn reads at in the zone that it carries if zone is nil.
 func dateIn(at time.Time, zone *time.Location) (d calendarDate) {
-	d.year, d.month, d.day = at.In(zone).Date()
+	d.year, d.month, d.day = at.In(cmp.Or(zone, at.Location())).Date()
 	return d
 }
 
@@ -109,12 +111,16 @@ func (d calendarDate) start(zone *time.Location) time.Time {
 // loadedZones saves reading a zone's file again: name → *time.Location.
 var loadedZones sync.Map
 
+// loadZone returns nil for "".
 func loadZone(name string) (*time.Location, error) {
 	switch strings.ToLower(path.Base(name)) {
 	case "local", "localtime":
 		return nil, fmt.Errorf("zone %s is the machine's own, and all processes must agree on the date; name one such as Europe/Berlin", name)
 	}
-	if name == "" || strings.EqualFold(name, "UTC") {
+	if name == "" {
+		return nil, nil
+	}
+	if strings.EqualFold(name, "UTC") {
 		return time.UTC, nil
 	}
 	cached, _ := loadedZones.Load(name)

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/coreapi"
 )
 
 func datedRow(values ...string) core.Row {
@@ -190,4 +191,24 @@ func FuzzParseText(f *testing.F) {
 			readsBack(t, s, tag, datedRow(value, value), n)
 		}
 	})
+}
+
+func TestWithNoZoneARowsTimeIsReadInItsOwn(t *testing.T) {
+	warsaw, err := time.LoadLocation("Europe/Warsaw")
+	require.NoError(t, err)
+	row := core.Row{At: time.Date(2027, 1, 1, 0, 0, 0, 0, warsaw)}
+	gen := newGenerator(t, core.NewMemoryStore(), core.Config{Now: stoppedAt(row.At)})
+	s := seriesOn(t, gen, "gapless,biz=a,reset=year,format={yyyy}/{n}")
+	assert.Equal(t, "2027/1", textFrom(t, s, row))
+	assert.Equal(t, "a,2027", s.Counter(row))
+	from, _ := coreapi.Span(s, row)
+	assert.True(t, from.Equal(row.At), from)
+	before, _ := coreapi.Like(s, row)
+	assert.Equal(t, "2027/", before)
+	_, parsed, err := s.Parse("2027/1")
+	require.NoError(t, err)
+	assert.Equal(t, "a,2027", s.Counter(parsed))
+
+	assert.Equal(t, "2026/1", textFrom(t, s, core.Row{}), "the clock is read in UTC")
+	assert.Equal(t, "2026/2", textFrom(t, seriesOn(t, gen, "gapless,biz=a,reset=year,format={yyyy}/{n},zone=UTC"), row))
 }

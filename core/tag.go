@@ -53,7 +53,7 @@ type Tag struct {
 	// Reset gives each day, month or year a counter of its own.
 	Reset Period
 	// At names the field whose time decides the date, and Zone the IANA zone in
-	// which it is read. The defaults are the generator's clock and UTC.
+	// which it is read. The defaults are the generator's clock in UTC, and the time's own zone.
 	At, Zone string
 	// Pattern is the option "format": the text of a string id, such as "INV-{yyyy}-{n}".
 	Pattern string
@@ -191,7 +191,7 @@ func (t Tag) PerFields() []string {
 func (t Tag) Format(id int64) string {
 	if t.Pattern != "" {
 		if c, err := newPatternCodec(t); err == nil {
-			return c.write(Row{At: time.Now()}, id)
+			return c.write(Row{At: time.Now().UTC()}, id)
 		}
 	}
 	return newPrefixCodec(t).write(Row{}, id)
