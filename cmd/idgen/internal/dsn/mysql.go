@@ -16,7 +16,7 @@ import (
 
 var (
 	// mysqlAddress must come right before the database. Without one the driver would pick a server.
-	mysqlAddress = regexp.MustCompile(`(?s)^(.*@)?(tcp[46]?|unix)?\([^:()@][^()@]*\)/(?P<database>[^/@?]*)(\?[^/]*)?$`)
+	mysqlAddress = regexp.MustCompile(`(?s)^(.*@)?(tcp[46]?|unix)?\([^:()@][^()@]*\)/[^/@?]*(\?[^/]*)?$`)
 
 	errMySQLForm = errors.New("write USER:PASSWORD@tcp(HOST:PORT)/DATABASE or USER:PASSWORD@unix(SOCKET)/DATABASE, " +
 		"with %2F for any / in a parameter; there is no default server")
@@ -56,20 +56,13 @@ func (s *Source) parseMySQL() error {
 }
 
 func mysqlNative(text string) (*mysql.Config, error) {
-	match := mysqlAddress.FindStringSubmatch(text)
-	if match == nil {
+	if !mysqlAddress.MatchString(text) {
 		return nil, errMySQLForm
-	}
-	// The driver decodes the name only from version 1.8 on.
-	database, err := url.PathUnescape(match[mysqlAddress.SubexpIndex("database")])
-	if err != nil {
-		return nil, errors.New("the database's name has a % that starts no escape; write it as %25")
 	}
 	cfg, err := mysql.ParseDSN(text)
 	if err != nil {
 		return nil, driverCause(err.Error(), badParameter)
 	}
-	cfg.DBName = database
 	return cfg, nil
 }
 

@@ -38,6 +38,9 @@ func (s *Source) parsePostgres() error {
 	if hostless {
 		return errNoHost
 	}
+	if err := followLibpq(cfg); err != nil {
+		return err
+	}
 	s.password = cfg.Password
 	s.open = func() (*sql.DB, error) { return stdlib.OpenDB(*cfg), nil }
 	return nil
