@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -13,7 +12,8 @@ import (
 	"github.com/idgen/idgen/integration/faults/writer"
 )
 
-// A deadlock ends the writer that meets it, and so the test.
+// Each server runs at its default isolation. At that of MySQL and MariaDB a row that is rolled back leaves a lock on
+// its gap, so writers deadlock with or without idgen, and the victim retries. On PostgreSQL none is expected.
 func TestGaplessFleet(t *testing.T) {
 	t.Parallel()
 	l := load{writers: 3, pause: 200 * time.Millisecond, horizon: 4 * time.Second, cycles: 1, ids: 300, invoices: true}
@@ -24,28 +24,22 @@ func TestGaplessFleet(t *testing.T) {
 		t.Run(e.Name, func(t *testing.T) {
 			needServer(t, e)
 			s := newServers(t).start(e, e.Name)
-			dbtest.Exec(t, s.Open(t), writer.InvoicesTable()...)
-			defer explainDeadlock(t, s.Database)
+			dbtest.Exec(t, s.Open(t), writer.InvoicesTable)
 			f := startFleet(t, l, s.Database, s)
 			f.run(append(f.writerFaults(), fault{"kill -9 of " + s.name, func() { s.crash(); s.restart() }})...)
 			f.auditInvoices()
+			deadlocks := f.total(func(r writer.Report) int64 { return r.Deadlocks })
+			t.Logf("%d deadlocks were retried", deadlocks)
+			if e == dbtest.Postgres {
+				assert.Zero(t, deadlocks)
+			}
 		})
-	}
-}
-
-// explainDeadlock adds InnoDB's account of the last one to a failed test. PostgreSQL's is in the error.
-func explainDeadlock(t *testing.T, d dbtest.Database) {
-	var engine, name, status string
-	if t.Failed() && d.Open(t).QueryRow("SHOW ENGINE INNODB STATUS").Scan(&engine, &name, &status) == nil {
-		_, deadlock, _ := strings.Cut(status, "LATEST DETECTED DEADLOCK")
-		deadlock, _, _ = strings.Cut(deadlock, "\nTRANSACTIONS\n")
-		t.Log(deadlock)
 	}
 }
 
 func (f *fleet) auditInvoices() {
 	t, db := f.t, f.direct.Open(f.t)
-	rows, err := db.Query("SELECT id, tenant, number FROM invoices WHERE tenant > 0 ORDER BY tenant, number")
+	rows, err := db.Query("SELECT id, tenant, number FROM invoices ORDER BY tenant, number")
 	require.NoError(t, err)
 	defer func() { _ = rows.Close() }()
 	stored, counts := map[ledger.Entry]bool{}, map[int64]int64{}

@@ -3,6 +3,7 @@ package numbertests
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,13 +11,13 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/leafdao"
-	"github.com/idgen/idgen/schema"
 )
 
 const fleetSize = 8
@@ -38,8 +39,22 @@ func startInvoicers(t *testing.T, d dbtest.Database) []invoicer {
 	return fleet
 }
 
-// transact commits if work says so.
-func (w invoicer) transact(level sql.IsolationLevel, work func(context.Context, *sql.Tx) (commit bool, err error)) error {
+// transaction is the work of one, which is committed if it says so.
+type transaction func(context.Context, *sql.Tx) (commit bool, err error)
+
+// transact runs a deadlock's victim again. At their default isolation, MySQL and MariaDB keep a lock on the gap where
+// an undone row was. That stops the INSERT of a rival, who may hold the counter that this transaction needs next.
+func (w invoicer) transact(level sql.IsolationLevel, work transaction) error {
+	const deadlock = 1213
+	for {
+		err := w.try(level, work)
+		if cause := new(mysql.MySQLError); !errors.As(err, &cause) || cause.Number != deadlock {
+			return err
+		}
+	}
+}
+
+func (w invoicer) try(level sql.IsolationLevel, work transaction) error {
 	tx, err := w.db.BeginTx(context.Background(), &sql.TxOptions{Isolation: level})
 	if err != nil {
 		return err
@@ -53,7 +68,8 @@ func (w invoicer) transact(level sql.IsolationLevel, work func(context.Context, 
 
 func (w invoicer) insert(ctx context.Context, tx *sql.Tx, tenant string, count int) error {
 	adopting := w.numbers.StartAbove(func(ctx context.Context, row core.Row) (highest int64, err error) {
-		err = tx.QueryRowContext(ctx, w.bind("SELECT COALESCE(MAX(n), 0) FROM invoices WHERE tenant = ?"), row.Per[0].Text).Scan(&highest)
+		query := w.bind("SELECT COALESCE(MAX(n), 0) FROM invoices WHERE tenant = ?")
+err = tx.QueryRowContext(ctx, query, row.Per[0].Text).Scan(&highest)
 		return highest, err
 	})
 	numbers := make([]int64, count)
@@ -111,15 +127,6 @@ func TestAFleetRacesForNewGaplessCounters(t *testing.T) {
 // What a writer does for a tenant. An action between these two inserts that many rows.
 const undo, giveBack = 0, 4
 
-// levelFor follows the manual. At REPEATABLE READ, MySQL keeps a lock on the gap where an undone row
-// was. That stops the INSERT of a rival, who may hold the counter that this transaction needs next.
-func (w invoicer) levelFor(actions []int) sql.IsolationLevel {
-	if w.dialect == schema.MySQL && slices.Contains(actions, undo) {
-		return sql.LevelReadCommitted
-	}
-	return sql.LevelDefault
-}
-
 func TestAFleetLeavesNoGap(t *testing.T) {
 	dbtest.Each(t, dbtest.Shared(), func(t *testing.T, d dbtest.Database) {
 		fleet, tenants := startInvoicers(t, d), []string{"a", "b", "c", "d"}
@@ -135,7 +142,8 @@ func TestAFleetLeavesNoGap(t *testing.T) {
 				})
 				commit, rows := random.IntN(4) > 0, 0
 				actions := random.Perm(giveBack + 1)[:len(batch)]
-				err := w.transact(w.levelFor(actions), func(ctx context.Context, tx *sql.Tx) (_ bool, err error) {
+				err := w.transact(sql.LevelDefault, func(ctx context.Context, tx *sql.Tx) (_ bool, err error) {
+					rows = 0
 					for at, tenant := range batch {
 						switch action := actions[at]; action {
 						case undo:

@@ -11,11 +11,11 @@ import (
 
 type gormBooks struct{ db *gorm.DB }
 
-func (b gormBooks) create(rows ...*invoice) error {
+func (b gormBooks) create(ctx context.Context, rows ...*invoice) error {
 	if len(rows) == 1 {
-		return b.db.Create(rows[0]).Error
+		return b.db.WithContext(ctx).Create(rows[0]).Error
 	}
-	return b.db.Create(rows).Error
+	return b.db.WithContext(ctx).Create(rows).Error
 }
 
 func (b gormBooks) transaction(work func(books) error) error {
@@ -27,7 +27,7 @@ type entBooks struct {
 	inTx   bool
 }
 
-func (b entBooks) create(rows ...*invoice) error {
+func (b entBooks) create(ctx context.Context, rows ...*invoice) error {
 	builders := make([]*ent.InvoiceCreate, len(rows))
 	for i, row := range rows {
 		builders[i] = b.client.Invoice.Create().SetTenant(row.Tenant).SetNote(row.Note)
@@ -38,18 +38,18 @@ func (b entBooks) create(rows ...*invoice) error {
 			builders[i].SetNumber(row.Number)
 		}
 	}
-	created, err := b.save(builders)
+	created, err := b.save(ctx, builders)
 	for i, row := range created {
 		rows[i].ID, rows[i].Number = row.ID, row.Number
 	}
 	return err
 }
 
-func (b entBooks) save(builders []*ent.InvoiceCreate) ([]*ent.Invoice, error) {
+func (b entBooks) save(ctx context.Context, builders []*ent.InvoiceCreate) ([]*ent.Invoice, error) {
 	if len(builders) > 1 {
-		return b.client.Invoice.CreateBulk(builders...).Save(context.Background())
+		return b.client.Invoice.CreateBulk(builders...).Save(ctx)
 	}
-	created, err := builders[0].Save(context.Background())
+	created, err := builders[0].Save(ctx)
 	if err != nil {
 		return nil, err
 	}

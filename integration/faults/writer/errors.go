@@ -25,7 +25,7 @@ func tolerable(err error) bool {
 	switch {
 	case err == nil:
 		return true
-	case errors.Is(err, sql.ErrTxDone): // idgen rolls back a transaction whose gapless numbers it could not give back
+	case errors.Is(err, sql.ErrTxDone): // idgen rolls back a transaction in which an outcome is unknown
 		return true
 	case errors.As(err, &mysqlErr) && string(mysqlErr.SQLState[:2]) == integrityViolation,
 		errors.As(err, &postgresErr) && strings.HasPrefix(postgresErr.Code, integrityViolation):
@@ -34,6 +34,7 @@ func tolerable(err error) bool {
 	for _, sentinel := range []error{
 		core.ErrRefused, core.ErrInvalidRow, core.ErrExhausted, core.ErrClockBackwards, core.ErrClockAhead,
 		core.ErrLayoutMismatch, core.ErrNoWorker, core.ErrPoolFull, core.ErrClosed, core.ErrUnknownRow,
+		core.ErrIDTaken, core.ErrNumberChange,
 	} {
 		if errors.Is(err, sentinel) {
 			return false

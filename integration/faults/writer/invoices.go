@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -13,24 +14,13 @@ import (
 )
 
 // InvoicesTable makes the table for [Spec.Invoices]. It has no unique index on the numbers,
-// so that only idgen keeps them apart. Its one row is of tenant 0, which no writer serves.
-func InvoicesTable() []string {
-	return []string{
-		"CREATE TABLE invoices (id BIGINT PRIMARY KEY, tenant BIGINT NOT NULL, number BIGINT NOT NULL, " +
-			"note VARCHAR(255) NOT NULL, CONSTRAINT " + noteCheck + " CHECK (note <> '" + refusedNote + "'))",
-		fmt.Sprintf("INSERT INTO invoices VALUES (%d, 0, 1, 'fence')", fence),
-	}
-}
-
-// doomed returns a row for a statement or savepoint that will be rolled back. MySQL then keeps
-// a lock on the gap where the row was, and two transactions that go on to insert into that gap
-// deadlock, with or without idgen. So these rows are fenced off, and any deadlock is idgen's.
-func doomed(tenant int64) *invoice { return &invoice{ID: 1 + rand.Int64N(fence-1), Tenant: tenant} }
+// so that only idgen keeps them apart.
+const InvoicesTable = "CREATE TABLE invoices (id BIGINT PRIMARY KEY, tenant BIGINT NOT NULL, number BIGINT NOT NULL, " +
+	"note VARCHAR(255) NOT NULL, CONSTRAINT " + noteCheck + " CHECK (note <> '" + refusedNote + "'))"
 
 const (
-	fence       int64 = 1 << 50
-	noteCheck         = "note_allowed"
-	refusedNote       = "refused"
+	noteCheck   = "note_allowed"
+	refusedNote = "refused"
 	// Undone is the note of the invoices that are rolled back.
 	Undone = "undone"
 )
@@ -50,7 +40,7 @@ func InvoiceEntry(id, tenant, number int64) ledger.Entry {
 // books is invoices through one of the ORMs.
 type books interface {
 	// create inserts the rows with one statement, and sets their ids and numbers.
-	create(rows ...*invoice) error
+	create(ctx context.Context, rows ...*invoice) error
 	// transaction is a savepoint if the books are in a transaction already.
 	transaction(work func(books) error) error
 }
@@ -60,16 +50,19 @@ type scenario func(b books, tenant int64) ([]*invoice, error)
 
 // invoicing returns the task that takes the scenarios in turn.
 func (p *process) invoicing(b books) task {
-	scenarios := []scenario{createOne, createAcrossTenants, retryAfterRollback, rollBackToSavepoint, p.carryOnAfterFailure}
+	scenarios := []scenario{
+		createOne, createAcrossTenants, retryAfterRollback, rollBackToSavepoint, p.carryOnAfterFailure,
+		carryOnAfterDeadline,
+	}
 	turn := rand.IntN(len(scenarios))
 	return func(int64) error {
 		turn++
-		// The tenants change as time passes, so that writers keep racing for new counters.
-		tenant := 2 + time.Now().Unix()/4%(1<<20) + rand.Int64N(8)
-		committed, err := scenarios[turn%len(scenarios)](b, tenant)
-		if deadlock(err) {
-			must(err)
-		}
+		tenant := currentTenant()
+		var committed []*invoice
+		err := p.retryDeadlocks(func() (err error) {
+			committed, err = scenarios[turn%len(scenarios)](b, tenant)
+			return err
+		})
 		if err != nil {
 			return err
 		}
@@ -80,9 +73,27 @@ func (p *process) invoicing(b books) task {
 	}
 }
 
+// currentTenant returns one of a few. They change as time passes, so that writers keep racing for new counters.
+func currentTenant() int64 { return 2 + time.Now().Unix()/4%(1<<20) + rand.Int64N(8) }
+
+// retryDeadlocks runs a deadlock's victim again, as an application would.
+func (p *process) retryDeadlocks(work func() error) error {
+	for {
+		if err := work(); !deadlock(err) {
+			return err
+		}
+		p.update(func(r *Report) { r.Deadlocks++ })
+	}
+}
+
+// shortDeadline returns a context that ends at a random moment of a write, or after it.
+func shortDeadline() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), rand.N(200*time.Microsecond<<rand.IntN(7)))
+}
+
 func createOne(b books, tenant int64) ([]*invoice, error) {
 	row := &invoice{Tenant: tenant}
-	return []*invoice{row}, b.create(row)
+	return []*invoice{row}, b.create(context.Background(), row)
 }
 
 func createAcrossTenants(b books, tenant int64) ([]*invoice, error) {
@@ -90,7 +101,7 @@ func createAcrossTenants(b books, tenant int64) ([]*invoice, error) {
 	if rand.IntN(2) == 0 {
 		slices.Reverse(rows)
 	}
-	return rows, b.create(rows...)
+	return rows, b.create(context.Background(), rows...)
 }
 
 // undo creates row and rolls it back.
@@ -98,7 +109,7 @@ func undo(b books, row *invoice) error {
 	changedMind := errors.New("changed my mind")
 	row.Note = Undone
 	err := b.transaction(func(b books) error {
-		if err := b.create(row); err != nil {
+		if err := b.create(context.Background(), row); err != nil {
 			return err
 		}
 		return changedMind
@@ -116,30 +127,30 @@ func retryAfterRollback(b books, tenant int64) ([]*invoice, error) {
 		return nil, err
 	}
 	row.Note = "second try"
-	return []*invoice{row}, b.create(row)
+	return []*invoice{row}, b.create(context.Background(), row)
 }
 
 // around does something between two creates of one transaction.
 func around(b books, tenant int64, between func(books) error) ([]*invoice, error) {
 	first, last := &invoice{Tenant: tenant}, &invoice{Tenant: tenant}
 	return []*invoice{first, last}, b.transaction(func(b books) error {
-		if err := b.create(first); err != nil {
+		if err := b.create(context.Background(), first); err != nil {
 			return err
 		}
 		if err := between(b); err != nil {
 			return err
 		}
-		return b.create(last)
+		return b.create(context.Background(), last)
 	})
 }
 
 func rollBackToSavepoint(b books, tenant int64) ([]*invoice, error) {
-	return around(b, tenant, func(b books) error { return undo(b, doomed(tenant)) })
+	return around(b, tenant, func(b books) error { return undo(b, &invoice{Tenant: tenant}) })
 }
 
 func (p *process) carryOnAfterFailure(b books, tenant int64) ([]*invoice, error) {
 	fail := func(b books) error {
-		return b.create(doomed(tenant), &invoice{Tenant: tenant, Note: refusedNote})
+		return b.create(context.Background(), &invoice{Tenant: tenant}, &invoice{Tenant: tenant, Note: refusedNote})
 	}
 	return around(b, tenant, func(b books) (err error) {
 		if p.Database.Dialect == schema.Postgres { // there a failure ends the transaction, unless it has a savepoint
@@ -155,4 +166,18 @@ func (p *process) carryOnAfterFailure(b books, tenant int64) ([]*invoice, error)
 		}
 		return err
 	})
+}
+
+// carryOnAfterDeadline gives one create of a transaction a deadline of its own, and ignores its error.
+func carryOnAfterDeadline(b books, tenant int64) ([]*invoice, error) {
+	var inTime []*invoice
+	others, err := around(b, tenant, func(b books) error {
+		ctx, cancel := shortDeadline()
+		defer cancel()
+		if row := (&invoice{Tenant: tenant}); b.create(ctx, row) == nil {
+			inTime = append(inTime, row)
+		}
+		return nil
+	})
+	return append(others, inTime...), err
 }

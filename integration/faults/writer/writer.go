@@ -67,6 +67,8 @@ type Report struct {
 	// IDErrors are idgen's; SQLErrors are failures of the application's own statements.
 	IDErrors, SQLErrors                int64
 	Overflows, Rewinds, PrimaryChanges int64
+	// Deadlocks counts the transactions that were run again after one.
+	Deadlocks int64
 	// LastError is for the message of a test that fails.
 	LastError string
 	// The slowest direct call since the last report began at SlowestAt.
