@@ -2,7 +2,6 @@ package faults
 
 import (
 	"database/sql"
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -19,7 +18,8 @@ import (
 
 // audit checks the ledgers against each other and against the tables, and logs the run's figures.
 func (f *fleet) audit() {
-	t, db, took := f.t, f.direct.Open(f.t), time.Since(f.began)
+	f.logRun()
+	t, db := f.t, f.direct.Open(f.t)
 	entries := ledgers(t, f.all...)
 	var lost int
 	rowsOf := func(table string, kind ledger.Kind) []ledger.Entry {
@@ -27,13 +27,16 @@ func (f *fleet) audit() {
 		lost += len(missing)
 		return slices.Concat(stored, missing)
 	}
-	orders, others := rowsOf("orders", ledger.Orders), slices.Concat(rowsOf("items", ledger.Items), rowsOf("events", ledger.Events))
+	orders := rowsOf("orders", ledger.Orders)
+	others := slices.Concat(rowsOf("items", ledger.Items), rowsOf("events", ledger.Events))
 	assert.Equal(t, f.failovers > 0, lost > 0, "%d committed rows are missing after %d lossy failovers", lost, f.failovers)
-	assert.Zero(t, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM items JOIN orders ON orders.id = order_id WHERE items.note <> orders.note"),
-		"items that refer to another writer's order")
+	const misplaced = "SELECT COUNT(*) FROM items JOIN orders ON orders.id = order_id WHERE items.note <> orders.note"
+	assert.Zero(t, dbtest.Value[int](t, db, misplaced), "items that refer to another writer's order")
 
-	segments, snowflakes := slices.Concat(entries[ledger.Segments], orders), slices.Concat(entries[ledger.Snowflakes], others)
-	segmentIDs, numbers, snowflakeIDs := distinct(t, segments), distinct(t, entries[ledger.Numbers]), distinct(t, snowflakes)
+	segments := slices.Concat(entries[ledger.Segments], orders)
+	snowflakes := slices.Concat(entries[ledger.Snowflakes], others)
+	segmentIDs, snowflakeIDs := distinct(t, segments), distinct(t, snowflakes)
+	numbers := distinct(t, entries[ledger.Numbers])
 	assert.GreaterOrEqual(t, segmentIDs+numbers+snowflakeIDs, f.ids)
 	last, counter := segments[len(segments)-1], " FROM id_segment WHERE business_type = '"+writer.Biz+"'"
 	assert.GreaterOrEqual(t, dbtest.Value[int64](t, db, "SELECT max_id"+counter), last.First+last.Count-1)
@@ -41,7 +44,7 @@ func (f *fleet) audit() {
 		assert.Zero(t, f.total(func(r writer.Report) int64 { return r.Rewinds }), "times that a counter went backwards")
 	}
 	changes := f.total(func(r writer.Report) int64 { return r.PrimaryChanges })
-	assert.Equal(t, f.failovers > 0, changes > 0, "writers counted %d changes of primary in %d failovers", changes, f.failovers)
+	assert.Equal(t, f.failovers > 0, changes > 0, "%d changes of primary were seen in %d failovers", changes, f.failovers)
 	handovers := countHandovers(t, snowflakes)
 	if f.skew > 0 {
 		assert.Positive(t, handovers, "worker ids passed from one process to another")
@@ -51,16 +54,25 @@ func (f *fleet) audit() {
 	for _, p := range f.all {
 		slowest = max(slowest, p.slowestCall())
 	}
-	t.Logf("%s: %d writers at a time, %d in all, %.0f s", dbtest.Value[string](t, db, "SELECT version()"), f.writers, len(f.all), took.Seconds())
-	t.Logf("%d distinct ids: %d of segments, %d tenants' numbers, %d snowflakes; %d are in rows, of which %d failovers lost %d",
-		segmentIDs+numbers+snowflakeIDs, segmentIDs, numbers, snowflakeIDs, len(orders)+len(others), f.failovers, lost)
-	t.Logf("%d reservations, %d handovers of a worker id, %d pool overflows", dbtest.Value[int](t, db, "SELECT version"+counter),
-		handovers, f.total(func(r writer.Report) int64 { return r.Overflows }))
-	t.Logf("faults: %v", f.faults)
-	t.Logf("%d connections reset; commits: %d cut before, %d cut after, %d never answered, %d rejected by the server", f.connections,
-		f.commits(proxy.CutCommit), f.commits(proxy.CutReply), f.commits(proxy.MuteReply), f.rejected())
-	t.Logf("errors: %d from idgen, %d from the application's SQL; slowest direct draw %.2f s",
-		f.total(func(r writer.Report) int64 { return r.IDErrors }), f.total(func(r writer.Report) int64 { return r.SQLErrors }), slowest.Seconds())
+	t.Log(dbtest.Value[string](t, db, "SELECT version()"))
+	t.Logf("%d distinct ids: %d of segments, %d tenants' numbers, %d snowflakes",
+		segmentIDs+numbers+snowflakeIDs, segmentIDs, numbers, snowflakeIDs)
+	t.Logf("%d are in rows, of which %d failovers lost %d", len(orders)+len(others), f.failovers, lost)
+	t.Logf("%d reservations, %d handovers of a worker id, %d pool overflows",
+		dbtest.Value[int](t, db, "SELECT version"+counter), handovers,
+		f.total(func(r writer.Report) int64 { return r.Overflows }))
+	t.Logf("%d connections reset; commits: %d cut before, %d cut after, %d never answered, %d rejected by the server",
+		f.connections, f.commits(proxy.CutCommit), f.commits(proxy.CutReply), f.commits(proxy.MuteReply), f.rejected())
+	t.Logf("slowest direct draw: %.2f s", slowest.Seconds())
+}
+
+// logRun logs the figures that every run has.
+func (f *fleet) logRun() {
+	f.t.Logf("%d writers at a time, %d in all, %.0f s", f.writers, len(f.all), time.Since(f.began).Seconds())
+	f.t.Logf("faults: %v", f.faults)
+	f.t.Logf("errors: %d from idgen, %d from the application's SQL",
+		f.total(func(r writer.Report) int64 { return r.IDErrors }),
+		f.total(func(r writer.Report) int64 { return r.SQLErrors }))
 }
 
 func (f *fleet) commits(action proxy.Action) (sum int) {
@@ -96,7 +108,7 @@ func storedRows(t *testing.T, db *sql.DB, table string, confirmed []ledger.Entry
 		if owners[e.First] == 0 {
 			missing = append(missing, e)
 		} else if owners[e.First] != e.Owner {
-			require.Fail(t, fmt.Sprintf("%s %d was created by %#x, but the table has %#x", table, e.First, e.Owner, owners[e.First]))
+			t.Fatalf("%s %d was created by %#x, but the table has %#x", table, e.First, e.Owner, owners[e.First])
 		}
 	}
 	return stored, missing

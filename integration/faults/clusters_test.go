@@ -24,7 +24,8 @@ func needClusters(t *testing.T) {
 }
 
 func clusterLoad() load {
-	return load{writers: 6, batch: 2000, pause: 250 * time.Millisecond, maxStep: 2000, cycles: 2, ids: 5_000_000}.contested()
+	l := load{writers: 6, batch: 2000, pause: 250 * time.Millisecond, maxStep: 2000, cycles: 2, ids: 5_000_000}
+	return l.contested()
 }
 
 func startNodes(t *testing.T, e dbtest.Engine, cluster string) (nodes []server) {

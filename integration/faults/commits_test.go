@@ -97,7 +97,7 @@ func TestAFrozenProcessBlocksNobody(t *testing.T) {
 			t.Parallel()
 			dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 				p, through := behindProxy(t, d)
-				sleeper := spawn(t, writer.Spec{Database: through, Serial: 1, Batch: 10, Rounds: 1, WaitTimeout: patience})
+				sleeper := spawn(t, writer.Spec{Database: through, Serial: 1, Batch: 10, Rounds: 1, WaitTimeout: hangLimit})
 				frozen := make(chan bool, 1)
 				freeze := sync.OnceFunc(func() { frozen <- sleeper.freeze() })
 				p.Intercept(func(updated schema.Table) proxy.Action {
@@ -132,7 +132,8 @@ func TestReservationsSurviveAsynchronousCommit(t *testing.T) {
 	createTables(t, s.Database, schema.Segment)
 	admin := s.Open(t)
 	dbtest.Exec(t, admin, "CREATE TABLE control (n INT)", "CHECKPOINT",
-		"ALTER SYSTEM SET synchronous_commit = off", "ALTER SYSTEM SET wal_writer_delay = '10s'", "ALTER SYSTEM SET bgwriter_delay = '10s'")
+		"ALTER SYSTEM SET synchronous_commit = off", "ALTER SYSTEM SET wal_writer_delay = '10s'",
+		"ALTER SYSTEM SET bgwriter_delay = '10s'")
 	s.crash()
 	s.restart()
 
@@ -150,7 +151,8 @@ func TestReservationsSurviveAsynchronousCommit(t *testing.T) {
 		s.crash()
 		s.restart()
 		pool.SetMaxIdleConns(0)
-		require.Equal(t, last.Last, dbtest.Value[int64](t, pool, "SELECT max_id FROM id_segment WHERE business_type = 'order'"))
+		stored := dbtest.Value[int64](t, pool, "SELECT max_id FROM id_segment WHERE business_type = 'order'")
+		require.Equal(t, last.Last, stored)
 		lost = dbtest.Value[int](t, pool, fmt.Sprintf("SELECT COUNT(*) FROM control WHERE n = %d", try)) == 0
 	}
 	assert.True(t, lost, "the application's own last commit was lost, as the setting allows")

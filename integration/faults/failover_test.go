@@ -55,7 +55,9 @@ func TestLossyFailover(t *testing.T) {
 			for _, f := range fleets {
 				f.moveTo(p.primary)
 			}
-			await(t, "a repeated key, number and snowflake with the guard off", func() bool { return !slices.Contains(unguarded.repeats(), 0) })
+			await(t, "a repeated key, number and snowflake with the guard off", func() bool {
+				return !slices.Contains(unguarded.repeats(), 0)
+			})
 			unguarded.killAll()
 			t.Logf("guard off: repeated keys, numbers and snowflakes: %v", unguarded.repeats())
 

@@ -94,8 +94,8 @@ func (f *fleet) crashOf(s *server) fault {
 	return fault{"kill -9 of " + s.kind(), func() { f.outage(s.crash, f.live, s.restart) }}
 }
 
-// pileUp has one writer sleep through the death of another and of the server.
-func (f *fleet) pileUp(s *server) fault {
+// faultsAtOnce has one writer sleep through the death of another and of the server.
+func (f *fleet) faultsAtOnce(s *server) fault {
 	return fault{"SIGSTOP, and kill -9 of a writer and of " + s.kind() + ", at once", func() {
 		f.whileFrozen(0, func() {
 			f.replace(1)

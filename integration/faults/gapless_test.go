@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"database/sql"
 	"testing"
 	"time"
 
@@ -27,7 +28,8 @@ func TestGaplessFleet(t *testing.T) {
 			dbtest.Exec(t, s.Open(t), writer.InvoicesTable)
 			f := startFleet(t, l, s.Database, s)
 			f.run(append(f.writerFaults(), fault{"kill -9 of " + s.name, func() { s.crash(); s.restart() }})...)
-			f.auditInvoices()
+			f.logRun()
+			checkInvoices(t, s.Open(t), f.all)
 			deadlocks := f.total(func(r writer.Report) int64 { return r.Deadlocks })
 			t.Logf("%d deadlocks were retried", deadlocks)
 			if e == dbtest.Postgres {
@@ -37,8 +39,8 @@ func TestGaplessFleet(t *testing.T) {
 	}
 }
 
-func (f *fleet) auditInvoices() {
-	t, db := f.t, f.direct.Open(f.t)
+// checkInvoices checks that each tenant has exactly 1 to n, as its counter and the writers' ledgers say.
+func checkInvoices(t *testing.T, db *sql.DB, writers []*process) {
 	rows, err := db.Query("SELECT id, tenant, number FROM invoices ORDER BY tenant, number")
 	require.NoError(t, err)
 	defer func() { _ = rows.Close() }()
@@ -52,16 +54,14 @@ func (f *fleet) auditInvoices() {
 	}
 	require.NoError(t, rows.Err())
 
-	confirmed := ledgers(t, f.all...)[ledger.Invoices]
+	confirmed := ledgers(t, writers...)[ledger.Invoices]
 	require.NotEmpty(t, confirmed)
 	for _, e := range confirmed {
 		require.True(t, stored[e], "invoice %d is not stored with the number that its struct has", e.Owner)
 	}
 	assert.Zero(t, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM invoices WHERE note = '"+writer.Undone+"'"))
-	assert.Equal(t, len(stored), dbtest.Value[int](t, db, "SELECT SUM(last_number) FROM id_gapless"), "numbers that the counters gave out")
-
-	t.Logf("%d writers at a time, %d in all, %.0f s; faults: %v", f.writers, len(f.all), time.Since(f.began).Seconds(), f.faults)
-	t.Logf("%d invoices of %d tenants, %d with no word to their writers; errors: %d from idgen, %d from the application's SQL",
-		len(stored), len(counts), len(stored)-len(confirmed),
-		f.total(func(r writer.Report) int64 { return r.IDErrors }), f.total(func(r writer.Report) int64 { return r.SQLErrors }))
+	drawn := dbtest.Value[int](t, db, "SELECT SUM(last_number) FROM id_gapless")
+	assert.Equal(t, len(stored), drawn, "numbers that the counters gave out")
+	t.Logf("%d invoices of %d tenants, %d with no word to their writers",
+		len(stored), len(counts), len(stored)-len(confirmed))
 }

@@ -25,8 +25,8 @@ var (
 	clusters = flag.Bool("clusters", false, "run TestGalera, TestGroupReplication and TestPgBouncer")
 )
 
-// patience is how long anything may take before it counts as a hang.
-const patience = 90 * time.Second
+// hangLimit is how long anything may take before it counts as a hang.
+const hangLimit = 90 * time.Second
 
 func TestMain(m *testing.M) {
 	if spec := os.Getenv(writer.Variable); spec != "" {
@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 
 // holdsSoon polls on the calling goroutine, so that condition may fail the test.
 func holdsSoon(condition func() bool) bool {
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(hangLimit); !condition(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}
@@ -49,10 +49,10 @@ func holdsSoon(condition func() bool) bool {
 
 func await(t *testing.T, what string, condition func() bool) {
 	t.Helper()
-	require.True(t, holdsSoon(condition), "waited %s for %s", patience, what)
+	require.True(t, holdsSoon(condition), "waited %s for %s", hangLimit, what)
 }
 
-// newGenerator returns a generator on a new pool. Unless cfg says otherwise, it has all our patience.
+// newGenerator returns a generator on a new pool. Unless cfg says otherwise, its WaitTimeout is hangLimit.
 func newGenerator(t *testing.T, d dbtest.Database, cfg core.Config) *core.Generator {
 	t.Helper()
 	store, err := leafdao.New(d.Open(t), leafdao.Config{Dialect: d.Dialect})
@@ -63,7 +63,7 @@ func newGenerator(t *testing.T, d dbtest.Database, cfg core.Config) *core.Genera
 func generatorOn(t *testing.T, store core.Store, cfg core.Config) *core.Generator {
 	t.Helper()
 	if cfg.WaitTimeout == 0 {
-		cfg.WaitTimeout = patience
+		cfg.WaitTimeout = hangLimit
 	}
 	gen, err := core.New(store, cfg)
 	require.NoError(t, err)
@@ -83,7 +83,9 @@ func createTables(t *testing.T, d dbtest.Database, tables ...schema.Table) {
 }
 
 // editDSN returns d with the DSN that the edit for its dialect makes.
-func editDSN(t *testing.T, d dbtest.Database, forMySQL func(*mysql.Config), forPostgres func(*url.URL)) dbtest.Database {
+func editDSN(
+	t *testing.T, d dbtest.Database, forMySQL func(*mysql.Config), forPostgres func(*url.URL),
+) dbtest.Database {
 	t.Helper()
 	if d.Dialect == schema.Postgres {
 		u, err := url.Parse(d.DSN)

@@ -108,7 +108,7 @@ func (p *process) await(what string, condition func(writer.Report) bool) (r writ
 		_ = p.cmd.Process.Signal(syscall.SIGQUIT)
 		defer time.AfterFunc(5*time.Second, func() { _ = p.cmd.Process.Kill() }).Stop()
 		<-p.exited
-		p.t.Fatalf("writer %d: waited %s for %s; its last report was %+v\n%s", p.spec.Serial, patience, what, r, &p.stderr)
+		p.t.Fatalf("writer %d: waited %s for %s; its last report was %+v\n%s", p.spec.Serial, hangLimit, what, r, &p.stderr)
 	}
 	return r
 }

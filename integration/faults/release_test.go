@@ -59,7 +59,7 @@ func (r *rollout) wave(d dbtest.Database, programs ...string) {
 	for _, program := range programs {
 		r.all = append(r.all, spawnProgram(r.t, program, writer.Spec{
 			Database: d, Serial: int64(len(r.all) + 1), ORMs: d.Dialect != schema.SQLite,
-			Batch: 700, Rounds: 10, MaxStep: 1000, WaitTimeout: patience,
+			Batch: 700, Rounds: 10, MaxStep: 1000, WaitTimeout: hangLimit,
 		}))
 	}
 	wave := r.all[before:]

@@ -46,7 +46,9 @@ func (p *pair) catchUp() {
 	p.beats++
 	p.on(p.primary, func(db *sql.DB) { dbtest.Exec(p.t, db, fmt.Sprintf("INSERT INTO heartbeats VALUES (%d)", p.beats)) })
 	p.on(p.replica, func(db *sql.DB) {
-		await(p.t, "the replica to catch up", func() bool { return dbtest.Value[int](p.t, db, "SELECT COUNT(*) FROM heartbeats") == p.beats })
+		await(p.t, "the replica to catch up", func() bool {
+			return dbtest.Value[int](p.t, db, "SELECT COUNT(*) FROM heartbeats") == p.beats
+		})
 	})
 }
 
@@ -60,7 +62,9 @@ func (p *pair) stopReplication() {
 			return
 		}
 		dbtest.Exec(p.t, db, "ALTER SYSTEM SET primary_conninfo = ''", "SELECT pg_reload_conf()")
-		await(p.t, "replication to stop", func() bool { return dbtest.Value[int](p.t, db, "SELECT COUNT(*) FROM pg_stat_wal_receiver") == 0 })
+		await(p.t, "replication to stop", func() bool {
+			return dbtest.Value[int](p.t, db, "SELECT COUNT(*) FROM pg_stat_wal_receiver") == 0
+		})
 	})
 }
 

@@ -18,7 +18,8 @@ func TestShortRun(t *testing.T) {
 			t.Parallel()
 			needServer(t, e)
 			s := newServers(t).start(e, e.Name)
-			f := newFleet(t, load{writers: 3, batch: 300, pause: 100 * time.Millisecond, maxStep: 1000, cycles: 1}.contested(), s.Database, s)
+			l := load{writers: 3, batch: 300, pause: 100 * time.Millisecond, maxStep: 1000, cycles: 1}
+			f := newFleet(t, l.contested(), s.Database, s)
 			f.run(f.everyFault(f.crashOf(&s))...)
 			f.audit()
 		})
@@ -34,7 +35,7 @@ func TestLongRun(t *testing.T) {
 			p := newPair(t, e)
 			l := load{writers: 8, batch: 40_000, pause: 500 * time.Millisecond, maxStep: 80_000, cycles: 3, ids: 340_000_000}
 			f := newFleet(t, l.contested(), p.primary.Database, p.primary)
-			f.run(f.everyFault(f.crashOf(&p.primary), f.pileUp(&p.primary), f.lossyFailover(p))...)
+			f.run(f.everyFault(f.crashOf(&p.primary), f.faultsAtOnce(&p.primary), f.lossyFailover(p))...)
 			f.audit()
 		})
 	}
@@ -45,7 +46,9 @@ func TestDuplicatesAreFound(t *testing.T) {
 	t.Parallel()
 	var writers []*process
 	for serial := range int64(2) {
-		p := spawn(t, writer.Spec{Database: dbtest.SQLite.Create(t), Serial: serial + 1, Batch: 10, Rounds: 1, WaitTimeout: patience})
+		p := spawn(t, writer.Spec{
+			Database: dbtest.SQLite.Create(t), Serial: serial + 1, Batch: 10, Rounds: 1, WaitTimeout: hangLimit,
+		})
 		p.proceed()
 		p.shutDown()
 		writers = append(writers, p)

@@ -26,7 +26,8 @@ type servers struct {
 func needServer(t *testing.T, e dbtest.Engine) {
 	t.Helper()
 	if os.Getenv(e.Variable) == "" {
-		dbtest.Missing(t, "set "+e.Variable+" to run this on "+e.Name+"; integration/servers.sh starts a server and prints it")
+		dbtest.Missing(t, "set "+e.Variable+" to run this on "+e.Name+
+			"; integration/servers.sh starts a server and prints it")
 	}
 }
 
@@ -39,15 +40,15 @@ func newServers(t *testing.T) *servers {
 	require.NoError(t, os.Chmod(dir, 0o755))
 	s := &servers{t, append(os.Environ(), "IDGEN_SERVERS_DIR="+dir)}
 
-	// The janitor's input ends with this process, so not even a panic or an interrupt leaves a server behind.
-	janitor := exec.Command("sh", "-c", `read -r _; exec "$0" stop`, serversScript)
-	janitor.Env, janitor.SysProcAttr = s.env, ownGroup()
-	input, err := janitor.StdinPipe()
+	// The stopper's input ends with this process, so not even a panic or an interrupt leaves a server behind.
+	stopper := exec.Command("sh", "-c", `read -r _; exec "$0" stop`, serversScript)
+	stopper.Env, stopper.SysProcAttr = s.env, ownGroup()
+	input, err := stopper.StdinPipe()
 	require.NoError(t, err)
-	require.NoError(t, janitor.Start())
+	require.NoError(t, stopper.Start())
 	t.Cleanup(func() {
 		assert.NoError(t, input.Close())
-		assert.NoError(t, janitor.Wait())
+		assert.NoError(t, stopper.Wait())
 	})
 	return s
 }
@@ -88,7 +89,7 @@ func (s server) crash() {
 	t.Helper()
 	s.owner.run("crash", s.name)
 	db := s.Open(t)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), hangLimit)
 	defer cancel()
 	require.Error(t, db.PingContext(ctx), "%s is down", s.name)
 }

@@ -52,7 +52,7 @@ func checkNoRangeWithoutStandby(t *testing.T, p *pair) {
 	stores, granted := map[string]*leafdao.Store{}, map[string]int64{}
 	for _, e := range engines {
 		stores[e.Name] = open(e)
-		res, err := reserve(stores[e.Name], e.Name, patience)
+		res, err := reserve(stores[e.Name], e.Name, hangLimit)
 		require.NoError(t, err)
 		granted[e.Name] = res.Last
 	}
@@ -72,7 +72,7 @@ func checkNoRangeWithoutStandby(t *testing.T, p *pair) {
 	p.replica.restart()
 	p.promote()
 	for _, e := range engines {
-		res, err := reserve(open(e), e.Name, patience)
+		res, err := reserve(open(e), e.Name, hangLimit)
 		require.NoError(t, err)
 		assert.Equal(t, granted[e.Name]+1, res.First, e.Name)
 	}

@@ -22,7 +22,9 @@ func TestTwentyProcessesStartOnAnEmptyDatabase(t *testing.T) {
 	dbtest.Each(t, dbtest.Shared(), func(t *testing.T, d dbtest.Database) {
 		var all []*process
 		for serial := range int64(processes) {
-			all = append(all, spawn(t, writer.Spec{Database: d, Serial: serial + 1, Batch: batch, Rounds: 1, WaitTimeout: patience, Horizon: 5 * patience}))
+			all = append(all, spawn(t, writer.Spec{
+				Database: d, Serial: serial + 1, Batch: batch, Rounds: 1, WaitTimeout: hangLimit, Horizon: 5 * hangLimit,
+			}))
 		}
 		for _, p := range all {
 			p.await("its start", func(r writer.Report) bool { return !r.At.IsZero() })
@@ -34,7 +36,8 @@ func TestTwentyProcessesStartOnAnEmptyDatabase(t *testing.T) {
 			p.await("its ids", func(r writer.Report) bool { return r.Finished })
 		}
 		db := d.Open(t)
-		assert.Equal(t, processes, dbtest.Value[int](t, db, "SELECT COUNT(DISTINCT holder) FROM id_worker WHERE worker_id >= 0"))
+		holders := dbtest.Value[int](t, db, "SELECT COUNT(DISTINCT holder) FROM id_worker WHERE worker_id >= 0")
+		assert.Equal(t, processes, holders)
 		assert.Equal(t, 1, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM id_segment WHERE business_type = 'order'"))
 		for _, p := range all {
 			p.proceed()
@@ -66,11 +69,14 @@ func restrictedAccount(t *testing.T, d dbtest.Database) dbtest.Database {
 	} else {
 		// A default MariaDB has an anonymous account on localhost, which would outrank one on '%'.
 		for _, account := range []string{name + "@'%'", name + "@'localhost'"} {
-			dbtest.Exec(t, admin, "CREATE USER "+account+" IDENTIFIED BY '"+name+"'", "GRANT SELECT, INSERT, UPDATE ON "+name+".* TO "+account)
+			dbtest.Exec(t, admin, "CREATE USER "+account+" IDENTIFIED BY '"+name+"'",
+				"GRANT SELECT, INSERT, UPDATE ON "+name+".* TO "+account)
 			t.Cleanup(func() { dbtest.Exec(t, admin, "DROP USER "+account) })
 		}
 	}
-	return editDSN(t, d, func(cfg *mysql.Config) { cfg.User, cfg.Passwd = name, name }, func(u *url.URL) { u.User = url.UserPassword(name, name) })
+	return editDSN(t, d,
+		func(cfg *mysql.Config) { cfg.User, cfg.Passwd = name, name },
+		func(u *url.URL) { u.User = url.UserPassword(name, name) })
 }
 
 func TestAccountWithOnlySelectInsertAndUpdate(t *testing.T) {

@@ -11,7 +11,8 @@ import (
 )
 
 // write finds the table in an UPDATE or INSERT of idgen's. Its name may be quoted, and follow a schema's.
-var write = regexp.MustCompile(`^(UPDATE|INSERT INTO) \S*(` + string(schema.Segment) + `|` + string(schema.Worker) + `)\b`)
+var write = regexp.MustCompile(
+	`^(UPDATE|INSERT INTO) \S*(` + string(schema.Segment) + `|` + string(schema.Worker) + `)\b`)
 
 // link is one client's connection.
 type link struct {

@@ -37,19 +37,19 @@ func InvoiceEntry(id, tenant, number int64) ledger.Entry {
 	return ledger.Entry{Kind: ledger.Invoices, First: tenant<<32 | number, Count: 1, Owner: id}
 }
 
-// books is invoices through one of the ORMs.
-type books interface {
+// invoiceStore writes invoices through one of the ORMs.
+type invoiceStore interface {
 	// create inserts the rows with one statement, and sets their ids and numbers.
 	create(ctx context.Context, rows ...*invoice) error
-	// transaction is a savepoint if the books are in a transaction already.
-	transaction(work func(books) error) error
+	// transaction is a savepoint if the store is in a transaction already.
+	transaction(work func(invoiceStore) error) error
 }
 
 // scenario is one way to write invoices. It returns those that it committed.
-type scenario func(b books, tenant int64) ([]*invoice, error)
+type scenario func(s invoiceStore, tenant int64) ([]*invoice, error)
 
 // invoicing returns the task that takes the scenarios in turn.
-func (p *process) invoicing(b books) task {
+func (p *process) invoicing(s invoiceStore) task {
 	scenarios := []scenario{
 		createOne, createAcrossTenants, retryAfterRollback, rollBackToSavepoint, p.carryOnAfterFailure,
 		carryOnAfterDeadline,
@@ -60,7 +60,7 @@ func (p *process) invoicing(b books) task {
 		tenant := currentTenant()
 		var committed []*invoice
 		err := p.retryDeadlocks(func() (err error) {
-			committed, err = scenarios[turn%len(scenarios)](b, tenant)
+			committed, err = scenarios[turn%len(scenarios)](s, tenant)
 			return err
 		})
 		if err != nil {
@@ -91,25 +91,25 @@ func shortDeadline() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), rand.N(200*time.Microsecond<<rand.IntN(7)))
 }
 
-func createOne(b books, tenant int64) ([]*invoice, error) {
+func createOne(s invoiceStore, tenant int64) ([]*invoice, error) {
 	row := &invoice{Tenant: tenant}
-	return []*invoice{row}, b.create(context.Background(), row)
+	return []*invoice{row}, s.create(context.Background(), row)
 }
 
-func createAcrossTenants(b books, tenant int64) ([]*invoice, error) {
+func createAcrossTenants(s invoiceStore, tenant int64) ([]*invoice, error) {
 	rows := []*invoice{{Tenant: tenant - 1}, {Tenant: tenant}, {Tenant: tenant + 1}, {Tenant: tenant}}
 	if rand.IntN(2) == 0 {
 		slices.Reverse(rows)
 	}
-	return rows, b.create(context.Background(), rows...)
+	return rows, s.create(context.Background(), rows...)
 }
 
 // undo creates row and rolls it back.
-func undo(b books, row *invoice) error {
+func undo(s invoiceStore, row *invoice) error {
 	changedMind := errors.New("changed my mind")
 	row.Note = Undone
-	err := b.transaction(func(b books) error {
-		if err := b.create(context.Background(), row); err != nil {
+	err := s.transaction(func(s invoiceStore) error {
+		if err := s.create(context.Background(), row); err != nil {
 			return err
 		}
 		return changedMind
@@ -121,42 +121,42 @@ func undo(b books, row *invoice) error {
 }
 
 // retryAfterRollback creates a struct again that still has the number of its first try.
-func retryAfterRollback(b books, tenant int64) ([]*invoice, error) {
+func retryAfterRollback(s invoiceStore, tenant int64) ([]*invoice, error) {
 	row := &invoice{Tenant: tenant}
-	if err := undo(b, row); err != nil {
+	if err := undo(s, row); err != nil {
 		return nil, err
 	}
 	row.Note = "second try"
-	return []*invoice{row}, b.create(context.Background(), row)
+	return []*invoice{row}, s.create(context.Background(), row)
 }
 
 // around does something between two creates of one transaction.
-func around(b books, tenant int64, between func(books) error) ([]*invoice, error) {
+func around(s invoiceStore, tenant int64, between func(invoiceStore) error) ([]*invoice, error) {
 	first, last := &invoice{Tenant: tenant}, &invoice{Tenant: tenant}
-	return []*invoice{first, last}, b.transaction(func(b books) error {
-		if err := b.create(context.Background(), first); err != nil {
+	return []*invoice{first, last}, s.transaction(func(s invoiceStore) error {
+		if err := s.create(context.Background(), first); err != nil {
 			return err
 		}
-		if err := between(b); err != nil {
+		if err := between(s); err != nil {
 			return err
 		}
-		return b.create(context.Background(), last)
+		return s.create(context.Background(), last)
 	})
 }
 
-func rollBackToSavepoint(b books, tenant int64) ([]*invoice, error) {
-	return around(b, tenant, func(b books) error { return undo(b, &invoice{Tenant: tenant}) })
+func rollBackToSavepoint(s invoiceStore, tenant int64) ([]*invoice, error) {
+	return around(s, tenant, func(s invoiceStore) error { return undo(s, &invoice{Tenant: tenant}) })
 }
 
-func (p *process) carryOnAfterFailure(b books, tenant int64) ([]*invoice, error) {
-	fail := func(b books) error {
-		return b.create(context.Background(), &invoice{Tenant: tenant}, &invoice{Tenant: tenant, Note: refusedNote})
+func (p *process) carryOnAfterFailure(s invoiceStore, tenant int64) ([]*invoice, error) {
+	fail := func(s invoiceStore) error {
+		return s.create(context.Background(), &invoice{Tenant: tenant}, &invoice{Tenant: tenant, Note: refusedNote})
 	}
-	return around(b, tenant, func(b books) (err error) {
+	return around(s, tenant, func(s invoiceStore) (err error) {
 		if p.Database.Dialect == schema.Postgres { // there a failure ends the transaction, unless it has a savepoint
-			err = b.transaction(fail)
+			err = s.transaction(fail)
 		} else {
-			err = fail(b)
+			err = fail(s)
 		}
 		if err == nil {
 			must(fmt.Errorf("the database took the note %q", refusedNote))
@@ -169,12 +169,12 @@ func (p *process) carryOnAfterFailure(b books, tenant int64) ([]*invoice, error)
 }
 
 // carryOnAfterDeadline gives one create of a transaction a deadline of its own, and ignores its error.
-func carryOnAfterDeadline(b books, tenant int64) ([]*invoice, error) {
+func carryOnAfterDeadline(s invoiceStore, tenant int64) ([]*invoice, error) {
 	var inTime []*invoice
-	others, err := around(b, tenant, func(b books) error {
+	others, err := around(s, tenant, func(s invoiceStore) error {
 		ctx, cancel := shortDeadline()
 		defer cancel()
-		if row := (&invoice{Tenant: tenant}); b.create(ctx, row) == nil {
+		if row := (&invoice{Tenant: tenant}); s.create(ctx, row) == nil {
 			inTime = append(inTime, row)
 		}
 		return nil

@@ -51,7 +51,7 @@ func (p *process) openGORM() *app {
 	plugin := gormplugin.New(gormplugin.Config{Core: p.config(), DAO: p.storeConfig()})
 	must(db.Use(plugin))
 	if p.Invoices {
-		return &app{pool, plugin.Generator(), []task{p.invoicing(gormBooks{db}), p.invoicing(gormBooks{db})}}
+		return &app{pool, plugin.Generator(), []task{p.invoicing(gormInvoices{db}), p.invoicing(gormInvoices{db})}}
 	}
 
 	createOrder := func(owner int64) error {
@@ -59,7 +59,8 @@ func (p *process) openGORM() *app {
 		o := order{Note: note, Items: []item{{Note: note}, {Note: note}}}
 		err := db.Create(&o).Error
 		if err == nil {
-			p.record(row(ledger.Orders, o.ID, owner), row(ledger.Items, o.Items[0].ID, owner), row(ledger.Items, o.Items[1].ID, owner))
+			p.record(row(ledger.Orders, o.ID, owner),
+				row(ledger.Items, o.Items[0].ID, owner), row(ledger.Items, o.Items[1].ID, owner))
 		}
 		return err
 	}
@@ -82,12 +83,14 @@ func (p *process) openGORM() *app {
 
 func (p *process) openEnt() *app {
 	pool := p.openPool()
-	drv, err := enthook.Wrap(entsql.OpenDB(string(p.Database.Dialect), pool), enthook.Config{Core: p.config(), DAO: p.storeConfig()})
+	cfg := enthook.Config{Core: p.config(), DAO: p.storeConfig()}
+	drv, err := enthook.Wrap(entsql.OpenDB(string(p.Database.Dialect), pool), cfg)
 	must(err)
 	client := ent.NewClient(ent.Driver(drv))
 	client.Use(drv.Hook())
 	if p.Invoices {
-		return &app{pool, drv.Generator(), []task{p.invoicing(entBooks{client: client}), p.invoicing(entBooks{client: client})}}
+		s := entInvoices{client: client}
+		return &app{pool, drv.Generator(), []task{p.invoicing(s), p.invoicing(s)}}
 	}
 	ctx := context.Background()
 
@@ -121,9 +124,12 @@ func entOrder(ctx context.Context, tx *ent.Tx, owner int64) ([]ledger.Entry, err
 	if err != nil {
 		return nil, err
 	}
-	items, err := tx.Item.CreateBulk(tx.Item.Create().SetNote(note).SetOrder(o), tx.Item.Create().SetNote(note).SetOrder(o)).Save(ctx)
+	newItem := func() *ent.ItemCreate { return tx.Item.Create().SetNote(note).SetOrder(o) }
+	items, err := tx.Item.CreateBulk(newItem(), newItem()).Save(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return []ledger.Entry{row(ledger.Orders, o.ID, owner), row(ledger.Items, items[0].ID, owner), row(ledger.Items, items[1].ID, owner)}, nil
+	return []ledger.Entry{
+		row(ledger.Orders, o.ID, owner), row(ledger.Items, items[0].ID, owner), row(ledger.Items, items[1].ID, owner),
+	}, nil
 }

@@ -103,7 +103,7 @@ func Main(spec string) {
 	must(err)
 
 	start := make(chan struct{})
-	go obey(start, p.stop)
+	go readSignals(start, p.stop)
 	go p.sendReports()
 	<-start
 	baseline := goleak.IgnoreCurrent()
@@ -120,7 +120,7 @@ func Main(spec string) {
 	select {}
 }
 
-func obey(signals ...chan struct{}) {
+func readSignals(signals ...chan struct{}) {
 	for _, signal := range signals {
 		if _, err := os.Stdin.Read(make([]byte, 1)); err == nil {
 			close(signal)
@@ -139,7 +139,8 @@ func (p *process) work(apps []*app) {
 		if p.Invoices {
 			continue
 		}
-		tasks = append(tasks, p.drawing(ledger.Segments, a.generator.Segment(Biz)), p.drawing(ledger.Snowflakes, a.generator.Snowflake()))
+		tasks = append(tasks,
+			p.drawing(ledger.Segments, a.generator.Segment(Biz)), p.drawing(ledger.Snowflakes, a.generator.Snowflake()))
 		if p.Tenant != 0 {
 			tasks = append(tasks, p.drawing(ledger.Numbers, newTickets(a.generator, p.Tenant)))
 		}
