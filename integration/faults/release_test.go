@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -22,7 +23,7 @@ import (
 // buildRelease returns the writer program of the released commit.
 func buildRelease(t *testing.T) string {
 	t.Helper()
-	const checkout, module = "../..", "github.com/idgen/idgen"
+	const checkout = "../.."
 	pinned, err := os.ReadFile(checkout + "/.ci/release")
 	require.NoError(t, err)
 	commit, dir := strings.TrimSpace(string(pinned)), t.TempDir()
@@ -31,15 +32,13 @@ func buildRelease(t *testing.T) string {
 	}
 	run := func(in string, command ...string) {
 		cmd := exec.Command(command[0], command[1:]...)
-		cmd.Dir, cmd.Env = in, append(os.Environ(), "GOWORK=off")
+		cmd.Dir, cmd.Env = in, append(os.Environ(), "GOWORK="+filepath.Join(dir, "go.work"))
 		output, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s: %s", cmd, output)
 	}
 	run(checkout, "git", "archive", "-o", filepath.Join(dir, "release.tar"), commit)
 	run(dir, "tar", "-xf", "release.tar")
-	// With this module's dependencies and this test's flags, most of it is compiled already.
-	run("..", "cp", "go.mod", "go.sum", dir)
-	run(dir, "go", "mod", "edit", "-module", module, "-droprequire", module, "-dropreplace", module)
+	// With this test's flags, most of its dependencies are compiled already.
 	info, _ := debug.ReadBuildInfo()
 	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	run(dir, "go", "test", "-c", "-race="+strconv.FormatBool(race), "-vet=off", "-o", "writer", "./integration/faults")
@@ -87,6 +86,35 @@ func (r *rollout) audit(d dbtest.Database) {
 	}
 }
 
+// invoiceTogether has the programs race for the same gapless counters, new and old.
+func invoiceTogether(t *testing.T, d dbtest.Database, programs ...string) {
+	db := d.Open(t)
+	dbtest.Exec(t, db, writer.InvoicesTable)
+	// The released writer stops at a deadlock, and those of InnoDB's gap locks are not what is tested here.
+	if d.Dialect == schema.MySQL {
+		variable := "transaction_isolation"
+		if d.Engine == dbtest.MariaDB {
+			variable = "tx_isolation"
+		}
+		d = withSetting(t, d, variable, "'READ-COMMITTED'")
+	}
+	var writers []*process
+	for i, program := range programs {
+		writers = append(writers, spawnProgram(t, program, writer.Spec{
+			Database: d, Serial: int64(i + 1), ORMs: true, Invoices: true, WaitTimeout: hangLimit,
+			Pause: 20 * time.Millisecond,
+		}))
+		writers[i].proceed()
+	}
+	for _, p := range writers {
+		p.await("200 invoices", func(r writer.Report) bool { return r.IDs >= 200 })
+	}
+	for _, p := range writers {
+		p.shutDown()
+	}
+	checkInvoices(t, db, writers)
+}
+
 func TestBesideTheRelease(t *testing.T) {
 	t.Parallel()
 	released, current := buildRelease(t), thisProgram(t)
@@ -105,6 +133,12 @@ func TestBesideTheRelease(t *testing.T) {
 			})
 		})
 	}
+
+	t.Run("gapless numbers", func(t *testing.T) {
+		dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
+			invoiceTogether(t, d, released, current, released, current)
+		})
+	})
 
 	t.Run("an account that may create no table", func(t *testing.T) {
 		dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
