@@ -8,6 +8,8 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/batch"
+	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/internal/tagged"
 )
 
@@ -45,12 +47,12 @@ func (p *Plugin) awaitParsed(s *schema.Schema) {
 // association is a field that holds other models' rows.
 type association struct {
 	*schema.Relationship
-	field field
+	field batch.Field
 }
 
 // each visits the structs that row i of b holds in the association.
-func (a *association) each(b *batch, i int, visit func(related reflect.Value)) {
-	held := reflect.Indirect(b.value(a.field, i))
+func (a *association) each(b *batch.Batch, i int, visit func(related reflect.Value)) {
+	held := reflect.Indirect(b.Value(a.field, i))
 	switch held.Kind() {
 	case reflect.Slice, reflect.Array:
 		for at := range held.Len() {
@@ -67,36 +69,36 @@ func (a *association) each(b *batch, i int, visit func(related reflect.Value)) {
 
 // structsOf returns the statement's rows if they are structs of its model, and otherwise an empty batch.
 // In an update these are the Model, whose associations GORM saves.
-func structsOf(stmt *gorm.Statement) batch {
+func structsOf(stmt *gorm.Statement) batch.Batch {
 	if stmt.Schema == nil || !stmt.ReflectValue.IsValid() {
-		return batch{}
+		return batch.Batch{}
 	}
-	if b := structBatch(stmt.ReflectValue); b.holds(stmt.Schema.ModelType) {
+	if b := batch.OfStructs(stmt.ReflectValue); b.Holds(stmt.Schema.ModelType) {
 		return b
 	}
-	return batch{}
+	return batch.Batch{}
 }
 
 // skipAssociatedPresets keeps the values that associated rows already have from being
 // drawn. GORM saves those rows by later statements, which would be too late: a new
 // category could get the id of its own preset child, and be overwritten by it.
 func (p *Plugin) skipAssociatedPresets(stmt *gorm.Statement, m *model) error {
-	if len(m.links().toCounters) == 0 || savesAssociation(stmt) { // then the first statement has been here
+	if len(m.links().toCounters) == 0 || statement.SavesAssociation(stmt) { // then the first statement has been here
 		return nil
 	}
 	w := presetWalk{plugin: p}
-	selection, b := selectionOf(stmt), structsOf(stmt)
+	selection, b := statement.SelectionOf(stmt), structsOf(stmt)
 	for _, a := range m.links().toCounters {
-		for row := 0; row < b.size && selection.includes(a.Name); row++ {
+		for row := 0; row < b.Size && selection.Includes(a.Name); row++ {
 			w.follow(a, &b, row)
 		}
 	}
 	for _, found := range w.found {
-		rows := structBatch(found.rows)
-		st := p.statementOn(stmt, stmt.Quote(found.model.schema.Table), readOnlyRows{&rows, found.model.fields})
+		rows := batch.OfStructs(found.rows)
+		st := p.statementOn(stmt, stmt.Quote(found.model.Schema.Table), batch.ReadOnly(rows, found.model.Fields))
 		st.Tentative = true
-		for _, col := range found.model.columns {
-			if !col.hasSegment() {
+		for _, col := range found.model.Columns {
+			if !hasSegment(col) {
 				continue
 			}
 			if err := col.SkipPresets(stmt.Context, &st); err != nil {
@@ -107,7 +109,7 @@ func (p *Plugin) skipAssociatedPresets(stmt *gorm.Statement, m *model) error {
 	return nil
 }
 
-func (c *column) hasSegment() bool { return c.Tag.Strategy == core.StrategySegment }
+func hasSegment(c *batch.Column) bool { return c.Tag.Strategy == core.StrategySegment }
 
 // presetWalk collects the associated rows that have a preset.
 type presetWalk struct {
@@ -123,14 +125,14 @@ type presetRows struct {
 	rows  reflect.Value
 }
 
-func (w *presetWalk) follow(a *association, b *batch, row int) {
+func (w *presetWalk) follow(a *association, b *batch.Batch, row int) {
 	m := w.plugin.modelOf(a.FieldSchema)
 	a.each(b, row, func(related reflect.Value) {
-		one, further := structBatch(related), m.links().toCounters
+		one, further := batch.OfStructs(related), m.links().toCounters
 		if !related.CanAddr() || w.seen[related.Addr()] {
 			return
 		}
-		if slices.ContainsFunc(m.columns, func(col *column) bool { return col.hasSegment() && !tagged.IsEmpty(one.value(col.field, 0)) }) {
+		if slices.ContainsFunc(m.Columns, func(col *batch.Column) bool { return hasSegment(col) && !tagged.IsEmpty(one.Value(col.Field, 0)) }) {
 			w.add(m, related.Addr())
 		}
 		if len(further) == 0 {

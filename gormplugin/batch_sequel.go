@@ -13,6 +13,8 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/idgen/idgen/gormplugin/internal/batch"
+	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/internal/tagged"
 )
 
@@ -28,7 +30,7 @@ type drawnValue struct {
 }
 
 type batchRow struct {
-	batch *batch
+	batch *batch.Batch
 	row   int
 }
 
@@ -43,7 +45,7 @@ type sequel struct {
 // joinEarlierBatches checks an upsert against the batches that it continues, and keeps its own rows for the next.
 func (c *create) joinEarlierBatches() error {
 	rows := reflect.Indirect(reflect.ValueOf(c.db.Statement.Dest))
-	if rows.Kind() != reflect.Slice || savesAssociation(c.db.Statement) {
+	if rows.Kind() != reflect.Slice || statement.SavesAssociation(c.db.Statement) {
 		return nil
 	}
 	earlier := c.model.sequels.take(rows.Pointer())
@@ -75,15 +77,15 @@ func (s *sequels) take(address uintptr) earlierRows {
 
 // checkEarlier fails if a row comes with a value that was drawn for another row of an earlier batch.
 func (c *create) checkEarlier(earlier earlierRows) error {
-	for i, col := range c.model.columns {
-		for row := 0; len(earlier) > 0 && row < c.batch.size; row++ {
-			value := c.batch.text(col.field, row)
+	for i, col := range c.model.Columns {
+		for row := 0; len(earlier) > 0 && row < c.Batch.Size; row++ {
+			value := c.Batch.Text(col.Field, row)
 			other, taken := earlier[drawnValue{i, value}]
-			if !taken || other.batch.address(other.row) == c.batch.address(row) || other.batch.text(col.field, other.row) != value {
+			if !taken || other.batch.Address(other.row) == c.Batch.Address(row) || other.batch.Text(col.Field, other.row) != value {
 				continue
 			}
 			if c.st.InTx { // that row is rolled back too, and a second try must not find the id twice
-				other.batch.store(col.field, other.row, tagged.Value{})
+				other.batch.Store(col.Field, other.row, tagged.Value{})
 			}
 			return fmt.Errorf("%s: a row comes with %s, which a new row of an earlier batch has just been given; "+
 				"put the rows that have ids first: %w", col.Name, value, gorm.ErrDuplicatedKey)
@@ -96,15 +98,15 @@ func (c *create) addDrawnRows(earlier earlierRows) earlierRows {
 	if earlier == nil {
 		earlier = earlierRows{}
 	}
-	sent := c.batch
-	if sent.maps == nil {
-		sent.structs = sent.structs.Slice(0, sent.size) // RETURNING may shorten the caller's slice
+	sent := c.Batch
+	if sent.Maps == nil {
+		sent.Structs = sent.Structs.Slice(0, sent.Size) // RETURNING may shorten the caller's slice
 	}
-	for i, col := range c.model.columns {
+	for i, col := range c.model.Columns {
 		repeats := col.Tag.Per != "" || col.Tag.Reset != "" // in another scope, by design
-		for row := 0; !repeats && row < sent.size; row++ {
-			if c.generated(i, row) {
-				earlier[drawnValue{i, c.drawn[i][row].String()}] = batchRow{&sent, row}
+		for row := 0; !repeats && row < sent.Size; row++ {
+			if c.HoldsDrawn(i, row) {
+				earlier[drawnValue{i, c.Drawn[i][row].String()}] = batchRow{&sent, row}
 			}
 		}
 	}

@@ -9,13 +9,15 @@ package gormplugin
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/batch"
+	"github.com/idgen/idgen/gormplugin/internal/statement"
+	"github.com/idgen/idgen/gormplugin/internal/upsert"
 	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/internal/tagged"
 )
@@ -25,11 +27,9 @@ type create struct {
 	plugin *Plugin
 	model  *model
 	db     *gorm.DB
-	batch  batch
+	*batch.Rows
 	// st is the statement as the adapter sees it.
 	st adapter.Statement
-	// drawn has for each column the value that we wrote to each row, or the zero Value.
-	drawn [][]tagged.Value
 	// disarm ends the watch for an INSERT that goes around aroundInsert.
 	disarm func()
 }
@@ -62,25 +62,25 @@ func (p *Plugin) healthyModel(db *gorm.DB) *model {
 // fill is the callback that gives ids to the empty tagged fields.
 func (p *Plugin) fill(db *gorm.DB) {
 	m := p.healthyModel(db)
-	if m == nil || db.AddError(p.beforeTransaction(db.Statement, m)) != nil || len(m.columns) == 0 {
+	if m == nil || db.AddError(p.beforeTransaction(db.Statement, m)) != nil || len(m.Columns) == 0 {
 		return
 	}
-	b, err := batchOf(db.Statement)
-	if db.AddError(err) != nil || b.size == 0 || b.hasNilRow() {
+	b, err := batch.Of(db.Statement)
+	if db.AddError(err) != nil || b.Size == 0 || b.HasNilRow() {
 		return
 	}
 	takeCreate(db.Statement) // in case a hook panicked in an earlier run of this statement
 	c := p.newCreate(db, m, b)
 	db.Statement.Settings.Store(createKey{db.Statement}, c)
-	c.disarm = editValues(db.Statement, func(*clause.Values) { c.refuseBypass() })
+	c.disarm = statement.EditValues(db.Statement, func(*clause.Values) { c.refuseBypass() })
 	if p.cfg.FillAfterHooks {
 		return
 	}
 	c.locate()
 	c.st.Tentative = true
-	selection := selectionOf(db.Statement)
-	for i, col := range m.columns {
-		if !col.ReadsRow() && !selection.omits(col) && db.AddError(col.Fill(db.Statement.Context, &c.st, c.drawn[i])) != nil {
+	selection := statement.SelectionOf(db.Statement)
+	for i, col := range m.Columns {
+		if !col.ReadsRow() && !selection.Omits(col.DBName) && db.AddError(col.Fill(db.Statement.Context, &c.st, c.Drawn[i])) != nil {
 			return
 		}
 	}
@@ -90,62 +90,28 @@ func (p *Plugin) fill(db *gorm.DB) {
 func (p *Plugin) beforeTransaction(stmt *gorm.Statement, m *model) error {
 	// On MySQL, a transaction that has read anything cannot use a counters' table that is created afterwards.
 	if gapless := m.links().gapless; gapless != nil {
-		_ = gapless.shared.PrepareGapless(stmt.Context) // a statement that does need the table reports the failure
+		_ = gapless.Shared.PrepareGapless(stmt.Context) // a statement that does need the table reports the failure
 	}
 	return p.skipAssociatedPresets(stmt, m)
 }
 
-func (p *Plugin) newCreate(db *gorm.DB, m *model, b batch) *create {
-	c := &create{plugin: p, model: m, db: db, batch: b, drawn: make([][]tagged.Value, len(m.columns))}
-	for i := range c.drawn {
-		c.drawn[i] = make([]tagged.Value, b.size)
-	}
-	return c
+func (p *Plugin) newCreate(db *gorm.DB, m *model, b batch.Batch) *create {
+	return &create{plugin: p, model: m, db: db, Rows: batch.NewRows(&m.Model, b)}
 }
 
 // locate brings c.st up to date, since a hook may pick the table, and GORM may begin a transaction.
 func (c *create) locate() {
 	tenant := c.st.Tenant // of the connection that the transaction was begun on
-	c.st = c.plugin.statementOn(c.db.Statement, c.model.tableOf(c.db.Statement).quoted, c)
+	c.st = c.plugin.statementOn(c.db.Statement, c.model.tableOf(c.db.Statement).Quoted, c)
 	c.st.Tenant = cmp.Or(c.st.Tenant, tenant)
-}
-
-// Len implements [adapter.Rows].
-func (c *create) Len() int { return c.batch.size }
-
-// Get implements [adapter.Rows].
-func (c *create) Get(row, column int) reflect.Value {
-	return c.batch.value(c.model.fields[column], row)
-}
-
-// Set implements [adapter.Rows].
-func (c *create) Set(row, column int, v tagged.Value) error {
-	f := c.model.fields[column]
-	if !c.batch.store(f, row, v) {
-		return fmt.Errorf("%s: %w: the id cannot be written to a struct passed by value or a nil map; pass a pointer",
-			nameOf(c.model.schema, f.Field), core.ErrUnsupported)
-	}
-	return nil
-}
-
-// generated tells whether column i of a row holds the value that we drew for it; a hook may have replaced it.
-func (c *create) generated(i, row int) bool {
-	return c.drawn[i][row].IsIn(c.batch.value(c.model.columns[i].field, row))
 }
 
 // noteFailure tells the adapter of a failed INSERT, so that the next create gets past any row that it collided with.
 func (c *create) noteFailure() {
-	for i, col := range c.model.columns {
+	for i, col := range c.model.Columns {
 		if !col.IsGapless() {
-			col.Failed(&c.st, c.drawn[i], c.db.Error)
+			col.Failed(&c.st, c.Drawn[i], c.db.Error)
 		}
-	}
-}
-
-// takeBack empties what we filled. As with an auto-increment key, a row that was not inserted has no id.
-func (c *create) takeBack() {
-	for i, col := range c.model.columns {
-		col.TakeBack(c, c.drawn[i])
 	}
 }
 
@@ -156,7 +122,7 @@ func (p *Plugin) afterInsert(db *gorm.DB) {
 		if db.Error != nil {
 			c.locate()
 			c.noteFailure()
-			c.takeBack()
+			c.TakeBack()
 		}
 	}
 	if m := p.healthyModel(db); m != nil {
@@ -169,13 +135,13 @@ func (c *create) refuseBypass() {
 	if c.db.Error != nil {
 		return
 	}
-	selection := selectionOf(c.db.Statement)
-	idsMayChange := c.batch.maps != nil || conflictHandlingOf(c.db.Statement).isUpsert()
-	for i, col := range c.model.columns {
-		drawn := slices.ContainsFunc(c.drawn[i], func(v tagged.Value) bool { return !v.IsZero() })
-		unfinished := col.IsGapless() || col.field.index == nil || selection.notSelected(col) || drawn && idsMayChange ||
-			slices.ContainsFunc(c.batch.allRows(), func(row int) bool { return tagged.IsEmpty(c.batch.value(col.field, row)) })
-		if selection.omits(col) && drawn || !selection.omits(col) && unfinished {
+	selection := statement.SelectionOf(c.db.Statement)
+	idsMayChange := c.Batch.Maps != nil || upsert.Is(c.db.Statement)
+	for i, col := range c.model.Columns {
+		drawn := slices.ContainsFunc(c.Drawn[i], func(v tagged.Value) bool { return !v.IsZero() })
+		unfinished := col.IsGapless() || col.Field.Path == nil || selection.NotSelected(col.DBName) || drawn && idsMayChange ||
+			slices.ContainsFunc(c.Batch.AllRows(), func(row int) bool { return tagged.IsEmpty(c.Batch.Value(col.Field, row)) })
+		if selection.Omits(col.DBName) && drawn || !selection.Omits(col.DBName) && unfinished {
 			_ = c.db.AddError(fmt.Errorf("%s: %w: another plugin has replaced the callback gorm:create without calling the one that it replaced, "+
 				"so the struct and the row could differ; install idgen after that plugin", col.Name, core.ErrUnsupported))
 			return

@@ -14,41 +14,28 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/gormplugin/internal/batch"
+	"github.com/idgen/idgen/gormplugin/internal/upsert"
 	"github.com/idgen/idgen/internal/tagged"
 )
 
 // model is what the plugin knows of one schema.
 type model struct {
-	schema *schema.Schema
-	// fields are all its columns, as the adapter counts them, and columns the tagged ones.
-	fields  []field
-	columns []*column
-	shared  *adapter.Model
+	batch.Model
 	// err has every bad tag. The model then has no columns.
 	err error
 	// keys returns the unique keys that the model declares.
-	keys func() []uniqueKey
+	keys func() []upsert.Key
 	// links returns its associations with models that have tagged keys.
 	links func() *links
 	// foreignKeys grows as the models that it refers to are met.
 	foreignKeys atomic.Pointer[foreignKeys]
 
 	mu     sync.RWMutex
-	tables map[tableName]*table
+	tables map[tableName]*upsert.Table
 
 	sequels sequels
 }
-
-// column is a tagged field.
-type column struct {
-	*adapter.FieldFiller
-	field field
-	// inputs are the fields that its tag names, and scope those of them whose values choose its counter.
-	inputs, scope []field
-}
-
-func (c *column) isScoped() bool { return c.Tag.Per != "" || c.Tag.Reset != "" }
 
 // modelKey is all that decides a model's rules.
 type modelKey struct {
@@ -87,8 +74,8 @@ func (p *Plugin) modelWith(key modelKey) *model {
 
 func (p *Plugin) newModel(key modelKey) *model {
 	s := key.schema
-	m := &model{schema: s, tables: map[tableName]*table{}}
-	m.keys = sync.OnceValue(func() []uniqueKey { return declaredKeys(cmp.Or(key.owner, s), p.db.NamingStrategy) })
+	m := &model{Model: batch.Model{Schema: s}, tables: map[tableName]*upsert.Table{}}
+	m.keys = sync.OnceValue(func() []upsert.Key { return upsert.DeclaredKeys(cmp.Or(key.owner, s), p.db.NamingStrategy) })
 	m.links = sync.OnceValue(func() *links { return p.linksOf(s) })
 
 	r, tagErr := p.rulesOf(s, key.owner)
@@ -97,14 +84,14 @@ func (p *Plugin) newModel(key modelKey) *model {
 	if m.err = errors.Join(tagErr, r.explainDefault(s, err)); m.err != nil {
 		return m
 	}
-	m.shared = shared
+	m.Shared = shared
 	for _, d := range shared.Fillers {
-		col := &column{FieldFiller: d, field: m.fields[d.Index]}
+		col := &batch.Column{FieldFiller: d, Field: m.Fields[d.Index]}
 		for _, i := range d.Inputs() {
-			col.inputs = append(col.inputs, m.fields[i])
+			col.Reads = append(col.Reads, m.Fields[i])
 		}
-		col.scope = col.inputs[:len(d.Tag.PerFields())]
-		m.columns = append(m.columns, col)
+		col.Scope = col.Reads[:len(d.Tag.PerFields())]
+		m.Columns = append(m.Columns, col)
 		if d.Tag.Strategy != core.StrategySnowflake && d.Tag.Biz == "" && s.Table != "" {
 			p.warnOfTwoCounters(s.Table)
 		}
@@ -115,9 +102,9 @@ func (p *Plugin) newModel(key modelKey) *model {
 // describe sets m.fields, and returns them as the adapter's columns. They include
 // the tagged columns of owner, the table's own model, for which the struct has no field.
 func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []tagged.Column) {
-	s := m.schema
+	s := m.Schema
 	for _, name := range s.DBNames {
-		m.fields = append(m.fields, fieldOf(s.FieldsByDBName[name]))
+		m.Fields = append(m.Fields, batch.FieldOf(s.FieldsByDBName[name]))
 		columns = append(columns, columnOf(db, s, s.FieldsByDBName[name]))
 	}
 	for i := 0; owner != nil && i < len(owner.DBNames); i++ {
@@ -127,7 +114,7 @@ func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []
 		} else if r.tags[f.DBName].Strategy != core.StrategyNone {
 			absent := *f
 			absent.Readable = false // there is nothing to scan it into
-			m.fields = append(m.fields, field{Field: &absent})
+			m.Fields = append(m.Fields, batch.Field{Field: &absent})
 			columns = append(columns, columnOf(db, owner, f))
 		}
 	}
@@ -139,7 +126,7 @@ func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []
 
 func columnOf(db *gorm.DB, s *schema.Schema, f *schema.Field) tagged.Column {
 	return tagged.Column{
-		Name: nameOf(s, f), Aliases: []string{f.Name}, DBName: f.DBName, Quoted: db.Statement.Quote(f.DBName),
+		Name: batch.NameOf(s, f), Aliases: []string{f.Name}, DBName: f.DBName, Quoted: db.Statement.Quote(f.DBName),
 		Type: f.FieldType, Key: f.PrimaryKey,
 	}
 }
@@ -150,12 +137,12 @@ func (r *rules) explainDefault(s *schema.Schema, err error) error {
 		return err
 	}
 	return fmt.Errorf(`%w (%s has its tag from Config.Default; to exempt it, tag it idgen:"-" or call Register(&%s{}, %q, "-"))`,
-		err, nameOf(s, r.defaulted), s.Name, r.defaulted.Name)
+		err, batch.NameOf(s, r.defaulted), s.Name, r.defaulted.Name)
 }
 
 // isAbout tells whether one of the faults in err is that of f.
 func isAbout(err error, s *schema.Schema, f *schema.Field) bool {
-	return err != nil && strings.Contains("\n"+err.Error(), "\n"+nameOf(s, f)+":")
+	return err != nil && strings.Contains("\n"+err.Error(), "\n"+batch.NameOf(s, f)+":")
 }
 
 // warnOfTwoCounters is for models on "orders" and on "main.orders", which may be one table with two default bizzes.

@@ -164,7 +164,7 @@ func samePool(a, b *gorm.DB) bool {
 }
 
 func (p *Plugin) refuse(db *gorm.DB) {
-	if m := p.healthyModel(db); m != nil && len(m.columns) > 0 {
+	if m := p.healthyModel(db); m != nil && len(m.Columns) > 0 {
 		_ = db.AddError(errOtherDatabase)
 	}
 }

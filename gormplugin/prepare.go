@@ -9,6 +9,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/internal/adapter"
 )
 
@@ -44,16 +45,16 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 		return err
 	}
 	for _, m := range all {
-		for _, col := range m.columns {
-			col.field.AutoIncrement = false
-			p.registry.setOwner(db, m.schema)
+		for _, col := range m.Columns {
+			col.Field.AutoIncrement = false
+			p.registry.setOwner(db, m.Schema)
 		}
 	}
 	for _, m := range all {
-		if len(m.columns) == 0 {
+		if len(m.Columns) == 0 {
 			continue
 		}
-		if err := m.shared.Warm(ctx, p.ownTable(m)); err != nil {
+		if err := m.Shared.Warm(ctx, p.ownTable(m)); err != nil {
 			return err
 		}
 	}
@@ -62,8 +63,8 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 
 func (p *Plugin) checkColumns(ctx context.Context, m *model) error {
 	var errs []error
-	if len(m.columns) > 0 {
-		errs = append(errs, m.shared.Check(ctx, p.ownTable(m)))
+	if len(m.Columns) > 0 {
+		errs = append(errs, m.Shared.Check(ctx, p.ownTable(m)))
 	}
 	if known := m.foreignKeys.Load(); known != nil {
 		errs = append(errs, known.checker.Check(ctx, p.ownTable(m)))
@@ -74,7 +75,7 @@ func (p *Plugin) checkColumns(ctx context.Context, m *model) error {
 // ownTable describes an INSERT of no rows into the model's own table, on GORM's pool.
 func (p *Plugin) ownTable(m *model) *adapter.Statement {
 	stmt := &gorm.Statement{DB: p.db, ConnPool: p.db.ConnPool}
-	st := p.statementOn(stmt, stmt.Quote(m.schema.Table), readOnlyRows{batch: &batch{}})
+	st := p.statementOn(stmt, stmt.Quote(m.Schema.Table), batch.ReadOnly(batch.Batch{}, nil))
 	return &st
 }
 

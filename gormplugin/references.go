@@ -12,6 +12,8 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
 
+	"github.com/idgen/idgen/gormplugin/internal/batch"
+	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/internal/tagged"
 )
@@ -32,7 +34,7 @@ type reference struct {
 	foreignKey tagged.Column
 	table      string
 	// key is the tagged field. It is in the association's owner if ownKey is set, and otherwise in the related rows.
-	key    field
+	key    batch.Field
 	ownKey bool
 }
 
@@ -40,8 +42,8 @@ type reference struct {
 func (p *Plugin) linksOf(s *schema.Schema) *links {
 	l := &links{}
 	for _, rel := range relationsOf(s) {
-		a := &association{rel, fieldOf(rel.Field)}
-		if p.anyReachable(rel.FieldSchema, (*column).hasSegment) != nil {
+		a := &association{rel, batch.FieldOf(rel.Field)}
+		if p.anyReachable(rel.FieldSchema, hasSegment) != nil {
 			l.toCounters = append(l.toCounters, a)
 		}
 		l.narrow = append(l.narrow, p.noteForeignKeys(s, a)...)
@@ -50,14 +52,14 @@ func (p *Plugin) linksOf(s *schema.Schema) *links {
 		p.awaitParsed(rel.Schema)
 		p.noteForeignKeys(rel.Schema, &association{Relationship: rel})
 	}
-	l.gapless = p.anyReachable(s, (*column).IsGapless)
+	l.gapless = p.anyReachable(s, (*batch.Column).IsGapless)
 	return l
 }
 
 // anyReachable returns s or a model that it leads to which has a wanted column, or nil.
-func (p *Plugin) anyReachable(s *schema.Schema, wanted func(*column) bool) *model {
+func (p *Plugin) anyReachable(s *schema.Schema, wanted func(*batch.Column) bool) *model {
 	for _, related := range p.reachable(s) {
-		if m := p.modelOf(related); slices.ContainsFunc(m.columns, wanted) {
+		if m := p.modelOf(related); slices.ContainsFunc(m.Columns, wanted) {
 			return m
 		}
 	}
@@ -96,9 +98,9 @@ func (p *Plugin) noteForeignKeys(owner *schema.Schema, a *association) (narrow [
 		}
 		foreignKey := columnOf(p.db, child, ref.ForeignKey)
 		foreignKey.Parent = key.Column
-		p.modelOf(child).addForeignKey(p.source, fieldOf(ref.ForeignKey), foreignKey)
+		p.modelOf(child).addForeignKey(p.source, batch.FieldOf(ref.ForeignKey), foreignKey)
 		if ref.ForeignKey.IndirectFieldType != ref.PrimaryKey.IndirectFieldType {
-			narrow = append(narrow, reference{a, foreignKey, child.Table, key.field, ref.OwnPrimaryKey})
+			narrow = append(narrow, reference{a, foreignKey, child.Table, key.Field, ref.OwnPrimaryKey})
 		}
 	}
 	return narrow
@@ -117,9 +119,9 @@ func endsOf(owner *schema.Schema, rel *schema.Relationship, ref *schema.Referenc
 }
 
 // columnFor returns f as a tagged column, or nil. f is nil in the reference of a polymorphic type.
-func (m *model) columnFor(f *schema.Field) *column {
-	for _, col := range m.columns {
-		if f != nil && col.field.DBName == f.DBName {
+func (m *model) columnFor(f *schema.Field) *batch.Column {
+	for _, col := range m.Columns {
+		if f != nil && col.Field.DBName == f.DBName {
 			return col
 		}
 	}
@@ -131,16 +133,16 @@ func (l *links) checkKeys(stmt *gorm.Statement) (err error) {
 	if len(l.narrow) == 0 {
 		return nil
 	}
-	selection, b := selectionOf(stmt), structsOf(stmt)
+	selection, b := statement.SelectionOf(stmt), structsOf(stmt)
 	for _, ref := range l.narrow {
-		for row := 0; row < b.size && selection.includes(ref.Name); row++ {
+		for row := 0; row < b.Size && selection.Includes(ref.Name); row++ {
 			ref.each(&b, row, func(related reflect.Value) {
-				holder, at := structBatch(related), 0
+				holder, at := batch.OfStructs(related), 0
 				if ref.ownKey {
 					holder, at = b, row
 				}
 				if err == nil {
-					err = ref.foreignKey.CheckKey(ref.table, holder.value(ref.key, at))
+					err = ref.foreignKey.CheckKey(ref.table, holder.Value(ref.key, at))
 				}
 			})
 		}
@@ -150,13 +152,13 @@ func (l *links) checkKeys(stmt *gorm.Statement) (err error) {
 
 // foreignKeys are a model's columns that refer to tagged ones.
 type foreignKeys struct {
-	fields  []field
+	fields  []batch.Field
 	columns []tagged.Column
 	// checker compares them with the table's columns.
 	checker *adapter.Model
 }
 
-func (m *model) addForeignKey(source *adapter.Source, f field, c tagged.Column) {
+func (m *model) addForeignKey(source *adapter.Source, f batch.Field, c tagged.Column) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var grown foreignKeys
@@ -167,7 +169,7 @@ func (m *model) addForeignKey(source *adapter.Source, f field, c tagged.Column) 
 		return
 	}
 	grown.fields, grown.columns = append(slices.Clip(grown.fields), f), append(slices.Clip(grown.columns), c)
-	grown.checker, _ = source.NewModel(m.schema.Table, grown.columns) // only a tag can be wrong, and these have none
+	grown.checker, _ = source.NewModel(m.Schema.Table, grown.columns) // only a tag can be wrong, and these have none
 	m.foreignKeys.Store(&grown)
 }
 
@@ -181,8 +183,8 @@ func (p *Plugin) checkReferences(db *gorm.DB) {
 	if known == nil {
 		return
 	}
-	if b, err := batchOf(stmt); err == nil { // GORM can make nothing of any other value either
-		st := p.statementOn(stmt, m.tableOf(stmt).quoted, readOnlyRows{&b, known.fields})
+	if b, err := batch.Of(stmt); err == nil { // GORM can make nothing of any other value either
+		st := p.statementOn(stmt, m.tableOf(stmt).Quoted, batch.ReadOnly(b, known.fields))
 		_ = db.AddError(known.checker.CheckReferences(stmt.Context, &st))
 	}
 }
@@ -208,15 +210,3 @@ func (p *Plugin) updatedModel(db *gorm.DB) *model {
 	}
 	return p.modelFor(db.Statement)
 }
-
-// readOnlyRows is [adapter.Rows] for checks and for presets.
-type readOnlyRows struct {
-	batch  *batch
-	fields []field
-}
-
-func (r readOnlyRows) Len() int { return r.batch.size }
-
-func (r readOnlyRows) Get(row, column int) reflect.Value { return r.batch.value(r.fields[column], row) }
-
-func (readOnlyRows) Set(int, int, tagged.Value) error { return gorm.ErrNotImplemented }

@@ -12,6 +12,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/batch"
 )
 
 // Register gives a field the tag that it cannot be given in its source, as in a
@@ -39,9 +40,9 @@ func (p *Plugin) Register(model any, field, tag string) error {
 	parsed, err := core.ParseTag(tag)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%s: %w", nameOf(s, f), err)
+		return fmt.Errorf("%s: %w", batch.NameOf(s, f), err)
 	case parsed.Strategy != core.StrategyNone && neverInserted(f):
-		return fmt.Errorf("%s: %w: %w", nameOf(s, f), core.ErrInvalidTag, errNeverInserted)
+		return fmt.Errorf("%s: %w: %w", batch.NameOf(s, f), core.ErrInvalidTag, errNeverInserted)
 	}
 
 	// The model may have other faults, which later calls are going to mend.
@@ -148,7 +149,7 @@ func (p *Plugin) beforeRowQuery(db *gorm.DB) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, col := range p.modelOf(owner).columns {
+	for _, col := range p.modelOf(owner).Columns {
 		if f := shard.Schema.FieldsByDBName[col.DBName]; f != nil && f.AutoIncrement {
 			f.AutoIncrement = false
 		}

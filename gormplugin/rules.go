@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"gorm.io/gorm/schema"
 
@@ -113,9 +112,4 @@ func fieldsUnder(s *schema.Schema, path []string) (fields []*schema.Field) {
 		}
 	}
 	return fields
-}
-
-// nameOf returns "Model.Field", for messages.
-func nameOf(s *schema.Schema, f *schema.Field) string {
-	return strings.TrimPrefix(s.Name+"."+strings.Join(f.BindNames, "."), ".")
 }

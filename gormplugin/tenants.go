@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"gorm.io/gorm"
+
+	"github.com/idgen/idgen/gormplugin/internal/statement"
 )
 
 // picksSchema matches the statements with which an application turns a connection to one tenant's tables.
@@ -26,7 +28,7 @@ type tenants struct {
 // watch is the callback that follows Exec.
 func (t *tenants) watch(db *gorm.DB) {
 	stmt := db.Statement
-	conn, held := connOf(stmt)
+	conn, held := statement.Conn(stmt)
 	if !held || db.Error != nil || db.DryRun || !picksSchema.MatchString(stmt.SQL.String()) || !isPointer(conn) {
 		return
 	}

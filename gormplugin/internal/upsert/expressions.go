@@ -1,4 +1,4 @@
-package gormplugin
+package upsert
 
 import "gorm.io/gorm/clause"
 

@@ -1,4 +1,4 @@
-package gormplugin
+package upsert
 
 import (
 	"slices"
@@ -6,14 +6,8 @@ import (
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
-)
 
-// GORM's names for the clauses of an INSERT.
-const (
-	insertClause    = "INSERT"
-	valuesClause    = "VALUES"
-	conflictClause  = "ON CONFLICT"
-	returningClause = "RETURNING"
+	"github.com/idgen/idgen/gormplugin/internal/statement"
 )
 
 // conflictHandling says what an INSERT does with a row that meets a stored one.
@@ -25,10 +19,10 @@ type conflictHandling struct {
 }
 
 func conflictHandlingOf(stmt *gorm.Statement) (h conflictHandling) {
-	_, h.hasClause = stmt.Clauses[conflictClause]
-	if insert, customized := stmt.Clauses[insertClause]; customized {
+	_, h.hasClause = stmt.Clauses[statement.OnConflict]
+	if insert, customized := stmt.Clauses[statement.Insert]; customized {
 		// The text is read, since applications write clauses of their own to get REPLACE.
-		built := blankLike(stmt)
+		built := statement.BlankLike(stmt)
 		insert.Build(built)
 		words := strings.Fields(strings.ToUpper(built.SQL.String()))
 		h.ignores, h.replaces = slices.Contains(words, "IGNORE"), slices.Contains(words, "REPLACE")
@@ -39,24 +33,30 @@ func conflictHandlingOf(stmt *gorm.Statement) (h conflictHandling) {
 // isUpsert tells whether the INSERT can succeed although a row meets a stored one.
 func (h conflictHandling) isUpsert() bool { return h != conflictHandling{} }
 
+// Is tells whether the statement is an upsert.
+func Is(stmt *gorm.Statement) bool { return conflictHandlingOf(stmt).isUpsert() }
+
+// Replaces tells whether the statement deletes the rows that it meets.
+func Replaces(stmt *gorm.Statement) bool { return conflictHandlingOf(stmt).replaces }
+
 func onConflictOf(stmt *gorm.Statement) clause.OnConflict {
-	onConflict, _ := stmt.Clauses[conflictClause].Expression.(clause.OnConflict)
+	onConflict, _ := stmt.Clauses[statement.OnConflict].Expression.(clause.OnConflict)
 	return onConflict
 }
 
 // hasOpaqueConflictClause tells whether the conflict clause is of a type that we can neither read nor change.
 func hasOpaqueConflictClause(stmt *gorm.Statement) bool {
-	c, present := stmt.Clauses[conflictClause]
+	c, present := stmt.Clauses[statement.OnConflict]
 	_, readable := c.Expression.(clause.OnConflict)
 	return present && !readable
 }
 
 // targetOf returns the key that onConflict names. It has no columns if the clause is for any key, or for a constraint.
-func targetOf(onConflict clause.OnConflict) uniqueKey {
+func targetOf(onConflict clause.OnConflict) Key {
 	if onConflict.OnConstraint != "" {
-		return uniqueKey{}
+		return Key{}
 	}
-	target := uniqueKey{where: onConflict.TargetWhere.Exprs}
+	target := Key{where: onConflict.TargetWhere.Exprs}
 	for _, column := range onConflict.Columns {
 		if column.Raw {
 			column.Name = expressionPart
@@ -66,30 +66,12 @@ func targetOf(onConflict clause.OnConflict) uniqueKey {
 	return target
 }
 
-// makePlainInsert takes from a statement all that makes it an upsert.
-func makePlainInsert(stmt *gorm.Statement) {
-	delete(stmt.Clauses, conflictClause)
+// MakePlain takes from a statement all that makes it an upsert.
+func MakePlain(stmt *gorm.Statement) {
+	delete(stmt.Clauses, statement.OnConflict)
 	if conflictHandlingOf(stmt).isUpsert() {
-		insert, _ := stmt.Clauses[insertClause].Expression.(clause.Insert)
-		delete(stmt.Clauses, insertClause)
+		insert, _ := stmt.Clauses[statement.Insert].Expression.(clause.Insert)
+		delete(stmt.Clauses, statement.Insert)
 		stmt.AddClause(clause.Insert{Table: insert.Table})
-	}
-}
-
-// savesAssociation tells whether GORM made the statement, to save the association of another row.
-func savesAssociation(stmt *gorm.Statement) bool {
-	_, saves := stmt.Settings.Load("gorm:saved_association_map")
-	return saves
-}
-
-// keepClause returns a function that puts a clause back as it is now. A caller may
-// run one statement twice, and the second run must not meet what we added to the first.
-func keepClause(stmt *gorm.Statement, name string) (restore func()) {
-	kept, present := stmt.Clauses[name]
-	return func() {
-		delete(stmt.Clauses, name)
-		if present {
-			stmt.Clauses[name] = kept
-		}
 	}
 }

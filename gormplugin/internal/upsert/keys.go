@@ -1,4 +1,4 @@
-package gormplugin
+package upsert
 
 import (
 	"cmp"
@@ -19,27 +19,27 @@ import (
 // expressionPart stands among a key's columns for an expression, whose value we cannot know.
 const expressionPart = ""
 
-// uniqueKey is a set of columns on which a row can conflict.
-type uniqueKey struct {
+// Key is a set of columns on which a row can conflict.
+type Key struct {
 	columns []string
 	primary bool
 	// where confines a partial index.
 	where []clause.Expression
 }
 
-func (k uniqueKey) has(name string) bool {
+func (k Key) has(name string) bool {
 	return slices.ContainsFunc(k.columns, func(column string) bool { return strings.EqualFold(column, name) })
 }
 
-// declaredKeys returns the model's unique keys, the primary key first.
-func declaredKeys(s *schema.Schema, namer schema.Namer) []uniqueKey {
-	var keys []uniqueKey
+// DeclaredKeys returns the model's unique keys, the primary key first.
+func DeclaredKeys(s *schema.Schema, namer schema.Namer) []Key {
+	var keys []Key
 	if len(s.PrimaryFieldDBNames) > 0 {
-		keys = append(keys, uniqueKey{columns: s.PrimaryFieldDBNames, primary: true})
+		keys = append(keys, Key{columns: s.PrimaryFieldDBNames, primary: true})
 	}
 	for _, f := range s.Fields {
 		if f.Unique && f.DBName != "" {
-			keys = append(keys, uniqueKey{columns: []string{f.DBName}})
+			keys = append(keys, Key{columns: []string{f.DBName}})
 		}
 	}
 	// ParseIndexes writes to the schema, which other goroutines share, so it gets its own.
@@ -51,7 +51,7 @@ func declaredKeys(s *schema.Schema, namer schema.Namer) []uniqueKey {
 		if !strings.EqualFold(index.Class, "UNIQUE") {
 			continue
 		}
-		var key uniqueKey
+		var key Key
 		for _, part := range index.Fields {
 			name := part.DBName
 			if part.Expression != "" {
@@ -71,7 +71,7 @@ func declaredKeys(s *schema.Schema, namer schema.Namer) []uniqueKey {
 // declared in the model or not, and its count of affected rows cannot rule a
 // conflict out: a changed row counts 2, and an unchanged one 0 or 1.
 type storedKeys struct {
-	keys []uniqueKey
+	keys []Key
 	read time.Time
 }
 
@@ -79,11 +79,11 @@ type storedKeys struct {
 // if no row count betrays it.
 const storedKeysLifetime = time.Minute
 
-func (t *table) mysqlKeys(ctx context.Context, conn gorm.ConnPool, refresh bool) ([]uniqueKey, error) {
+func (t *Table) mysqlKeys(ctx context.Context, conn gorm.ConnPool, refresh bool) ([]Key, error) {
 	if known := t.keys.Load(); known != nil && !refresh && time.Since(known.read) < storedKeysLifetime {
 		return known.keys, nil
 	}
-	keys, err := readKeys(ctx, conn, "SHOW INDEX FROM "+t.quoted)
+	keys, err := readKeys(ctx, conn, "SHOW INDEX FROM "+t.Quoted)
 	if err == nil {
 		t.keys.Store(&storedKeys{keys, time.Now()})
 	}
@@ -94,7 +94,7 @@ func (t *table) mysqlKeys(ctx context.Context, conn gorm.ConnPool, refresh bool)
 const sqliteIndexes = `SELECT NOT list."unique" AS non_unique, list.name AS key_name, info.name AS column_name
 FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS info ORDER BY list.seq, info.seqno`
 
-func readKeys(ctx context.Context, conn gorm.ConnPool, query string, args ...any) ([]uniqueKey, error) {
+func readKeys(ctx context.Context, conn gorm.ConnPool, query string, args ...any) ([]Key, error) {
 	rows, err := conn.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func readKeys(ctx context.Context, conn gorm.ConnPool, query string, args ...any
 }
 
 // scanIndexes reads SHOW INDEX, which lists the primary key first, and each index's columns together.
-func scanIndexes(rows *sql.Rows) ([]uniqueKey, error) {
+func scanIndexes(rows *sql.Rows) ([]Key, error) {
 	names, err := rows.Columns()
 	if err != nil {
 		return nil, err
@@ -115,7 +115,7 @@ func scanIndexes(rows *sql.Rows) ([]uniqueKey, error) {
 	for i := range names {
 		dest[i] = cmp.Or(wanted[strings.ToLower(names[i])], &ignored)
 	}
-	var keys []uniqueKey
+	var keys []Key
 	for previous := ""; rows.Next(); previous = name.String {
 		if err := rows.Scan(dest...); err != nil {
 			return nil, err
@@ -124,7 +124,7 @@ func scanIndexes(rows *sql.Rows) ([]uniqueKey, error) {
 			continue
 		}
 		if name.String != previous {
-			keys = append(keys, uniqueKey{primary: name.String == "PRIMARY"})
+			keys = append(keys, Key{primary: name.String == "PRIMARY"})
 		}
 		keys[len(keys)-1].columns = append(keys[len(keys)-1].columns, column.String)
 	}

@@ -1,4 +1,4 @@
-package gormplugin
+package upsert
 
 // A row that idgen never saw may hold a value that it has just drawn. An upsert
 // would take that row for its own. This file makes the statement fail instead.
@@ -13,6 +13,7 @@ import (
 	"gorm.io/gorm/clause"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -69,17 +70,17 @@ func failInWhere(onConflict clause.OnConflict, taken, failure clause.Expression)
 
 // refuseUnguardable fails a statement with drawn values in which nothing can protect a stored row.
 func (u *upsert) refuseUnguardable() error {
-	if !hasOpaqueConflictClause(u.db.Statement) && (!u.replaces || u.dialect() != schema.MySQL) {
+	if !hasOpaqueConflictClause(u.DB.Statement) && (!u.replaces || u.dialect() != schema.MySQL) {
 		return nil
 	}
 	return fmt.Errorf("%s: %w: REPLACE, or a conflict clause of your own type, could overwrite a row that holds a new id; "+
-		"use clause.OnConflict, or set the ids yourself", u.model.schema.Name, core.ErrUnsupported)
+		"use clause.OnConflict, or set the ids yourself", u.Model.Schema.Name, core.ErrUnsupported)
 }
 
 // addGuard makes the conflict clause fail on a row that holds a drawn value. It
 // leaves a clause that only skips rows, if RETURNING will tell which.
 func (u *upsert) addGuard() {
-	stmt := u.db.Statement
+	stmt := u.DB.Statement
 	g, known := guards[u.dialect()]
 	onConflict := onConflictOf(stmt)
 	updates := u.hasClause && !onConflict.DoNothing
@@ -95,8 +96,8 @@ func (u *upsert) addGuard() {
 	var name string
 	var conditions []clause.Expression
 	for _, i := range u.sent {
-		if col := u.model.columns[i]; u.anyDrawn(i) && (!compared || target.has(col.field.DBName)) {
-			name, conditions = col.field.DBName, append(conditions, u.holdsDrawnValue(g, i, compared))
+		if col := u.Model.Columns[i]; u.anyDrawn(i) && (!compared || target.has(col.Field.DBName)) {
+			name, conditions = col.Field.DBName, append(conditions, u.holdsDrawnValue(g, i, compared))
 		}
 	}
 	if conditions != nil {
@@ -107,19 +108,19 @@ func (u *upsert) addGuard() {
 
 // holdsDrawnValue is the condition that the stored row has the value that we drew for column i of the incoming one.
 func (u *upsert) holdsDrawnValue(g guard, i int, compared bool) clause.Expression {
-	col := u.model.columns[i]
-	incoming := g.incoming(col.field.DBName)
+	col := u.Model.Columns[i]
+	incoming := g.incoming(col.Field.DBName)
 	var conditions []clause.Expression
 	if !compared {
-		conditions = append(conditions, gorm.Expr("? = ?", u.storedColumn(col.field.DBName), incoming))
+		conditions = append(conditions, gorm.Expr("? = ?", u.storedColumn(col.Field.DBName), incoming))
 	}
 	var drawn []any
-	for row := range u.batch.size {
+	for row := range u.Batch.Size {
 		if u.fresh[i][row] {
-			drawn = append(drawn, u.batch.scalar(col.field, row).Interface())
+			drawn = append(drawn, u.Batch.Scalar(col.Field, row).Interface())
 		}
 	}
-	if len(drawn) < u.batch.size {
+	if len(drawn) < u.Batch.Size {
 		conditions = append(conditions, gorm.Expr("? IN ?", incoming, drawn))
 		conditions = append(conditions, u.notAGivenRow(g, i, drawn)...)
 	}
@@ -132,30 +133,30 @@ func (u *upsert) holdsDrawnValue(g guard, i int, compared bool) clause.Expressio
 // notAGivenRow exempts the rows whose own number equals one that was drawn in another scope:
 // one tenant's stored ticket 5 may be saved in a batch with another tenant's new ticket 5.
 func (u *upsert) notAGivenRow(g guard, i int, drawn []any) (conditions []clause.Expression) {
-	col := u.model.columns[i]
-	if !col.isScoped() {
+	col := u.Model.Columns[i]
+	if !col.IsScoped() {
 		return nil
 	}
 	isDrawn := make(map[string]bool, len(drawn))
 	for _, value := range drawn {
 		isDrawn[fmt.Sprint(value)] = true
 	}
-	names := slices.Clone(u.model.schema.PrimaryFieldDBNames)
-	for _, f := range col.scope {
+	names := slices.Clone(u.Model.Schema.PrimaryFieldDBNames)
+	for _, f := range col.Scope {
 		names = append(names, f.DBName)
 	}
-	for row := range u.batch.size {
-		if u.fresh[i][row] || !isDrawn[u.batch.text(col.field, row)] {
+	for row := range u.Batch.Size {
+		if u.fresh[i][row] || !isDrawn[u.Batch.Text(col.Field, row)] {
 			continue
 		}
 		var same []clause.Expression
 		for _, name := range names {
-			if value, plain := u.sentValue(name, row); plain && name != col.field.DBName {
+			if value, plain := u.sentValue(name, row); plain && name != col.Field.DBName {
 				same = append(same, equals{g.incoming(name), value})
 			}
 		}
 		if same != nil {
-			same = append(same, equals{g.incoming(col.field.DBName), u.batch.scalar(col.field, row).Interface()})
+			same = append(same, equals{g.incoming(col.Field.DBName), u.Batch.Scalar(col.Field, row).Interface()})
 			conditions = append(conditions, gorm.Expr("(? IS NOT TRUE)", joined{" AND ", same}))
 		}
 	}
@@ -167,7 +168,7 @@ func (u *upsert) storedColumn(name string) clause.Column {
 	if u.dialect() != schema.Postgres {
 		return clause.Column{Name: name}
 	}
-	insert, _ := u.db.Statement.Clauses[insertClause].Expression.(clause.Insert)
+	insert, _ := u.DB.Statement.Clauses[statement.Insert].Expression.(clause.Insert)
 	switch table := insert.Table; {
 	case table.Alias != "":
 		return clause.Column{Table: table.Alias, Name: name}
@@ -180,13 +181,13 @@ func (u *upsert) storedColumn(name string) clause.Column {
 
 // guardFired tells whether the statement's error is the one that its guard raises.
 func (u *upsert) guardFired() bool {
-	return u.guardSymptom != nil && u.guardSymptom.MatchString(u.db.Error.Error())
+	return u.guardSymptom != nil && u.guardSymptom.MatchString(u.DB.Error.Error())
 }
 
 // needsLookFirst tells whether neither a guard nor RETURNING covers the statement.
 func (u *upsert) needsLookFirst() bool {
 	_, guarded := guards[u.dialect()]
-	skips := u.ignores || onConflictOf(u.db.Statement).DoNothing
+	skips := u.ignores || onConflictOf(u.DB.Statement).DoNothing
 	return !guarded || u.replaces || u.dialect() != schema.MySQL && skips && !u.canReturn()
 }
 
@@ -195,28 +196,28 @@ func (u *upsert) needsLookFirst() bool {
 func (u *upsert) lookFirst() error {
 	ctx, cancel := u.bounded()
 	defer cancel()
-	keys := u.model.keys()
+	keys := u.DeclaredKeys()
 	if u.dialect() == schema.SQLite {
 		if err := u.lockSQLite(ctx); err != nil {
 			return err
 		}
-		conn, _ := connOf(u.db.Statement)
-		indexes, err := readKeys(ctx, conn, sqliteIndexes, u.db.Statement.Table)
+		conn, _ := statement.Conn(u.DB.Statement)
+		indexes, err := readKeys(ctx, conn, sqliteIndexes, u.DB.Statement.Table)
 		if err != nil {
 			return err
 		}
 		keys = append(indexes, keys...)
 	}
-	return u.failIfTaken(ctx, keys, u.batch.allRows())
+	return u.failIfTaken(ctx, keys, u.Batch.AllRows())
 }
 
 // lockSQLite takes SQLite's write lock. If a transaction there reads before it writes,
 // the write fails with no busy wait whenever another connection is writing.
 func (u *upsert) lockSQLite(ctx context.Context) (err error) {
 	if u.dialect() == schema.SQLite {
-		conn, _ := connOf(u.db.Statement)
-		column := u.model.columns[0].Quoted
-		_, err = conn.ExecContext(ctx, "UPDATE "+u.table().quoted+" SET "+column+" = "+column+" WHERE 0")
+		conn, _ := statement.Conn(u.DB.Statement)
+		column := u.Model.Columns[0].Quoted
+		_, err = conn.ExecContext(ctx, "UPDATE "+u.Table.Quoted+" SET "+column+" = "+column+" WHERE 0")
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package gormplugin
+package upsert
 
 // This file reads the stored rows of an upsert, on the statement's own connection.
 // It goes around GORM's query callbacks, which would hide soft-deleted rows or ask a replica.
@@ -14,6 +14,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -37,22 +38,22 @@ type matches map[int][]storedRow
 // On MySQL these are the inserted ones: it tries the primary key first, so the guard
 // has failed the statement if another row held that key.
 func (u *upsert) withoutInserted(ctx context.Context, rows []int) ([]int, error) {
-	at := slices.IndexFunc(u.sent, func(i int) bool { return u.model.columns[i].field.PrimaryKey && u.anyDrawn(i) })
-	if at < 0 || u.dialect() != schema.MySQL || len(u.model.schema.PrimaryFields) > 1 {
+	at := slices.IndexFunc(u.sent, func(i int) bool { return u.Model.Columns[i].Field.PrimaryKey && u.anyDrawn(i) })
+	if at < 0 || u.dialect() != schema.MySQL || len(u.Model.Schema.PrimaryFields) > 1 {
 		return rows, nil
 	}
-	key := u.model.columns[u.sent[at]].field
+	key := u.Model.Columns[u.sent[at]].Field
 	rowWith := map[any]int{}
 	var ids []any
 	for _, row := range rows {
 		if u.fresh[u.sent[at]][row] {
-			id := u.batch.scalar(key, row).Interface()
+			id := u.Batch.Scalar(key, row).Interface()
 			ids, rowWith[id] = append(ids, id), row
 		}
 	}
-	inserted := make([]bool, u.batch.size)
+	inserted := make([]bool, u.Batch.Size)
 	for chunk := range slices.Chunk(ids, inRows) {
-		q := blankLike(u.db.Statement)
+		q := statement.BlankLike(u.DB.Statement)
 		u.writeSelect(q, 0, clause.IN{Column: clause.Column{Name: key.DBName}, Values: chunk})
 		err := u.eachStored(ctx, q, func(_ int, stored storedRow) {
 			if row, ok := rowWith[stored[at].Interface()]; ok {
@@ -69,13 +70,13 @@ func (u *upsert) withoutInserted(ctx context.Context, rows []int) ([]int, error)
 // readStored adds to found the stored rows that equal each row on its key. Each row
 // has a SELECT of its own, so that the database does the matching, with its collations.
 // latest is for rows that may be newer than the transaction's snapshot.
-func (u *upsert) readStored(ctx context.Context, rows []int, keyOf func(row int) uniqueKey, latest bool, found matches) error {
+func (u *upsert) readStored(ctx context.Context, rows []int, keyOf func(row int) Key, latest bool, found matches) error {
 	before, after := "", ""
 	if latest && u.dialect() == schema.MySQL {
 		before, after = "(", " LOCK IN SHARE MODE)"
 	}
 	for chunk := range slices.Chunk(rows, unionRows) {
-		q := blankLike(u.db.Statement)
+		q := statement.BlankLike(u.DB.Statement)
 		for _, row := range chunk {
 			conditions := u.equalOn(keyOf(row), row)
 			if conditions == nil {
@@ -100,7 +101,7 @@ func (u *upsert) readStored(ctx context.Context, rows []int, keyOf func(row int)
 
 // equalOn returns the conditions under which a stored row equals row on key. It
 // returns nil unless the INSERT sends a plain value for each of the key's columns.
-func (u *upsert) equalOn(key uniqueKey, row int) (conditions []clause.Expression) {
+func (u *upsert) equalOn(key Key, row int) (conditions []clause.Expression) {
 	for _, name := range key.columns {
 		value, plain := u.sentValue(name, row)
 		if !plain {
@@ -119,14 +120,14 @@ func (u *upsert) writeSelect(q *gorm.Statement, row int, where clause.Expression
 	q.SQL.WriteString("SELECT " + strconv.Itoa(row))
 	for _, i := range u.sent {
 		q.SQL.WriteString(", ")
-		q.WriteQuoted(u.model.columns[i].field.DBName)
+		q.WriteQuoted(u.Model.Columns[i].Field.DBName)
 	}
-	q.SQL.WriteString(" FROM " + u.table().quoted + " WHERE ")
+	q.SQL.WriteString(" FROM " + u.Table.Quoted + " WHERE ")
 	where.Build(q)
 }
 
 func (u *upsert) eachStored(ctx context.Context, q *gorm.Statement, visit func(row int, stored storedRow)) error {
-	conn, _ := connOf(u.db.Statement)
+	conn, _ := statement.Conn(u.DB.Statement)
 	rows, err := conn.QueryContext(ctx, q.SQL.String(), q.Vars...)
 	if err != nil {
 		return err
@@ -141,7 +142,7 @@ func (u *upsert) scanStored(rows *sql.Rows, visit func(row int, stored storedRow
 	var row int
 	dest, stored := []any{&row}, make(storedRow, len(u.sent))
 	for at, i := range u.sent {
-		stored[at] = reflect.New(reflect.PointerTo(u.model.columns[i].ScalarType()))
+		stored[at] = reflect.New(reflect.PointerTo(u.Model.Columns[i].ScalarType()))
 		dest = append(dest, stored[at].Interface())
 	}
 	if err := rows.Scan(dest...); err != nil {

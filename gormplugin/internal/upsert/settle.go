@@ -1,4 +1,4 @@
-package gormplugin
+package upsert
 
 // After an upsert, a row that met a stored one still has the ids that we drew.
 // This file gives it the stored row's ids.
@@ -13,14 +13,15 @@ import (
 	gormschema "gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/schema"
 )
 
 // settle leaves each row with the stored ids, or with none if its stored row cannot be told.
 func (u *upsert) settle(r *returned) error {
 	defer r.keepOnlyInsertedIfAsked()
-	rows := r.deliver(u.batch.allRows())
-	if len(rows) == 0 || u.dialect() != schema.MySQL && r.allCounted() && len(onConflictOf(u.db.Statement).DoUpdates) == 0 {
+	rows := r.deliver(u.Batch.AllRows())
+	if len(rows) == 0 || u.dialect() != schema.MySQL && r.allCounted() && len(onConflictOf(u.DB.Statement).DoUpdates) == 0 {
 		return nil
 	}
 	keys, complete, err := u.keysThatWereMet(r)
@@ -28,9 +29,9 @@ func (u *upsert) settle(r *returned) error {
 		return u.giveUp(rows, err)
 	}
 	rows = slices.DeleteFunc(rows, func(row int) bool {
-		mayBeWrong := func(key uniqueKey) bool { return u.mayHaveWrongID(key, row) }
+		mayBeWrong := func(key Key) bool { return u.mayHaveWrongID(key, row) }
 		skipped := r.captured() && slices.ContainsFunc(u.sent, func(i int) bool { return u.fresh[i][row] })
-		return !skipped && !slices.ContainsFunc(keys, mayBeWrong) && (complete || !mayBeWrong(uniqueKey{}))
+		return !skipped && !slices.ContainsFunc(keys, mayBeWrong) && (complete || !mayBeWrong(Key{}))
 	})
 	if len(rows) == 0 {
 		return nil
@@ -48,12 +49,12 @@ func (u *upsert) settle(r *returned) error {
 }
 
 // keysThatWereMet is conflictKeys, checked against the count of affected rows on MySQL.
-func (u *upsert) keysThatWereMet(r *returned) (keys []uniqueKey, complete bool, err error) {
+func (u *upsert) keysThatWereMet(r *returned) (keys []Key, complete bool, err error) {
 	keys, complete, err = u.conflictKeys(false)
 	switch {
 	case err != nil || u.dialect() != schema.MySQL:
 		return keys, complete, err
-	case u.plugin.source.InMemory: // the database may be a mock, which expects no query
+	case u.Source.InMemory: // the database may be a mock, which expects no query
 		return keys, r.allCounted(), nil
 	case r.allCounted() || !u.allFresh(keys):
 		return keys, true, nil
@@ -65,21 +66,21 @@ func (u *upsert) keysThatWereMet(r *returned) (keys []uniqueKey, complete bool, 
 
 // mustMatchStored tells whether column i of a row must end up as it is stored: a key, or what we filled.
 func (u *upsert) mustMatchStored(i, row int) bool {
-	return u.model.columns[i].field.PrimaryKey || u.fresh[i][row]
+	return u.Model.Columns[i].Field.PrimaryKey || u.fresh[i][row]
 }
 
 // mayHaveWrongID tells whether a conflict on key can leave the row with an id that is not the stored one.
-func (u *upsert) mayHaveWrongID(key uniqueKey, row int) bool {
+func (u *upsert) mayHaveWrongID(key Key, row int) bool {
 	if u.isFresh(key, row) {
 		return false // such a conflict fails the statement
 	}
 	return slices.ContainsFunc(u.sent, func(i int) bool {
-		return u.mustMatchStored(i, row) && !key.has(u.model.columns[i].field.DBName)
+		return u.mustMatchStored(i, row) && !key.has(u.Model.Columns[i].Field.DBName)
 	})
 }
 
 // findUnreported looks up rows that RETURNING shows were not inserted, and returns those that it cannot tell.
-func (u *upsert) findUnreported(ctx context.Context, rows []int, keys []uniqueKey, complete bool) (unknown []int, err error) {
+func (u *upsert) findUnreported(ctx context.Context, rows []int, keys []Key, complete bool) (unknown []int, err error) {
 	if unknown, err = u.findByGivenKeys(ctx, rows, keys); err != nil {
 		return unknown, err
 	}
@@ -92,7 +93,7 @@ func (u *upsert) findUnreported(ctx context.Context, rows []int, keys []uniqueKe
 }
 
 // findUntold looks up rows that may or may not have been inserted, and returns those that it cannot tell.
-func (u *upsert) findUntold(ctx context.Context, rows []int, keys []uniqueKey) (unknown []int, err error) {
+func (u *upsert) findUntold(ctx context.Context, rows []int, keys []Key) (unknown []int, err error) {
 	if rows, err = u.withoutInserted(ctx, rows); err != nil {
 		return rows, err
 	}
@@ -106,11 +107,11 @@ func (u *upsert) findUntold(ctx context.Context, rows []int, keys []uniqueKey) (
 }
 
 // findByGivenKeys looks rows up by the keys whose values the caller gave, and returns those that it cannot tell.
-func (u *upsert) findByGivenKeys(ctx context.Context, rows []int, keys []uniqueKey) ([]int, error) {
+func (u *upsert) findByGivenKeys(ctx context.Context, rows []int, keys []Key) ([]int, error) {
 	found := matches{}
 	for _, key := range keys {
 		candidates := slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return u.isFresh(key, row) })
-		if err := u.readStored(ctx, candidates, func(int) uniqueKey { return key }, true, found); err != nil {
+		if err := u.readStored(ctx, candidates, func(int) Key { return key }, true, found); err != nil {
 			return rows, err
 		}
 		if key.primary { // a row that has the caller's own key is the one, whatever else matches
@@ -121,11 +122,11 @@ func (u *upsert) findByGivenKeys(ctx context.Context, rows []int, keys []uniqueK
 }
 
 // failIfTaken returns errTaken if a stored row equals one of rows, none of which is stored, on a key with a drawn value.
-func (u *upsert) failIfTaken(ctx context.Context, keys []uniqueKey, rows []int) error {
+func (u *upsert) failIfTaken(ctx context.Context, keys []Key, rows []int) error {
 	found := matches{}
 	for _, key := range keys {
 		candidates := slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return !u.isFresh(key, row) })
-		if err := u.readStored(ctx, candidates, func(int) uniqueKey { return key }, true, found); err != nil {
+		if err := u.readStored(ctx, candidates, func(int) Key { return key }, true, found); err != nil {
 			return err
 		}
 	}
@@ -136,11 +137,11 @@ func (u *upsert) failIfTaken(ctx context.Context, keys []uniqueKey, rows []int) 
 }
 
 // ownKey is the columns by which the row is found if it was inserted as it was sent.
-func (u *upsert) ownKey(row int) (key uniqueKey) {
+func (u *upsert) ownKey(row int) (key Key) {
 	for _, i := range u.sent {
-		if col := u.model.columns[i]; u.mustMatchStored(i, row) {
-			key.columns = append(key.columns, col.field.DBName)
-			for _, f := range col.scope {
+		if col := u.Model.Columns[i]; u.mustMatchStored(i, row) {
+			key.columns = append(key.columns, col.Field.DBName)
+			for _, f := range col.Scope {
 				key.columns = append(key.columns, f.DBName)
 			}
 		}
@@ -157,7 +158,7 @@ func (u *upsert) applyStoredIDs(rows []int, found matches) []int {
 		}
 		for at, i := range u.sent {
 			if u.mustMatchStored(i, row) {
-				u.batch.set(u.model.columns[i].field, row, stored[0][at])
+				u.Batch.Set(u.Model.Columns[i].Field, row, stored[0][at])
 			}
 		}
 		return true
@@ -169,11 +170,11 @@ func (u *upsert) giveUp(rows []int, searchErr error) error {
 	for _, row := range rows {
 		for _, i := range u.sent {
 			if u.fresh[i][row] || searchErr == nil && u.mustMatchStored(i, row) {
-				u.batch.set(u.model.columns[i].field, row, reflect.Value{})
+				u.Batch.Set(u.Model.Columns[i].Field, row, reflect.Value{})
 			}
 		}
 	}
-	name := u.model.schema.Name
+	name := u.Model.Schema.Name
 	switch {
 	case errors.Is(searchErr, errTaken):
 		return fmt.Errorf("%s: %w", name, searchErr)
@@ -188,19 +189,19 @@ func (u *upsert) giveUp(rows []int, searchErr error) error {
 
 // isReferredTo tells whether GORM is about to copy the row's key into other rows.
 func (u *upsert) isReferredTo(row int) bool {
-	stmt := u.db.Statement
-	if savesAssociation(stmt) {
+	stmt := u.DB.Statement
+	if statement.SavesAssociation(stmt) {
 		return true
 	}
-	if u.batch.maps != nil {
+	if u.Batch.Maps != nil {
 		return false
 	}
-	relations := &u.model.schema.Relationships
+	relations := &u.Model.Schema.Relationships
 	return slices.ContainsFunc(slices.Concat(relations.HasOne, relations.HasMany, relations.Many2Many), func(r *gormschema.Relationship) bool {
-		if !u.selection.includes(r.Name) {
+		if !u.Selection.Includes(r.Name) {
 			return false
 		}
-		value, zero := r.Field.ValueOf(stmt.Context, u.batch.row(row))
+		value, zero := r.Field.ValueOf(stmt.Context, u.Batch.Row(row))
 		children := reflect.Indirect(reflect.ValueOf(value))
 		return !zero && (children.Kind() != reflect.Slice || children.Len() > 0)
 	})
