@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // Tx is a transaction or connection that the caller holds, such as a *sql.Tx or *sql.Conn.
@@ -14,8 +15,6 @@ type Tx interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
-
-type txKey struct{}
 
 // WithTx tells the store that the caller is inside tx. Gapless numbers are drawn in
 // it on every database. Other ids need it only on SQLite, where a second connection
@@ -28,13 +27,7 @@ func WithTx(ctx context.Context, tx Tx) context.Context {
 	if v := reflect.ValueOf(tx); v.Kind() == reflect.Pointer && v.IsNil() {
 		tx = nil
 	}
-	return context.WithValue(ctx, txKey{}, tx)
-}
-
-// txOf returns what [WithTx] put in ctx, or nil.
-func txOf(ctx context.Context) Tx {
-	tx, _ := ctx.Value(txKey{}).(Tx)
-	return tx
+	return sqldialect.WithTx(ctx, tx)
 }
 
 // Scope tells the generator how to call the store; see [core.Scope].
@@ -52,7 +45,7 @@ func (s *Store) Scope(ctx context.Context) (core.Scope, error) {
 
 // callerTx returns the caller's transaction if the store has to work inside it.
 func (s *Store) callerTx(ctx context.Context) (Tx, error) {
-	tx := txOf(ctx)
+	tx := sqldialect.TxOf(ctx)
 	if tx == nil || !s.dialect.embedded {
 		return nil, nil
 	}

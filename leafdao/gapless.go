@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -85,7 +86,7 @@ func (s *Store) AdvanceGapless(ctx context.Context, req core.GaplessRequest) (in
 }
 
 func gaplessTx(ctx context.Context) (Tx, error) {
-	tx := txOf(ctx)
+	tx := sqldialect.TxOf(ctx)
 	if _, isPool := tx.(*sql.DB); isPool || tx == nil {
 		return nil, fmt.Errorf("%w: a gapless number must be drawn in the transaction that inserts its row; "+
 			"begin one, and without an ORM pass leafdao.WithTx(ctx, tx)", core.ErrUnsupported)

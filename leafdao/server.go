@@ -44,6 +44,19 @@ func (srv *server) schemaOf(t *table) string {
 	return ""
 }
 
+// locatedServer returns what is known of the server. That is nil for SQLite.
+func (s *Store) locatedServer(ctx context.Context) (*server, error) {
+	if srv := s.server.Load(); srv != nil || s.dialect.embedded {
+		return srv, nil
+	}
+	_, release, srv, err := s.locatedConn(ctx)
+	if err != nil {
+		return nil, classifiedError{s.explain(err)}
+	}
+	release()
+	return srv, nil
+}
+
 // locatedConn is conn, with what is known of the server. That is nil for SQLite.
 func (s *Store) locatedConn(ctx context.Context) (conn *sql.Conn, release func(), srv *server, err error) {
 	if srv = s.server.Load(); srv == nil && !s.dialect.embedded {

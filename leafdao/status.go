@@ -35,6 +35,33 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
+// ReadCounter implements [core.CounterReader].
+func (s *Store) ReadCounter(ctx context.Context, biz string) (highest int64, err error) {
+	if err := s.checkBiz(biz); err != nil {
+		return 0, err
+	}
+	var rows []Counter
+	read := func(ctx context.Context, q session) error {
+		rows = nil
+		return q.each(ctx, statement{s.selectCounters(q) + " WHERE " + s.format.key + " = ?", []any{biz}}, s.scanCounters(&rows))
+	}
+	switch tx, txErr := s.callerTx(ctx); {
+	case txErr != nil:
+		err = s.explain(txErr)
+	case tx == nil:
+		err = s.read(ctx, s.counters, read)
+	default:
+		if err = lockFirst(read)(ctx, s.session(tx, s.counters.quoted)); s.is(err, missingTable) {
+			return 0, nil
+		}
+		err = s.explain(err)
+	}
+	if err != nil || len(rows) == 0 {
+		return 0, err
+	}
+	return max(rows[0].Highest, 0), nil
+}
+
 // read runs w on table t, outside the caller's transaction. It creates nothing,
 // and a missing table is no error.
 func (s *Store) read(ctx context.Context, t *table, w work) error {

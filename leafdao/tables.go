@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -89,14 +90,9 @@ func (s *Store) on(q session, t *table) (_ session, err error) {
 
 // sessionIn returns a session for statements on t inside the caller's transaction.
 func (s *Store) sessionIn(ctx context.Context, tx Tx, t *table) (session, error) {
-	srv := s.server.Load()
-	if srv == nil && !s.dialect.embedded {
-		_, release, located, err := s.locatedConn(ctx)
-		if err != nil {
-			return session{}, classifiedError{s.explain(err)}
-		}
-		release()
-		srv = located
+	srv, err := s.locatedServer(ctx)
+	if err != nil {
+		return session{}, err
 	}
 	name, err := s.qualify(srv, t)
 	return s.session(tx, name), err
@@ -169,4 +165,18 @@ func (s *Store) checkCreation(ctx context.Context, q session, t *table, ddl stri
 		return nil, errMoved
 	}
 	return elsewhere, err
+}
+
+func init() {
+	sqldialect.GaplessSchema = func(ctx context.Context, store any) (name string, chosen bool, err error) {
+		s, ok := store.(*Store)
+		if !ok {
+			return "", false, nil
+		}
+		srv, err := s.locatedServer(ctx)
+		if srv == nil {
+			return "", false, err
+		}
+		return srv.schemaOf(s.gapless), s.gapless.schema != "", nil
+	}
 }

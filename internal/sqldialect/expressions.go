@@ -1,0 +1,31 @@
+package sqldialect
+
+import "fmt"
+
+// The operands here are SQL text, and names among them are quoted. Unless a method says otherwise, each operand
+// appears once in the result, and in the order given. So an operand may be, or hold, an ORM's ? placeholder.
+
+// Incoming names a column of the row that an upsert proposes, inside its conflict clause.
+func (d *Dialect) Incoming(column string) string { return fmt.Sprintf(d.incoming, column) }
+
+// Same is the condition that a and b are equal, or both NULL.
+func (d *Dialect) Same(a, b string) string { return fmt.Sprintf(d.same, a, b) }
+
+// FailIf is an upsert's guard: an expression for its conflict clause that fails the statement where condition
+// holds, and else has the value of otherwise. [Dialect.GuardFired] recognises the failure. column is any column
+// of the table; it may be left out of the result, so it must hold no placeholder.
+//
+// With [Dialect.UpsertMeetsAnyKey], make "c = FailIf(condition, c, c)" the first assignment. Elsewhere make it
+// the clause's WHERE, with the caller's own condition or TRUE as otherwise.
+func (d *Dialect) FailIf(condition, otherwise, column string) string {
+	return fmt.Sprintf(d.failIf, condition, otherwise, column)
+}
+
+// ResetVariable returns the statement that clears a session variable before its transaction ends, by a commit
+// or a rollback. It is "" if none is needed.
+func (d *Dialect) ResetVariable(name string, commit bool) string {
+	if d.resetVariable == "" || !commit && d.reads.rollbackResetsVariables {
+		return ""
+	}
+	return fmt.Sprintf(d.resetVariable, name)
+}

@@ -1,0 +1,153 @@
+package sqldialect
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+)
+
+// mysql is MySQL and MariaDB, and what speaks their protocol, such as TiDB and Vitess.
+var mysql = Dialect{
+	Known: true, HidesNewTables: true, UpsertMeetsAnyKey: true, ReportsInsertID: true,
+	ForUpdate: " FOR UPDATE", ForNoKeyUpdate: " FOR UPDATE",
+
+	quote:    "`",
+	incoming: "VALUES(%s)",
+	same:     "%s <=> %s",
+	// Adding 1 to ~0 overflows. Unlike most errors, neither IGNORE nor a lax sql_mode makes that one a warning.
+	failIf:        "IF(~0 + ((%[1]s) IS TRUE), %[2]s, NULL)",
+	resetVariable: "SET %s = NULL",
+
+	errors: errorRules{read: readMySQLError, classify: classifyMySQL, outcome: mysqlOutcome, isGuard: isMySQLGuard},
+	catalog: catalogReader{
+		table: readMySQLTable, indexes: readMySQLIndexes, server: readMySQLServer,
+		schemasWithTable: "SELECT table_schema FROM information_schema.tables WHERE table_name = ? ORDER BY 1",
+	},
+	reads: readRules{
+		beginNewest:       []string{"SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED", "START TRANSACTION"},
+		beginSnapshot:     []string{"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION"},
+		isolationMayStick: true,
+		shareLock:         " LOCK IN SHARE MODE",
+	},
+}
+
+func classifyMySQL(e driverError) Class {
+	switch e.number {
+	case 1146:
+		return MissingTable
+	case 1050:
+		return TableExists
+	case 1062, 1586:
+		return Duplicate
+	case 1020, 1180, 1205, 1213, 1412, 1615, 3101:
+		// Changed row, failed cluster commit, lock timeout, deadlock, changed table (twice), group replication.
+		return Conflict
+	case 8002, 8005, 8022, 8028, 9007: // TiDB's conflicts at commit
+		return Conflict
+	case 1290, 1792, 1836:
+		return ReadOnly
+	case 1193, 1235: // an unknown variable, a clause that is not supported
+		return NotOffered
+	case 1044, 1142, 1143:
+		return Denied
+	case 1203, 1226, 1461: // limits on connections and on prepared statements
+		return Unavailable
+	case 1267, 1364, 1366, 3988: // a column that cannot take the value
+		return Refused
+	}
+	return classifyState(e.state)
+}
+
+func mysqlOutcome(e driverError) Outcome {
+	switch e.number {
+	case 1020, 1180, 1205, 1206, 1213, 3101, 8002, 8005, 8022, 8028, 9007:
+		// A lock timeout, 1205, is among them because of innodb_rollback_on_timeout.
+		return TxEnded
+	case 1105, 1317, 1927, 1969, 3024: // a proxy's own error, a kill, a time limit
+		return Unknown
+	}
+	// A proxy passes on as 2000 to 2999 what it met as a client, and has errors of its own from 9000.
+	if strings.HasPrefix(e.state, "08") || e.number/1000 == 2 || e.number >= 9000 {
+		return Unknown
+	}
+	return StatementFailed
+}
+
+// isMySQLGuard tells the guard from other overflows by its SQL, which the message quotes in every language.
+func isMySQLGuard(e driverError) bool {
+	return e.number == 1690 && (strings.Contains(e.message, "~0 + ") || strings.Contains(e.message, "~(0) + "))
+}
+
+// readMySQLTable uses SHOW, which unlike information_schema knows temporary tables.
+func readMySQLTable(ctx context.Context, conn Conn, t *Table) error {
+	err := show(ctx, conn, "SHOW FULL COLUMNS FROM "+t.Name, func(row map[string]string) {
+		c := ParseColumn(row["type"])
+		c.NotNull, c.Computed = row["null"] == "NO", strings.Contains(row["extra"], " GENERATED")
+		c.Collation, c.FoldsCase = row["collation"], strings.HasSuffix(row["collation"], "_ci")
+		t.Columns[strings.ToLower(row["field"])] = c
+	})
+	if err != nil {
+		return err
+	}
+	if t.Schema, _ = SplitName(t.Name); t.Schema == "" {
+		if t.Schema, err = currentMySQLDatabase(ctx, conn); err != nil {
+			return err
+		}
+		t.Name = "`" + strings.ReplaceAll(t.Schema, "`", "``") + "`." + t.Name
+	}
+	t.MayHaveTriggers = true // the catalog hides them from an account without the right TRIGGER
+	t.Server, err = readMySQLServer(ctx, conn)
+	return err
+}
+
+func currentMySQLDatabase(ctx context.Context, conn Conn) (string, error) {
+	var database sql.NullString
+	err := ScanRow(ctx, conn, "SELECT DATABASE()", nil, &database)
+	return database.String, err
+}
+
+func readMySQLServer(ctx context.Context, conn Conn) (string, error) {
+	variables, err := mysqlVariables(ctx, conn, "hostname", "port")
+	return variables["hostname"] + ":" + variables["port"], err
+}
+
+func readMySQLIndexes(ctx context.Context, conn Conn, table string, add func(Index)) error {
+	return show(ctx, conn, "SHOW INDEX FROM "+table, func(row map[string]string) {
+		name := row["key_name"]
+		add(Index{
+			Name: name, Unique: row["non_unique"] == "0", Primary: name == "PRIMARY", Columns: []string{row["column_name"]},
+		})
+	})
+}
+
+// mysqlVariables leaves out those that the server does not have. It writes no @, at which ProxySQL would
+// stop sharing the connection.
+func mysqlVariables(ctx context.Context, conn Conn, names ...string) (map[string]string, error) {
+	variables := map[string]string{}
+	query := "SHOW VARIABLES WHERE Variable_name IN ('" + strings.Join(names, "', '") + "')"
+	err := show(ctx, conn, query, func(row map[string]string) { variables[row["variable_name"]] = row["value"] })
+	return variables, err
+}
+
+// show runs a SHOW statement, whose columns differ between versions. It gives them by lower-case name.
+func show(ctx context.Context, conn Conn, query string, visit func(row map[string]string)) error {
+	return EachRow(ctx, conn, query, nil, func(rows *sql.Rows) error {
+		names, err := rows.Columns()
+		if err != nil {
+			return err
+		}
+		texts, dest := make([]sql.NullString, len(names)), make([]any, len(names))
+		for i := range dest {
+			dest[i] = &texts[i]
+		}
+		if err := rows.Scan(dest...); err != nil {
+			return err
+		}
+		row := make(map[string]string, len(names))
+		for i, name := range names {
+			row[strings.ToLower(name)] = texts[i].String
+		}
+		visit(row)
+		return nil
+	})
+}

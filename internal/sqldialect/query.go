@@ -1,0 +1,116 @@
+package sqldialect
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/idgen/idgen/internal/overflow"
+)
+
+// Conn is a transaction, a connection or a pool.
+type Conn interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// EachRow runs a query, and calls visit for each row until that fails.
+func EachRow(ctx context.Context, conn Conn, query string, args []any, visit func(*sql.Rows) error) error {
+	rows, err := conn.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }() // Err has what matters
+	for rows.Next() {
+		if err := visit(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// ScanRow runs a query that gives at most one row. With none, it leaves dest as it is.
+func ScanRow(ctx context.Context, conn Conn, query string, args []any, dest ...any) error {
+	return EachRow(ctx, conn, query, args, func(rows *sql.Rows) error { return rows.Scan(dest...) })
+}
+
+// readRules are how one database is made to read the right version of a row.
+type readRules struct {
+	// beginNewest and beginSnapshot start the transactions of ReadNewest and ReadSnapshot.
+	beginNewest, beginSnapshot []string
+	// isolationMayStick is set if a proxy may keep their isolation for the session, as Vitess does.
+	isolationMayStick bool
+	// hasWritten asks whether this transaction has changed the table that it is given. It is empty if
+	// ReadNewest sees uncommitted rows.
+	hasWritten string
+	// shareLock follows a SELECT that must see past its snapshot. It is empty where a transaction cannot meet
+	// a row that it cannot see.
+	shareLock string
+	// rollbackResetsVariables is set if a rollback undoes a SET.
+	rollbackResetsVariables bool
+}
+
+// ReadNewest runs read in a transaction on conn that locks no row, and sees all that is committed. Where the
+// database allows it, it sees uncommitted rows too, which have taken their keys as well. It is a transaction
+// since a proxy may send other queries to a replica. conn may be closed afterwards, and must only be released.
+func (d *Dialect) ReadNewest(ctx context.Context, conn *sql.Conn, read func(Conn) error) error {
+	return d.readIn(ctx, conn, d.reads.beginNewest, read)
+}
+
+// ReadSnapshot is [Dialect.ReadNewest] for a transaction whose queries all see one committed state.
+func (d *Dialect) ReadSnapshot(ctx context.Context, conn *sql.Conn, read func(Conn) error) error {
+	return d.readIn(ctx, conn, d.reads.beginSnapshot, read)
+}
+
+func (d *Dialect) readIn(ctx context.Context, conn *sql.Conn, begin []string, read func(Conn) error) error {
+	if begin == nil {
+		return errors.ErrUnsupported
+	}
+	ctx = d.StatementContext(ctx)
+	defer func() {
+		_, err := conn.ExecContext(ctx, "ROLLBACK")
+		if err != nil && !d.SingleWriter || d.reads.isolationMayStick {
+			overflow.Discard(conn)
+		}
+	}()
+	for _, statement := range begin {
+		if _, err := conn.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return read(conn)
+}
+
+// HasHiddenWrites tells whether tx has changed t in a way that [Dialect.ReadNewest] would not see.
+func (d *Dialect) HasHiddenWrites(ctx context.Context, tx Conn, t *Table) (written bool, err error) {
+	if d.reads.hasWritten == "" {
+		return d.SingleWriter, nil
+	}
+	err = ScanRow(ctx, tx, d.reads.hasWritten, []any{t.Name}, &written)
+	return written, err
+}
+
+// ReadLatest is for reading the rows that an upsert has met, which may be newer than its transaction's snapshot.
+// read passes each SELECT through latest, and may join the results with UNION ALL. It is called a second time
+// if the server has no shared locks, as TiDB has none.
+func (d *Dialect) ReadLatest(read func(latest func(query string) string) error) error {
+	if d.reads.shareLock == "" {
+		return read(func(query string) string { return query })
+	}
+	err := read(func(query string) string { return "(" + query + d.reads.shareLock + ")" })
+	if d.Classify(err) == NotOffered {
+		return read(func(query string) string { return "(" + query + d.ForUpdate + ")" })
+	}
+	return err
+}
+
+// LockForWrite takes a SingleWriter's write lock for tx, and does nothing elsewhere. A transaction there that
+// reads before it writes fails with no busy wait whenever another connection is writing. table is any table,
+// and column any of its columns; both are quoted.
+func (d *Dialect) LockForWrite(ctx context.Context, tx Conn, table, column string) error {
+	if !d.SingleWriter {
+		return nil
+	}
+	_, err := tx.ExecContext(d.StatementContext(ctx), "UPDATE "+table+" SET "+column+" = "+column+" WHERE 0")
+	return err
+}

@@ -1,0 +1,136 @@
+package sqldialect
+
+import (
+	"context"
+	"database/sql"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var sqlite = Dialect{
+	Known: true, SingleWriter: true,
+
+	quote:    `"`,
+	incoming: "excluded.%s",
+	same:     "%s IS %s",
+	failIf:   "CASE WHEN %[1]s THEN abs(-9223372036854775807 - 1) ELSE %[2]s END",
+
+	errors: errorRules{
+		read: readSQLiteError, classify: classifySQLite, outcome: sqliteOutcome,
+		isGuard: func(e driverError) bool { return sqliteSays(e, "integer overflow") },
+	},
+	catalog: catalogReader{table: readSQLiteTable, indexes: readSQLiteIndexes},
+	reads:   readRules{beginNewest: []string{"BEGIN"}, beginSnapshot: []string{"BEGIN"}},
+}
+
+// SQLite's result codes. An extended code has its primary one in the lowest byte.
+const (
+	sqliteError      = 1
+	sqlitePermission = 3
+	sqliteBusy       = 5
+	sqliteLocked     = 6
+	sqliteReadOnly   = 8
+	sqliteTooBig     = 18
+	sqliteConstraint = 19
+	sqliteMismatch   = 20
+	sqliteNotADB     = 26
+	sqlitePrimaryKey = sqliteConstraint | 6<<8
+	sqliteUnique     = sqliteConstraint | 8<<8
+	sqliteRowID      = sqliteConstraint | 10<<8
+)
+
+// sqliteSays tells apart the errors that share the code sqliteError, by the start of SQLite's own message.
+// That is never translated, and no value comes before it.
+func sqliteSays(e driverError, start string) bool {
+	message := strings.TrimPrefix(strings.TrimPrefix(e.message, "sqlite3: "), "SQL logic error: ")
+	return e.number == sqliteError && strings.HasPrefix(message, start)
+}
+
+func classifySQLite(e driverError) Class {
+	switch e.number {
+	case sqlitePrimaryKey, sqliteUnique, sqliteRowID:
+		return Duplicate
+	}
+	switch e.number & 0xff {
+	case sqliteBusy, sqliteLocked:
+		return Conflict
+	case sqlitePermission, sqliteReadOnly, sqliteTooBig, sqliteConstraint, sqliteMismatch, sqliteNotADB:
+		return Refused
+	case sqliteError:
+		if sqliteSays(e, "no such table") {
+			return MissingTable
+		}
+		if (sqliteSays(e, "table ") || sqliteSays(e, "index ")) && strings.Contains(e.message, " already exists") {
+			return TableExists
+		}
+		return Refused
+	}
+	return Unavailable
+}
+
+// sqliteOutcome cannot see a table's ON CONFLICT ROLLBACK, or a trigger's RAISE(ROLLBACK). The store finds
+// those out when it is asked for the next gapless number, or to take one back.
+func sqliteOutcome(e driverError) Outcome {
+	if classifySQLite(e) == Unavailable { // an interrupt, or no memory, disk or file
+		return TxEnded
+	}
+	return StatementFailed
+}
+
+// sqlitePragma returns the call of a pragma's function for a table, and its values.
+func sqlitePragma(name, table string) (call string, args []any) {
+	schemaName, bare := SplitName(table)
+	if schemaName == "" {
+		return "pragma_" + name + "(?)", []any{bare}
+	}
+	return "pragma_" + name + "(?, ?)", []any{bare, schemaName}
+}
+
+// readSQLiteTable finds no limits, since a column holds any value whatever its type.
+func readSQLiteTable(ctx context.Context, conn Conn, t *Table) error {
+	columns, args := sqlitePragma("table_xinfo", t.Name)
+	query := `SELECT name, type, "notnull", hidden > 1 FROM ` + columns
+	return EachRow(ctx, conn, query, args, func(rows *sql.Rows) error {
+		var name string
+		var c Column
+		err := rows.Scan(&name, &c.Declared, &c.NotNull, &c.Computed)
+		t.Columns[strings.ToLower(name)] = c
+		return err
+	})
+}
+
+// sqlitePredicate finds the WHERE of a CREATE INDEX, outside quotes.
+var sqlitePredicate = regexp.MustCompile(
+	"(?is)^(?:'[^']*'|\"[^\"]*\"|`[^`]*`|\\[[^\\]]*\\]|[^'\"`\\[])*?\\bWHERE\\b\\s*(.*)$")
+
+// readSQLiteIndexes adds an integer primary key, which is the row's own id and has no index.
+func readSQLiteIndexes(ctx context.Context, conn Conn, table string, add func(Index)) error {
+	columns, args := sqlitePragma("table_info", table)
+	list, _ := sqlitePragma("index_list", table)
+	parts, args := "pragma_index_xinfo(l.name)", slices.Repeat(args, 3)
+	definitions := "(SELECT * FROM sqlite_temp_master UNION ALL SELECT * FROM sqlite_master)"
+	if schemaName, _ := SplitName(table); schemaName != "" {
+		parts, definitions = "pragma_index_xinfo(l.name, ?)", standard.Quote(schemaName)+".sqlite_master"
+		args = append(args, schemaName)
+	}
+	query := `SELECT '' AS index_name, 1, 1 AS is_primary, name, 0, '', 0 AS part FROM ` + columns + `
+WHERE pk > 0 AND NOT EXISTS (SELECT 1 FROM ` + list + ` WHERE origin = 'pk')
+UNION ALL SELECT l.name, l."unique", l.origin = 'pk', COALESCE(c.name, ''), upper(c.coll) = 'NOCASE',
+	COALESCE((SELECT sql FROM ` + definitions + ` m WHERE l.partial AND m.name = l.name), ''), c.seqno
+FROM ` + list + ` l, ` + parts + ` c WHERE c.key ORDER BY is_primary DESC, index_name, part`
+	return EachRow(ctx, conn, query, args, func(rows *sql.Rows) error {
+		part := Index{Columns: make([]string, 1)}
+		var foldsCase bool
+		var definition string
+		err := rows.Scan(&part.Name, &part.Unique, &part.Primary, &part.Columns[0], &foldsCase, &definition, new(int))
+		if foldsCase {
+			part.FoldsCase = []string{part.Columns[0]}
+		}
+		if match := sqlitePredicate.FindStringSubmatch(definition); match != nil {
+			part.Where = match[1]
+		}
+		add(part)
+		return err
+	})
+}
