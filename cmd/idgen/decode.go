@@ -90,21 +90,14 @@ func parseTag(text string) (core.Tag, error) {
 }
 
 // eachValue visits the values in args, or else in standard input.
-func (a *app) eachValue(args []string, tag core.Tag, visit func(text string, n int64) error) error {
-	visitID := func(id core.ID) error { return visit(id.String(), int64(id)) }
-	isText := tag.Prefix != "" || tag.Pattern != "" || tag.Base != 0
+func (a *app) eachValue(args []string, tag core.Tag, visit func(idlist.Value) error) error {
+	form := idlist.FormOf(tag)
 	if len(args) == 0 || len(args) == 1 && args[0] == "-" {
-		if isText {
-			return idlist.ReadTexts(flushingReader{a.stdin, a.out}, tag.Parse, visit)
-		}
-		return idlist.Read(flushingReader{a.stdin, a.out}, visitID)
+		return idlist.Read(flushingReader{a.stdin, a.out}, form, visit)
 	}
-	if isText {
-		return idlist.ParseTexts(args, tag.Parse, visit)
-	}
-	ids, err := idlist.Parse(args)
-	for i := 0; err == nil && i < len(ids); i++ {
-		err = visitID(ids[i])
+	values, err := idlist.Parse(args, form)
+	for i := 0; err == nil && i < len(values); i++ {
+		err = visit(values[i])
 	}
 	return err
 }

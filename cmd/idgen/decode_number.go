@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/idgen/idgen/cmd/idgen/internal/idlist"
 	"github.com/idgen/idgen/core"
 )
 
@@ -52,7 +53,8 @@ func (d *numberDecoder) withKey(ctx context.Context, db *database, decode func()
 	return errors.Join(err, gen.Close())
 }
 
-func (d *numberDecoder) print(text string, n int64) error {
+func (d *numberDecoder) print(value idlist.Value) error {
+	text, n := value.Text, value.Number
 	r := decodedNumber{Text: text, Number: core.ID(n), Shard: shardOf(d.tag, n)}
 	count, countCell := n/max(d.tag.Shards, 1), cell("")
 	if d.unscramble != nil {

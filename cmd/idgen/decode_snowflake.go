@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 
+	"github.com/idgen/idgen/cmd/idgen/internal/idlist"
 	"github.com/idgen/idgen/core"
 )
 
@@ -26,7 +27,8 @@ type snowflakeDecoder struct {
 	reverse, headed bool
 }
 
-func (d *snowflakeDecoder) print(text string, id int64) error {
+func (d *snowflakeDecoder) print(value idlist.Value) error {
+	text, id := value.Text, value.Number
 	// Decoding it as it is comes first, so that an error quotes the id that was given.
 	parts, err := d.layout.Decode(id)
 	if err == nil && d.reverse {

@@ -21,13 +21,22 @@ const first, second core.ID = 662082630451204096, 890399407000784896
 // fill puts the two ids in place of <1> and <2>.
 var fill = strings.NewReplacer("<1>", first.String(), "<2>", second.String()).Replace
 
-func readAll(r io.Reader) (ids []core.ID, err error) {
-	err = Read(r, func(id core.ID) error {
-		ids = append(ids, id)
+func readValues(r io.Reader, form Form) (values []Value, err error) {
+	err = Read(r, form, func(v Value) error {
+		values = append(values, v)
 		return nil
 	})
+	return values, err
+}
+
+func idsOf(values []Value, err error) (ids []core.ID, _ error) {
+	for _, v := range values {
+		ids = append(ids, core.ID(v.Number))
+	}
 	return ids, err
 }
+
+func readAll(r io.Reader) ([]core.ID, error) { return idsOf(readValues(r, plainIDs{})) }
 
 func toUTF16(text string, order binary.AppendByteOrder) string {
 	var data []byte
@@ -39,35 +48,36 @@ func toUTF16(text string, order binary.AppendByteOrder) string {
 
 func TestPastedListsGiveTheSameIDs(t *testing.T) {
 	for name, text := range map[string]string{
-		"lines":                 "<1>\n<2>\n",
-		"no last newline":       "<1>\n<2>",
-		"CRLF and a BOM":        "\ufeff<1>\r\n\r\n<2>\r\n\x1a",
-		"CR":                    "<1>\r<2>\r",
-		"two files joined":      "\ufeff<1>\ufeff<2>",
-		"spaces":                " \t<1> \u00a0 <2>\u3000\n \n",
-		"commas":                "<1>,<2>,",
-		"semicolons":            "<1>;;\n;\n<2>;",
-		"Chinese punctuation":   "<1>，<2>、",
-		"full-width digits":     "６６２０８２６３０４５１２０４０９６ <2>",
-		"JSON":                  `["<1>", <2>]`,
-		"SQL":                   "('<1>','<2>');",
-		"curly quotes":          "“<1>” ‘<2>’",
-		"spreadsheet text":      "=\"<1>\"\n'<2>",
-		"zero-width":            "\u200e<1>\u200b\n<2>",
-		"padded and signed":     "00<1>\n+<2>",
-		"bullets":               "- <1>\n* <2>",
-		"comments":              "# from 2025\n#<1> # 17 retries\n#\n<2>",
-		"heading":               "\n\"order_id\"\n<1>\n<2>",
-		"code fence":            "```csv\nid\n<1>\n<2>\n```\n",
-		"separator line":        "sep=;\nid\n<1>\n<2>\n",
-		"JSON with comments":    "// 2 ids\n[<1>, // the 1st\n<2>]",
-		"mysql":                 "+----+\n| id |\n+" + strings.Repeat("-", 500) + "+\n| <1> |\n| <2> |\n+----+\n2 rows in set (0.00 sec)\n",
-		"psql":                  "  id\n------\n <1>\n <2>\n(2 rows)\n",
-		"sqlite3 box":           "┌────┐\n│ id │\n├────┤\n│ <1> │\n│ <2> │\n└────┘\n",
-		"UTF-16LE":              toUTF16(fill("\ufeff<1>\r\n<2>\r\n"), binary.LittleEndian),
-		"UTF-16BE":              toUTF16(fill("\ufeff<1>\r\n<2>\r\n"), binary.BigEndian),
-		"UTF-16LE without mark": toUTF16(fill("<1>\n<2>"), binary.LittleEndian),
-		"UTF-16BE without mark": toUTF16(fill("<1>\n<2>"), binary.BigEndian),
+		"lines":               "<1>\n<2>\n",
+		"no last newline":     "<1>\n<2>",
+		"CRLF and a BOM":      "\ufeff<1>\r\n\r\n<2>\r\n\x1a",
+		"CR":                  "<1>\r<2>\r",
+		"two files joined":    "\ufeff<1>\ufeff<2>",
+		"spaces":              " \t<1> \u00a0 <2>\u3000\n \n",
+		"commas":              "<1>,<2>,",
+		"semicolons":          "<1>;;\n;\n<2>;",
+		"Chinese punctuation": "<1>，<2>、",
+		"full-width digits":   "６６２０８２６３０４５１２０４０９６ <2>",
+		"JSON":                `["<1>", <2>]`,
+		"SQL":                 "('<1>','<2>');",
+		"curly quotes":        "“<1>” ‘<2>’",
+		"spreadsheet text":    "=\"<1>\"\n'<2>",
+		"zero-width":          "\u200e<1>\u200b\n<2>",
+		"padded and signed":   "00<1>\n+<2>",
+		"bullets":             "- <1>\n* <2>",
+		"comments":            "# from 2025\n#<1> # 17 retries\n#\n<2>",
+		"heading":             "\n\"order_id\"\n<1>\n<2>",
+		"code fence":          "```csv\nid\n<1>\n<2>\n```\n",
+		"separator line":      "sep=;\nid\n<1>\n<2>\n",
+		"JSON with comments":  "// 2 ids\n[<1>, // the 1st\n<2>]",
+		"mysql":               "+----+\n| id |\n+----+\n| <1> |\n| <2> |\n+----+\n2 rows in set (0.00 sec)\n",
+		"wide table":          "+" + strings.Repeat("-", 5000) + "+\n<1>" + strings.Repeat(" ", 5000) + "<2>",
+		"psql":                "  id\n------\n <1>\n <2>\n(2 rows)\n",
+		"sqlite3 box":         "┌────┐\n│ id │\n├────┤\n│ <1> │\n│ <2> │\n└────┘\n",
+		"UTF-16LE":            toUTF16(fill("\ufeff<1>\r\n<2>\r\n"), binary.LittleEndian),
+		"UTF-16BE":            toUTF16(fill("\ufeff<1>\r\n<2>\r\n"), binary.BigEndian),
+		"redis-cli":           "1) \"<1>\"\n 2) \"<2>\"",
+		"numbered list":       "1. <1>\n10. <2>",
 	} {
 		t.Run(name, func(t *testing.T) {
 			ids, err := readAll(iotest.OneByteReader(strings.NewReader(fill(text))))
@@ -80,6 +90,7 @@ func TestPastedListsGiveTheSameIDs(t *testing.T) {
 func TestSmallNumbersThatAreClearlyApart(t *testing.T) {
 	for text, want := range map[string][]core.ID{
 		"": nil, "\n": nil, "7": {7}, "1,2,3": {1, 2, 3}, "1, 234, 567": {1, 234, 567}, "1\n234": {1, 234},
+		"(1) (2)": {1, 2}, "1, 2) 3": {1, 2, 3},
 		`"1","234"`: {1, 234}, "1234,567": {1234, 567}, strings.Repeat("5,", 40): slices.Repeat([]core.ID{5}, 40),
 	} {
 		ids, err := readAll(strings.NewReader(text))
@@ -127,6 +138,7 @@ func TestOnlyAColumnNameIsSkipped(t *testing.T) {
 		"id\ninf\n<1>":        `"inf"`,
 		"hello\n":             "no ids",
 		"\xff\xfe1\x002\x003": "not a decimal integer",
+		"1\x002\x00":          "byte order mark",
 	} {
 		ids, err := readAll(strings.NewReader(fill(text)))
 		require.ErrorContains(t, err, cause)
@@ -135,12 +147,12 @@ func TestOnlyAColumnNameIsSkipped(t *testing.T) {
 }
 
 func TestArguments(t *testing.T) {
-	ids, err := Parse([]string{fill(`"<1>",`), fill("<2>\r")})
+	ids, err := idsOf(Parse([]string{fill(`"<1>",`), fill("<2>\r")}, plainIDs{}))
 	require.NoError(t, err)
 	require.Equal(t, []core.ID{first, second}, ids)
 
 	for cause, args := range map[string][]string{"ambiguous": {"662", "082"}, "no id": {"", ","}, `"id"`: {"id", "5"}} {
-		_, err := Parse(args)
+		_, err := Parse(args, plainIDs{})
 		require.ErrorContains(t, err, cause)
 	}
 }
@@ -163,18 +175,18 @@ func TestReadsOnlyALittleAhead(t *testing.T) {
 	enough := errors.New("enough")
 	for _, text := range []string{fill("<1>\n"), fill("<1>,"), "5,"} {
 		in, seen := &endless{text: text}, 0
-		require.ErrorIs(t, Read(in, func(core.ID) error {
+		require.ErrorIs(t, Read(in, plainIDs{}, func(Value) error {
 			if seen++; seen == 20_000 {
 				return enough
 			}
 			return nil
 		}), enough)
-		require.Less(t, in.read-seen*len(text), 8192)
+		require.Less(t, in.read-seen*len(text), 16384)
 	}
 	in := &endless{text: "7"}
 	_, err := readAll(in)
 	require.ErrorContains(t, err, "too long")
-	require.Less(t, in.read, 8192)
+	require.Less(t, in.read, 16384)
 }
 
 func TestAFailedReadIsNotTheEndOfAnID(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// maxToken is in bytes.
-const maxToken = 128
+// maxWord bounds a word, and the gap between two, in bytes.
+const maxWord = 1024
 
 const (
 	separators = ",;|()[]{}\"'`‘’“”„«»，、；│\ufeff\x1a"
@@ -18,32 +18,43 @@ const (
 	ruling = "-+=*•─┌┐└┘├┤┬┴┼"
 )
 
-// token is a run of characters between separators.
-type token struct {
+// word is a run of characters between spaces or separators.
+type word struct {
 	text string
-	// joiner is the separator before it, if there is just one and a token before that.
-	joiner rune
+	// gap is what came between the previous word, or the start of the line, and this one.
+	gap string
+	// first is set if no word came before it on its line.
+	first bool
 }
 
-// lexer splits its input into lines of tokens, and drops comments and ruling.
+// join returns words as they were written.
+func join(words []word) string {
+	text := words[0].text
+	for _, w := range words[1:] {
+		text += w.gap + w.text
+	}
+	return text
+}
+
+// lexer splits its input into lines of words, and drops comments and ruling.
 type lexer struct {
 	in   io.RuneReader
 	line int
+	// literals are characters that are neither separators nor the start of a comment.
+	literals string
 
-	token   func(token) error
+	word    func(word) error
 	endLine func() error
 
-	text     []byte
-	joiner   rune
-	gap      int // separators since the line's last token, or -1 before its first
-	skipping bool
+	text, gap       []byte
+	first, skipping bool
 }
 
 // skipLine drops the rest of the line.
 func (l *lexer) skipLine() { l.skipping = true }
 
 func (l *lexer) run() error {
-	l.line, l.gap = 1, -1
+	l.line, l.first = 1, true
 	for previous := rune(0); ; {
 		r, _, err := l.in.ReadRune()
 		switch {
@@ -72,22 +83,20 @@ func (l *lexer) add(r rune) error {
 	}
 	switch {
 	case '0' <= r && r <= '9':
-	case string(l.text) == "#" && (unicode.IsSpace(r) || r == '#'), string(l.text) == "//" && unicode.IsSpace(r):
-		// A comment needs its space: #123 is an id to most who write it, and must not vanish.
+	case l.startsComment(r):
 		l.text, l.skipping = l.text[:0], true
 		return nil
-	case unicode.IsSpace(r) || strings.ContainsRune(separators, r):
-		err := l.endToken()
-		if l.joiner = r; l.gap >= 0 {
-			l.gap++
-		}
+	case unicode.IsSpace(r) || strings.ContainsRune(separators, r) && !strings.ContainsRune(l.literals, r):
+		err := l.endWord()
+		l.extendGap(string(r))
 		return err
 	case unicode.Is(unicode.Cf, r): // invisible, and left by copying from web pages
 		return nil
 	case unicode.IsControl(r):
-		return fmt.Errorf("the input holds the control character %U; it must be text, in UTF-8 or UTF-16", r)
+		return fmt.Errorf("the input holds the control character %U; "+
+			"it must be text, in UTF-8 or in UTF-16 with a byte order mark", r)
 	}
-	if len(l.text) >= maxToken {
+	if len(l.text) >= maxWord {
 		if !isRuling(string(l.text)) {
 			return fmt.Errorf("%.24q… is too long to be an id", l.text)
 		}
@@ -97,24 +106,39 @@ func (l *lexer) add(r rune) error {
 	return nil
 }
 
-func (l *lexer) endToken() error {
-	t := token{text: string(l.text)}
+// startsComment tells whether the word so far and r do. It takes a space: #123 is an id to most who write it.
+func (l *lexer) startsComment(r rune) bool {
+	return (unicode.IsSpace(r) || r == '#') && l.atCommentSign()
+}
+
+func (l *lexer) atCommentSign() bool {
+	return (string(l.text) == "#" || string(l.text) == "//") && !strings.Contains(l.literals, string(l.text))
+}
+
+func (l *lexer) extendGap(text string) {
+	if len(l.gap) >= maxWord {
+		l.gap = append(l.gap[:0], "; "...) // words that are so far apart are not one value
+	}
+	l.gap = append(l.gap, text...)
+}
+
+func (l *lexer) endWord() error {
+	text, isWord := string(l.text), !l.atCommentSign()
 	l.text = l.text[:0]
-	if isRuling(t.text) || t.text == "#" || t.text == "//" {
+	if !isWord || isRuling(text) {
+		l.extendGap(text)
 		return nil
 	}
-	if l.gap == 1 {
-		t.joiner = l.joiner
-	}
-	l.gap = 0
-	return l.token(t)
+	w := word{text: text, gap: string(l.gap), first: l.first}
+	l.gap, l.first = l.gap[:0], false
+	return l.word(w)
 }
 
 func (l *lexer) newline() error {
-	if err := l.endToken(); err != nil {
+	if err := l.endWord(); err != nil {
 		return err
 	}
-	l.gap, l.skipping = -1, false
+	l.gap, l.first, l.skipping = l.gap[:0], true, false
 	return l.endLine()
 }
 

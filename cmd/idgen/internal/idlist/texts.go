@@ -1,82 +1,96 @@
 package idlist
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"regexp"
 	"strings"
-	"unicode"
+
+	"github.com/idgen/idgen/core"
 )
 
-// maxLine is in bytes.
-const maxLine = 4096
+const (
+	columnSeparators = "\t|│"
+	// valueSeparators end a text. The other separators may be inside one, as in "O'Brien (UK)-12".
+	valueSeparators = columnSeparators + `,;，、；"`
+)
 
-// decoration is what SQL clients, JSON and spreadsheets put around a value.
-const decoration = ",;|│\"'`‘’“”\ufeff\x1a"
+var (
+	// formatToken is a part of a format such as {n}. If it is no field, fixedToken matches it too.
+	formatToken = regexp.MustCompile(`\{[^}]*\}`)
+	fixedToken  = regexp.MustCompile(`(?i)^\{\s*(n|check|luhn|(yy|mm|dd|\+1|[-/._])+)\s*\}$`)
 
-// rowCount is the line under a SQL client's table.
-var rowCount = regexp.MustCompile(`^\(?\d+ rows?\b`)
+	date = regexp.MustCompile(`^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\b`)
+)
 
-// ReadTexts calls visit for each line of r that holds a value such as SO-2027-000123.
-// A value may have spaces and commas in it, so there is one on a line. parse tells
-// a value from the decoration around it, and from a heading before the first one.
-func ReadTexts(r io.Reader, parse func(string) (int64, error), visit func(text string, n int64) error) error {
-	in, err := newRuneReader(r)
+// texts are the values of a field whose tag says how they are written, such as SO-2027-000123.
+type texts struct {
+	tag core.Tag
+	// fixed is the prefix, or the format without its tokens.
+	fixed string
+	// showsField is set if a part of a value is free text. Almost anything that ends in digits may then be a value.
+	showsField bool
+}
+
+func newTexts(tag core.Tag) *texts {
+	t := &texts{tag: tag, fixed: tag.Prefix + formatToken.ReplaceAllString(tag.Pattern, "0")}
+	for _, token := range formatToken.FindAllString(tag.Pattern, -1) {
+		t.showsField = t.showsField || !fixedToken.MatchString(token)
+	}
+	return t
+}
+
+func (t *texts) literals() string { return t.fixed }
+
+func (*texts) argumentSeparator() string { return "\n" }
+
+func (t *texts) joins(held []word, next word) (bool, error) {
+	if strings.HasSuffix(held[0].gap, `"`) && !strings.Contains(next.gap, `"`) {
+		return true, nil // inside quotes
+	}
+	if !strings.ContainsAny(next.gap, valueSeparators) {
+		return true, nil
+	}
+	columns := strings.ContainsAny(next.gap, columnSeparators) || date.MatchString(held[0].text) ||
+		date.MatchString(next.text)
+	if t.showsField && columns {
+		return false, fmt.Errorf("%q and %q look like two columns of a table; give only the column with the numbers",
+			join(held), next.text)
+	}
+	return false, nil
+}
+
+// read takes the words for one value or, if they are none, for one value each.
+func (t *texts) read(words []word) ([]Value, error) {
+	whole, err := t.parse(words)
 	if err != nil {
-		return err
+		return t.readEach(words, err)
 	}
-	lines := bufio.NewScanner(in)
-	lines.Buffer(nil, maxLine)
-	var headingErr error
-	line, sawValue := 1, false
-	for ; lines.Scan(); line++ {
-		if lines.Err() != nil {
-			break // the line may have been cut short
-		}
-		text, n, err := parseText(lines.Text(), parse)
-		switch {
-		case err == nil:
-			err, sawValue = visit(text, n), true
-		case isRuling(text) || rowCount.MatchString(text):
-			continue
-		case !sawValue && headingErr == nil && isName(text):
-			headingErr = fmt.Errorf("line %d: %w", line, err)
-			continue
-		}
-		if err != nil {
-			return fmt.Errorf("line %d: %w", line, err)
+	for cut := 1; cut < len(words); cut++ {
+		if t.isValue(words[:cut]) && t.isValue(words[cut:]) {
+			return nil, fmt.Errorf("%q is ambiguous: it may be one value or several; put commas between values", whole.Text)
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("line %d: %w", line, err)
-	}
-	if !sawValue {
-		return headingErr
-	}
-	return nil
+	return []Value{whole}, nil
 }
 
-// ParseTexts is ReadTexts for a command's arguments, each of which is one value.
-func ParseTexts(args []string, parse func(string) (int64, error), visit func(text string, n int64) error) error {
-	for _, arg := range args {
-		text, n, err := parseText(arg, parse)
-		if err == nil {
-			err = visit(text, n)
-		}
-		if err != nil {
-			return err
+func (t *texts) readEach(words []word, wholeErr error) ([]Value, error) {
+	values := make([]Value, len(words))
+	for i := range words {
+		var err error
+		if values[i], err = t.parse(words[i : i+1]); err != nil {
+			return nil, wholeErr
 		}
 	}
-	return nil
+	return values, nil
 }
 
-// parseText reads one value as it is or, failing that, without its decoration.
-func parseText(given string, parse func(string) (int64, error)) (text string, n int64, err error) {
-	text = strings.TrimSpace(given)
-	if n, err = parse(text); err != nil {
-		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(decoration, r) })
-		n, err = parse(text)
-	}
-	return text, n, err
+func (t *texts) parse(words []word) (v Value, err error) {
+	v.Text = join(words)
+	v.Number, err = t.tag.Parse(v.Text)
+	return v, err
+}
+
+func (t *texts) isValue(words []word) bool {
+	_, err := t.parse(words)
+	return err == nil
 }
