@@ -58,7 +58,7 @@ func newGaplessDrawer(s *Series) (drawer, error) {
 	if !ok {
 		return nil, fmt.Errorf("%w: gapless numbers need a store that is a core.GaplessStore, and %T is not", ErrUnsupported, s.gen.store)
 	}
-	return &gaplessDrawer{series: s, store: store, limit: min(s.codec.limit(), MaxGapless)}, nil
+	return &gaplessDrawer{series: s, store: store, limit: min(s.format.Limit(), MaxGapless)}, nil
 }
 
 // GiveBack undoes the latest draw, the numbers first through last, from row's gapless

@@ -11,6 +11,8 @@ func init() {
 		Reserved:       (*Series).Highest,
 		Raise:          (*Series).raise,
 		Span:           (*Series).Span,
+		ReadStored:     (*Series).readStored,
+		ShowsPeriod:    func(s *Series) bool { return s.tag.Reset != "" && s.format.ShowsDate() },
 		Like:           (*Series).Like,
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"sync/atomic"
+
+	"github.com/idgen/idgen/internal/numtext"
 )
 
 // scopeTweakSize is how many bytes of the SHA-256 of a scoped counter's name are its FF1 tweak.
@@ -27,7 +29,7 @@ func newScrambleDrawer(counts *segmentDrawer) (drawer, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &scrambleDrawer{counts: counts, key: key, lowest: pow10(tag.Scramble - 1)}
+	d := &scrambleDrawer{counts: counts, key: key, lowest: numtext.Pow10(tag.Scramble - 1)}
 	counts.maxCount = 9 * d.lowest
 	counts.series.gen.Segment(tag.Biz).biz.capacity.Store(counts.maxCount)
 	return d, nil
@@ -35,30 +37,30 @@ func newScrambleDrawer(counts *segmentDrawer) (drawer, error) {
 
 // cipher gives each scope an order of its own. Otherwise a tenant could count
 // another's rows by finding that tenant's numbers among its own.
-func (d *scrambleDrawer) cipher(ctx context.Context, row Row, missing ifNoKey) (*ff1, error) {
+func (d *scrambleDrawer) cipher(ctx context.Context, row Row, missing ifNoKey) (*numtext.FF1, error) {
 	s := d.counts.series
 	plain, err := d.key.load(ctx, s.tag.Scramble, missing)
 	if err != nil || !s.scoped {
 		return plain, err
 	}
 	digest := sha256.Sum256([]byte(s.Counter(row)))
-	return newFF1(plain.aes, s.tag.Scramble, digest[:scopeTweakSize]), nil
+	return plain.WithTweak(digest[:scopeTweakSize]), nil
 }
 
 // scramble encrypts again while the result starts with a zero. That walks along
 // a cycle of the permutation, so no two counts end on the same number.
-func (d *scrambleDrawer) scramble(f *ff1, count int64) int64 {
-	n := f.encrypt(uint64(d.lowest + count - 1))
+func (d *scrambleDrawer) scramble(f *numtext.FF1, count int64) int64 {
+	n := f.Encrypt(uint64(d.lowest + count - 1))
 	for int64(n) < d.lowest {
-		n = f.encrypt(n)
+		n = f.Encrypt(n)
 	}
 	return int64(n)
 }
 
-func (d *scrambleDrawer) unscramble(f *ff1, number int64) (count int64) {
-	n := f.decrypt(uint64(number))
+func (d *scrambleDrawer) unscramble(f *numtext.FF1, number int64) (count int64) {
+	n := f.Decrypt(uint64(number))
 	for int64(n) < d.lowest {
-		n = f.decrypt(n)
+		n = f.Decrypt(n)
 	}
 	return int64(n) - d.lowest + 1
 }
@@ -66,7 +68,7 @@ func (d *scrambleDrawer) unscramble(f *ff1, number int64) (count int64) {
 func (d *scrambleDrawer) hasDigits(n int64) bool { return d.lowest <= n && n < 10*d.lowest }
 
 // start lets the tables object to a new key or a new counter, before either is stored.
-func (d *scrambleDrawer) start(ctx context.Context, row Row) (*ff1, error) {
+func (d *scrambleDrawer) start(ctx context.Context, row Row) (*numtext.FF1, error) {
 	if err := d.mayMakeKey(ctx); err != nil {
 		return nil, err
 	}
@@ -102,12 +104,16 @@ func (d *scrambleDrawer) next(ctx context.Context, row Row) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	count, err := d.counts.next(ctx, row)
-	if err != nil {
-		return 0, err
+	for {
+		count, err := d.counts.next(ctx, row)
+		if err != nil {
+			return 0, err
+		}
+		d.warnNearEnd(count)
+		if n := d.scramble(f, count); !d.counts.series.format.Offends(n) {
+			return n, nil
+		}
 	}
-	d.warnNearEnd(count)
-	return d.scramble(f, count), nil
 }
 
 func (d *scrambleDrawer) fill(ctx context.Context, row Row, numbers []int64) error {
@@ -115,12 +121,16 @@ func (d *scrambleDrawer) fill(ctx context.Context, row Row, numbers []int64) err
 	if err != nil {
 		return err
 	}
-	if err := d.counts.fill(ctx, row, numbers); err != nil {
-		return err
-	}
-	d.warnNearEnd(numbers[len(numbers)-1])
-	for i, count := range numbers {
-		numbers[i] = d.scramble(f, count)
+	for rest := numbers; len(rest) > 0; {
+		if err := d.counts.fill(ctx, row, rest); err != nil {
+			return err
+		}
+		d.warnNearEnd(rest[len(rest)-1])
+		for _, count := range rest {
+			if n := d.scramble(f, count); !d.counts.series.format.Offends(n) {
+				rest[0], rest = n, rest[1:]
+			}
+		}
 	}
 	return nil
 }

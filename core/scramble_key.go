@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/idgen/idgen/internal/flight"
+	"github.com/idgen/idgen/internal/numtext"
 )
 
 // KeyStore is a [Store] that also keeps the keys of scrambled counters.
@@ -55,7 +56,7 @@ type keyLoader struct {
 
 type loadedKey struct {
 	digits int
-	cipher *ff1
+	cipher *numtext.FF1
 }
 
 func (g *Generator) keyLoader(biz string) (*keyLoader, error) {
@@ -95,7 +96,7 @@ func (l *keyLoader) find(ctx context.Context, fresh ScrambleKey) (*loadedKey, er
 }
 
 // load returns the cipher with no tweak.
-func (l *keyLoader) load(ctx context.Context, digits int, missing ifNoKey) (*ff1, error) {
+func (l *keyLoader) load(ctx context.Context, digits int, missing ifNoKey) (*numtext.FF1, error) {
 	var fresh ScrambleKey
 	if missing == makeKey && l.committed.Load() == nil {
 		fresh = newScrambleKey(digits)
@@ -125,5 +126,5 @@ func (l *keyLoader) fetch(ctx context.Context, fresh ScrambleKey) (*loadedKey, e
 		// Not with hexErr, which quotes from the secret.
 		return nil, fmt.Errorf("%w: the stored key is damaged; restore it from a backup, since with a new one numbers would repeat", ErrInvalidRow)
 	}
-	return &loadedKey{stored.Digits, newFF1(block, stored.Digits, nil)}, nil
+	return &loadedKey{stored.Digits, numtext.NewFF1(block, stored.Digits, nil)}, nil
 }

@@ -1,15 +1,16 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/idgen/idgen/internal/numtext"
 )
 
-// Value is a row's value of one field in [Tag.Per]. Write an integer in decimal,
+// Value is a row's value of one field that a tag names. Write an integer in decimal,
 // a boolean as "true" or "false" and a UUID in lower case with hyphens, as the
-// ORM adapters do: each different Value has a counter of its own.
+// ORM adapters do: in [Tag.Per], each Value has a counter of its own.
 type Value struct {
 	Text string
 	Null bool
@@ -19,18 +20,13 @@ type Value struct {
 type Row struct {
 	// Per has a value for each of [Tag.PerFields].
 	Per []Value
+	// Fields has a value for each of [Tag.FormatFields]. Only texts need them.
+	Fields []Value
 	// At decides the period and the date in the text. It is read in the tag's zone or, if the
 	// tag has none, in the zone that it carries. Zero means now, by [Config.Now] and in UTC.
 	At time.Time
 	// Shard is the value of the field that [Tag.ShardBy] names. It may be negative.
 	Shard int64
-}
-
-func (r Row) perText(i int) string {
-	if i >= len(r.Per) || r.Per[i].Null {
-		return ""
-	}
-	return r.Per[i].Text
 }
 
 // Series issues the numbers that one [Tag] describes, and writes them as text.
@@ -39,8 +35,7 @@ type Series struct {
 	gen    *Generator
 	tag    Tag
 	drawer drawer
-	codec  codec
-	zone   *time.Location
+	format *numtext.Format
 	// ownTable is the function given to [Series.StartAbove], or nil.
 	ownTable func(context.Context, Row) (int64, error)
 	// perCount is the length of a Row's Per.
@@ -73,13 +68,10 @@ func (g *Generator) Series(tag Tag) (*Series, error) {
 		return nil, err
 	}
 	s := &Series{gen: g, tag: tag, perCount: len(tag.PerFields()), scoped: tag.Per != "" || tag.Reset != ""}
-	if s.codec, err = newCodec(tag); err != nil {
+	if s.format, err = tag.format(); err != nil {
 		return nil, err
 	}
-	if s.zone, err = loadZone(tag.Zone); err != nil {
-		return nil, err
-	}
-	s.dated = tag.Reset != "" || s.codec.showsDate()
+	s.dated = tag.Reset != "" || s.format.ShowsDate()
 	if s.drawer, err = strategies[tag.Strategy].newDrawer(s); err != nil {
 		return nil, err
 	}
@@ -96,18 +88,6 @@ func (s *Series) Next(ctx context.Context, row Row) (int64, error) {
 		return 0, err
 	}
 	return s.drawer.next(ctx, row)
-}
-
-// NextText returns the text of a new number. Its date and its counter come from one instant.
-func (s *Series) NextText(ctx context.Context, row Row) (string, error) {
-	if err := s.complete(&row); err != nil {
-		return "", err
-	}
-	n, err := s.drawer.next(ctx, row)
-	if err != nil {
-		return "", err
-	}
-	return s.codec.write(row, n), nil
 }
 
 // Fill sets every element of numbers to a new number of row's counter and
@@ -128,20 +108,6 @@ func (s *Series) fill(ctx context.Context, row Row, numbers []int64) error {
 		clear(numbers)
 	}
 	return err
-}
-
-// Text writes n as a string field holds it. If the format has a date, give the
-// same row.At as when n was drawn: midnight may have passed since.
-func (s *Series) Text(row Row, n int64) string {
-	s.setTime(&row)
-	return s.codec.write(row, n)
-}
-
-// Parse is [Tag.Parse], and also returns what the text tells of its row: At is
-// a time on the date that it shows, or zero if it shows no year.
-func (s *Series) Parse(text string) (n int64, row Row, err error) {
-	n, row.At, err = readText(s.codec, text)
-	return n, row, err
 }
 
 // Count returns the counter's value that the scrambled or sharded number n was
@@ -177,26 +143,7 @@ func (s *Series) Counter(row Row) string {
 		return s.tag.Biz
 	}
 	s.setTime(&row)
-	return scopedCounterName(s.tag.Biz, s.tag.Reset, s.zone, row)
-}
-
-// Span returns the first instant of row's period and that of the next period.
-// Both are zero if the tag has no reset.
-func (s *Series) Span(row Row) (from, to time.Time) {
-	if s.tag.Reset == "" {
-		return from, to
-	}
-	s.setTime(&row)
-	first, next := s.tag.Reset.bounds(dateIn(row.At, s.zone))
-	zone := cmp.Or(s.zone, row.At.Location())
-	return first.start(zone), next.start(zone)
-}
-
-// Like returns patterns for SQL's LIKE … ESCAPE '!' that match what comes
-// before and after the number, in the texts of row's counter. They have no "%".
-func (s *Series) Like(row Row) (before, after string) {
-	s.setTime(&row)
-	return s.codec.like(row)
+	return scopedCounterName(s.tag.Biz, s.format.Calendar(), row)
 }
 
 // complete gives row its time, and checks that it suits the tag.
@@ -208,7 +155,7 @@ func (s *Series) complete(row *Row) error {
 		return nil
 	}
 	s.setTime(row)
-	if year := dateIn(row.At, s.zone).year; year < 1 || year > 9999 {
+	if year := s.format.Calendar().Year(row.At); year < 1 || year > 9999 {
 		return fmt.Errorf("%w: its time is in the year %d, outside 1 to 9999", ErrInvalidRow, year)
 	}
 	return nil

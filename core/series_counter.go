@@ -3,7 +3,8 @@ package core
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"time"
+
+	"github.com/idgen/idgen/internal/numtext"
 )
 
 // The names of scoped counters are part of the storage format: with another
@@ -19,12 +20,10 @@ const (
 // or, with no period, "ticket,,42". A tag's biz cannot have a comma, so this is
 // no plain counter's name. It has no capital, accent or space for a collation to
 // ignore. If it is too long, its start is followed by ",#" and a digest of the whole.
-func scopedCounterName(biz string, reset Period, zone *time.Location, row Row) string {
+func scopedCounterName(biz string, calendar numtext.Calendar, row Row) string {
 	var room [2 * maxCounterName]byte
 	name := append(appendEscaped(room[:0], biz), ',')
-	if reset != "" {
-		name = reset.appendName(name, dateIn(row.At, zone))
-	}
+	name = calendar.AppendPeriod(name, row.At)
 	for _, value := range row.Per {
 		name = append(name, ',')
 		if value.Null {

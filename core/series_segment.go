@@ -5,6 +5,9 @@ import (
 	"fmt"
 )
 
+// firstScopedStep keeps the gaps of a quiet tenant small. The segments of a busy one grow.
+const firstScopedStep = 10
+
 // segmentDrawer makes the number count*shards + shard from each count that a
 // [Segment] issues. All shards share the counter, so the numbers rise.
 type segmentDrawer struct {
@@ -23,12 +26,14 @@ func newSegmentDrawer(s *Series) (drawer, error) {
 		return nil, err
 	}
 	d := &segmentDrawer{series: s, shards: max(tag.Shards, 1)}
-	d.maxCount = (s.codec.limit() - (d.shards - 1)) / d.shards
+	d.maxCount = (s.format.Limit() - (d.shards - 1)) / d.shards
 	if tag.Start != 0 {
 		d.options = append(d.options, Start((tag.Start-1)/d.shards+1))
 	}
 	if tag.Step != 0 {
 		d.options = append(d.options, Step(tag.Step))
+	} else if s.scoped {
+		d.options = append(d.options, Step(firstScopedStep))
 	}
 	if !s.scoped {
 		d.plain = s.gen.Segment(tag.Biz, d.options...)

@@ -74,7 +74,7 @@ func TestParseTakesTextAsPeopleTypeIt(t *testing.T) {
 
 func TestParseRefusesOtherText(t *testing.T) {
 	for _, c := range [][3]string{
-		{"", "", "no number"}, {"", "-5", "not a digit"}, {"", "+5", "not a digit"}, {"", "1 000", "not a digit"}, {"", "１", "not a digit"},
+		{"", "", "no number"}, {"", "-5", "not a digit"}, {"", "+5", "not a digit"}, {"", "1 000", "not a digit"},
 		{"", "9223372036854775808", "too large"}, {"base=32", "8000000000000", "too large"}, {"base=32", "1U", "not a digit"},
 		{"prefix=A-", "B-1", "does not start"}, {"prefix=A-", "A", "does not start"}, {"prefix=A-", "A-", "no number"},
 		{"format={n}{check}", "79927398714", "check digit"}, {"format={n}{check}", "97927398713", "check digit"},

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/idgen/idgen/internal/numtext"
 )
 
 // Strategy is a kind of id.
@@ -20,14 +22,26 @@ const (
 	StrategyGapless   Strategy = "gapless"
 )
 
+// Period is how long a counter is used before the next one starts from the beginning.
+type Period string
+
+// The periods that a tag's option "reset" can name.
+const (
+	PeriodDay   Period = "day"
+	PeriodMonth Period = "month"
+	PeriodYear  Period = "year"
+)
+
 // strategies has, for each strategy, the options of its tag and the maker of its drawer.
 var strategies = map[Strategy]struct {
 	options   string
 	newDrawer func(*Series) (drawer, error)
 }{
 	StrategySnowflake: {"reverse shard prefix format width base at zone", newSnowflakeDrawer},
-	StrategySegment:   {"biz step start per reset scramble shard prefix format width base at zone", newSegmentDrawer},
-	StrategyGapless:   {"biz start per reset prefix format width base at zone", newGaplessDrawer},
+	StrategySegment: {
+		"biz step start per reset fiscal deferred scramble shard prefix format width base at zone", newSegmentDrawer,
+	},
+	StrategyGapless: {"biz start per reset fiscal deferred prefix format width base at zone", newGaplessDrawer},
 }
 
 const (
@@ -52,6 +66,10 @@ type Tag struct {
 	Per string
 	// Reset gives each day, month or year a counter of its own.
 	Reset Period
+	// Fiscal is the month in which the year of Reset starts.
+	Fiscal time.Month
+	// Deferred leaves the field NULL when its row is created, until an adapter's Assign numbers it.
+	Deferred bool
 	// At names the field whose time decides the date, and Zone the IANA zone in
 	// which it is read. The defaults are the generator's clock in UTC, and the time's own zone.
 	At, Zone string
@@ -69,8 +87,8 @@ type Tag struct {
 // ParseTag reads "-", or a strategy followed by its options:
 //
 //	snowflake  reverse  shard=FIELD%N
-//	segment    biz=NAME  start=N  per=FIELD+FIELD  reset=day|month|year  step=N  scramble=N  shard=FIELD%N
-//	gapless    biz=NAME  start=N  per=FIELD+FIELD  reset=day|month|year
+//	gapless    biz=NAME  start=N  per=FIELD+FIELD  reset=day|month|year  fiscal=MONTH  deferred
+//	segment    those of gapless, and  step=N  scramble=N  shard=FIELD%N
 //	all three  prefix=TEXT  format=TEXT  width=N  base=32|62  at=FIELD  zone=NAME
 //
 // as in "gapless,biz=invoice,reset=year,format=INV-{yyyy}-{n},width=6". Spaces
@@ -110,15 +128,17 @@ func parseTag(text string) (Tag, error) {
 }
 
 func (t *Tag) set(it item) (err error) {
-	if it.key != "reverse" && !it.hasValue {
+	switch isFlag := it.key == "reverse" || it.key == "deferred"; {
+	case isFlag && it.hasValue:
+		return fmt.Errorf("%s takes no value", it.key)
+	case !isFlag && !it.hasValue:
 		return fmt.Errorf("%s has no value", it.key)
 	}
 	switch it.key {
 	case "reverse":
 		t.Reverse = true
-		if it.hasValue {
-			err = errors.New("reverse takes no value")
-		}
+	case "deferred":
+		t.Deferred = true
 	case "biz":
 		t.Biz, err = it.value, checkBiz(it.value)
 	case "step":
@@ -128,12 +148,14 @@ func (t *Tag) set(it item) (err error) {
 	case "per":
 		t.Per, err = it.fieldNames()
 	case "reset":
-		t.Reset, err = parsePeriod(it.value)
+		t.Reset, err = it.period()
+	case "fiscal":
+		t.Fiscal, err = it.month()
 	case "at":
 		t.At, err = it.fieldName(it.value)
 	case "zone":
 		t.Zone = it.value
-		_, err = loadZone(it.value)
+		_, err = numtext.LoadZone(it.value)
 	case "scramble":
 		t.Scramble, err = it.smallNumber(minScramble, maxScramble)
 	case "shard":
@@ -162,11 +184,13 @@ func (t Tag) String() string {
 		}
 	}
 	add(t.Reverse, "reverse")
+	add(t.Deferred, "deferred")
 	add(t.Biz != "", "biz="+t.Biz)
 	add(t.Step != 0, "step="+strconv.FormatInt(t.Step, 10))
 	add(t.Start != 0, "start="+strconv.FormatInt(t.Start, 10))
 	add(t.Per != "", "per="+t.Per)
 	add(t.Reset != "", "reset="+string(t.Reset))
+	add(t.Fiscal != 0, "fiscal="+strconv.Itoa(int(t.Fiscal)))
 	add(t.At != "", "at="+t.At)
 	add(t.Zone != "", "zone="+t.Zone)
 	add(t.Scramble != 0, "scramble="+strconv.Itoa(t.Scramble))
@@ -184,27 +208,4 @@ func (t Tag) PerFields() []string {
 		return nil
 	}
 	return strings.Split(t.Per, "+")
-}
-
-// Format writes an issued id as a string field with this tag holds it. It knows
-// no row, so a Pattern gets today's date and empty fields; [Series.Text] takes a row.
-func (t Tag) Format(id int64) string {
-	if t.Pattern != "" {
-		if c, err := newPatternCodec(t); err == nil {
-			return c.write(Row{At: time.Now().UTC()}, id)
-		}
-	}
-	return newPrefixCodec(t).write(Row{}, id)
-}
-
-// Parse returns the number in the text of a string field with this tag. Spaces
-// around the text, missing or extra zeros and, but for the digits of base 62,
-// letter case make no difference. Any other text, or a wrong check digit, is [ErrInvalidID].
-func (t Tag) Parse(text string) (int64, error) {
-	c, err := newCodec(t)
-	if err != nil {
-		return 0, fmt.Errorf("%w %q: %w", ErrInvalidTag, t, err)
-	}
-	n, _, err := readText(c, text)
-	return n, err
 }

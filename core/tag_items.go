@@ -3,11 +3,13 @@ package core
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/idgen/idgen/internal/numtext"
 )
 
 // item is one "key" or "key=value" of a tag or layout text.
@@ -87,7 +89,7 @@ func (it item) fieldNames() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if indexOfField(names, name) >= 0 {
+		if numtext.IndexOfField(names, name) >= 0 {
 			return "", fmt.Errorf("%s names %s twice", it.key, name)
 		}
 		names = append(names, name)
@@ -95,11 +97,17 @@ func (it item) fieldNames() (string, error) {
 	return strings.Join(names, "+"), nil
 }
 
-// indexOfField finds a field in any spelling: TenantID is also tenant_id.
-func indexOfField(names []string, name string) int {
-	return slices.IndexFunc(names, func(other string) bool {
-		return strings.EqualFold(strings.ReplaceAll(other, "_", ""), strings.ReplaceAll(name, "_", ""))
-	})
+func (it item) period() (Period, error) {
+	switch p := Period(strings.ToLower(it.value)); p {
+	case PeriodDay, PeriodMonth, PeriodYear:
+		return p, nil
+	}
+	return "", fmt.Errorf("reset must be day, month or year, not %q", it.value)
+}
+
+func (it item) month() (time.Month, error) {
+	n, err := it.number(1, 12)
+	return time.Month(n), err
 }
 
 func (it item) shard() (field string, shards int64, err error) {

@@ -3,29 +3,33 @@ package core
 import (
 	"errors"
 	"fmt"
+
+	"github.com/idgen/idgen/internal/numtext"
 )
 
 // checkCombination refuses options that are each valid, but cannot work together.
 func (t Tag) checkCombination() error {
-	c, err := newCodec(t)
+	c, err := t.format()
 	if err != nil {
 		return err
 	}
-	dated := t.Reset != "" || c.showsDate()
+	dated := t.Reset != "" || c.ShowsDate()
 	switch {
 	case t.Pattern != "" && t.Prefix != "":
 		return errors.New("format and prefix cannot be combined; write the prefix at the start of the format")
+	case t.Fiscal != 0 && t.Reset != PeriodYear:
+		return errors.New("fiscal needs reset=year")
 	case t.At != "" && !dated:
 		return errors.New("at has no effect without reset or a date in the format")
 	case t.Zone != "" && !dated:
 		return errors.New("zone has no effect without reset or a date in the format")
 	case t.Scramble != 0 && t.Shards != 0:
 		return errors.New("scramble and shard cannot be combined: scrambling would move an id out of its shard")
-	case t.Scramble != 0 && t.Start > pow10(t.Scramble-1):
-		return fmt.Errorf("scramble=%d gives numbers from %d on, so it cannot keep above start=%d", t.Scramble, pow10(t.Scramble-1), t.Start)
-	case t.Scramble != 0 && pow10(t.Scramble)-1 > c.limit():
+	case t.Scramble != 0 && t.Start > numtext.Pow10(t.Scramble-1):
+		return fmt.Errorf("scramble=%d gives numbers from %d on, so it cannot keep above start=%d", t.Scramble, numtext.Pow10(t.Scramble-1), t.Start)
+	case t.Scramble != 0 && numtext.Pow10(t.Scramble)-1 > c.Limit():
 		return fmt.Errorf("scramble=%d does not fit width=%d, which this format cannot outgrow", t.Scramble, t.Width)
-	case t.Start > c.limit():
+	case t.Start > c.Limit():
 		return fmt.Errorf("start=%d does not fit width=%d, which this format cannot outgrow", t.Start, t.Width)
 	case t.Strategy == StrategyGapless && t.Start > MaxGapless:
 		return fmt.Errorf("start=%d is above the highest gapless number, %d", t.Start, MaxGapless)
@@ -56,12 +60,4 @@ func (t Tag) check() error {
 		return nil
 	}
 	return fmt.Errorf("%w %q: %w", ErrInvalidTag, t, err)
-}
-
-func pow10(exponent int) int64 {
-	n := int64(1)
-	for range exponent {
-		n *= 10
-	}
-	return n
 }

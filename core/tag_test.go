@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -55,9 +56,12 @@ func TestParseNumberTags(t *testing.T) {
 		"gapless,biz=invoice,start=100,per=TenantID+Kind,reset=year,at=IssuedAt,zone=Asia/Shanghai,format={tenant_id}:{YYYY}-{N},width=6":             invoice,
 		"GAPLESS; Width:6; Format: {tenant_id}:{YYYY}-{N}; zone:Asia/Shanghai; at:IssuedAt; RESET:Year; per: TenantID + Kind; start:100; biz:invoice": invoice,
 		"snowflake, shard = UserID % 16, base=62": {Strategy: core.StrategySnowflake, ShardBy: "UserID", Shards: 16, Base: 62},
-		"segment,scramble=10,base=32":             {Strategy: core.StrategySegment, Scramble: 10, Base: 32},
-		"segment,biz={a,prefix={n}}":              {Strategy: core.StrategySegment, Biz: "{a", Prefix: "{n}}"},
-		"segment,reset=day,zone=utc,format=A{n}":  {Strategy: core.StrategySegment, Reset: core.PeriodDay, Zone: "utc", Pattern: "A{n}"},
+		"gapless,Deferred,reset=year,fiscal=04": {
+			Strategy: core.StrategyGapless, Deferred: true, Reset: core.PeriodYear, Fiscal: time.April,
+		},
+		"segment,scramble=10,base=32":            {Strategy: core.StrategySegment, Scramble: 10, Base: 32},
+		"segment,biz={a,prefix={n}}":             {Strategy: core.StrategySegment, Biz: "{a", Prefix: "{n}}"},
+		"segment,reset=day,zone=utc,format=A{n}": {Strategy: core.StrategySegment, Reset: core.PeriodDay, Zone: "utc", Pattern: "A{n}"},
 	} {
 		got, err := core.ParseTag(text)
 		require.NoError(t, err, text)
@@ -84,12 +88,18 @@ func TestBadNumberTags(t *testing.T) {
 		"segment,format=A": "exactly once", "segment,format={n}{n}": "exactly once", "segment,format={n": "unbalanced",
 		"segment,format=n}": "unbalanced", "segment,format={{n}}": "unbalanced", "segment,format={n}}": "unbalanced",
 		"segment,format={}{n}": "unknown token {}", "segment,format={yyy}{n}": "unknown token {yyy}", "segment,format={HH}{n}": "unknown token",
-		"segment,format={-}{n}": "unknown token", "segment,per=A,format={B}-{n}": "unknown token {B}", "segment,format={n},prefix=A": "cannot be combined",
+		"segment,format={-}{n}": "unknown token", "segment,format={B C}-{n}": "unknown token {B C}", "segment,format={n},prefix=A": "cannot be combined",
 		"segment,format={n}{check}{check}": "twice", "segment,format={n}{check},base=32": "decimal",
 		"segment,reset=day,format={yyyyMM}-{n}": "would repeat", "segment,reset=day,format={MMdd}-{n}": "would repeat",
 		"gapless,reset=month,format={yy}-{n}": "would repeat", "gapless,reset=year,format={MM}-{n}": "would repeat",
 		"segment,per=A,format={A}{n}": "runs into", "segment,per=A,format={n}0{yy}{A}": "runs into", "segment,per=A,format={A}x{n},base=32": "runs into",
 		"segment,per=A,format={A}{n},width=2,start=100": "does not fit", "segment,per=A,format={A}{n},width=6,scramble=7": "does not fit",
+
+		"gapless,reset=year,fiscal=13": "1 to 12", "gapless,reset=year,fiscal=0": "1 to 12", "gapless,fiscal=4": "reset=year",
+		"gapless,reset=month,fiscal=4": "reset=year", "gapless,reset=year,fiscal=4,format={yyyyMM}-{n}": "{MM}",
+		"gapless,reset=year,format={yy+1}-{n}": "need fiscal", "gapless,deferred=true": "no value",
+		"snowflake,deferred": "unknown option", "segment,format={luhn}{n}": "after {n}",
+		"segment,format={n}{luhn}{luhn}": "twice", "segment,format={n}{luhn},base=62": "decimal",
 
 		"segment,base=16": "32 or 62", "segment,scramble=6": "7 to 18", "segment,scramble=19": "7 to 18",
 		"segment,scramble=7,shard=A%2": "cannot be combined", "segment,scramble=7,start=1000001": "cannot keep above",
@@ -152,7 +162,7 @@ func FuzzParseTag(f *testing.F) {
 		again, err := core.ParseTag(tag.String())
 		require.NoError(t, err)
 		require.Equal(t, tag, again)
-		if tag.Strategy != core.StrategyNone && !strings.Contains(tag.Per, "+") {
+		if tag.Strategy != core.StrategyNone && tag.Scramble == 0 && len(tag.PerFields())+len(tag.FormatFields()) < 2 {
 			n, err := tag.Parse(tag.Format(7))
 			require.NoError(t, err)
 			require.EqualValues(t, 7, n)

@@ -48,5 +48,16 @@ func Raise(series *core.Series, row core.Row, highest int64) { funcs.Raise(serie
 func Span(series *core.Series, row core.Row) (from, to time.Time) { return funcs.Span(series, row) }
 
 // Like returns patterns for SQL's LIKE … ESCAPE '!' that match what comes before
-// and after the number, in the texts of row's counter.
+// and after the number, in the texts of row's counter. A field that is not in per is a wildcard.
 func Like(series *core.Series, row core.Row) (before, after string) { return funcs.Like(series, row) }
+
+// ReadStored returns the number in text, if the series could have written that text with any padding.
+//
+// row is what the stored row's columns say, and may be zero. shown is row, but with the date and the
+// fields of the text where those differ, so that it leads to the counter which the text is of.
+func ReadStored(series *core.Series, text string, row core.Row) (n int64, shown core.Row, ok bool) {
+	return funcs.ReadStored(series, text, row)
+}
+
+// ShowsPeriod tells whether the tag has a reset, and its texts say which period they are of.
+func ShowsPeriod(series *core.Series) bool { return funcs.ShowsPeriod(series) }

@@ -15,6 +15,8 @@ type Funcs[Generator, Series, Tag, Row any] struct {
 	Reserved       func(*Series, Row) int64
 	Raise          func(*Series, Row, int64)
 	Span           func(*Series, Row) (from, to time.Time)
+	ReadStored     func(*Series, string, Row) (int64, Row, bool)
+	ShowsPeriod    func(*Series) bool
 	Like           func(*Series, Row) (before, after string)
 }
 

@@ -1,9 +1,10 @@
-package core
+package numtext
 
 import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -21,14 +22,14 @@ type numerals struct {
 	width    int
 }
 
-func numeralsOf(t Tag) numerals {
-	switch t.Base {
+func numeralsOf(base, width int) numerals {
+	switch base {
 	case 32:
-		return numerals{crockford, t.Width}
+		return numerals{crockford, width}
 	case 62:
-		return numerals{alphanumeric, t.Width}
+		return numerals{alphanumeric, width}
 	}
-	return numerals{alphanumeric[:10], t.Width}
+	return numerals{alphanumeric[:10], width}
 }
 
 func (s numerals) base() int64 { return int64(len(s.alphabet)) }
@@ -90,14 +91,6 @@ func (s numerals) separates(r rune) bool {
 	return !unicode.IsDigit(r) && (s.base() == 10 || !unicode.IsLetter(r))
 }
 
-// expression is a regular expression for one character that may be a digit.
-func (s numerals) expression() string {
-	if s.base() == 10 {
-		return "[0-9]"
-	}
-	return "[0-9A-Za-z]"
-}
-
 // highestInWidth is the highest number that needs no more digits than the width.
 func (s numerals) highestInWidth() int64 {
 	n, err := s.parse(strings.Repeat(s.alphabet[s.base()-1:], s.width))
@@ -107,12 +100,26 @@ func (s numerals) highestInWidth() int64 {
 	return n
 }
 
-// luhnDigit returns the character that, put after n, makes it pass the Luhn check.
-func luhnDigit(n int64) byte {
-	doubled := [10]int64{0, 2, 4, 6, 8, 1, 3, 5, 7, 9} // the sum of the digits of twice the index
-	var sum int64
-	for ; n > 0; n /= 100 {
-		sum += doubled[n%10] + n/10%10
+// luhnDigit returns the character that, put after the digits in text, makes them pass the Luhn check.
+func luhnDigit(text []byte) byte {
+	doubled := [10]int{0, 2, 4, 6, 8, 1, 3, 5, 7, 9} // the sum of the digits of twice the index
+	sum, double := 0, true
+	for _, c := range slices.Backward(text) {
+		if !isDigit(c) {
+			continue
+		}
+		digit := int(c - '0')
+		if double {
+			digit = doubled[digit]
+		}
+		sum, double = sum+digit, !double
 	}
 	return byte('0' + (10-sum%10)%10)
 }
+
+func checkDigit(n int64) byte {
+	var room [20]byte
+	return luhnDigit(strconv.AppendInt(room[:0], n, 10))
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

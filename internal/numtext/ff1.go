@@ -1,4 +1,4 @@
-package core
+package numtext
 
 import (
 	"crypto/cipher"
@@ -13,11 +13,12 @@ const (
 	maxFF1Tweak = 11
 )
 
-// ff1 is the cipher FF1 of NIST SP 800-38G, for up to 18 decimal digits: a keyed
+// FF1 is the cipher FF1 of NIST SP 800-38G, for up to 18 decimal digits: a keyed
 // permutation of the numbers below 10^digits. At these sizes each half fits a
 // machine word, and each round is one AES block.
-type ff1 struct {
-	aes cipher.Block
+type FF1 struct {
+	aes    cipher.Block
+	digits int
 	// moduli are 10^u and 10^v, for the u digits of the left half and the v of the right.
 	moduli [2]uint64
 	// roundShift is where the round's number goes in the block: just above the half.
@@ -29,10 +30,10 @@ type ff1 struct {
 // aesBlocks saves an allocation for each number: what is passed to a cipher.Block escapes.
 var aesBlocks = sync.Pool{New: func() any { return new([16]byte) }}
 
-// newFF1 takes a tweak of at most maxFF1Tweak bytes.
-func newFF1(aes cipher.Block, digits int, tweak []byte) *ff1 {
+// NewFF1 takes a tweak of at most maxFF1Tweak bytes.
+func NewFF1(aes cipher.Block, digits int, tweak []byte) *FF1 {
 	u := digits / 2
-	f := &ff1{aes: aes, moduli: [2]uint64{uint64(pow10(u)), uint64(pow10(digits - u))}}
+	f := &FF1{aes: aes, digits: digits, moduli: [2]uint64{uint64(Pow10(u)), uint64(Pow10(digits - u))}}
 	f.roundShift = (bits.Len64(f.moduli[1]-1) + 7) / 8 * 8
 
 	const radix = 10
@@ -45,7 +46,11 @@ func newFF1(aes cipher.Block, digits int, tweak []byte) *ff1 {
 	return f
 }
 
-func (f *ff1) encrypt(n uint64) uint64 {
+// WithTweak returns the cipher with the same key and another tweak.
+func (f *FF1) WithTweak(tweak []byte) *FF1 { return NewFF1(f.aes, f.digits, tweak) }
+
+// Encrypt returns the number that stands for n.
+func (f *FF1) Encrypt(n uint64) uint64 {
 	block, _ := aesBlocks.Get().(*[16]byte)
 	defer aesBlocks.Put(block)
 	a, b := n/f.moduli[1], n%f.moduli[1]
@@ -57,7 +62,8 @@ func (f *ff1) encrypt(n uint64) uint64 {
 	return a*f.moduli[1] + b
 }
 
-func (f *ff1) decrypt(n uint64) uint64 {
+// Decrypt undoes Encrypt.
+func (f *FF1) Decrypt(n uint64) uint64 {
 	block, _ := aesBlocks.Get().(*[16]byte)
 	defer aesBlocks.Put(block)
 	a, b := n/f.moduli[1], n%f.moduli[1]
@@ -70,9 +76,18 @@ func (f *ff1) decrypt(n uint64) uint64 {
 }
 
 // mix is the round function, whose result the standard calls y.
-func (f *ff1) mix(block *[16]byte, round, half uint64) uint64 {
+func (f *FF1) mix(block *[16]byte, round, half uint64) uint64 {
 	binary.BigEndian.PutUint64(block[:8], f.high)
 	binary.BigEndian.PutUint64(block[8:], f.low^round<<f.roundShift^half)
 	f.aes.Encrypt(block[:], block[:])
 	return binary.BigEndian.Uint64(block[:8])
+}
+
+// Pow10 returns 10 to the power of exponent, which is 0 to 18.
+func Pow10(exponent int) int64 {
+	n := int64(1)
+	for range exponent {
+		n *= 10
+	}
+	return n
 }
