@@ -2,8 +2,10 @@ package core
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // MaxGapless is the highest gapless number. It is so far below the end of an
@@ -48,6 +50,7 @@ type gaplessDrawer struct {
 	series *Series
 	store  GaplessStore
 	limit  int64
+	counts *gaplessCounts
 }
 
 func newGaplessDrawer(s *Series) (drawer, error) {
@@ -58,7 +61,9 @@ func newGaplessDrawer(s *Series) (drawer, error) {
 	if !ok {
 		return nil, fmt.Errorf("%w: gapless numbers need a store that is a core.GaplessStore, and %T is not", ErrUnsupported, s.gen.store)
 	}
-	return &gaplessDrawer{series: s, store: store, limit: min(s.format.Limit(), MaxGapless)}, nil
+	found, _ := s.gen.gapless.LoadOrStore(s.tag.Biz, new(gaplessCounts))
+	counts, _ := found.(*gaplessCounts)
+	return &gaplessDrawer{series: s, store: store, limit: min(s.format.Limit(), MaxGapless), counts: counts}, nil
 }
 
 // GiveBack undoes the latest draw, the numbers first through last, from row's gapless
@@ -109,6 +114,7 @@ func (d *gaplessDrawer) draw(ctx context.Context, row Row, count int64) (first i
 		}
 		return 0, fmt.Errorf("counter %q: %w", counter, d.tooHigh(last))
 	}
+	d.counts.drawn.Add(count)
 	return first, nil
 }
 
@@ -130,21 +136,38 @@ func (d *gaplessDrawer) tooHigh(n int64) error {
 
 func (d *gaplessDrawer) advance(ctx context.Context, row Row, req GaplessRequest) (last int64, err error) {
 	var initialErr error
+	var reading time.Duration
 	req.Initial = func(ctx context.Context) (n int64, _ error) {
+		defer func(began time.Time) { reading += time.Since(began) }(time.Now())
 		n, initialErr = d.initial(ctx, row)
 		return n, initialErr
 	}
+	began := time.Now()
 	err = d.call(ctx, req.Counter, func(ctx context.Context) (err error) {
 		last, err = d.store.AdvanceGapless(ctx, req)
 		return err
 	})
-	switch {
-	case initialErr != nil: // the caller's own error, which is no failure of the store
+	if initialErr != nil { // the caller's own error, which is no failure of the store
 		return 0, fmt.Errorf("counter %q: finding the number to start above: %w", req.Counter, initialErr)
-	case err == nil && last < req.Floor+req.Count:
-		return 0, fmt.Errorf("counter %q: %w: the store moved it to %d, which is too low", req.Counter, ErrInvalidRow, last)
 	}
+	if err == nil && last < req.Floor+req.Count {
+		err = fmt.Errorf("counter %q: %w: the store moved it to %d, which is too low", req.Counter, ErrInvalidRow, last)
+	}
+	d.record(ctx, req.Counter, time.Since(began)-reading, err)
 	return last, err
+}
+
+// record counts one try to lock and move a counter. A caller who has gone away is no failure.
+func (d *gaplessDrawer) record(ctx context.Context, counter string, waited time.Duration, err error) {
+	d.counts.lockWait.Add(int64(waited))
+	switch {
+	case errors.Is(err, ErrTimeout) || errors.Is(err, context.DeadlineExceeded):
+		d.counts.timeouts.Add(1)
+		d.series.gen.cfg.log().WarnContext(ctx, "idgen: timed out waiting for a gapless counter's lock",
+			"biz", d.series.tag.Biz, "counter", counter, "waited", waited)
+	case err != nil && ctx.Err() == nil:
+		d.counts.failures.Add(1)
+	}
 }
 
 func (d *gaplessDrawer) initial(ctx context.Context, row Row) (int64, error) {

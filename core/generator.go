@@ -15,11 +15,10 @@ type Generator struct {
 	store Store
 	cfg   settings
 	// The store's optional interfaces; nil where it has none.
-	scoper    Scoper
-	pinger    Pinger
-	reader    CounterReader
-	overflows OverflowCounter
-	reporter  StatsReporter
+	scoper   Scoper
+	pinger   Pinger
+	reader   CounterReader
+	reporter StatsReporter
 
 	// turn is set for a store that allows no background work. Callers who are in no
 	// transaction take it to call the store, one at a time.
@@ -40,6 +39,7 @@ type Generator struct {
 	scopes           scopeCache
 	tables           tableList
 	counterReads     flight.Group[string, int64]
+	gapless          sync.Map // biz → *gaplessCounts
 	scrambleKeys     sync.Map // biz → *keyLoader
 	issuer           *tickIssuer
 	forward, reverse Snowflake
@@ -63,7 +63,6 @@ func New(store Store, cfg Config) (*Generator, error) {
 	g.scoper, _ = storeAs[Scoper](store)
 	g.reader, _ = storeAs[CounterReader](store)
 	g.pinger, _ = storeAs[Pinger](store)
-	g.overflows, _ = storeAs[OverflowCounter](store)
 	g.reporter, _ = storeAs[StatsReporter](store)
 	scope, err := g.scope(context.Background())
 	if err != nil {

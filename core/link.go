@@ -13,6 +13,7 @@ func init() {
 		Span:           (*Series).Span,
 		ReadStored:     (*Series).readStored,
 		ShowsPeriod:    func(s *Series) bool { return s.tag.Reset != "" && s.format.ShowsDate() },
+		ReadGapless:    (*Series).readGapless,
 		Like:           (*Series).Like,
 	}
 }

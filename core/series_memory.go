@@ -51,6 +51,26 @@ func (m *MemoryStore) ReturnGapless(_ context.Context, counter string, first, la
 	return nil
 }
 
+// ReadGapless implements [GaplessEditor].
+func (m *MemoryStore) ReadGapless(ctx context.Context, counter string) (last int64, exists bool, err error) {
+	n := &m.numbers
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	last, exists = n.gapless[counter]
+	return last, exists, ctx.Err()
+}
+
+// SetGapless implements [GaplessEditor]. Since the store locks nothing, it must not race with a draw.
+func (m *MemoryStore) SetGapless(_ context.Context, counter string, last int64) error {
+	n := &m.numbers
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if _, exists := n.gapless[counter]; exists {
+		n.gapless[counter] = last
+	}
+	return nil
+}
+
 // PrepareGapless implements [GaplessStore].
 func (*MemoryStore) PrepareGapless(context.Context) error { return nil }
 

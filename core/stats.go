@@ -3,14 +3,18 @@ package core
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
+	"time"
 )
 
 // Stats is a snapshot of a generator. Counts are since [New].
 type Stats struct {
 	// Segments has an entry for each biz, in order of name.
-	Segments  []SegmentStats
+	Segments []SegmentStats
+	// Gapless has an entry for each biz of gapless counters, in order of name.
+	Gapless   []GaplessStats
 	Snowflake SnowflakeStats
-	// PoolOverflows counts the times that the store went over its pool's limit.
+	// PoolOverflows is Store.PoolOverflows.
 	PoolOverflows int64
 	// Collisions counts the times that a drawn id turned out to belong to a row
 	// that got it elsewhere, such as from raw SQL or another process's import.
@@ -19,8 +23,10 @@ type Stats struct {
 	Store StoreStats
 }
 
-// StoreStats counts the signs of lost writes that a store has seen since it was made.
+// StoreStats counts what a store has seen since it was made.
 type StoreStats struct {
+	// PoolOverflows counts the times that the store went over its pool's limit.
+	PoolOverflows int64
 	// PrimaryChanges counts the times that another server was found to be the primary.
 	PrimaryChanges int64
 	// TablesRecreated counts the times that a table in use was gone and was made again.
@@ -54,6 +60,27 @@ type SegmentStats struct {
 	Scopes int64
 }
 
+// GaplessStats describes all the gapless counters of one biz.
+type GaplessStats struct {
+	Biz string
+	// Drawn counts the numbers drawn, also those that were then rolled back or given back.
+	Drawn int64
+	// LockWait is the time that callers spent on locking and moving a counter. With no
+	// other transaction in the way, that is one round trip for each draw.
+	LockWait time.Duration
+	// Timeouts counts the waits that WaitTimeout or the caller's deadline ended, and Failures the store's other errors.
+	Timeouts, Failures int64
+}
+
+type gaplessCounts struct{ drawn, lockWait, timeouts, failures atomic.Int64 }
+
+func (c *gaplessCounts) stats(biz string) GaplessStats {
+	return GaplessStats{
+		Biz: biz, Drawn: c.drawn.Load(), LockWait: time.Duration(c.lockWait.Load()),
+		Timeouts: c.timeouts.Load(), Failures: c.failures.Load(),
+	}
+}
+
 // Stats returns a snapshot. It does not call the database.
 func (g *Generator) Stats() Stats {
 	stats := Stats{Snowflake: g.issuer.stats(), Collisions: g.collisions.Load()}
@@ -61,11 +88,16 @@ func (g *Generator) Stats() Stats {
 		stats.Segments = append(stats.Segments, s.stats())
 	}
 	slices.SortFunc(stats.Segments, func(a, b SegmentStats) int { return cmp.Compare(a.Biz, b.Biz) })
-	if g.overflows != nil {
-		stats.PoolOverflows = g.overflows.Overflows()
+	for biz, counts := range g.gapless.Range {
+		stats.Gapless = append(stats.Gapless, counts.(*gaplessCounts).stats(biz.(string)))
 	}
+	slices.SortFunc(stats.Gapless, func(a, b GaplessStats) int { return cmp.Compare(a.Biz, b.Biz) })
 	if g.reporter != nil {
 		stats.Store = g.reporter.StoreStats()
+		stats.PoolOverflows = stats.Store.PoolOverflows
+	}
+	if counter, ok := storeAs[interface{ Overflows() int64 }](g.store); ok {
+		stats.PoolOverflows = counter.Overflows()
 	}
 	return stats
 }

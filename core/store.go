@@ -21,8 +21,8 @@ const (
 // unknown outcome is an error. Errors are retried, unless they match a sentinel
 // that a retry cannot cure, such as [ErrRefused].
 //
-// A store may also be a [CounterReader], a [Scoper], a [Pinger], an [OverflowCounter], a
-// [StatsReporter] or a [Wrapper]. Package storetest checks an implementation.
+// A store may also be a [GaplessStore], a [GaplessEditor], a [KeyStore], a [CounterReader], a [Scoper],
+// a [Pinger], a [StatsReporter] or a [Wrapper]. Package storetest checks an implementation.
 type Store interface {
 	SegmentStore
 	LeaseStore

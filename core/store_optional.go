@@ -39,12 +39,6 @@ type Pinger interface {
 	Ping(ctx context.Context) error
 }
 
-// OverflowCounter is a [Store] that supplies [Stats.PoolOverflows].
-type OverflowCounter interface {
-	// Overflows is how often the store went over its connection pool's limit.
-	Overflows() int64
-}
-
 // StatsReporter is a [Store] that supplies [Stats.Store].
 type StatsReporter interface {
 	// StoreStats answers from memory.

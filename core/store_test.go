@@ -16,9 +16,8 @@ import (
 type optionalStore struct{ *fileStore }
 
 func (optionalStore) Ping(context.Context) error { return errStore }
-func (optionalStore) Overflows() int64           { return 1 }
 func (optionalStore) StoreStats() core.StoreStats {
-	return core.StoreStats{PrimaryChanges: 2, TablesRecreated: 3}
+	return core.StoreStats{PoolOverflows: 1, PrimaryChanges: 2, TablesRecreated: 3}
 }
 
 type embeddingStore struct{ core.Store }
@@ -50,7 +49,7 @@ func TestOptionalInterfacesAreFoundThroughWrappers(t *testing.T) {
 			gen := newGenerator(t, wrap(optionalStore{store}), core.Config{})
 			assert.ErrorIs(t, gen.Health(t.Context()), errStore)
 			assert.EqualValues(t, 1, gen.Stats().PoolOverflows)
-			assert.Equal(t, core.StoreStats{PrimaryChanges: 2, TablesRecreated: 3}, gen.Stats().Store)
+			assert.Equal(t, core.StoreStats{PoolOverflows: 1, PrimaryChanges: 2, TablesRecreated: 3}, gen.Stats().Store)
 			store.transaction(t.Context(), true, func(ctx context.Context) {
 				assert.EqualValues(t, 1, nextWithin(ctx, t, gen.Segment("order")))
 			})

@@ -32,21 +32,26 @@ func NewCollector(gen *core.Generator, opts ...Option) prometheus.Collector {
 	return &collector{
 		gen:     gen,
 		overall: newFamilies(generatorMetrics(), labels),
-		perBiz:  newFamilies(segmentMetrics(), labels, "biz"),
+		segment: newFamilies(segmentMetrics(), labels, "biz"),
+		gapless: newFamilies(gaplessMetrics(), labels, "biz"),
 	}
 }
 
 type collector struct {
 	gen     *core.Generator
 	overall []family[core.Stats]
-	perBiz  []family[core.SegmentStats]
+	segment []family[core.SegmentStats]
+	gapless []family[core.GaplessStats]
 }
 
 func (c *collector) Describe(ch chan<- *prometheus.Desc) {
 	for _, f := range c.overall {
 		ch <- f.desc
 	}
-	for _, f := range c.perBiz {
+	for _, f := range c.segment {
+		ch <- f.desc
+	}
+	for _, f := range c.gapless {
 		ch <- f.desc
 	}
 }
@@ -57,8 +62,13 @@ func (c *collector) Collect(ch chan<- prometheus.Metric) {
 		ch <- f.sample(stats)
 	}
 	for _, segment := range stats.Segments {
-		for _, f := range c.perBiz {
+		for _, f := range c.segment {
 			ch <- f.sample(segment, segment.Biz)
+		}
+	}
+	for _, gapless := range stats.Gapless {
+		for _, f := range c.gapless {
+			ch <- f.sample(gapless, gapless.Biz)
 		}
 	}
 }

@@ -40,7 +40,9 @@ func (s *faultyStore) SwapLease(ctx context.Context, req core.SwapRequest) (core
 	return s.MemoryStore.SwapLease(ctx, req)
 }
 
-func (s *faultyStore) Overflows() int64 { return s.overflows.Load() }
+func (s *faultyStore) StoreStats() core.StoreStats {
+	return core.StoreStats{PoolOverflows: s.overflows.Load()}
+}
 
 func newGenerator(t testing.TB, store core.Store, cfg core.Config) *core.Generator {
 	t.Helper()
@@ -184,4 +186,19 @@ func TestMistakesAreReportedAtRegistration(t *testing.T) {
 	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
 	taken := idgenprom.NewCollector(gen, idgenprom.ConstLabels(prometheus.Labels{"biz": "x"}))
 	require.ErrorContains(t, prometheus.NewRegistry().Register(taken), "duplicate label")
+}
+
+func TestGaplessMetricsAreByBiz(t *testing.T) {
+	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
+	series, err := gen.Series(core.Tag{Strategy: core.StrategyGapless, Biz: "invoice", Per: "Tenant"})
+	require.NoError(t, err)
+	for _, tenant := range []string{"a", "b"} {
+		require.NoError(t, series.Fill(t.Context(), core.Row{Per: []core.Value{{Text: tenant}}}, make([]int64, 3)))
+	}
+	require.Subset(t, scrape(t, idgenprom.NewCollector(gen)), map[string]float64{
+		"idgen_gapless_numbers_drawn_total invoice": 6, "idgen_gapless_lock_timeouts_total invoice": 0,
+	})
+	problems, err := testutil.CollectAndLint(idgenprom.NewCollector(gen))
+	require.NoError(t, err)
+	require.Empty(t, problems)
 }

@@ -65,6 +65,27 @@ func segmentMetrics() []metric[core.SegmentStats] {
 	}
 }
 
+func gaplessMetrics() []metric[core.GaplessStats] {
+	return []metric[core.GaplessStats]{
+		{
+			"idgen_gapless_numbers_drawn_total", counter, "Numbers drawn, also those that were rolled back.",
+			func(s core.GaplessStats) float64 { return float64(s.Drawn) },
+		},
+		{
+			"idgen_gapless_lock_wait_seconds_total", counter, "Time that callers spent on locking and moving a counter.",
+			func(s core.GaplessStats) float64 { return s.LockWait.Seconds() },
+		},
+		{
+			"idgen_gapless_lock_timeouts_total", counter, "Waits for a counter that WaitTimeout or a deadline ended.",
+			func(s core.GaplessStats) float64 { return float64(s.Timeouts) },
+		},
+		{
+			"idgen_gapless_failures_total", counter, "Draws that the database failed for another reason.",
+			func(s core.GaplessStats) float64 { return float64(s.Failures) },
+		},
+	}
+}
+
 func generatorMetrics() []metric[core.Stats] {
 	return []metric[core.Stats]{
 		{

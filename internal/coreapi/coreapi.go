@@ -27,6 +27,15 @@ func AddTables(gen *core.Generator, tables Tables) (remove func()) {
 	return funcs.AddTables(gen, tables)
 }
 
+// NeedsLatest tells a [Tables] that its caller holds a gapless counter's lock, and may lower the counter to
+// just above the answer. That must then cover every row that is committed by now, or is the caller's own.
+func NeedsLatest(ctx context.Context) bool { return ctx.Value(link.NeedsLatest{}) != nil }
+
+// ReadGapless returns the last number of row's gapless counter, as the transaction in ctx sees it if there is one.
+func ReadGapless(ctx context.Context, series *core.Series, row core.Row) (last int64, exists bool, err error) {
+	return funcs.ReadGapless(series, ctx, row)
+}
+
 // CountCollision adds one to [core.Stats.Collisions].
 func CountCollision(gen *core.Generator) { funcs.CountCollision(gen) }
 

@@ -17,8 +17,12 @@ type Funcs[Generator, Series, Tag, Row any] struct {
 	Span           func(*Series, Row) (from, to time.Time)
 	ReadStored     func(*Series, string, Row) (int64, Row, bool)
 	ShowsPeriod    func(*Series) bool
+	ReadGapless    func(*Series, context.Context, Row) (int64, bool, error)
 	Like           func(*Series, Row) (before, after string)
 }
+
+// NeedsLatest is the key of the context value that coreapi.NeedsLatest looks for.
+type NeedsLatest struct{}
 
 // Core is the Funcs of core's types. core sets it when it is initialised.
 var Core any
