@@ -60,7 +60,7 @@ func ExampleLayout_Bounds() {
 
 func ExampleID() {
 	var event struct{ ID core.ID }
-	err := json.Unmarshal([]byte(`{"ID": 662082630451204096}`), &event)
+	err := json.Unmarshal([]byte(`{"ID": "662082630451204096"}`), &event)
 	if err != nil {
 		log.Fatal(err)
 	}
