@@ -33,9 +33,6 @@ func (m *MemoryStore) ReserveSegment(ctx context.Context, req SegmentRequest) (S
 	if !ok {
 		row.Step = req.NewRowStep()
 	}
-	if req.needsNoRange(row.Last) {
-		return SegmentResult{First: row.Last + 1, Last: row.Last, Previous: row.Last, Step: row.Step}, nil
-	}
 	res, err := req.Apply(row.Last, row.Step)
 	if err != nil {
 		return SegmentResult{}, err

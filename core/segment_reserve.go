@@ -58,9 +58,6 @@ func (g *Generator) reserve(ctx context.Context, req SegmentRequest) (SegmentRes
 	if err := req.check(res); err != nil {
 		return SegmentResult{}, err
 	}
-	if req.needsNoRange(res.Previous) && res.First == res.Last {
-		res.First++ // one id is not worth the place of a range in hand
-	}
 	return res, nil
 }
 

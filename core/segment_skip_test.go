@@ -223,24 +223,3 @@ func TestDroppedIDsAreNotLoad(t *testing.T) {
 		})
 	}
 }
-
-func TestSkipWithAStoreThatMustChangeItsRow(t *testing.T) {
-	bubble(t, func(t *testing.T) {
-		var counter int64
-		store := newStoreFunc(func(req core.SegmentRequest) (core.SegmentResult, error) {
-			res, err := req.Apply(counter, 1000)
-			if res.Last == counter {
-				return core.SegmentResult{}, errStore // as when a compare-and-set changes no row
-			}
-			counter = res.Last
-			return res, err
-		})
-		s := newGenerator(t, store, core.Config{}).Segment("order")
-		next(t, s)
-		mustSkip(t, s, next(t, newGenerator(t, store, core.Config{}).Segment("order")))
-		assert.EqualValues(t, 2001, counter, "a peer's id costs one id")
-		assert.EqualValues(t, 1000, s.HighestReserved())
-		ids := fill(t, s, 1000)
-		assert.Equal(t, []int64{2, 2002}, []int64{ids[0], ids[999]})
-	})
-}

@@ -46,8 +46,7 @@ type SegmentRequest struct {
 	// Step is the step for a new row; use [SegmentRequest.NewRowStep].
 	Step int64
 	// IfBelow, unless it is 0, asks for a range only if the counter is below it.
-	// Otherwise Apply gives a single id, which the generator discards. A store may
-	// save that write, and return an empty result without calling Apply.
+	// Otherwise Apply gives an empty result, and there is nothing to write.
 	IfBelow int64
 	// Capacity, unless it is 0, is the highest id that the caller has a use for. The store
 	// need not stop there. One that skips ids, as after a failover, should size that by it.
@@ -76,8 +75,8 @@ func (r SegmentRequest) Apply(previous, step int64) (SegmentResult, error) {
 		return SegmentResult{}, fmt.Errorf("%w: its step is %d; set it to 1 or more", ErrInvalidRow, step)
 	}
 	if r.needsNoRange(previous) {
-		// Not none: a store that compares and sets may take an unchanged row for a lost race.
-		r.Size, r.Exact = 1, true
+		last := min(previous, maxSegmentID)
+		return SegmentResult{First: last + 1, Last: last, Previous: previous, Step: step}, nil
 	}
 	below := max(previous, max(r.Floor, 1)-1)
 	if below >= maxSegmentID {

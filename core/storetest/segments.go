@@ -52,25 +52,16 @@ func ranges(t reporter, store core.Store) {
 	wantRange(t, store, request{Biz: "c", Floor: 70, Step: 1}, result{First: 70, Last: 70, Step: 1})
 }
 
-// conditionalRanges are what Segment.Skip asks for. A counter that is already high
-// enough gives either nothing or the one id that Apply computes.
+// conditionalRanges are what Segment.Skip asks for. A counter that is already high enough gives nothing.
 func conditionalRanges(t reporter, store core.Store) {
 	const biz = "conditional"
 	wantRange(t, store, request{Biz: biz, Step: 10, Floor: 6, IfBelow: 5}, result{First: 6, Last: 15, Step: 10})
 	wantRange(t, store, request{Biz: biz, Floor: 16, IfBelow: 16, Size: 1, Exact: true}, result{First: 16, Last: 16, Previous: 15, Step: 10})
-	counter := int64(16)
 	for _, ifBelow := range []int64{16, 7} {
-		req := request{Biz: biz, Floor: ifBelow + 1, IfBelow: ifBelow}
-		nothing := result{First: counter + 1, Last: counter, Previous: counter, Step: 10}
-		oneID := result{First: counter + 1, Last: counter + 1, Previous: counter, Step: 10}
-		got, err := store.ReserveSegment(t.Context(), req)
-		if err != nil || got != nothing && got != oneID {
-			t.Errorf("ReserveSegment(%+v): got %+v and the error %v, want %+v or %+v", req, got, err, nothing, oneID)
-			return
-		}
-		counter = got.Last
+		nothing := result{First: 17, Last: 16, Previous: 16, Step: 10}
+		wantRange(t, store, request{Biz: biz, Floor: ifBelow + 1, IfBelow: ifBelow}, nothing)
 	}
-	wantRange(t, store, request{Biz: biz}, result{First: counter + 1, Last: counter + 10, Previous: counter, Step: 10})
+	wantRange(t, store, request{Biz: biz}, result{First: 17, Last: 26, Previous: 16, Step: 10})
 }
 
 func limit(t reporter, store core.Store) {
