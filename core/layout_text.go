@@ -1,6 +1,7 @@
 package core
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -35,6 +36,37 @@ func ParseLayout(text string) (Layout, error) {
 		return Layout{}, err
 	}
 	return l, nil
+}
+
+// MarshalText writes [Layout.String]. The zero Layout, which a [Config] takes for the default, is "default".
+func (l Layout) MarshalText() ([]byte, error) {
+	if l == (Layout{}) {
+		return []byte("default"), nil
+	}
+	return []byte(l.String()), nil
+}
+
+// UnmarshalText reads as [ParseLayout] does, so that a layout can be set in a
+// configuration file or the environment.
+func (l *Layout) UnmarshalText(text []byte) error {
+	parsed, err := ParseLayout(string(text))
+	if err == nil {
+		*l = parsed
+	}
+	return err
+}
+
+// UnmarshalJSON reads a string as [ParseLayout] does. null changes nothing.
+func (l *Layout) UnmarshalJSON(data []byte) error {
+	var text *string
+	if json.Unmarshal(data, &text) != nil {
+		return fmt.Errorf(`%w %.64s: write it as text, such as "twitter" or "bits=41/10/12,tick=1ms,epoch=2020-01-01"`,
+			ErrInvalidLayout, data)
+	}
+	if text == nil {
+		return nil
+	}
+	return l.UnmarshalText([]byte(*text))
 }
 
 func parseLayout(text string) (Layout, error) {
