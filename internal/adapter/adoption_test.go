@@ -63,10 +63,16 @@ func TestAdoptionAndStrays(t *testing.T) {
 func slowThings(t *testing.T, d dbtest.Database) (unlock func()) {
 	key := fmt.Sprintf("hashtext('%s')", d.Schema)
 	db := d.Open(t)
-	dbtest.Exec(t, db, "CREATE TABLE stored (id BIGINT, name TEXT)", "INSERT INTO stored VALUES (1), (70000)", "CREATE SEQUENCE scans",
+	dbtest.Exec(
+		t,
+		db,
+		"CREATE TABLE stored (id BIGINT, name TEXT)",
+		"INSERT INTO stored VALUES (1), (70000)",
+		"CREATE SEQUENCE scans",
 		"CREATE FUNCTION slowly(id BIGINT) RETURNS BOOLEAN VOLATILE LANGUAGE plpgsql AS $$ BEGIN IF id = 70000 THEN "+
 			"PERFORM nextval('scans'), pg_advisory_xact_lock_shared("+key+"); END IF; RETURN true; END $$",
-		"CREATE VIEW things AS SELECT * FROM stored WHERE slowly(id)")
+		"CREATE VIEW things AS SELECT * FROM stored WHERE slowly(id)",
+	)
 	tx, err := db.Begin()
 	require.NoError(t, err)
 	_, err = tx.Exec("SELECT pg_advisory_xact_lock(" + key + ")")
@@ -206,13 +212,27 @@ func TestANewCounterStartsAboveItsScope(t *testing.T) {
 	}
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
 		timeType := map[schema.Dialect]string{schema.Postgres: "TIMESTAMPTZ", schema.MySQL: "DATETIME", schema.SQLite: "DATETIME"}[d.Dialect]
-		a := newApp[order](t, d, Config{},
-			"CREATE TABLE things (id BIGINT PRIMARY KEY, tenant VARCHAR(9), made "+timeType+", number VARCHAR(30), invoice BIGINT, UNIQUE (tenant, number))")
-		lower, upper, march := "a", "A", time.Date(2025, 3, 9, 12, 0, 0, 0, time.UTC)
+		a := newApp[order](
+			t,
+			d,
+			Config{},
+			"CREATE TABLE things (id BIGINT PRIMARY KEY, tenant VARCHAR(9), made "+timeType+", number VARCHAR(30), invoice BIGINT, UNIQUE (tenant, number))",
+		)
+		lower, other, march := "a", "b", time.Date(2025, 3, 9, 12, 0, 0, 0, time.UTC)
 		old := []*order{
-			{1, &lower, march, "S_20250309-99", 5}, {2, &lower, march, "S_20250101-120", 7}, {3, &lower, march, "S_20251231-legacy", 1},
-			{4, &lower, march, "Sx20250309-900", 1}, {5, &lower, march.AddDate(-1, 0, 0), "S_20240309-500", 500},
-			{6, &upper, march, "S_20250309-300", 300}, {7, nil, march, "S_20250309-40", 40},
+			{
+				1,
+				&lower,
+				march,
+				"S_20250309-99",
+				5,
+			},
+			{2, &lower, march, "S_20250101-120", 7},
+			{3, &lower, march, "S_20251231-legacy", 1},
+			{4, &lower, march, "Sx20250309-900", 1},
+			{5, &lower, march.AddDate(-1, 0, 0), "S_20240309-500", 500},
+			{6, &other, march, "S_20250309-300", 300},
+			{7, nil, march, "S_20250309-40", 40},
 			{8, &lower, time.Date(2025, 3, 31, 16, 0, 0, 0, time.UTC), "S_20250331-01", 90}, // April in Tokyo
 		}
 		st := a.statement(a.db, old...)
@@ -221,7 +241,11 @@ func TestANewCounterStartsAboveItsScope(t *testing.T) {
 
 		rows := []*order{{Tenant: &lower, Made: march}, {Made: march}, {Tenant: new(string), Made: march}}
 		require.NoError(t, a.tryInTx(t.Context(), t, rows...))
-		assert.Equal(t, []string{"S_20250309-121", "S_20250309-41", "S_20250309-01"}, []string{rows[0].Number, rows[1].Number, rows[2].Number})
+		assert.Equal(
+			t,
+			[]string{"S_20250309-121", "S_20250309-41", "S_20250309-01"},
+			[]string{rows[0].Number, rows[1].Number, rows[2].Number},
+		)
 		assert.Equal(t, []int64{8, 41, 1}, []int64{rows[0].Invoice, rows[1].Invoice, rows[2].Invoice})
 	})
 }

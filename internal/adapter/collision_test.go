@@ -1,7 +1,6 @@
 package adapter
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/dbtest"
-	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -22,8 +20,13 @@ func TestOneCreateFailsForUnseenRows(t *testing.T) {
 				a := newApp[thing](t, d, cfg(), createThings)
 				a.create(t, thing{})
 				dbtest.Exec(t, a.db, insertIDs(append(run(2, 50), 5000)...))
-				require.Error(t, a.tryInTx(t.Context(), t, &thing{}))
+				err := a.tryInTx(t.Context(), t, &thing{})
+				require.Error(t, err)
 				assert.EqualValues(t, 5001, a.create(t, thing{}).ID)
+				if a.InMemory && a.dialect.FailureAbortsTx {
+					return // with no catalog and no transaction, nothing can be looked up before the error is returned
+				}
+				assert.ErrorIs(t, err, core.ErrIDTaken)
 				assert.EqualValues(t, 1, a.Generator.Stats().Collisions)
 				assert.Equal(t, 1, a.logs.count("likely_causes"))
 			})
@@ -55,12 +58,6 @@ func TestAnOrdinaryDuplicateDropsNoIDs(t *testing.T) {
 		}
 		require.Error(t, a.try(t, &thing{}, &thing{ID: 1}), "the duplicate is the caller's own id")
 		assert.EqualValues(t, 9, a.create(t, thing{}).ID)
-
-		// GORM's TranslateError leaves no word of the index.
-		st, drawn := a.statement(a.db, &thing{}), make([]tagged.Value, 1)
-		require.NoError(t, a.model.Fillers[0].Fill(t.Context(), st, drawn))
-		a.model.Fillers[0].Failed(st, drawn, errors.New("duplicated key not allowed"))
-		assert.EqualValues(t, 11, a.create(t, thing{}).ID)
 		assert.Zero(t, a.Generator.Stats().Collisions)
 	})
 }
@@ -101,9 +98,18 @@ func TestRowsThatRowLevelSecurityHides(t *testing.T) {
 	t.Parallel()
 	d := dbtest.Postgres.Create(t)
 	role := d.Schema + "_tenant"
-	a := newApp[thing](t, d, Config{}, createThings, "INSERT INTO things (id) SELECT generate_series(1, 5000) UNION ALL SELECT generate_series(100001, 105000)",
-		"ALTER TABLE things ENABLE ROW LEVEL SECURITY", "CREATE POLICY own ON things USING (name IS NOT NULL) WITH CHECK (true)",
-		"CREATE ROLE "+role, "GRANT USAGE ON SCHEMA "+d.Schema+" TO "+role, "GRANT ALL ON things TO "+role)
+	a := newApp[thing](
+		t,
+		d,
+		Config{},
+		createThings,
+		"INSERT INTO things (id) SELECT generate_series(1, 5000) UNION ALL SELECT generate_series(100001, 105000)",
+		"ALTER TABLE things ENABLE ROW LEVEL SECURITY",
+		"CREATE POLICY own ON things USING (name IS NOT NULL) WITH CHECK (true)",
+		"CREATE ROLE "+role,
+		"GRANT USAGE ON SCHEMA "+d.Schema+" TO "+role,
+		"GRANT ALL ON things TO "+role,
+	)
 	defer dbtest.Exec(t, a.db, "DROP OWNED BY "+role, "DROP ROLE "+role)
 	asTenant := func(work func(*Statement)) {
 		tx, err := a.db.Begin()
@@ -114,28 +120,23 @@ func TestRowsThatRowLevelSecurityHides(t *testing.T) {
 		work(a.statement(tx, &thing{}))
 	}
 
-	// Four creates draw their ids before any of them fails. That is reason for one jump, not four.
-	var inserts []func()
-	for range 4 {
+	asTenant(func(st *Statement) {
+		err := a.insert(t.Context(), st)
+		require.ErrorIs(t, err, core.ErrRefused)
+		require.ErrorContains(t, err, "start")
+	})
+
+	// A counter that exists meets the hidden rows one by one, and never jumps.
+	_, err := a.Generator.Store().ReserveSegment(t.Context(), core.SegmentRequest{Biz: "things"})
+	require.NoError(t, err)
+	for range 5 {
 		asTenant(func(st *Statement) {
-			key, drawn := a.model.Fillers[0], make([]tagged.Value, 1)
-			require.NoError(t, key.Fill(t.Context(), st, drawn))
-			inserts = append(inserts, func() {
-				_, err := a.db.Exec(insertIDs(drawn[0].Number))
-				require.Error(t, err)
-				key.Failed(st, drawn, err)
-			})
+			err := a.insert(t.Context(), st)
+			require.ErrorIs(t, err, core.ErrIDTaken)
+			require.ErrorContains(t, err, "give the tag a start")
 		})
 	}
-	for _, insert := range inserts {
-		insert()
-	}
-	asTenant(func(st *Statement) {
-		require.Error(t, a.insert(t.Context(), st), "the first jump ends among more rows")
-	})
-	asTenant(func(st *Statement) { require.NoError(t, a.insert(t.Context(), st)) })
-	assert.InDelta(t, 1_100_000, a.counter(t), 5000)
-	assert.Equal(t, 5, a.logs.count("row-level security"))
+	assert.EqualValues(t, 2000, a.counter(t))
 }
 
 func TestTenantsWhoseSchemaIsSetOutOfSight(t *testing.T) {
@@ -161,7 +162,7 @@ func TestTenantsWhoseSchemaIsSetOutOfSight(t *testing.T) {
 	require.NoError(t, third(), "from then on each create looks its table up")
 }
 
-func TestOneCreateFailsForScatteredRows(t *testing.T) {
+func TestARewoundScrambledCounterLooksItsValuesUp(t *testing.T) {
 	type coded struct {
 		ID int64 `idgen:"segment,scramble=7"`
 	}
@@ -175,7 +176,6 @@ func TestOneCreateFailsForScatteredRows(t *testing.T) {
 		dbtest.Exec(t, before.db, "UPDATE id_segment SET max_id = 0")
 
 		a := newApp[coded](t, d, Config{})
-		require.Error(t, a.try(t, &coded{}))
 		for range 5 {
 			a.create(t, coded{})
 		}

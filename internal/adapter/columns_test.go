@@ -14,18 +14,6 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
-func TestColumnTypes(t *testing.T) {
-	for declared, want := range map[string]columnType{
-		"tinyint(4)": {limit: 127}, "smallint": {limit: math.MaxInt16}, "mediumint unsigned": {limit: 1<<24 - 1},
-		"integer": {limit: math.MaxInt32}, "int(10) unsigned zerofill": {limit: math.MaxUint32}, "bigint unsigned": {limit: math.MaxInt64},
-		"numeric(10,2)": {limit: 99_999_999}, "decimal(20,0)": {}, "numeric": {}, "double precision": {limit: 1 << 53},
-		"character varying(8)": {length: 8}, "character varying": {}, "CHAR(3)": {length: 3}, "text": {}, "interval": {}, `"char"`: {},
-	} {
-		want.declared = declared
-		assert.Equal(t, want, parseColumnType(declared))
-	}
-}
-
 func TestColumnsThatCannotHoldTheirNumbers(t *testing.T) {
 	type misfit struct {
 		ID       int64  `idgen:"snowflake"`
@@ -38,10 +26,18 @@ func TestColumnsThatCannotHoldTheirNumbers(t *testing.T) {
 		computed := map[schema.Dialect]string{schema.MySQL: "AS (fine + 1) STORED", schema.Postgres: "GENERATED ALWAYS AS IDENTITY"}[d.Dialect]
 		a := newApp[misfit](t, d, Config{})
 		require.NoError(t, a.model.Check(t.Context(), a.statement(a.db)), "a migration may be about to make it")
-		dbtest.Exec(t, a.db, "CREATE TABLE things (id INT PRIMARY KEY, short VARCHAR(11), integral BIGINT, fine SMALLINT, computed BIGINT "+computed+")")
+		dbtest.Exec(
+			t,
+			a.db,
+			"CREATE TABLE things (id INT PRIMARY KEY, short VARCHAR(11), integral BIGINT, fine SMALLINT, computed BIGINT "+computed+")",
+		)
 		err := a.model.Check(t.Context(), a.statement(a.db))
 		require.ErrorIs(t, err, core.ErrInvalidTag)
-		assert.Regexp(t, `(?s)column id of table \S*things.*BIGINT\n.*column short .*at least 12 .*\n.*column integral .*VARCHAR\n.*generates column computed[^\n]*$`, err.Error())
+		assert.Regexp(
+			t,
+			`(?s)column id of table \S*things.*BIGINT\n.*column short .*at least 12 .*\n.*column integral .*VARCHAR\n.*generates column computed[^\n]*$`,
+			err.Error(),
+		)
 		assert.ErrorContains(t, a.try(t, &misfit{}), "change it to BIGINT")
 	})
 }
@@ -77,7 +73,12 @@ func TestBase62NeedsLetterCaseToCount(t *testing.T) {
 			dbtest.Exec(t, a.db, "CREATE COLLATION folding (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
 		}
 		check := func(collation, unique string) error {
-			dbtest.Exec(t, a.db, "DROP TABLE IF EXISTS things", "CREATE TABLE things (id BIGINT PRIMARY KEY, code VARCHAR(11) "+charset+" COLLATE "+collation+unique+")")
+			dbtest.Exec(
+				t,
+				a.db,
+				"DROP TABLE IF EXISTS things",
+				"CREATE TABLE things (id BIGINT PRIMARY KEY, code VARCHAR(11) "+charset+" COLLATE "+collation+unique+")",
+			)
 			return a.model.Check(t.Context(), a.statement(a.db))
 		}
 		assert.ErrorContains(t, check(collations[0], " UNIQUE"), "base=62 needs letter case")
@@ -94,7 +95,11 @@ func TestNarrowForeignKeys(t *testing.T) {
 	}
 	each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 		a := newApp[child](t, d, Config{}, "CREATE TABLE things (id BIGINT, narrowfield BIGINT, narrowcol INT)")
-		parent := &tagged.Column{Name: "Parent.ID", Type: reflect.TypeFor[int64](), Tag: core.Tag{Strategy: core.StrategySnowflake}}
+		parent := &tagged.Column{
+			Name: "Parent.ID",
+			Type: reflect.TypeFor[int64](),
+			Tag:  core.Tag{Strategy: core.StrategySnowflake},
+		}
 		columns := columnsOf(t, reflect.TypeFor[child]())
 		columns[1].Parent, columns[2].Parent = parent, parent
 		model, err := a.NewModel("things", columns)
@@ -104,6 +109,10 @@ func TestNarrowForeignKeys(t *testing.T) {
 		assert.NoError(t, columns[1].CheckKey("things", reflect.ValueOf(int64(math.MaxInt32))))
 		assert.ErrorIs(t, columns[1].CheckKey("things", reflect.ValueOf(int64(math.MaxInt32+1))), core.ErrInvalidTag)
 		assert.NoError(t, model.CheckReferences(t.Context(), a.statement(a.db, &child{NarrowCol: math.MaxInt32})))
-		assert.ErrorContains(t, model.CheckReferences(t.Context(), a.statement(a.db, &child{}, &child{NarrowCol: math.MaxInt32 + 1})), "does not fit column narrowcol")
+		assert.ErrorContains(
+			t,
+			model.CheckReferences(t.Context(), a.statement(a.db, &child{}, &child{NarrowCol: math.MaxInt32 + 1})),
+			"does not fit column narrowcol",
+		)
 	})
 }

@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"context"
 	"reflect"
 	"testing"
 	"time"
@@ -23,7 +24,7 @@ const createInvoices = "CREATE TABLE things (id BIGINT PRIMARY KEY, tenant BIGIN
 func TestAFailedInsertLeavesNoGap(t *testing.T) {
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
 		a := newApp[invoice](t, d, Config{}, createInvoices)
-		rows := []*invoice{{1, 7, 99}, {2, 3, 0}, {3, 7, 0}}
+		rows := []*invoice{{1, 7, 2}, {2, 3, 0}, {3, 7, 0}}
 		require.NoError(t, a.tryInTx(t.Context(), t, rows...))
 		assert.Equal(t, []*invoice{{1, 7, 1}, {2, 3, 1}, {3, 7, 2}}, rows)
 
@@ -89,7 +90,12 @@ func TestThePeriodOfATimeColumnWithNoZone(t *testing.T) {
 		for _, zone := range []*time.Location{newYork, time.UTC} {
 			t.Run(column+" "+zone.String(), func(t *testing.T) {
 				each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
-					a := newApp[visit](t, d, Config{}, "CREATE TABLE things (id BIGINT PRIMARY KEY, day "+column+" NULL, number BIGINT)")
+					a := newApp[visit](
+						t,
+						d,
+						Config{},
+						"CREATE TABLE things (id BIGINT PRIMARY KEY, day "+column+" NULL, number BIGINT)",
+					)
 					ninth := time.Date(2025, 1, 9, 0, 0, 0, 0, zone)
 					old := a.statement(a.db, &visit{1, ninth, 1}, &visit{2, ninth, 2})
 					_, err := a.db.Exec(a.insertText(old), insertValues(old, 3)...)
@@ -106,8 +112,36 @@ func TestThePeriodOfATimeColumnWithNoZone(t *testing.T) {
 
 func TestAnIntegerGivenAsTextIsTheSameScope(t *testing.T) {
 	t.Parallel()
-	drawer := newApp[invoice](t, dbtest.SQLite.Create(t), Config{}).model.Fillers[0]
-	row, err := drawer.readRow(func(int) reflect.Value { return reflect.ValueOf(" 03") }, time.Time{})
+	filler := newApp[invoice](t, dbtest.SQLite.Create(t), Config{}).model.Fillers[0]
+	row, err := filler.ReadRow(func(int) reflect.Value { return reflect.ValueOf(" 03") }, time.Time{})
 	require.NoError(t, err)
 	assert.Equal(t, []core.Value{{Text: "3"}}, row.Per)
+}
+
+func TestAnInsertWithAnUnknownOutcomeCannotCommit(t *testing.T) {
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		a := newApp[invoice](t, d, Config{}, createInvoices)
+		tx, err := a.db.Begin()
+		require.NoError(t, err)
+		st := a.statement(tx, &invoice{ID: 1, Tenant: 7})
+		numbers, err := a.model.FillGapless(t.Context(), st, nil)
+		require.NoError(t, err)
+		_, err = tx.Exec(a.insertText(st), insertValues(st, 3)...)
+		require.NoError(t, err)
+
+		require.ErrorIs(t, numbers.Undo(t.Context(), context.DeadlineExceeded), context.DeadlineExceeded)
+		require.Error(t, tx.Commit())
+		assert.Zero(t, dbtest.Value[int](t, a.db, "SELECT COUNT(*) FROM things"))
+	})
+}
+
+func TestANumberThatANewRowComesWith(t *testing.T) {
+	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
+		a := newApp[invoice](t, d, Config{}, createInvoices)
+		require.ErrorIs(t, a.tryInTx(t.Context(), t, &invoice{1, 7, 316}), core.ErrNumberChange)
+		retried, copied := &invoice{1, 7, 1}, &invoice{2, 7, 1}
+		require.NoError(t, a.tryInTx(t.Context(), t, retried))
+		require.NoError(t, a.tryInTx(t.Context(), t, copied))
+		assert.Equal(t, []int64{1, 2}, []int64{retried.Number, copied.Number})
+	})
 }

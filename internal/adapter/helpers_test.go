@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/idgen/idgen/internal/dbtest"
+	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/internal/tagged"
 	"github.com/idgen/idgen/leafdao"
 )
@@ -30,7 +31,14 @@ func columnsOf(t testing.TB, typ reflect.Type) []tagged.Column {
 		f := typ.Field(i)
 		_, key := f.Tag.Lookup("key")
 		name := strings.ToLower(f.Name)
-		columns[i] = tagged.Column{Name: typ.Name() + "." + f.Name, Aliases: []string{f.Name}, DBName: name, Quoted: name, Type: f.Type, Key: key || i == 0}
+		columns[i] = tagged.Column{
+			Name:    typ.Name() + "." + f.Name,
+			Aliases: []string{f.Name},
+			DBName:  name,
+			Quoted:  name,
+			Type:    f.Type,
+			Key:     key || i == 0,
+		}
 		for _, rule := range rules {
 			if rule.Path[0] == f.Name {
 				columns[i].Tag = rule.Tag
@@ -74,14 +82,14 @@ func newApp[T any](t testing.TB, d dbtest.Database, cfg Config, setUp ...string)
 	return a
 }
 
-func (a *app[T]) statement(conn leafdao.Tx, rows ...*T) *Statement {
+func (a *app[T]) statement(conn sqldialect.Conn, rows ...*T) *Statement {
 	return &Statement{Rows: structs[T](rows), Table: "things", Conn: conn, InTx: conn != leafdao.Tx(a.db), Pool: a.db}
 }
 
 func (a *app[T]) insert(ctx context.Context, st *Statement) error {
 	drawn := make([][]tagged.Value, len(a.model.Fillers))
 	for i, d := range a.model.Fillers {
-		if drawn[i] = make([]tagged.Value, st.Rows.Len()); d.IsGapless() {
+		if drawn[i] = make([]tagged.Value, st.Rows.Len()); d.InTransaction() {
 			continue
 		}
 		if err := d.Fill(ctx, st, drawn[i]); err != nil {
@@ -93,15 +101,18 @@ func (a *app[T]) insert(ctx context.Context, st *Statement) error {
 		return err
 	}
 	if _, err = st.Conn.ExecContext(ctx, a.insertText(st), insertValues(st, len(a.model.columns))...); err != nil {
-		for i, d := range a.model.Fillers {
-			d.Failed(st, drawn[i], err)
-			d.TakeBack(st.Rows, drawn[i])
+		err = a.model.Failed(ctx, st, err, func(f *FieldFiller) []tagged.Value {
+			if f.InTransaction() {
+				return gapless.Drawn(f)
+			}
+			return drawn[f.position]
+		})
+		for i, f := range a.model.Fillers {
+			f.TakeBack(st.Rows, drawn[i])
 		}
-		if undoErr := gapless.Undo(ctx, err); undoErr != nil {
-			return undoErr
-		}
+		return gapless.Undo(ctx, err)
 	}
-	return err
+	return a.model.CheckStored(ctx, st)
 }
 
 func (a *app[T]) insertText(st *Statement) string {
@@ -112,7 +123,7 @@ func (a *app[T]) insertText(st *Statement) string {
 	for row := range st.Rows.Len() {
 		marks := make([]string, len(names))
 		for i := range marks {
-			marks[i] = a.dialect.placeholder(row*len(names) + i + 1)
+			marks[i] = a.dialect.Placeholder(row*len(names) + i + 1)
 		}
 		tuples = append(tuples, "("+strings.Join(marks, ", ")+")")
 	}

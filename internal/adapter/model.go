@@ -3,59 +3,21 @@ package adapter
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 	"sync/atomic"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/adopt"
+	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/internal/tagged"
-	"github.com/idgen/idgen/leafdao"
 )
 
-// Rows is an ORM's access to the rows of one INSERT. Columns are counted as [Source.NewModel] was given them.
-type Rows interface {
-	Len() int
-	// Get returns a row's field. It is invalid if the row has none, which counts as NULL.
-	Get(row, column int) reflect.Value
-	// Set writes a row's field, or empties it for the zero Value; see [Value.Store].
-	Set(row, column int, v tagged.Value) error
-}
-
-// Statement is an INSERT that is about to be sent: its rows, its table and its connection.
-type Statement struct {
-	Rows Rows
-
-	// Table is quoted, as the statement names it.
-	Table string
-	// Tenant is whatever else the adapter knows to decide which table that is, such
-	// as the session's search_path. Only equality matters.
-	Tenant string
-	// Tentative is set while a hook may still pick another table. That Table does not exist is then no error.
-	Tentative bool
-
-	// Conn is what the statement will run on. InTx tells whether that is a transaction
-	// or a single connection; Conn is then comparable, and the same for all its statements.
-	Conn leafdao.Tx
-	InTx bool
-	// Begin starts a transaction on Conn, for a read that has to reach the primary.
-	// It is not needed if InTx is set or Conn is a *sql.DB.
-	Begin func(context.Context) (tx leafdao.Tx, rollback func(), err error)
-	// Pool is the ORM's pool, or nil if a wrapper hides it. Slow reads run there, apart from any caller.
-	Pool *sql.DB
-
-	oneNumber [1]int64
-}
-
-// room returns space for count numbers. ent fills a bulk row by row, so a single one must cost no allocation.
-func (st *Statement) room(count int) []int64 {
-	if count == 1 {
-		return st.oneNumber[:]
-	}
-	return make([]int64, count)
-}
+// Statement is a write that is about to be sent, and Rows the access to its rows.
+type (
+	Statement = adopt.Statement
+	Rows      = tagged.Rows
+)
 
 // Model is the rules of one GORM model or ent entity.
 type Model struct {
@@ -64,103 +26,145 @@ type Model struct {
 
 	source  *Source
 	columns []tagged.Column
-	// gapless are the gapless drawers, in the order in which their counters are locked.
-	gapless         []*FieldFiller
-	gaplessPrepared atomic.Bool
-	tables          tables
+	tables  *adopt.Tables
+	// inLockOrder is Fillers by biz, and gapless those of them that are filled in a transaction.
+	inLockOrder, gapless []*FieldFiller
+	gaplessPrepared      atomic.Bool
+	watched              []int
 }
 
 // CheckRules reports every rule that does not suit its column or its model. It needs no generator.
 func CheckRules(columns []tagged.Column, layout core.Layout) error {
-	_, err := newDrawers(slices.Clone(columns), layout)
+	_, err := tagged.NewFields(columns, layout)
 	return err
 }
 
-// NewModel makes a drawer for each tagged column. table is the model's own, and the
-// default biz. It reports all the bad rules at once, and calls no database.
+// NewModel makes a filler for each tagged column. table is the model's own, and the default biz.
+// It reports all the bad rules at once, and calls no database.
 func (s *Source) NewModel(table string, columns []tagged.Column) (*Model, error) {
 	m := &Model{source: s, columns: slices.Clone(columns)}
-	drawers, err := newDrawers(m.columns, s.Generator.Config().Layout)
-	errs := []error{err}
-	for i, d := range drawers {
-		d.model, d.position = m, i
-		tag := d.Tag
-		if tag.Strategy != core.StrategySnowflake {
-			tag.Biz = cmp.Or(tag.Biz, table)
-		}
-		d.biz = tag.Biz
-		if d.series, err = s.Generator.Series(tag); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", d.Name, err))
-		}
-		if d.IsGapless() {
-			m.gapless = append(m.gapless, d)
-		}
+	fields, err := tagged.NewFields(m.columns, s.config.Layout)
+	for _, f := range fields {
+		err = errors.Join(err, f.Bind(s.Generator, table))
 	}
-	m.Fillers = drawers
-	slices.SortFunc(m.gapless, func(a, b *FieldFiller) int { return cmp.Compare(a.biz, b.biz) })
-	if err := errors.Join(errs...); err != nil {
+	if err != nil {
 		return nil, err
 	}
+	for i, f := range fields {
+		m.Fillers = append(m.Fillers, &FieldFiller{Field: f, strategy: strategyOf(f.Tag, s.config), model: m, position: i})
+		m.watched = append(m.watched, f.Watched()...)
+	}
+	m.watched = slices.Compact(slices.Sorted(slices.Values(m.watched)))
+	m.inLockOrder = slices.SortedStableFunc(slices.Values(m.Fillers), func(a, b *FieldFiller) int {
+		return cmp.Compare(a.Biz, b.Biz)
+	})
+	m.gapless = slices.DeleteFunc(slices.Clone(m.inLockOrder), func(f *FieldFiller) bool { return !f.InTransaction() })
+	m.tables = s.adopter.Tables(m.columns, fields)
 	return m, nil
 }
 
-func newDrawers(columns []tagged.Column, layout core.Layout) ([]*FieldFiller, error) {
-	var drawers []*FieldFiller
-	var errs []error
-	for i := range columns {
-		if columns[i].Tag.Strategy == core.StrategyNone {
-			continue
-		}
-		d, err := newDrawer(columns, i, layout)
-		if err != nil {
-			errs = append(errs, err)
-			continue
-		}
-		drawers = append(drawers, d)
+// tableOf returns the statement's table. It calls the database only the first time.
+func (m *Model) tableOf(ctx context.Context, st *Statement) (*adopt.Table, error) {
+	if t := m.tables.Known(st); t != nil {
+		return t, nil
 	}
-	return drawers, errors.Join(errs...)
-}
-
-func newDrawer(columns []tagged.Column, index int, layout core.Layout) (d *FieldFiller, err error) {
-	d = &FieldFiller{Column: &columns[index], Index: index, readsRow: readsRow(columns[index].Tag)}
-	if d.codec, err = newCodec(d.Column, layout); err != nil {
+	if err := m.PrepareGapless(ctx); err != nil {
 		return nil, err
 	}
-	if d.inputs, err = findInputs(columns, index); err != nil {
-		return nil, err
-	}
-	onlyKey := d.Key
-	for i, other := range columns {
-		if i == index {
-			continue
-		}
-		onlyKey = onlyKey && !other.Key
-		if i < index && d.IsGapless() && other.Tag.Strategy == core.StrategyGapless && other.Tag.Biz == d.Tag.Biz {
-			return nil, d.Invalid("it shares a counter with %s, so both would have gaps; give each its own biz", other.Name)
-		}
-	}
-	if onlyKey && d.isScoped() {
-		return nil, d.Invalid("per and reset repeat numbers, which the table's only key column cannot do; use another field, or a composite key")
-	}
-	return d, nil
+	return m.tables.Of(ctx, st)
 }
 
-// HasGapless tells whether the model's rows must be inserted in a transaction, with [Model.FillGapless].
-func (m *Model) HasGapless() bool { return len(m.gapless) > 0 }
+// Indexes returns those of the statement's table. It calls the database only the first time, and after [Model.Forget].
+func (m *Model) Indexes(ctx context.Context, st *Statement) ([]sqldialect.Index, error) {
+	t, err := m.tableOf(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	return t.Indexes, nil
+}
 
-// Warm gets numbers into hand, so that the first create need not wait.
+// Forget makes the next statement on st's table read the catalog again.
+func (m *Model) Forget(st *Statement) { m.tables.Forget(st) }
+
+// Check reports all at once the columns and indexes that do not suit their numbers, and the foreign keys that are
+// narrower than their parents. A table that does not exist yet passes. From now on, a new counter reads the table.
+func (m *Model) Check(ctx context.Context, st *Statement) error {
+	if err := m.PrepareGapless(ctx); err != nil {
+		return err
+	}
+	t, err := m.tables.Read(ctx, st)
+	if err != nil {
+		return err
+	}
+	for _, c := range t.Tagged {
+		err = errors.Join(err, c.Fault, c.CheckIndexes())
+	}
+	for i := range m.columns {
+		if c := &m.columns[i]; c.Parent != nil {
+			err = errors.Join(err, c.CheckReference(t.Name, t.Stored[i], m.source.config.Layout))
+		}
+	}
+	return err
+}
+
+// Warm reserves numbers, so that the first create need not wait. That create looks at the table again, since a
+// migration or an import may come in between. Call [Model.Check] for all the models first.
 func (m *Model) Warm(ctx context.Context, st *Statement) error {
-	for _, d := range m.Fillers {
-		if d.adoptsAtStart() {
-			// This only saves fetching numbers that the first create would drop. That create
-			// reads the table again, since a migration or an import may come in between.
-			if t, err := m.readTable(ctx, st); err == nil && !t.missing {
-				_, _ = m.survey(ctx, st, t, d.adoption(t, scope{}))
-			}
+	t, err := m.tables.Read(ctx, st)
+	if err != nil {
+		return err
+	}
+	for _, c := range t.Tagged {
+		if _, err = c.CatchUp(ctx, st); err == nil {
+			err = c.Series.Warm(ctx)
 		}
-		if err := d.series.Warm(ctx); err != nil {
-			return fmt.Errorf("%s: %w", d.Name, err)
+		if err != nil {
+			return c.Named(err)
 		}
 	}
 	return nil
+}
+
+// PrepareGapless creates the counters' table, if a transaction could not use one that is newer than its first read.
+// Call it before a transaction begins, where that is possible.
+func (m *Model) PrepareGapless(ctx context.Context) error {
+	if !m.source.dialect.HidesNewTables || m.gaplessPrepared.Load() {
+		return nil
+	}
+	for _, f := range m.gapless {
+		if !f.strategy.InTransaction() {
+			continue
+		}
+		if err := f.Series.Warm(ctx); err != nil {
+			return err
+		}
+	}
+	m.gaplessPrepared.Store(true)
+	return nil
+}
+
+// HasGapless tells whether the model has fields for [Model.FillGapless].
+func (m *Model) HasGapless() bool { return len(m.gapless) > 0 }
+
+// NeedsTransaction tells whether st's INSERT must be sent in one: for its gapless numbers, or because
+// [Model.CheckStored] may still refuse it. Call it after the other fields are filled.
+func (m *Model) NeedsTransaction(st *Statement) bool {
+	t := m.tables.Known(st)
+	return m.HasGapless() || t != nil && t.MayReplaceKeys()
+}
+
+// CheckStored follows a plain INSERT that has succeeded, and fails if a trigger has replaced the key.
+// Once a table has passed, it costs nothing.
+func (m *Model) CheckStored(ctx context.Context, st *Statement) error {
+	if t := m.tables.Known(st); t != nil && t.MayReplaceKeys() && st.Rows.Len() > 0 {
+		return t.CheckStored(ctx, st)
+	}
+	return nil
+}
+
+// Failed returns the error for the caller of an INSERT that failed with err, which wraps the driver's own. It matches
+// [core.ErrIDTaken] if another row has one of the drawn values, and a retry then gets a higher one. drawnOf returns the
+// value that was drawn for each row. Call it while the rows still hold those.
+func (m *Model) Failed(ctx context.Context, st *Statement, err error, drawnOf func(*FieldFiller) []tagged.Value) error {
+	return m.tables.Failed(ctx, st, err, func(position int) []tagged.Value { return drawnOf(m.Fillers[position]) })
 }

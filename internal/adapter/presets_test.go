@@ -59,7 +59,7 @@ func TestAnImportInASQLiteTransactionMakesFewWrites(t *testing.T) {
 		require.NoError(t, a.insert(t.Context(), a.statement(tx, &thing{ID: id + 1})))
 	}
 	require.NoError(t, tx.Commit())
-	assert.Less(t, dbtest.Value[int](t, a.db, "SELECT version FROM id_segment"), minImport+20)
+	assert.Less(t, dbtest.Value[int](t, a.db, "SELECT version FROM id_segment"), 100+20)
 	assert.GreaterOrEqual(t, a.counter(t), int64(rows))
 	assert.LessOrEqual(t, a.counter(t), int64(2*rows))
 }
@@ -100,7 +100,7 @@ func TestAStrayPresetLeavesTheCounterAlone(t *testing.T) {
 			require.Equal(t, want, a.create(t, small{}).ID)
 		}
 		assert.EqualValues(t, 127, a.create(t, small{}).ID)
-		assert.Equal(t, 1, a.logs.count("field=small.ID type=int8"), "the warning at three quarters")
+		assert.Equal(t, 1, a.logs.count("three quarters"))
 		assert.ErrorIs(t, a.try(t, &small{}), core.ErrExhausted)
 	})
 }
@@ -115,7 +115,12 @@ func TestPresetsThatNoCounterCanPass(t *testing.T) {
 	}
 	t.Parallel()
 	now := time.Now()
-	events := newApp[event](t, dbtest.SQLite.Create(t), Config{Core: core.Config{Now: func() time.Time { return now }}}, createThings)
+	events := newApp[event](
+		t,
+		dbtest.SQLite.Create(t),
+		Config{Core: core.Config{Now: func() time.Time { return now }}},
+		createThings,
+	)
 	next := events.create(t, event{}).ID + 1
 	events.create(t, event{ID: next})
 	assert.Equal(t, next+1, events.create(t, event{}).ID)

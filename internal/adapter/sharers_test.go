@@ -22,9 +22,15 @@ func TestANewCounterStartsAboveEveryTableThatSharesIt(t *testing.T) {
 		Code   string `idgen:"segment,biz=code,prefix=R"`
 	}
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
-		a := newApp[sale](t, d, Config{},
-			"CREATE TABLE things (id BIGINT PRIMARY KEY, number BIGINT, code VARCHAR(9) UNIQUE)", "INSERT INTO things VALUES (1, 1, 'S1')",
-			"CREATE TABLE refunds (id BIGINT PRIMARY KEY, serial BIGINT, code VARCHAR(9) UNIQUE)", "INSERT INTO refunds VALUES (1, 2, 'R7')")
+		a := newApp[sale](
+			t,
+			d,
+			Config{},
+			"CREATE TABLE things (id BIGINT PRIMARY KEY, number BIGINT, code VARCHAR(9) UNIQUE)",
+			"INSERT INTO things VALUES (1, 1, 'S1')",
+			"CREATE TABLE refunds (id BIGINT PRIMARY KEY, serial BIGINT, code VARCHAR(9) UNIQUE)",
+			"INSERT INTO refunds VALUES (1, 2, 'R7')",
+		)
 		refunds, err := a.NewModel("refunds", columnsOf(t, reflect.TypeFor[refund]()))
 		require.NoError(t, err)
 		require.NoError(t, refunds.Check(t.Context(), &Statement{Table: "refunds", Conn: a.db}))

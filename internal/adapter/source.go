@@ -1,24 +1,14 @@
-// Package adapter is the one path from a tag to a filled field, for GORM and ent alike.
-//
-// A rule says which tag a [Column] has. A [FieldFiller] gets numbers for rows, and may read
-// those rows. A codec turns a number into the field's [Value], and back. Around that,
-// the package keeps counters clear of rows that it did not number (presets.go,
-// adoption.go, collision.go) and checks that columns can hold them (columns.go).
-//
-// An adapter supplies only a [Statement]: access to its rows and to its connection.
 package adapter
 
 import (
 	"cmp"
-	"context"
 	"database/sql"
 	"fmt"
-	"log/slog"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/adopt"
+	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
 )
@@ -41,21 +31,12 @@ type Source struct {
 	// InMemory is set in users' unit tests, whose database may be a mock that expects no SQL of ours.
 	InMemory bool
 
-	sharers sharers
 	config  core.Config
-	dialect dialect
-	// pool is Config.DB.
-	pool                     *sql.DB
-	skipAdoption, strictPool bool
-
+	dialect *sqldialect.Dialect
+	adopter *adopt.Adopter
+	// owned is set unless the generator was handed in.
 	owned  bool
 	closed atomic.Bool
-
-	// life ends at Close, and with it the reads in the background. spawning orders their start before Close's Wait.
-	life       context.Context
-	end        context.CancelFunc
-	spawning   sync.Mutex
-	background sync.WaitGroup
 }
 
 // Open makes or takes the generator that cfg describes. dialectName is the ORM's
@@ -72,8 +53,12 @@ func Open(cfg Config, dialectName string, pool func() (*sql.DB, error)) (*Source
 		var err error
 		if store == nil {
 			if s.Dialect == "" {
-				return nil, fmt.Errorf("%w: %w; if it speaks the SQL of one of those, set DAO.Dialect to that; otherwise keep the counters "+
-					"in a database that does, with leafdao.New and core.New, and set Config.Generator", core.ErrUnsupported, dialectErr)
+				return nil, fmt.Errorf(
+					"%w: %w; if it speaks the SQL of one of those, set DAO.Dialect to that; otherwise keep the counters "+
+						"in a database that does, with leafdao.New and core.New, and set Config.Generator",
+					core.ErrUnsupported,
+					dialectErr,
+				)
 			}
 			if store, err = openDAO(cfg, s.Dialect, pool); err != nil {
 				return nil, err
@@ -84,9 +69,11 @@ func Open(cfg Config, dialectName string, pool func() (*sql.DB, error)) (*Source
 		}
 	}
 	_, s.InMemory = s.Generator.Store().(*core.MemoryStore)
-	s.config, s.dialect = s.Generator.Config(), dialectOf(s.Dialect)
-	s.pool, s.skipAdoption, s.strictPool = cfg.DB, cfg.SkipAdoption, cfg.DAO.StrictPool
-	s.life, s.end = context.WithCancel(context.Background())
+	s.config, s.dialect = s.Generator.Config(), sqldialect.For(s.Dialect)
+	s.adopter = adopt.New(adopt.Config{
+		Generator: s.Generator, Dialect: s.dialect, Pool: cfg.DB, StrictPool: cfg.DAO.StrictPool,
+		SkipAdoption: cfg.SkipAdoption, InMemory: s.InMemory,
+	})
 	return s, nil
 }
 
@@ -97,7 +84,12 @@ func openDAO(cfg Config, dialect schema.Dialect, pool func() (*sql.DB, error)) (
 			if _, err := schema.ParseDialect(string(cfg.DAO.Dialect)); err != nil {
 				return nil, fmt.Errorf("%w: %w", core.ErrUnsupported, err)
 			}
-			return nil, fmt.Errorf("%w: DAO.Dialect is %s, but the ORM's database is %s", core.ErrInvalidConfig, cfg.DAO.Dialect, dialect)
+			return nil, fmt.Errorf(
+				"%w: DAO.Dialect is %s, but the ORM's database is %s",
+				core.ErrInvalidConfig,
+				cfg.DAO.Dialect,
+				dialect,
+			)
 		}
 		var err error
 		if db, err = pool(); err != nil {
@@ -109,45 +101,10 @@ func openDAO(cfg Config, dialect schema.Dialect, pool func() (*sql.DB, error)) (
 	return leafdao.New(db, cfg.DAO)
 }
 
-// reservesInTx tells whether numbers for st are reserved in its own transaction, and may be rolled back with it.
-func (s *Source) reservesInTx(st *Statement) bool { return st.InTx && s.Dialect == schema.SQLite }
-
-// on returns the context for drawing st's numbers. It must not be passed on to users' hooks.
-func (s *Source) on(ctx context.Context, st *Statement) context.Context {
-	if s.reservesInTx(st) {
-		return leafdao.WithTx(ctx, st.Conn)
-	}
-	return ctx
-}
-
-// inBackground runs work on a goroutine that belongs to no caller, unless the source is closed.
-func (s *Source) inBackground(work func(context.Context)) (started bool) {
-	s.spawning.Lock()
-	defer s.spawning.Unlock()
-	if s.closed.Load() {
-		return false
-	}
-	s.background.Go(func() { work(s.life) })
-	return true
-}
-
-func (s *Source) log() *slog.Logger { return cmp.Or(s.config.Logger, slog.Default()) }
-
 // Close ends the adapter's use of the generator, and closes it unless it was handed in.
 func (s *Source) Close() error {
-	s.spawning.Lock()
 	s.closed.Store(true)
-	s.spawning.Unlock()
-	s.end()
-	done := make(chan struct{})
-	go func() {
-		s.background.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-	case <-time.After(s.config.WaitTimeout): // a driver may not give up a silent connection
-	}
+	s.adopter.Close()
 	if s.owned {
 		return s.Generator.Close()
 	}

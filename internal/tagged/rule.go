@@ -11,23 +11,6 @@ import (
 	"github.com/idgen/idgen/core"
 )
 
-// Column describes one stored field of a model, in terms that both ORMs can supply.
-type Column struct {
-	// Name is "Model.Field", for messages.
-	Name string
-	// Aliases are the field's names in Go and in ent's schema. A tag may refer to it by one of these, or by DBName.
-	Aliases []string
-	// DBName is the column's name, and Quoted is the same as the ORM writes it in SQL.
-	DBName, Quoted string
-	Type           reflect.Type
-	// Key is set for each column of the primary key.
-	Key bool
-	// Tag is the column's rule. It is zero for a column that idgen does not fill.
-	Tag core.Tag
-	// Parent is set for a foreign key to a tagged column.
-	Parent *Column
-}
-
 // Rule is an idgen tag, and the struct field that carries it.
 type Rule struct {
 	// Name is "Model.Field", and Path the fields that lead to it from the model.
@@ -79,23 +62,11 @@ func (r *Rule) read(structTag reflect.StructTag) (given bool, err error) {
 	case given:
 		r.Tag, err = core.ParseTag(text)
 	case brokenTag.MatchString(string(structTag)):
-		err = fmt.Errorf("%w: Go cannot read it in `%s`; write idgen:\"…\", with only spaces between tags", core.ErrInvalidTag, structTag)
+		err = fmt.Errorf(
+			"%w: Go cannot read it in `%s`; write idgen:\"…\", with only spaces between tags",
+			core.ErrInvalidTag,
+			structTag,
+		)
 	}
 	return given, err
-}
-
-// Invalid returns an error that says why the column does not suit its tag.
-func (c *Column) Invalid(format string, args ...any) error {
-	return fmt.Errorf("%s: %w: %s", c.Name, core.ErrInvalidTag, fmt.Sprintf(format, args...))
-}
-
-// CheckKey returns an error unless the field of the foreign key c can hold key, the
-// value of its parent. It comes before the ORM's own assignment, which would truncate.
-func (c *Column) CheckKey(table string, key reflect.Value) error {
-	limit := IntegerLimit(ScalarType(c.Type))
-	if v, isNumber := ValueOf(key); limit != 0 && isNumber && v.Number > limit {
-		return c.Invalid("this foreign key, column %s of table %s, is a %s, which cannot hold %s of %s; make it a %s",
-			c.DBName, table, c.Type, v, c.Parent.Name, c.Parent.Type)
-	}
-	return nil
 }

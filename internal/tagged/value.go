@@ -15,7 +15,7 @@ type Value struct {
 }
 
 // IsZero tells whether v stands for no value.
-func (v Value) IsZero() bool { return v.Number == 0 }
+func (v Value) IsZero() bool { return v == Value{} }
 
 // Store writes v to field, which is settable and of the column's type. The zero Value empties it.
 func (v Value) Store(field reflect.Value) {

@@ -1,0 +1,187 @@
+package tagged
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/sqldialect"
+)
+
+// Field is a column that has a tag. It does not change once [Field.Bind] has been called.
+type Field struct {
+	*Column
+	// Columns are all the model's, and Index is this one's place among them.
+	Columns []Column
+	Index   int
+	// Series issues the field's numbers, and Biz names their counters. It is "" for snowflakes.
+	Series *core.Series
+	Biz    string
+
+	inputs   inputs
+	readsRow bool
+	layout   core.Layout
+	// zone is nil unless the tag names one.
+	zone  *time.Location
+	clock func() time.Time
+	// scalar is the integer or string inside the field's pointers and sql.Null types.
+	scalar reflect.Type
+	// The rest is set by [Field.In]. stored has an element for each of Columns.
+	table   string
+	stored  []sqldialect.Column
+	dialect *sqldialect.Dialect
+}
+
+// NewFields returns the columns that have a tag, and reports all that do not suit their type or their model.
+func NewFields(columns []Column, layout core.Layout) ([]*Field, error) {
+	var fields []*Field
+	var errs []error
+	for i := range columns {
+		if columns[i].Tag.Strategy == core.StrategyNone {
+			continue
+		}
+		f := &Field{Column: &columns[i], Columns: columns, Index: i, layout: layout}
+		if err := f.check(); err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		fields = append(fields, f)
+	}
+	return fields, errors.Join(errs...)
+}
+
+func (f *Field) check() (err error) {
+	f.scalar, f.readsRow = ScalarType(f.Type), readsRow(f.Tag)
+	if err := f.checkType(); err != nil {
+		return err
+	}
+	if f.inputs, err = findInputs(f.Columns, f.Index); err != nil {
+		return err
+	}
+	onlyKey := f.Key
+	for i, other := range f.Columns {
+		onlyKey = onlyKey && (i == f.Index || !other.Key)
+		bothGapless := f.Tag.Strategy == core.StrategyGapless && other.Tag.Strategy == core.StrategyGapless
+		if i < f.Index && bothGapless && other.Tag.Biz == f.Tag.Biz {
+			return f.Invalid("it shares a counter with %s, so both would have gaps; give each its own biz", other.Name)
+		}
+	}
+	switch nullable := f.Optional || f.Type != f.scalar; {
+	case f.Tag.Deferred && f.Key:
+		return f.Invalid(
+			"a key cannot be deferred, since a row has no other name until it gets its number; use another field",
+		)
+	case f.Tag.Deferred && !nullable:
+		return f.Invalid("a deferred field is NULL until it is assigned, which a %s cannot be; make it a pointer", f.Type)
+	case onlyKey && f.IsScoped():
+		return f.Invalid("per and reset repeat numbers, which the table's only key column cannot do; " +
+			"use another field, or a composite key")
+	}
+	return nil
+}
+
+// Bind gives the field its series. table is the model's own, which is the default biz.
+func (f *Field) Bind(gen *core.Generator, table string) (err error) {
+	tag := f.Tag
+	if tag.Strategy != core.StrategySnowflake {
+		tag.Biz = cmp.Or(tag.Biz, table)
+	}
+	f.Biz, f.clock = tag.Biz, gen.Config().Now
+	if f.Series, err = gen.Series(tag); err == nil && tag.Zone != "" && !strings.EqualFold(tag.Zone, "UTC") {
+		f.zone, err = time.LoadLocation(tag.Zone)
+	} else if tag.Zone != "" {
+		f.zone = time.UTC
+	}
+	return f.Named(err)
+}
+
+// In returns a copy of f that knows how table stores each of the model's columns.
+func (f *Field) In(table string, stored []sqldialect.Column, dialect *sqldialect.Dialect) *Field {
+	placed := *f
+	placed.table, placed.stored, placed.dialect = table, stored, dialect
+	return &placed
+}
+
+// StoredAs returns the type of one of the model's columns. Before [Field.In] it is zero, which holds anything.
+func (f *Field) StoredAs(column int) sqldialect.Column {
+	if f.stored == nil {
+		return sqldialect.Column{}
+	}
+	return f.stored[column]
+}
+
+// ReadsRow tells whether the field must be filled after the model's hooks and its parents' inserts.
+func (f *Field) ReadsRow() bool { return f.readsRow }
+
+// IsScoped tells whether the field has a counter for each period or each value of other fields.
+func (f *Field) IsScoped() bool { return f.Tag.Per != "" || f.Tag.Reset != "" }
+
+// Inputs returns the columns that the tag names. Those of per come first, and then that of at.
+func (f *Field) Inputs() []int { return f.inputs.all() }
+
+// ScopeColumns returns the columns that per names. The caller must not change them.
+func (f *Field) ScopeColumns() []int { return f.inputs.per }
+
+// FormatColumns returns the columns that the format shows and per does not name. The caller must not change them.
+func (f *Field) FormatColumns() []int { return f.inputs.shown }
+
+// TimeColumn returns the column that at names.
+func (f *Field) TimeColumn() (column int, named bool) { return f.inputs.at, f.inputs.at != noColumn }
+
+// Watched returns the field's own column, and then the others from which a stored row's counter is found. A time is
+// not among them if the number's text shows its period. For snowflakes there are none.
+func (f *Field) Watched() []int {
+	if f.Biz == "" {
+		return nil
+	}
+	columns := append([]int{f.Index}, f.inputs.per...)
+	if f.inputs.at != noColumn && f.Tag.Reset != "" && !coreapi.ShowsPeriod(f.Series) {
+		columns = append(columns, f.inputs.at)
+	}
+	return columns
+}
+
+// TellsPeriod tells whether a stored row shows which period's counter its number is from.
+func (f *Field) TellsPeriod() bool {
+	return f.Tag.Reset == "" || f.inputs.at != noColumn || coreapi.ShowsPeriod(f.Series)
+}
+
+// UnshownScope names what the field's values start again for, and do not show.
+func (f *Field) UnshownScope() (names []string) {
+	blank := core.Row{Per: make([]core.Value, len(f.inputs.per)), At: f.Now()}
+	for i, column := range f.inputs.per {
+		other := core.Row{Per: slices.Clone(blank.Per), At: blank.At}
+		if other.Per[i].Text = "1"; f.Encode(blank, 1) == f.Encode(other, 1) {
+			names = append(names, f.Columns[column].DBName)
+		}
+	}
+	if f.Tag.Reset != "" && !coreapi.ShowsPeriod(f.Series) {
+		names = append(names, string(f.Tag.Reset))
+	}
+	return names
+}
+
+// Now is the instant of the rows that have no time of their own, in UTC. It is zero if the tag has no use for one.
+func (f *Field) Now() time.Time {
+	switch {
+	case f.Tag.Reset == "" && f.Tag.Pattern == "":
+		return time.Time{}
+	case f.clock != nil:
+		return f.clock().UTC()
+	}
+	return time.Now().UTC()
+}
+
+// Named puts the field's name before err, unless that is nil.
+func (f *Field) Named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", f.Name, err)
+}

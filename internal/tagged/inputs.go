@@ -1,0 +1,90 @@
+package tagged
+
+import (
+	"database/sql/driver"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/idgen/idgen/core"
+)
+
+// noColumn is the index of an input that the tag does not have.
+const noColumn = -1
+
+// inputs are the columns that a tag's per, at, shard and format name, by their index in the model.
+type inputs struct {
+	per       []int
+	at, shard int
+	// shown are the fields in the format that are not in per.
+	shown []int
+}
+
+func (in *inputs) all() []int {
+	return slices.DeleteFunc(
+		slices.Concat(in.per, []int{in.at, in.shard}, in.shown),
+		func(i int) bool { return i == noColumn },
+	)
+}
+
+// findInputs resolves the names in the tag of columns[self].
+func findInputs(columns []Column, self int) (in inputs, err error) {
+	c := &columns[self]
+	find := func(item, name, want string, suits func(reflect.Type) bool) int {
+		if name == "" || err != nil {
+			return noColumn
+		}
+		i := Find(columns, name)
+		switch {
+		case i == noColumn:
+			err = c.Invalid("%s names %s, but the model stores no such field", item, name)
+		case readsRow(columns[i].Tag):
+			err = c.Invalid("%s names %s, which is not filled before this field", item, name)
+		case !suits(columns[i].Type):
+			err = c.Invalid("%s needs %s, but %s is a %s", item, want, name, columns[i].Type)
+		}
+		return i
+	}
+	for _, name := range c.Tag.PerFields() {
+		i := find("per", name, "an integer, a string, a bool or a type such as a UUID", isScopeType)
+		if err == nil && slices.Contains(in.per, i) {
+			err = c.Invalid("per names %s twice", columns[i].Name)
+		}
+		in.per = append(in.per, i)
+	}
+	for _, name := range c.Tag.FormatFields() {
+		in.shown = append(
+			in.shown,
+			find("format", name, "an integer, a string, a bool or a type such as a UUID", isScopeType),
+		)
+	}
+	in.at = find("at", c.Tag.At, "a time", isTimeType)
+	in.shard = find(
+		"shard",
+		c.Tag.ShardBy,
+		"an integer",
+		func(t reflect.Type) bool { return IntegerLimit(ScalarType(t)) != 0 },
+	)
+	return in, err
+}
+
+// readsRow tells whether a field with tag can only be filled when the rest of its row is final.
+func readsRow(tag core.Tag) bool {
+	return tag.Strategy == core.StrategyGapless || tag.Per != "" || tag.At != "" || tag.ShardBy != "" ||
+		tag.Deferred || len(tag.FormatFields()) > 0
+}
+
+var timeType = reflect.TypeFor[time.Time]()
+
+func isTimeType(t reflect.Type) bool { return ScalarType(t).ConvertibleTo(timeType) }
+
+func isScopeType(t reflect.Type) bool {
+	t = ScalarType(t)
+	switch kind := t.Kind(); {
+	case kind == reflect.String || kind == reflect.Bool || IntegerLimit(t) != 0:
+		return true
+	case kind == reflect.Float32 || kind == reflect.Float64 || isTimeType(t):
+		return false
+	}
+	return t.Implements(reflect.TypeFor[driver.Valuer]())
+}

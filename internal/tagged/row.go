@@ -1,0 +1,168 @@
+package tagged
+
+import (
+	"database/sql/driver"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/idgen/idgen/core"
+)
+
+// Rows is an ORM's access to the rows of one statement. Columns are counted as [NewFields] was given them.
+type Rows interface {
+	Len() int
+	// Get returns a row's field. It is invalid if the row has none, which counts as NULL.
+	Get(row, column int) reflect.Value
+	// Set writes a row's field, or empties it for the zero Value; see [Value.Store].
+	Set(row, column int, v Value) error
+}
+
+// Getter returns the fields of one row, by column.
+type Getter func(column int) reflect.Value
+
+// GetterOf returns the access to one of rows.
+func GetterOf(rows Rows, row int) Getter {
+	return func(column int) reflect.Value { return rows.Get(row, column) }
+}
+
+// ReadRow returns what the number of one row depends on. now is for a row with no time of its own.
+func (f *Field) ReadRow(get Getter, now time.Time) (core.Row, error) {
+	row := core.Row{At: now}
+	for _, column := range f.inputs.per {
+		value, err := f.scopeValue(column, get(column))
+		if err != nil {
+			return row, f.unreadable(column, err)
+		}
+		row.Per = append(row.Per, value)
+	}
+	for _, column := range f.inputs.shown {
+		value, err := f.scopeValue(column, get(column))
+		if err != nil {
+			return row, f.unreadable(column, err)
+		}
+		row.Fields = append(row.Fields, value)
+	}
+	if column := f.inputs.at; column != noColumn {
+		at, err := TimeOf(get(column))
+		if err != nil {
+			return row, f.unreadable(column, err)
+		}
+		if !at.IsZero() {
+			row.At = at
+		}
+	}
+	if column := f.inputs.shard; column != noColumn {
+		var err error
+		if row.Shard, err = shardValue(get(column)); err != nil {
+			return row, f.unreadable(column, err)
+		}
+	}
+	return row, nil
+}
+
+// ReadStoredRow is [Field.ReadRow] for what a table has returned. What a time column drops, the zone or the time of
+// day, is taken from like. At is zero if the row has no time.
+func (f *Field) ReadStoredRow(get Getter, like time.Time) (core.Row, error) {
+	row, err := f.ReadRow(get, time.Time{})
+	if !row.At.IsZero() {
+		row.At = f.timeAsGiven(row.At, like)
+	}
+	return row, err
+}
+
+func (f *Field) unreadable(column int, cause error) error {
+	return fmt.Errorf("%s: %w: its number depends on %s, which needs a plain value: %w",
+		f.Name, core.ErrUnsupported, f.Columns[column].Name, cause)
+}
+
+// TimeOf returns the time in a field. It is zero for NULL.
+func TimeOf(field reflect.Value) (time.Time, error) {
+	switch v := Scalar(field); {
+	case !v.IsValid():
+		return time.Time{}, nil
+	case !v.CanConvert(timeType):
+		return time.Time{}, fmt.Errorf("a %s is no time", v.Type())
+	default:
+		at, _ := reflect.TypeAssert[time.Time](v.Convert(timeType))
+		return at, nil
+	}
+}
+
+// scopeValue gives one spelling to the texts that a column stores as one value: "03" and "3" in an integer
+// column, or a UUID in either letter case.
+func (f *Field) scopeValue(column int, field reflect.Value) (core.Value, error) {
+	value, err := textOf(field)
+	switch {
+	case err != nil || value.Null:
+	case Scalar(field).Kind() == reflect.String && IntegerLimit(ScalarType(f.Columns[column].Type)) != 0:
+		if n, err := strconv.ParseInt(strings.TrimSpace(value.Text), 10, 64); err == nil {
+			value.Text = strconv.FormatInt(n, 10)
+		}
+	case f.StoredAs(column).UUID:
+		if d := strings.ToLower(uuidMarks.Replace(value.Text)); len(d) == 32 {
+			value.Text = d[:8] + "-" + d[8:12] + "-" + d[12:16] + "-" + d[16:20] + "-" + d[20:]
+		}
+	}
+	return value, err
+}
+
+var uuidMarks = strings.NewReplacer("-", "", "{", "", "}", "")
+
+// SentForm returns what the database is sent for a field: nil, an integer, a string, and so on.
+func SentForm(field reflect.Value) (driver.Value, error) {
+	scalar := Scalar(field)
+	switch {
+	case !scalar.IsValid():
+		return nil, nil
+	case scalar.Kind() == reflect.Uint64 || scalar.Kind() == reflect.Uint:
+		if _, own := scalar.Interface().(driver.Valuer); !own {
+			return scalar.Uint(), nil // the standard converter refuses the upper half
+		}
+	}
+	return driver.DefaultParameterConverter.ConvertValue(scalar.Interface())
+}
+
+// textOf goes by the stored form, so that a struct, a map and either ORM name a scope alike.
+func textOf(field reflect.Value) (core.Value, error) {
+	stored, err := SentForm(field)
+	if err != nil {
+		return core.Value{}, err
+	}
+	switch v := stored.(type) {
+	case nil:
+		return core.Value{Null: true}, nil
+	case string:
+		return core.Value{Text: v}, nil
+	case []byte:
+		return core.Value{Text: string(v)}, nil
+	case int64:
+		return core.Value{Text: strconv.FormatInt(v, 10)}, nil
+	case uint64:
+		return core.Value{Text: strconv.FormatUint(v, 10)}, nil
+	case float64: // in a map that was read from JSON
+		return core.Value{Text: strconv.FormatFloat(v, 'f', -1, 64)}, nil
+	case bool:
+		return core.Value{Text: strconv.FormatBool(v)}, nil
+	}
+	return core.Value{}, fmt.Errorf("a %T cannot name a scope", stored)
+}
+
+// shardValue counts NULL as 0. Only the low bits matter, so an unsigned value may wrap.
+func shardValue(field reflect.Value) (int64, error) {
+	switch scalar := Scalar(field); {
+	case !scalar.IsValid():
+		return 0, nil
+	case scalar.CanInt():
+		return scalar.Int(), nil
+	case scalar.CanUint():
+		return int64(scalar.Uint()), nil
+	}
+	scope, err := textOf(field)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(scope.Text, 10, 64)
+}
