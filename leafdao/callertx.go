@@ -32,7 +32,7 @@ func WithTx(ctx context.Context, tx Tx) context.Context {
 
 // Scope tells the generator how to call the store; see [core.Scope].
 func (s *Store) Scope(ctx context.Context) (core.Scope, error) {
-	if !s.dialect.embedded {
+	if !s.dialect.SingleWriter {
 		return core.ScopeBackground, nil
 	}
 	s.learnFile(ctx)
@@ -46,7 +46,7 @@ func (s *Store) Scope(ctx context.Context) (core.Scope, error) {
 // callerTx returns the caller's transaction if the store has to work inside it.
 func (s *Store) callerTx(ctx context.Context) (Tx, error) {
 	tx := sqldialect.TxOf(ctx)
-	if tx == nil || !s.dialect.embedded {
+	if tx == nil || !s.dialect.SingleWriter {
 		return nil, nil
 	}
 	if own := s.file.Load(); own != nil {
@@ -77,7 +77,7 @@ func (s *Store) learnFile(ctx context.Context) {
 
 // learnFileFrom takes a connection of the store's own pool.
 func (s *Store) learnFileFrom(ctx context.Context, conn *sql.Conn) {
-	if !s.dialect.embedded || s.file.Load() != nil {
+	if !s.dialect.SingleWriter || s.file.Load() != nil {
 		return
 	}
 	if file, err := s.fileOf(ctx, conn); err == nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/overflow"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 const (
@@ -42,17 +43,17 @@ func (s *Store) withOneConn(ctx context.Context, use func(session) error) (stale
 	}
 	defer release()
 	q := s.session(conn, "")
-	if s.dialect.embedded {
+	if s.dialect.SingleWriter {
 		s.learnFileFrom(ctx, conn)
 		return false, use(q)
 	}
 	q.call = &serverCall{server: srv}
 	err = use(q)
 	switch {
-	case s.is(err, readOnly):
+	case s.is(err, sqldialect.ReadOnly):
 		stale = overflow.WasUsed(conn) || q.isOlderThan(ctx, asked)
 		s.endServerSession(ctx, conn)
-	case s.is(err, unavailable) || q.finish(ctx) != nil:
+	case s.is(err, sqldialect.NotReported, sqldialect.Unavailable) || q.finish(ctx) != nil:
 		overflow.Discard(conn) // the pool must never get one back that is inside a transaction
 	}
 	return stale, err
@@ -62,21 +63,21 @@ func (s *Store) withOneConn(ctx context.Context, use func(session) error) (stale
 // if a second pool lies behind database/sql's.
 func (q session) isOlderThan(ctx context.Context, t time.Time) bool {
 	var age float64
-	return q.dialect.sessionAge != "" && q.row(ctx, statement{text: q.dialect.sessionAge}, &age) == nil && age > time.Since(t).Seconds()
+	return q.dialect.Store.SessionAge != "" && q.row(ctx, statement{text: q.dialect.Store.SessionAge}, &age) == nil && age > time.Since(t).Seconds()
 }
 
 // endServerSession closes conn inside a transaction, which makes pgxpool and
 // PgBouncer close the session behind it too.
 func (s *Store) endServerSession(ctx context.Context, conn *sql.Conn) {
-	if s.dialect.sessionAge != "" {
-		_ = s.session(conn, "").do(ctx, s.dialect.begin)
+	if s.dialect.Store.SessionAge != "" {
+		_ = s.session(conn, "").do(ctx, s.dialect.Store.Begin)
 	}
 	overflow.Discard(conn)
 }
 
 // conn returns a connection from the pool, and the function that gives it back.
 func (s *Store) conn(ctx context.Context) (*sql.Conn, func(), error) {
-	if !s.dialect.embedded {
+	if !s.dialect.SingleWriter {
 		return s.serverConn(ctx, overflow.Conn)
 	}
 	conn, err := s.db.Conn(ctx)

@@ -45,7 +45,7 @@ func (s *Store) gapEnd(ctx context.Context, q session, p primary, row counterRow
 		var now int64
 		var stored, skipped, change sql.NullInt64
 		err := q.peek(ctx, statement{
-			"SELECT " + s.dialect.nowMillis + ", ceiling_tick, since_tick, version" + fromOptionalRow(q, "?"), []any{id},
+			"SELECT " + s.dialect.Store.NowMillis + ", ceiling_tick, since_tick, version" + fromOptionalRow(q, "?"), []any{id},
 		}, into(&now, &stored, &skipped, &change))
 		if end = stored.Int64; err != nil || change.Int64 >= p.changedAt {
 			return err

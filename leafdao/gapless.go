@@ -69,7 +69,7 @@ func (s *Store) AdvanceGapless(ctx context.Context, req core.GaplessRequest) (in
 		return 0, err
 	}
 	last, err := s.advanceGapless(ctx, tx, req)
-	if s.is(err, missingTable) {
+	if s.is(err, sqldialect.MissingTable) {
 		// The table was dropped, or on SQLite is yet to be made.
 		s.gaplessKnown.forget()
 		if s.cfg.Dialect != schema.Postgres { // where the failure has ended the transaction
@@ -79,7 +79,7 @@ func (s *Store) AdvanceGapless(ctx context.Context, req core.GaplessRequest) (in
 			last, err = s.advanceGapless(ctx, tx, req)
 		}
 	}
-	if s.is(err, missingTable) {
+	if s.is(err, sqldialect.MissingTable) {
 		err = fmt.Errorf("%w (the table was dropped, or the transaction is on another database than the store)", err)
 	}
 	return last, s.explainGapless(err)
@@ -121,7 +121,7 @@ func (s *Store) advanceGapless(ctx context.Context, tx Tx, req core.GaplessReque
 // insertGapless leaves a row that exists as it is.
 func (s *Store) insertGapless(ctx context.Context, q session, counter string, last int64) error {
 	_, err := q.exec(ctx, q.insert("counter", "last_number", statement{"?, ?", []any{counter, last}}, statement{}))
-	if s.is(err, duplicate) {
+	if s.is(err, sqldialect.Duplicate) {
 		return nil
 	}
 	return err
@@ -139,7 +139,7 @@ func (s *Store) explainGapless(err error) error {
 		return err
 	case errors.Is(err, sql.ErrTxDone):
 		return fmt.Errorf("%w: %w", core.ErrRefused, err)
-	case s.is(err, conflict) && strings.Contains(err.Error(), "Error 1412"):
+	case s.is(err, sqldialect.Conflict) && strings.Contains(err.Error(), "Error 1412"):
 		err = fmt.Errorf("%w (MySQL hides a new table from a transaction that read before it was made; "+
 			"to spare the first one this, call Prepare or Series.Warm at start-up)", err)
 	}

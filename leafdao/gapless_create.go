@@ -77,7 +77,7 @@ func (s *Store) prepareCounter(ctx context.Context, req core.GaplessRequest) err
 			return err
 		}
 		known.add(req.Counter)
-	case !s.dialect.embedded && !known.table.Load():
+	case !s.dialect.SingleWriter && !known.table.Load():
 		return s.PrepareGapless(ctx)
 	}
 	return nil

@@ -29,7 +29,7 @@ func (s *Store) ReturnGapless(ctx context.Context, counter string, first, last i
 // returnGapless cannot just compare and set. The failure may have rolled the
 // transaction back, as a deadlock does, and a rival may since have committed the same numbers.
 func (s *Store) returnGapless(ctx context.Context, q session, counter string, first, last int64) error {
-	if s.dialect.embedded {
+	if s.dialect.SingleWriter {
 		if open, err := sqliteInTransaction(ctx, q); !open {
 			return err
 		}
@@ -40,7 +40,7 @@ func (s *Store) returnGapless(ctx context.Context, q session, counter string, fi
 	if err := q.row(ctx, locking, &current); err != nil || current < first {
 		return err
 	}
-	if !s.dialect.embedded {
+	if !s.dialect.SingleWriter {
 		// What is committed never falls. If even now it is below first, current was the caller's own.
 		if committed, err := s.committedGapless(ctx, q.table, counter); err != nil || committed >= first {
 			return err

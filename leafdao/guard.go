@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 const (
@@ -73,9 +74,9 @@ func (s *Store) primary(ctx context.Context, q session) (primary, error) {
 	switch {
 	case off:
 		return primary{}, nil
-	case q.call.server.identity == "":
+	case q.call.server.Identity == "":
 		return primary{}, s.turnGuardOff(refusal("the nodes of this cluster have no identity in common"))
-	case trusted && !q.retry && !q.call.server.replaysStatements:
+	case trusted && !q.retry && !q.call.server.ReplaysStatements:
 		return last, nil
 	}
 	q.retry = q.retry || last != primary{} // only a first reading may come from a replica
@@ -89,7 +90,8 @@ func (s *Store) primary(ctx context.Context, q session) (primary, error) {
 
 // turnGuardOff returns nil if err shows that the guard cannot work here, and else err.
 func (s *Store) turnGuardOff(err error) error {
-	if !s.is(err, refused) && !s.is(err, notOffered) && !s.is(err, missingTable) && !errors.Is(err, core.ErrRefused) {
+	if !s.is(err, sqldialect.Refused, sqldialect.Denied, sqldialect.NotOffered, sqldialect.MissingTable) &&
+		!errors.Is(err, core.ErrRefused) {
 		return err
 	}
 	s.guard.mu.Lock()
@@ -130,10 +132,10 @@ func (c *primaryCheck) run(ctx context.Context, q session) error {
 	var recorded sql.NullString
 	var changedAt, changes sql.NullInt64
 	err := q.peek(ctx, statement{
-		text: "SELECT " + q.call.server.identity + ", " + s.dialect.nowMillis + ", holder, since_tick, version" + fromOptionalRow(q, strconv.Itoa(primaryRow)),
+		text: "SELECT " + q.call.server.Identity + ", " + s.dialect.Store.NowMillis + ", holder, since_tick, version" + fromOptionalRow(q, strconv.Itoa(primaryRow)),
 	}, into(&identity, &now, &recorded, &changedAt, &changes))
 	switch {
-	case s.is(err, notOffered):
+	case s.is(err, sqldialect.NotOffered):
 		return c.unlessIdentityChanged(ctx, q, func() error { return err })
 	case err != nil:
 		return err
@@ -184,10 +186,10 @@ func fromOptionalRow(q session, workerID string) string {
 
 // isServer is the condition that a statement runs on p.
 func (p primary) isServer(q session) statement {
-	if p.identity == "" || q.call.server.replaysStatements {
+	if p.identity == "" || q.call.server.ReplaysStatements {
 		return statement{}
 	}
-	return statement{q.call.server.identity + " = ?", []any{p.identity}}
+	return statement{q.call.server.Identity + " = ?", []any{p.identity}}
 }
 
 // isCurrent is isServer, and that the primary has not changed and changed back.

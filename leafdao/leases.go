@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 const (
@@ -49,11 +50,11 @@ func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.Lea
 func (s *Store) readLeases(ctx context.Context, q session, p primary, first, last int64) (core.LeaseResult, error) {
 	read, identity := q.each, "NULL"
 	if p.identity != "" {
-		read, identity = q.peek, q.call.server.identity
+		read, identity = q.peek, q.call.server.Identity
 	}
 	var res core.LeaseResult
 	err := read(ctx, statement{
-		"SELECT worker_id, holder, since_tick, ceiling_tick, version, layout, " + s.dialect.nowMillis + ", " + identity + " FROM " + q.table +
+		"SELECT worker_id, holder, since_tick, ceiling_tick, version, layout, " + s.dialect.Store.NowMillis + ", " + identity + " FROM " + q.table +
 			" WHERE worker_id = ? OR worker_id BETWEEN ? AND ? ORDER BY worker_id",
 		[]any{layoutRow, max(first, 0), last},
 	}, func(rows *sql.Rows) error {
@@ -113,21 +114,21 @@ func (s *Store) swapOnServer(ctx context.Context, q session, req core.SwapReques
 // swapWorkerRow creates row, or replaces the one that has the given version, if condition holds.
 func (s *Store) swapWorkerRow(ctx context.Context, q session, row core.Lease, create bool, version int64, condition statement) (bool, error) {
 	swap := statement{
-		"UPDATE " + q.table + " SET holder = " + s.dialect.maybeEmpty + ", since_tick = ?, ceiling_tick = ?, version = ? WHERE worker_id = ? AND version = ?",
+		"UPDATE " + q.table + " SET holder = " + s.dialect.Store.MaybeEmpty + ", since_tick = ?, ceiling_tick = ?, version = ? WHERE worker_id = ? AND version = ?",
 		[]any{row.Holder, row.Since, row.Ceiling, row.Version, row.WorkerID, version},
 	}.and(condition)
 	if create {
 		swap = s.insertWorkerRow(q, row, "", condition)
 	}
 	changed, err := q.exec(ctx, swap)
-	if s.is(err, duplicate) {
+	if s.is(err, sqldialect.Duplicate) {
 		return false, nil
 	}
 	return changed == 1, err
 }
 
 func (s *Store) insertWorkerRow(q session, row core.Lease, layout string, condition statement) statement {
-	text := s.dialect.maybeEmpty
+	text := s.dialect.Store.MaybeEmpty
 	return q.insert("worker_id", "holder, since_tick, ceiling_tick, version, layout",
 		statement{"?, " + text + ", ?, ?, ?, " + text, []any{row.WorkerID, row.Holder, row.Since, row.Ceiling, row.Version, layout}}, condition)
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // Counter is a row of the counter table.
@@ -29,7 +30,7 @@ func (s *Store) ReserveSegment(ctx context.Context, req core.SegmentRequest) (co
 		if errors.As(err, new(classifiedError)) && q.call != nil && !q.retry {
 			return errStale // the row that it objects to may be from memory or from a replica
 		}
-		if s.is(err, notOffered) {
+		if s.is(err, sqldialect.NotOffered) {
 			s.guard.doubt()
 		}
 		return err
@@ -90,9 +91,13 @@ func (s *Store) addToCounter(ctx context.Context, q session, req core.SegmentReq
 		most = min(most, req.IfBelow-1)
 	}
 	f := &s.format
-	maxID, changed, err := s.dialect.addToCounter(ctx, q, counterUpdate{size, f.touch, statement{
-		f.key + " = ? AND step = ? AND max_id BETWEEN ? AND ?", []any{req.Biz, planned.Step, least + f.offset, most + f.offset},
-	}.and(condition)})
+	rest := statement{
+		", " + f.touch + " WHERE " + f.key + " = ? AND step = ? AND max_id BETWEEN ? AND ?",
+		[]any{req.Biz, planned.Step, least + f.offset, most + f.offset},
+	}.and(condition)
+	maxID, changed, err := q.updateAndRead(ctx, sqldialect.Update{
+		Column: "max_id", Value: "max_id + ?", Rest: rest.text, Args: append([]any{size}, rest.args...),
+	})
 	if err = s.oneRowChanged(changed, err); err != nil {
 		return core.SegmentResult{}, err
 	}

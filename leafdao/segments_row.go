@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // counterRow is what a reservation needs to know of its counter.
@@ -64,24 +66,14 @@ func (s *Store) scanCounters(counters *[]Counter) func(*sql.Rows) error {
 	}
 }
 
-// counterUpdate is a change to max_id.
-type counterUpdate struct {
-	value int64
-	touch string
-	where statement
-}
-
-// statement assigns maxID, an expression whose one placeholder is for the value.
-func (u counterUpdate) statement(q session, maxID string) statement {
-	return statement{"UPDATE " + q.table + " SET max_id = " + maxID + ", " + u.touch + " WHERE " + u.where.text, append([]any{u.value}, u.where.args...)}
-}
-
 // setCounter raises the counter to highest, if it is still as in row and condition holds.
 func (s *Store) setCounter(ctx context.Context, q session, row counterRow, highest int64, condition statement) error {
 	f := &s.format
 	if row.exists {
-		unchanged := statement{f.key + " = ? AND max_id = ?", []any{row.Biz, row.Highest + f.offset}}
-		return s.oneRowChanged(q.exec(ctx, counterUpdate{highest + f.offset, f.touch, unchanged.and(condition)}.statement(q, "?")))
+		return s.oneRowChanged(q.exec(ctx, statement{
+			"UPDATE " + q.table + " SET max_id = ?, " + f.touch + " WHERE " + f.key + " = ? AND max_id = ?",
+			[]any{highest + f.offset, row.Biz, row.Highest + f.offset},
+		}.and(condition)))
 	}
 	insert := func(highest int64, condition statement) statement {
 		return q.insert(f.key, "max_id, step, "+f.columns, statement{"?, ?, ?, " + f.values, []any{row.Biz, highest + f.offset, row.Step}}, condition)
@@ -93,20 +85,23 @@ func (s *Store) setCounter(ctx context.Context, q session, row counterRow, highe
 		return &missingRow{insert(0, statement{})}
 	}
 	changed, err := q.exec(ctx, insert(highest, condition))
-	if s.is(err, duplicate) {
+	if s.is(err, sqldialect.Duplicate) {
 		return &missingRow{insert(0, statement{})} // a rival's row, or else an error that withRepair reports
 	}
 	return s.oneRowChanged(changed, err)
 }
 
+// hasUniqueBiz tells whether an INSERT can be trusted not to make a second row for a biz.
 func (s *Store) hasUniqueBiz(ctx context.Context, q session) (bool, error) {
-	if s.dialect.countUniqueIndexes == "" || s.uniqueBiz.Load() {
+	if s.dialect.Store.SkipDuplicate != "" || s.uniqueBiz.Load() {
 		return true, nil
 	}
-	var indexes int
-	err := q.peek(ctx, statement{s.dialect.countUniqueIndexes, []any{q.call.server.schemaOf(s.counters), s.counters.bare, s.format.key}}, into(&indexes))
-	s.uniqueBiz.Store(indexes > 0)
-	return indexes > 0, err
+	indexes, err := s.dialect.ReadIndexes(ctx, q.tx, q.table)
+	unique := slices.ContainsFunc(indexes, func(index sqldialect.Index) bool {
+		return index.Unique && len(index.Columns) == 1 && index.Has(s.format.key)
+	})
+	s.uniqueBiz.Store(unique)
+	return unique, err
 }
 
 // oneRowChanged judges the outcome of a write to a counter.

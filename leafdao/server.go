@@ -7,46 +7,31 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/internal/overflow"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // maxOldSessions bounds the search for a new session behind a second pool.
 const maxOldSessions = 64
 
 // server is what the store finds out once about the server behind its pool.
-type server struct {
-	// searchPath is where a new connection looks for tables; it creates them in the first.
-	searchPath []string
-	// homes has the schema of each table that exists, by the table's name.
-	homes map[string]string
-	// pathSetWithin is the age of the session if a SET gave it searchPath, and else 0.
-	pathSetWithin time.Duration
-
-	// identity is an expression that names the primary. It is "" if there is none.
-	identity string
-	// replaysStatements is set if replicas run each write again. There identity has
-	// another value, so no write may depend on it.
-	replaysStatements bool
-	// A write is made durable by having it return durableResult, or by beforeWrite,
-	// which starts a transaction. Either may be empty.
-	durableResult, beforeWrite string
-}
+type server struct{ sqldialect.Server }
 
 // schemaOf returns "" if t has no schema to be in.
 func (srv *server) schemaOf(t *table) string {
 	switch {
 	case t.schema != "":
 		return t.schema
-	case srv.homes[t.bare] != "":
-		return srv.homes[t.bare]
-	case len(srv.searchPath) > 0:
-		return srv.searchPath[0]
+	case srv.Homes[t.bare] != "":
+		return srv.Homes[t.bare]
+	case len(srv.SearchPath) > 0:
+		return srv.SearchPath[0]
 	}
 	return ""
 }
 
 // locatedServer returns what is known of the server. That is nil for SQLite.
 func (s *Store) locatedServer(ctx context.Context) (*server, error) {
-	if srv := s.server.Load(); srv != nil || s.dialect.embedded {
+	if srv := s.server.Load(); srv != nil || s.dialect.SingleWriter {
 		return srv, nil
 	}
 	_, release, srv, err := s.locatedConn(ctx)
@@ -59,7 +44,7 @@ func (s *Store) locatedServer(ctx context.Context) (*server, error) {
 
 // locatedConn is conn, with what is known of the server. That is nil for SQLite.
 func (s *Store) locatedConn(ctx context.Context) (conn *sql.Conn, release func(), srv *server, err error) {
-	if srv = s.server.Load(); srv == nil && !s.dialect.embedded {
+	if srv = s.server.Load(); srv == nil && !s.dialect.SingleWriter {
 		select {
 		case s.locating <- struct{}{}:
 		case <-ctx.Done():
@@ -91,25 +76,31 @@ func (s *Store) locate(ctx context.Context) (*sql.Conn, func(), *server, error) 
 		if err != nil {
 			return nil, nil, nil, err
 		}
-		srv, err := s.dialect.inspect(ctx, s.session(conn, ""), s.tables())
+		srv, err := s.inspect(ctx, conn)
 		if err != nil {
 			overflow.Discard(conn)
 			release()
 			return nil, nil, nil, err
 		}
 		if old == 0 {
-			firstPath = srv.searchPath
+			firstPath = srv.SearchPath
 		}
-		pathsAgree = pathsAgree && slices.Equal(firstPath, srv.searchPath)
-		if srv.pathSetWithin <= time.Since(asked) || old == maxOldSessions && pathsAgree {
+		pathsAgree = pathsAgree && slices.Equal(firstPath, srv.SearchPath)
+		if srv.PathSetWithin <= time.Since(asked) || old == maxOldSessions && pathsAgree {
 			return conn, release, &srv, nil
 		}
 		if old == maxOldSessions {
-			return conn, release, &server{identity: srv.identity, durableResult: srv.durableResult, beforeWrite: srv.beforeWrite}, nil
+			srv.SearchPath, srv.Homes = nil, nil
+			return conn, release, &srv, nil
 		}
 		s.endServerSession(ctx, conn)
 		release()
 	}
+}
+
+func (s *Store) inspect(ctx context.Context, conn sqldialect.Conn) (server, error) {
+	srv, err := s.dialect.Store.Inspect(ctx, conn, s.bareNames())
+	return server{srv}, err
 }
 
 // withoutValues hides a caller's values from connect hooks, which may choose a tenant by them.
@@ -120,11 +111,11 @@ func (withoutValues) Value(any) any { return nil }
 // identityChanged inspects the server again, and tells whether its identity is now to
 // be read in another way, as after it has joined or left a cluster.
 func (s *Store) identityChanged(ctx context.Context, q session) (bool, error) {
-	now, err := s.dialect.inspect(ctx, q, s.tables())
-	if err != nil || now.identity == "" || now.identity == q.call.server.identity {
+	now, err := s.inspect(ctx, q.tx)
+	if err != nil || now.Identity == "" || now.Identity == q.call.server.Identity {
 		return false, err
 	}
-	now.searchPath, now.homes = q.call.server.searchPath, q.call.server.homes
+	now.SearchPath, now.Homes = q.call.server.SearchPath, q.call.server.Homes
 	q.call.server = &now
 	s.server.Store(&now)
 	return true, nil

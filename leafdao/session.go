@@ -5,6 +5,9 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // statement is SQL with ? placeholders, and their values.
@@ -25,7 +28,7 @@ func (st statement) and(condition statement) statement {
 // server, each commits by itself. Elsewhere they are part of a transaction.
 type session struct {
 	tx      Tx
-	dialect *dialect
+	dialect *sqldialect.Dialect
 	// table is the quoted name of the table that the statements are about.
 	table string
 	// call is nil unless this is the store's own connection to a server.
@@ -42,27 +45,39 @@ type serverCall struct {
 }
 
 func (s *Store) session(tx Tx, table string) session {
-	return session{tx: tx, dialect: &s.dialect, table: table}
+	return session{tx: tx, dialect: s.dialect, table: table}
 }
 
 // exec runs an INSERT or UPDATE, and returns the number of rows changed.
-func (q session) exec(ctx context.Context, st statement) (int64, error) {
-	res, err := q.execResult(ctx, st)
-	if err != nil {
-		return 0, err
+func (q session) exec(ctx context.Context, st statement) (changed int64, err error) {
+	if durable := q.durableResult(); durable != "" {
+		st.text += " RETURNING " + durable
 	}
-	return res.RowsAffected()
-}
-
-func (q session) execResult(ctx context.Context, st statement) (res sql.Result, err error) {
-	if q.call != nil && q.call.server.durableResult != "" {
-		st.text += " RETURNING " + q.call.server.durableResult
-	}
-	err = q.committed(ctx, func() (err error) {
-		res, err = q.tx.ExecContext(q.dialect.statementContext(ctx), q.dialect.bind(st.text), st.args...)
+	err = q.committed(ctx, func() error {
+		res, err := q.tx.ExecContext(q.dialect.StatementContext(ctx), q.dialect.Bind(st.text), st.args...)
+		if err == nil {
+			changed, err = res.RowsAffected()
+		}
 		return err
 	})
-	return res, err
+	return changed, err
+}
+
+// updateAndRead is exec for an UPDATE whose new value is wanted.
+func (q session) updateAndRead(ctx context.Context, u sqldialect.Update) (value, changed int64, err error) {
+	u.Table, u.AlsoReturn = q.table, q.durableResult()
+	err = q.committed(ctx, func() (err error) {
+		value, changed, err = q.dialect.UpdateAndRead(ctx, q.tx, u)
+		return err
+	})
+	return value, changed, err
+}
+
+func (q session) durableResult() string {
+	if q.call == nil {
+		return ""
+	}
+	return q.call.server.DurableResult
 }
 
 // committed runs write. On the store's own connection to a server, it succeeds only
@@ -74,9 +89,9 @@ func (q session) committed(ctx context.Context, write func() error) error {
 	if q.call == nil {
 		return write()
 	}
-	q.call.rollback = q.dialect.rollbackIfOpen
-	commit := q.dialect.commitIfOpen
-	if begin := q.call.server.beforeWrite; begin != "" {
+	q.call.rollback = q.dialect.Store.RollbackIfOpen
+	commit := q.dialect.Store.CommitIfOpen
+	if begin := q.call.server.BeforeWrite; begin != "" {
 		q.call.rollback, commit = "ROLLBACK", "COMMIT"
 		if err := q.do(ctx, begin); err != nil {
 			return err
@@ -93,17 +108,22 @@ func (q session) committed(ctx context.Context, write func() error) error {
 	return ctx.Err()
 }
 
-// each calls scan for each row of a query. On the store's own connection the query
-// is in a transaction, which a proxy that splits reads sends to the primary.
+// each calls scan for each row of a query that the primary answers.
 func (q session) each(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
+	return q.onPrimary(ctx, func() error { return q.query(ctx, st, scan) })
+}
+
+// onPrimary runs read. On the store's own connection it does so in a transaction, which a proxy that splits
+// reads sends to the primary.
+func (q session) onPrimary(ctx context.Context, read func() error) error {
 	if q.call == nil {
-		return q.query(ctx, st, scan)
+		return read()
 	}
 	q.call.rollback = "ROLLBACK"
-	if err := q.do(ctx, q.dialect.begin); err != nil {
+	if err := q.do(ctx, q.dialect.Store.Begin); err != nil {
 		return err
 	}
-	if err := q.query(ctx, st, scan); err != nil {
+	if err := read(); err != nil {
 		return err
 	}
 	if err := q.do(ctx, "COMMIT"); err != nil {
@@ -119,7 +139,7 @@ func (q session) peek(ctx context.Context, st statement, scan func(*sql.Rows) er
 	if q.call == nil || q.retry {
 		return q.each(ctx, st, scan)
 	}
-	q.call.rollback = q.dialect.rollbackIfOpen
+	q.call.rollback = q.dialect.Store.RollbackIfOpen
 	return q.query(ctx, st, scan)
 }
 
@@ -140,17 +160,7 @@ func (q session) query(ctx context.Context, st statement, scan func(*sql.Rows) e
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	rows, err := q.tx.QueryContext(q.dialect.statementContext(ctx), q.dialect.bind(st.text), st.args...)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = rows.Close() }()
-	for rows.Next() {
-		if err := scan(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+	return sqldialect.EachRow(q.dialect.StatementContext(ctx), q.tx, q.dialect.Bind(st.text), st.args, scan)
 }
 
 // row is query for one row.
@@ -165,7 +175,7 @@ func into(values ...any) func(*sql.Rows) error {
 // do runs statements that have no values and no result.
 func (q session) do(ctx context.Context, texts ...string) error {
 	for _, text := range texts {
-		if _, err := q.tx.ExecContext(q.dialect.statementContext(ctx), text); err != nil {
+		if _, err := q.tx.ExecContext(q.dialect.StatementContext(ctx), text); err != nil {
 			return err
 		}
 	}
@@ -179,8 +189,9 @@ func (q session) insert(key, columns string, values, condition statement) statem
 	if condition.text != "" {
 		source = "SELECT " + values.text + " FROM (SELECT 1 AS n) AS one WHERE " + condition.text
 	}
+	skip := strings.ReplaceAll(q.dialect.Store.SkipDuplicate, "%s", key)
 	return statement{
-		"INSERT INTO " + q.table + " (" + key + ", " + columns + ") " + source + q.dialect.onDuplicate(key),
+		"INSERT INTO " + q.table + " (" + key + ", " + columns + ") " + source + skip,
 		slices.Concat(values.args, condition.args),
 	}
 }

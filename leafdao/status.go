@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // Status is the content of the counter table and the worker table.
@@ -51,7 +52,7 @@ func (s *Store) ReadCounter(ctx context.Context, biz string) (highest int64, err
 	case tx == nil:
 		err = s.read(ctx, s.counters, read)
 	default:
-		if err = lockFirst(read)(ctx, s.session(tx, s.counters.quoted)); s.is(err, missingTable) {
+		if err = lockFirst(read)(ctx, s.session(tx, s.counters.quoted)); s.is(err, sqldialect.MissingTable) {
 			return 0, nil
 		}
 		err = s.explain(err)
@@ -72,7 +73,7 @@ func (s *Store) read(ctx context.Context, t *table, w work) error {
 		}
 		return w(ctx, q)
 	})
-	if s.is(err, missingTable) {
+	if s.is(err, sqldialect.MissingTable) {
 		return nil
 	}
 	return s.explain(err)

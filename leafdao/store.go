@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -55,7 +56,7 @@ type Config struct {
 type Store struct {
 	db      *sql.DB
 	cfg     Config
-	dialect dialect
+	dialect *sqldialect.Dialect
 	format  format
 
 	counters, workers, gapless, keys *table
@@ -90,12 +91,15 @@ func New(db *sql.DB, cfg Config) (*Store, error) {
 	if cfg.FailoverGap < 0 {
 		return nil, fmt.Errorf("%w: FailoverGap is %d; use 0 for the default, or SkipFailoverGuard for no gap", core.ErrInvalidConfig, cfg.FailoverGap)
 	}
-	s := &Store{db: db, cfg: cfg, locating: make(chan struct{}, 1)}
-	var err error
-	if s.dialect, err = dialectOf(cfg.Dialect); err != nil {
-		return nil, err
+	s := &Store{db: db, cfg: cfg, dialect: sqldialect.For(cfg.Dialect), locating: make(chan struct{}, 1)}
+	if !s.dialect.Known {
+		return nil, fmt.Errorf("%w dialect %q: idgen keeps its tables in MySQL, MariaDB, PostgreSQL or SQLite. "+
+			"If the database is one of those, set Dialect to schema.MySQL, schema.Postgres or schema.SQLite. "+
+			"If not, open one of those for idgen, make a generator on it with leafdao.New and core.New, "+
+			"and set the keys yourself from Next", core.ErrUnsupported, string(cfg.Dialect))
 	}
-	if s.format, err = cfg.Format.describe(s.dialect.timestamp); err != nil {
+	var err error
+	if s.format, err = cfg.Format.describe(s.dialect.Store.Timestamp); err != nil {
 		return nil, err
 	}
 	if err = s.nameTables(); err != nil {
@@ -109,7 +113,7 @@ func (s *Store) Ping(ctx context.Context) error {
 	conn, release, err := s.conn(ctx)
 	if err == nil {
 		defer release()
-		err = conn.PingContext(s.dialect.statementContext(ctx))
+		err = conn.PingContext(s.dialect.StatementContext(ctx))
 	}
 	return s.explain(err)
 }

@@ -3,7 +3,6 @@ package leafdao
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -26,7 +25,9 @@ type table struct {
 	used atomic.Bool
 }
 
-func (s *Store) tables() []*table { return []*table{s.counters, s.workers, s.gapless, s.keys} }
+func (s *Store) bareNames() []string {
+	return []string{s.counters.bare, s.workers.bare, s.gapless.bare, s.keys.bare}
+}
 
 // nameTables checks the configured names.
 func (s *Store) nameTables() error {
@@ -76,7 +77,7 @@ func (s *Store) qualify(srv *server, t *table) (string, error) {
 		return "", refusal("a new connection has no one schema or database for it to be in; "+
 			"name one that exists in the DSN, or in the table's name, such as \"app.%s\"", t.bare)
 	}
-	return s.dialect.quoteName(home) + "." + s.dialect.quoteName(t.bare), nil
+	return s.dialect.Quote(home) + "." + s.dialect.Quote(t.bare), nil
 }
 
 // on returns q for statements about t.
@@ -119,9 +120,9 @@ func (s *Store) createTable(t *table, wasUsed bool) work {
 		}
 		err := q.do(ctx, ddl...)
 		if err == nil && q.call != nil {
-			err = q.do(ctx, s.dialect.commitIfOpen)
+			err = q.do(ctx, s.dialect.Store.CommitIfOpen)
 		}
-		if (err == nil || s.is(err, duplicate)) && wasUsed && t.used.Swap(false) {
+		if (err == nil || s.is(err, sqldialect.Duplicate, sqldialect.TableExists)) && wasUsed && t.used.Swap(false) {
 			s.tablesRecreated.Add(1)
 			s.log(slog.LevelWarn, "idgen: a table that was in use is gone, and is made again; ids that it recorded may be issued twice", "table", name)
 		}
@@ -141,7 +142,7 @@ func (s *Store) createTable(t *table, wasUsed bool) work {
 // checkCreation refuses to create t where that would do harm. It returns the other
 // schemas that have such a table, unless the configuration has chosen one.
 func (s *Store) checkCreation(ctx context.Context, q session, t *table, ddl string) (elsewhere []string, err error) {
-	hazard, err := s.dialect.ddlHazard(ctx, q, q.table)
+	hazard, err := s.dialect.Store.DDLHazard(ctx, q.tx, q.table)
 	if err != nil {
 		return nil, err
 	}
@@ -152,15 +153,12 @@ func (s *Store) checkCreation(ctx context.Context, q session, t *table, ddl stri
 		return nil, nil
 	}
 	srv := q.call.server
-	err = q.each(ctx, statement{s.dialect.schemasWithTable, []any{t.bare}}, func(rows *sql.Rows) error {
-		var name string
-		err := rows.Scan(&name)
-		if name != srv.schemaOf(t) {
-			elsewhere = append(elsewhere, name)
-		}
+	err = q.onPrimary(ctx, func() (err error) {
+		elsewhere, err = s.dialect.SchemasWithTable(ctx, q.tx, t.bare)
 		return err
 	})
-	if slices.ContainsFunc(elsewhere, func(name string) bool { return slices.Contains(srv.searchPath, name) }) {
+	elsewhere = slices.DeleteFunc(elsewhere, func(name string) bool { return name == srv.schemaOf(t) })
+	if slices.ContainsFunc(elsewhere, func(name string) bool { return slices.Contains(srv.SearchPath, name) }) {
 		s.server.Store(nil)
 		return nil, errMoved
 	}

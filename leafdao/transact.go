@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 const (
@@ -44,7 +46,7 @@ func (s *Store) write(ctx context.Context, t *table, w work) error {
 		err = s.withRepair(ctx, s.session(tx, ""), t, lockFirst(w), runInCallersTx)
 	default:
 		err = s.withSession(ctx, func(q session) error { return s.writeOn(ctx, q, t, w) })
-		if s.dialect.embedded && s.is(err, conflict) {
+		if s.dialect.SingleWriter && s.is(err, sqldialect.Conflict) {
 			err = fmt.Errorf("%w (inside a transaction, use leafdao.WithTx)", err)
 		}
 	}
@@ -73,7 +75,7 @@ func (s *Store) withRepair(ctx context.Context, q session, t *table, w work, run
 		// A rival may create and use the table after w has missed it, which is no loss.
 		wasUsed := t.used.Load()
 		err = run(ctx, q, w)
-		if q.call != nil && !q.retry && s.is(err, missingTable) {
+		if q.call != nil && !q.retry && s.is(err, sqldialect.MissingTable) {
 			q.retry = true // a replica may have answered, or the missing table may be the guard's
 			err = run(ctx, q, w)
 		}
@@ -82,7 +84,7 @@ func (s *Store) withRepair(ctx context.Context, q session, t *table, w work, run
 		switch {
 		case errors.As(err, &missing):
 			repair = missing.create
-		case !s.is(err, missingTable):
+		case !s.is(err, sqldialect.MissingTable):
 			return err
 		case s.cfg.SkipCreate:
 			s.server.Store(nil) // it may be created in another schema of the search path
@@ -91,7 +93,7 @@ func (s *Store) withRepair(ctx context.Context, q session, t *table, w work, run
 			repair = s.createTable(t, wasUsed)
 		}
 		q.retry = true
-		if repairErr := run(ctx, q, repair); s.is(repairErr, duplicate) {
+		if repairErr := run(ctx, q, repair); s.is(repairErr, sqldialect.Duplicate, sqldialect.TableExists) {
 			err = repairErr
 		} else if repairErr != nil {
 			return repairErr
@@ -110,11 +112,10 @@ func runInCallersTx(ctx context.Context, q session, w work) error {
 	}
 }
 
-// lockFirst makes w start with a write. If a SQLite transaction reads first, its
-// first write fails with no busy wait whenever another connection is writing.
+// lockFirst makes w start by taking the write lock.
 func lockFirst(w work) work {
 	return func(ctx context.Context, q session) error {
-		if err := q.do(ctx, "UPDATE "+q.table+" SET rowid = rowid WHERE 0"); err != nil {
+		if err := q.dialect.LockForWrite(ctx, q.tx, q.table, "rowid"); err != nil {
 			return err
 		}
 		return w(ctx, q)
@@ -129,7 +130,7 @@ func (s *Store) runOnOwnConn(ctx context.Context, q session, w work) error {
 	pause := time.Millisecond
 	for conflicts := 0; ; conflicts++ {
 		err := once(ctx, q, w)
-		if !s.is(err, conflict) || conflicts == maxConflicts {
+		if !s.is(err, sqldialect.Conflict) || conflicts == maxConflicts {
 			return err
 		}
 		q.retry = true
@@ -159,7 +160,7 @@ func runInTransaction(ctx context.Context, q session, w work) error {
 			_ = q.do(ctx, "ROLLBACK") // it fails only if there is nothing to undo
 		}
 	}()
-	if err := q.do(ctx, q.dialect.begin); err != nil {
+	if err := q.do(ctx, q.dialect.Store.Begin); err != nil {
 		return err
 	}
 	if err := w(ctx, q); err != nil {

@@ -43,6 +43,8 @@ type Dialect struct {
 	// ForNoKeyUpdate is ForUpdate for rows whose keys will not change. Where it can, it lets other
 	// transactions insert rows that refer to them.
 	ForNoKeyUpdate string
+	// Store is for package leafdao.
+	Store StoreSQL
 
 	quote string
 	// storesWallClock is set if a column with no zone takes a time as its own clock reads. Otherwise the

@@ -29,6 +29,19 @@ var mysql = Dialect{
 		isolationMayStick: true,
 		shareLock:         " LOCK IN SHARE MODE",
 	},
+	Store: StoreSQL{
+		Begin: "START TRANSACTION",
+		// No SkipDuplicate: IGNORE hides other errors, and with clientFoundRows ON DUPLICATE KEY reports a
+		// skipped row as inserted.
+		NowMillis: "TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6)) DIV 1000",
+		// A TIMESTAMP column holds no later day.
+		Timestamp: "LEAST(CURRENT_TIMESTAMP, TIMESTAMP '2038-01-18 00:00:00')",
+		// MariaDB's mode EMPTY_STRING_IS_NULL changes literals and parameters, but not results.
+		MaybeEmpty:   "COALESCE(?, SPACE(0))",
+		Greatest:     "GREATEST",
+		CommitIfOpen: "COMMIT", RollbackIfOpen: "ROLLBACK",
+		Inspect: inspectMySQL, DDLHazard: mysqlDDLHazard,
+	},
 }
 
 func classifyMySQL(e driverError) Class {
@@ -118,6 +131,40 @@ func readMySQLIndexes(ctx context.Context, conn Conn, table string, add func(Ind
 			Name: name, Unique: row["non_unique"] == "0", Primary: name == "PRIMARY", Columns: []string{row["column_name"]},
 		})
 	})
+}
+
+func inspectMySQL(ctx context.Context, conn Conn, _ []string) (srv Server, err error) {
+	database, err := currentMySQLDatabase(ctx, conn)
+	if err != nil {
+		return srv, err
+	}
+	if database != "" {
+		srv.SearchPath = []string{database}
+	}
+	variables, err := mysqlVariables(ctx, conn,
+		"server_uuid", "binlog_format", "wsrep_on", "wsrep_provider", "group_replication_group_name")
+	srv.Identity = "CONCAT('server ', @@server_id)"
+	if _, exists := variables["server_uuid"]; exists {
+		srv.Identity = "CONCAT('server ', @@server_uuid)"
+	}
+	// The members of a synchronous cluster are one primary.
+	if variables["wsrep_on"] == "ON" && variables["wsrep_provider"] != "none" {
+		srv.Identity = "IF(@@global.wsrep_on, CONCAT('galera ', @@wsrep_cluster_name), " + srv.Identity + ")"
+	} else if variables["group_replication_group_name"] != "" {
+		srv.Identity = "COALESCE(CONCAT('group ', @@group_replication_group_name), " + srv.Identity + ")"
+	}
+	srv.ReplaysStatements = variables["binlog_format"] == "STATEMENT"
+	return srv, err
+}
+
+func mysqlDDLHazard(ctx context.Context, conn Conn, _ string) (string, error) {
+	const group, singlePrimary = "group_replication_group_name", "group_replication_single_primary_mode"
+	variables, err := mysqlVariables(ctx, conn, group, singlePrimary)
+	if variables[group] != "" && variables[singlePrimary] == "OFF" {
+		return "in multi-primary Group Replication, DDL that meets another member's write takes both members " +
+			"offline; create it on one member while nothing uses it", err
+	}
+	return "", err
 }
 
 // mysqlVariables leaves out those that the server does not have. It writes no @, at which ProxySQL would

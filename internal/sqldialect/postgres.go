@@ -3,7 +3,10 @@ package sqldialect
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
+	"errors"
 	"strings"
+	"time"
 )
 
 var postgres = Dialect{
@@ -37,11 +40,35 @@ var postgres = Dialect{
 			"AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'SIReadLock')",
 		rollbackResetsVariables: true,
 	},
+	Store: StoreSQL{
+		Begin:         postgresBegin,
+		SkipDuplicate: " ON CONFLICT (%s) DO NOTHING",
+		NowMillis:     "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
+		Timestamp:     "CURRENT_TIMESTAMP",
+		MaybeEmpty:    "?",
+		Greatest:      "GREATEST",
+		CommitIfOpen:  "BEGIN; COMMIT", // a COMMIT alone would put a warning in the server's log each time
+		SessionAge:    postgresSessionAge,
+		Inspect:       inspectPostgres, DDLHazard: postgresDDLHazard,
+	},
 }
 
 const (
 	postgresGuardMark = "idgen: taken: "
 	postgresServer    = "concat(current_database(), ' on ', inet_server_addr(), ':', inet_server_port())"
+	// postgresBegin has the server end the transaction of a process that freezes.
+	postgresBegin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'"
+	// postgresDurable turns synchronous_commit on for one transaction: a crash of the server must not lose a
+	// reservation that it has confirmed.
+	postgresDurable = "set_config('synchronous_commit', " +
+		"replace(current_setting('synchronous_commit'), 'off', 'on'), true)"
+	// postgresIdentity is the cluster and its timeline, which each promotion raises. A standby has none.
+	postgresIdentity = "CASE WHEN pg_is_in_recovery() THEN '' " +
+		"ELSE 'cluster ' || (SELECT system_identifier FROM pg_control_system()) " +
+		"|| ' timeline ' || left(pg_walfile_name(pg_current_wal_lsn()), 8) END"
+	postgresSessionAge = "SELECT COALESCE(MAX(EXTRACT(EPOCH FROM clock_timestamp() - backend_start)), 0)::float8 " +
+		"FROM pg_stat_activity WHERE pid = pg_backend_pid()"
+	postgresIsCitus = "to_regclass('pg_dist_local_group') IS NOT NULL"
 )
 
 func classifyPostgres(e driverError) Class {
@@ -125,4 +152,43 @@ func readPostgresIndexes(ctx context.Context, conn Conn, table string, add func(
 		add(part)
 		return err
 	})
+}
+
+// postgresInspection takes the names of tables with commas between them.
+const postgresInspection = `SELECT array_to_json(current_schemas(false))::text,
+	(SELECT COALESCE(json_object_agg(relname, nspname), '{}')::text
+		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+		WHERE relname = ANY (string_to_array($1, ',')::name[]) AND pg_table_is_visible(c.oid)),
+	CASE WHEN EXISTS (SELECT 1 FROM pg_settings WHERE name = 'search_path' AND source = 'session')
+		THEN (` + postgresSessionAge + `) ELSE 0 END, ` + postgresIsCitus
+
+func inspectPostgres(ctx context.Context, conn Conn, tables []string) (Server, error) {
+	var path, homes []byte
+	var age float64
+	var citus bool
+	err := ScanRow(ctx, conn, postgresInspection, []any{strings.Join(tables, ",")}, &path, &homes, &age, &citus)
+	if err != nil {
+		return Server{}, err
+	}
+	srv := Server{Identity: postgresIdentity, DurableResult: postgresDurable}
+	if citus {
+		// Each node has an identity of its own, and a write to a shared table may call no volatile function.
+		srv = Server{BeforeWrite: postgresBegin + "; SELECT " + postgresDurable}
+	}
+	srv.PathSetWithin = time.Duration(age * float64(time.Second))
+	err = errors.Join(json.Unmarshal(path, &srv.SearchPath), json.Unmarshal(homes, &srv.Homes))
+	return srv, err
+}
+
+func postgresDDLHazard(ctx context.Context, conn Conn, table string) (string, error) {
+	var citus, worker bool
+	err := ScanRow(ctx, conn, "SELECT "+postgresIsCitus, nil, &citus)
+	if citus {
+		err = ScanRow(ctx, conn, "SELECT EXISTS (SELECT 1 FROM pg_dist_local_group WHERE groupid <> 0)", nil, &worker)
+	}
+	if worker {
+		return "a table made on a Citus worker is that node's alone; create it on the coordinator, " +
+			"and there run SELECT create_reference_table('" + table + "')", err
+	}
+	return "", err
 }

@@ -22,6 +22,15 @@ var sqlite = Dialect{
 	},
 	catalog: catalogReader{table: readSQLiteTable, indexes: readSQLiteIndexes},
 	reads:   readRules{beginNewest: []string{"BEGIN"}, beginSnapshot: []string{"BEGIN"}},
+	Store: StoreSQL{
+		// A transaction that reads first fails at once, with no busy wait, if another writes meanwhile.
+		Begin:         "BEGIN IMMEDIATE",
+		SkipDuplicate: " ON CONFLICT (%s) DO NOTHING",
+		NowMillis:     "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)",
+		Timestamp:     "CURRENT_TIMESTAMP",
+		MaybeEmpty:    "?",
+		Greatest:      "MAX",
+	},
 }
 
 // SQLite's result codes. An extended code has its primary one in the lowest byte.
@@ -39,6 +48,8 @@ const (
 	sqliteUnique     = sqliteConstraint | 8<<8
 	sqliteRowID      = sqliteConstraint | 10<<8
 )
+
+const sqliteInTransaction = "cannot start a transaction within a transaction"
 
 // sqliteSays tells apart the errors that share the code sqliteError, by the start of SQLite's own message.
 // That is never translated, and no value comes before it.
@@ -63,6 +74,9 @@ func classifySQLite(e driverError) Class {
 		}
 		if (sqliteSays(e, "table ") || sqliteSays(e, "index ")) && strings.Contains(e.message, " already exists") {
 			return TableExists
+		}
+		if sqliteSays(e, sqliteInTransaction) {
+			return Unavailable
 		}
 		return Refused
 	}
