@@ -10,7 +10,8 @@ import (
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
-// Tx is a transaction or connection that the caller holds, such as a *sql.Tx or *sql.Conn.
+// Tx is a transaction or connection that the caller holds, such as a *sql.Tx or *sql.Conn. For gapless numbers
+// it must be a transaction, with a method Rollback() error, which the store calls when nothing of it may commit.
 type Tx interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)

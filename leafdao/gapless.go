@@ -2,120 +2,94 @@ package leafdao
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/sqldialect"
-	"github.com/idgen/idgen/schema"
 )
 
-var _ core.GaplessStore = (*Store)(nil)
+var (
+	_ core.GaplessStore  = (*Store)(nil)
+	_ core.GaplessEditor = (*Store)(nil)
+)
 
-// gaplessDialect is what gapless counters need to know of a database.
-type gaplessDialect struct {
-	// advance moves a counter in one statement. It returns 0 if there is no such row.
-	advance func(context.Context, session, core.GaplessRequest) (int64, error)
-	// commitsRowFirst makes a new counter's row outside the caller's transaction. On MySQL,
-	// transactions that wait for a row whose INSERT is then rolled back deadlock with each other.
-	// PostgreSQL needs the opposite: at REPEATABLE READ the caller could not see such a row.
-	commitsRowFirst bool
-	// lockRow makes a SELECT wait for and lock the latest version of its row.
-	lockRow string
-	// beginCommittedRead starts a transaction that reads committed rows and waits for no lock.
-	beginCommittedRead []string
-}
-
-var gaplessDialects = map[schema.Dialect]gaplessDialect{
-	schema.MySQL: {
-		advance: advanceByLastInsertID, commitsRowFirst: true, lockRow: " FOR UPDATE",
-		beginCommittedRead: []string{"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "START TRANSACTION"},
-	},
-	schema.Postgres: {
-		advance: advanceReturning("GREATEST"), lockRow: " FOR UPDATE",
-		beginCommittedRead: []string{"BEGIN ISOLATION LEVEL READ COMMITTED"},
-	},
-	schema.SQLite: {advance: advanceReturning("MAX")},
-}
-
-func advanceReturning(greatest string) func(context.Context, session, core.GaplessRequest) (int64, error) {
-	return func(ctx context.Context, q session, req core.GaplessRequest) (last int64, err error) {
-		err = q.row(ctx, statement{
-			"UPDATE " + q.table + " SET last_number = " + greatest + "(last_number, ?) + ? WHERE counter = ? RETURNING last_number",
-			[]any{req.Floor, req.Count, req.Counter},
-		}, &last)
-		return last, err
-	}
-}
-
-// advanceByLastInsertID stands in for RETURNING, which MySQL lacks. It changes what
-// SELECT LAST_INSERT_ID() gives in this session, but not the result of any later INSERT.
-func advanceByLastInsertID(ctx context.Context, q session, req core.GaplessRequest) (int64, error) {
-	res, err := q.tx.ExecContext(ctx,
-		"UPDATE "+q.table+" SET last_number = LAST_INSERT_ID(GREATEST(last_number, ?) + ?) WHERE counter = ?",
-		req.Floor, req.Count, req.Counter)
-	if err != nil {
-		return 0, err
-	}
-	return res.LastInsertId()
-}
-
-// AdvanceGapless implements [core.GaplessStore], in the transaction given to [WithTx].
+// AdvanceGapless implements [core.GaplessStore], in the transaction given to [WithTx]. If it cannot tell whether
+// the counter has moved, or the database has ended the transaction, it rolls the transaction back.
 func (s *Store) AdvanceGapless(ctx context.Context, req core.GaplessRequest) (int64, error) {
-	tx, err := gaplessTx(ctx)
+	tx, err := gaplessTxOf(ctx)
 	if err != nil {
 		return 0, err
 	}
 	last, err := s.advanceGapless(ctx, tx, req)
 	if s.is(err, sqldialect.MissingTable) {
-		// The table was dropped, or on SQLite is yet to be made.
-		s.gaplessKnown.forget()
-		if s.cfg.Dialect != schema.Postgres { // where the failure has ended the transaction
+		// The table was dropped, or on SQLite is yet to be made. On a server this transaction cannot make it
+		// again: it has failed, or holds a lock on the name. The next one will.
+		s.gaplessTableExists.Store(false)
+		s.gaplessRows.Clear()
+		if s.dialect.SingleWriter {
 			if err := s.PrepareGapless(ctx); err != nil {
 				return 0, err
 			}
 			last, err = s.advanceGapless(ctx, tx, req)
 		}
 	}
-	if s.is(err, sqldialect.MissingTable) {
-		err = fmt.Errorf("%w (the table was dropped, or the transaction is on another database than the store)", err)
+	if err != nil {
+		return 0, s.explainGapless(err)
 	}
-	return last, s.explainGapless(err)
+	return last, nil
 }
 
-func gaplessTx(ctx context.Context) (Tx, error) {
-	tx := sqldialect.TxOf(ctx)
-	if _, isPool := tx.(*sql.DB); isPool || tx == nil {
-		return nil, fmt.Errorf("%w: a gapless number must be drawn in the transaction that inserts its row; "+
-			"begin one, and without an ORM pass leafdao.WithTx(ctx, tx)", core.ErrUnsupported)
-	}
-	return tx, nil
-}
-
-func (s *Store) advanceGapless(ctx context.Context, tx Tx, req core.GaplessRequest) (int64, error) {
+func (s *Store) advanceGapless(ctx context.Context, tx gaplessTx, req core.GaplessRequest) (last int64, err error) {
 	if err := s.prepareCounter(ctx, req); err != nil {
 		return 0, classifiedError{err}
 	}
-	q, err := s.sessionIn(ctx, tx, s.gapless)
+	err = s.changeGapless(ctx, tx, func(q session) (err error) {
+		if last, err = s.addToGapless(ctx, q, req); last != 0 || err != nil {
+			return err
+		}
+		// MySQL gets here only if the row was deleted. The transaction then holds a lock on the gap, so no
+		// other connection could insert it.
+		initial, err := req.Initial(ctx)
+		if err != nil {
+			return classifiedError{err}
+		}
+		if err := s.insertGapless(ctx, q, req.Counter, initial); err != nil {
+			return err
+		}
+		last, err = s.addToGapless(ctx, q, req)
+		return err
+	})
+	if err == nil && s.dialect.SingleWriter {
+		s.latestWriter.note(tx, req.Counter, last-req.Count)
+	}
+	return last, err
+}
+
+// addToGapless returns 0 if the counter has no row.
+func (s *Store) addToGapless(ctx context.Context, q session, req core.GaplessRequest) (int64, error) {
+	if q.locksBySelect {
+		if _, err := lockGapless(ctx, q, req.Counter); err != nil {
+			return 0, err
+		}
+	}
+	last, _, err := q.updateAndRead(ctx, sqldialect.Update{
+		Column: "last_number", Value: s.dialect.Store.Greatest + "(last_number, ?) + ?", Rest: " WHERE counter = ?",
+		Args: []any{req.Floor, req.Count, req.Counter},
+	})
+	return last, err
+}
+
+// SetGapless implements [core.GaplessEditor], in the transaction given to [WithTx], which must have drawn from
+// the counter. It rolls back as [Store.AdvanceGapless] does.
+func (s *Store) SetGapless(ctx context.Context, counter string, last int64) error {
+	if last < 0 || last > core.MaxGapless {
+		return fmt.Errorf("%w: a gapless counter is from 0 to %d, not %d", core.ErrInvalidID, core.MaxGapless, last)
+	}
+	tx, err := gaplessTxOf(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	advance := gaplessDialects[s.cfg.Dialect].advance
-	if last, err := advance(ctx, q, req); last != 0 || err != nil {
-		return last, err
-	}
-	// MySQL gets here only if the row was deleted. The UPDATE then holds a lock on
-	// the gap, so no other connection could insert it.
-	initial, err := req.Initial(ctx)
-	if err != nil {
-		return 0, classifiedError{err}
-	}
-	if err := s.insertGapless(ctx, q, req.Counter, initial); err != nil {
-		return 0, err
-	}
-	return advance(ctx, q, req)
+	return s.explainGapless(s.changeGapless(ctx, tx, func(q session) error { return setGapless(ctx, q, counter, last) }))
 }
 
 // insertGapless leaves a row that exists as it is.
@@ -132,16 +106,15 @@ func selectGapless(q session, counter string) statement {
 	return statement{"SELECT last_number FROM " + q.table + " WHERE counter = ?", []any{counter}}
 }
 
-func (s *Store) explainGapless(err error) error {
-	var explained classifiedError
-	switch {
-	case err == nil || errors.As(err, &explained):
-		return err
-	case errors.Is(err, sql.ErrTxDone):
-		return fmt.Errorf("%w: %w", core.ErrRefused, err)
-	case s.is(err, sqldialect.Conflict) && strings.Contains(err.Error(), "Error 1412"):
-		err = fmt.Errorf("%w (MySQL hides a new table from a transaction that read before it was made; "+
-			"to spare the first one this, call Prepare or Series.Warm at start-up)", err)
-	}
-	return fmt.Errorf("table %s: %w", s.gapless.name, s.explain(err))
+// lockGapless waits for a counter's lock, and returns its value, or 0 if it has no row.
+func lockGapless(ctx context.Context, q session, counter string) (last int64, err error) {
+	locking := selectGapless(q, counter)
+	locking.text += q.dialect.ForUpdate
+	err = q.row(ctx, locking, &last)
+	return last, err
+}
+
+func setGapless(ctx context.Context, q session, counter string, last int64) error {
+	_, err := q.exec(ctx, statement{"UPDATE " + q.table + " SET last_number = ? WHERE counter = ?", []any{last, counter}})
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // maxGaplessName is the width of the column, at which a lax MySQL would cut a name.
@@ -20,10 +21,41 @@ type GaplessCounter struct {
 	Last int64
 }
 
-// GaplessCounters returns the gapless counters in order of name, and changes
-// nothing. A missing table counts as empty.
+// ReadGapless implements [core.GaplessEditor]. It reads as [Store.GaplessCounters] does.
+func (s *Store) ReadGapless(ctx context.Context, counter string) (last int64, exists bool, err error) {
+	var stored sql.NullInt64
+	err = s.readGapless(ctx, func(ctx context.Context, q session) error {
+		return q.each(ctx, selectGapless(q, counter), into(&stored))
+	})
+	return stored.Int64, stored.Valid, err
+}
+
+// readGapless is read, in the caller's transaction if there is one.
+func (s *Store) readGapless(ctx context.Context, w work) error {
+	tx := sqldialect.TxOf(ctx)
+	if tx == nil {
+		return s.read(ctx, s.gapless, w)
+	}
+	q, _, err := s.sessionIn(ctx, tx, s.gapless)
+	if err == nil && s.dialect.FailureAbortsTx && !s.gaplessTableExists.Load() {
+		var t *sqldialect.Table
+		if t, err = s.dialect.ReadTable(ctx, tx, q.table); err == nil && t.Missing {
+			return nil
+		}
+	}
+	if err == nil {
+		err = w(ctx, q)
+	}
+	if s.is(err, sqldialect.MissingTable) && !s.dialect.FailureAbortsTx {
+		return nil
+	}
+	return s.explainGapless(err)
+}
+
+// GaplessCounters returns the gapless counters in order of name. It reads in the transaction given to [WithTx],
+// if there is one, and locks and creates nothing. A missing table counts as empty.
 func (s *Store) GaplessCounters(ctx context.Context) (counters []GaplessCounter, err error) {
-	err = s.read(ctx, s.gapless, func(ctx context.Context, q session) error {
+	err = s.readGapless(ctx, func(ctx context.Context, q session) error {
 		counters = nil
 		return q.each(ctx, statement{text: "SELECT counter, last_number FROM " + q.table + " ORDER BY counter"}, func(rows *sql.Rows) error {
 			var c GaplessCounter

@@ -4,54 +4,17 @@ import (
 	"context"
 	"database/sql"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/idgen/idgen/core"
 )
 
 const (
-	// knownGeneration bounds the names in knownGapless to twice as many, about 4 MB.
-	knownGeneration = 20_000
+	// maxGaplessRows bounds the names of rows that are known to exist, to about 4 MB.
+	maxGaplessRows = 40_000
 	// firstInsertPatience is how long the first try to insert a counter's row may take.
 	firstInsertPatience = 250 * time.Millisecond
 )
-
-// knownGapless remembers what is known to exist, so that a draw needs one statement.
-// To forget something costs a read, and to be wrong about it is noticed.
-type knownGapless struct {
-	table atomic.Bool
-
-	mu sync.Mutex
-	// When recent is full it replaces older, so only counters out of use are forgotten.
-	recent, older map[string]bool
-}
-
-func (k *knownGapless) has(counter string) bool {
-	k.mu.Lock()
-	isRecent, isOlder := k.recent[counter], k.older[counter]
-	k.mu.Unlock()
-	if isOlder && !isRecent {
-		k.add(counter)
-	}
-	return isRecent || isOlder
-}
-
-func (k *knownGapless) add(counter string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.recent == nil || len(k.recent) >= knownGeneration {
-		k.recent, k.older = map[string]bool{}, k.recent
-	}
-	k.recent[counter] = true
-}
-
-func (k *knownGapless) forget() {
-	k.table.Store(false)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.recent, k.older = nil, nil
-}
 
 // PrepareGapless implements [core.GaplessStore]. It creates the table if it is missing.
 func (s *Store) PrepareGapless(ctx context.Context) error {
@@ -59,7 +22,7 @@ func (s *Store) PrepareGapless(ctx context.Context) error {
 		return q.each(ctx, statement{text: "SELECT counter, last_number FROM " + q.table + " WHERE 1 = 0"}, into())
 	})
 	if err == nil {
-		s.gaplessKnown.table.Store(true)
+		s.gaplessTableExists.Store(true)
 	}
 	return err
 }
@@ -67,17 +30,16 @@ func (s *Store) PrepareGapless(ctx context.Context) error {
 // prepareCounter makes what a server cannot make inside the caller's transaction.
 // There, MySQL's CREATE TABLE would commit it, and on PostgreSQL finding the table missing would end it.
 func (s *Store) prepareCounter(ctx context.Context, req core.GaplessRequest) error {
-	known := &s.gaplessKnown
 	switch {
-	case gaplessDialects[s.cfg.Dialect].commitsRowFirst:
-		if known.has(req.Counter) {
+	case s.dialect.Store.CommitsCounterFirst:
+		if _, exists := s.gaplessRows.Get(req.Counter); exists {
 			return nil
 		}
 		if err := s.commitCounter(ctx, req); err != nil {
 			return err
 		}
-		known.add(req.Counter)
-	case !s.dialect.SingleWriter && !known.table.Load():
+		s.gaplessRows.Put(req.Counter, struct{}{})
+	case !s.dialect.SingleWriter && !s.gaplessTableExists.Load():
 		return s.PrepareGapless(ctx)
 	}
 	return nil

@@ -4,92 +4,98 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"reflect"
+	"sync"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/overflow"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
-// ReturnGapless implements [core.GaplessStore], in the transaction given to [WithTx].
+// ReturnGapless implements [core.GaplessStore], in the transaction given to [WithTx]. It refuses numbers that
+// are committed, and rolls back as [Store.AdvanceGapless] does.
 func (s *Store) ReturnGapless(ctx context.Context, counter string, first, last int64) error {
-	tx, err := gaplessTx(ctx)
+	tx, err := gaplessTxOf(ctx)
 	if err != nil {
 		return err
 	}
-	q, err := s.sessionIn(ctx, tx, s.gapless)
-	if err == nil {
-		err = s.returnGapless(ctx, q, counter, first, last)
-	}
-	if cannotCommit(err) {
-		return nil
+	err = s.changeGapless(ctx, tx, func(q session) error {
+		current, err := lockGapless(ctx, q, counter)
+		switch {
+		case err != nil || current < first: // a rollback, or an earlier call, has taken them back
+			return err
+		case current != last:
+			return cannotReturn(first, fmt.Sprintf("the counter is at %d by now", current))
+		}
+		// Comparing is not enough: a rollback to a savepoint may have let a rival commit the same numbers.
+		switch committed, err := s.committedGapless(ctx, tx, q.table, counter, current); {
+		case err != nil:
+			return classifiedError{s.explain(err)}
+		case first <= committed && committed <= last:
+			return cannotReturn(first, "another transaction has committed it")
+		}
+		return setGapless(ctx, q, counter, first-1)
+	})
+	switch {
+	case errors.Is(err, errNotInTransaction):
+		return nil // the database has taken them back, with all else
+	case s.dialect.Outcome(err) == sqldialect.TxAborted:
+		err = fmt.Errorf("%w (roll back to your savepoint before you give a number back)", err)
 	}
 	return s.explainGapless(err)
 }
 
-// returnGapless cannot just compare and set. The failure may have rolled the
-// transaction back, as a deadlock does, and a rival may since have committed the same numbers.
-func (s *Store) returnGapless(ctx context.Context, q session, counter string, first, last int64) error {
-	if s.dialect.SingleWriter {
-		if open, err := sqliteInTransaction(ctx, q); !open {
-			return err
-		}
-	}
-	var current int64
-	locking := selectGapless(q, counter)
-	locking.text += gaplessDialects[s.cfg.Dialect].lockRow
-	if err := q.row(ctx, locking, &current); err != nil || current < first {
-		return err
-	}
-	if !s.dialect.SingleWriter {
-		// What is committed never falls. If even now it is below first, current was the caller's own.
-		if committed, err := s.committedGapless(ctx, q.table, counter); err != nil || committed >= first {
-			return err
-		}
-	}
-	if current != last {
-		return classifiedError{fmt.Errorf("%w: number %d cannot be given back, since the transaction has drawn up to %d; roll it back",
-			core.ErrUnsupported, first, current)}
-	}
-	_, err := q.exec(ctx, statement{"UPDATE " + q.table + " SET last_number = ? WHERE counter = ?", []any{first - 1, counter}})
-	return err
+func cannotReturn(number int64, reason string) error {
+	return classifiedError{fmt.Errorf("%w: number %d cannot be given back, since %s; only the transaction "+
+		"that drew it last can do that, so roll it back", core.ErrUnsupported, number, reason)}
 }
 
-// sqliteInTransaction tries to begin one, as SQL has no other way to ask.
-func sqliteInTransaction(ctx context.Context, q session) (bool, error) {
-	switch err := q.do(ctx, "BEGIN"); {
-	case err == nil:
-		return false, q.do(ctx, "ROLLBACK")
-	case strings.Contains(err.Error(), "within a transaction"):
-		return true, nil
-	default:
-		return false, err
+// committedGapless returns a counter as other transactions see it. tx has locked it, and sees current.
+func (s *Store) committedGapless(
+	ctx context.Context, tx Tx, table, counter string, current int64,
+) (committed int64, err error) {
+	if s.dialect.SingleWriter { // no other connection can be asked
+		return s.latestWriter.before(tx, counter, current), nil
 	}
-}
-
-// committedGapless reads a counter as other transactions see it. It does so in a
-// transaction, which a proxy does not send to a replica.
-func (s *Store) committedGapless(ctx context.Context, table, counter string) (int64, error) {
 	conn, release, err := s.conn(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer release()
-	q := s.session(conn, table)
-	defer func() {
-		if q.do(ctx, "ROLLBACK") != nil {
-			overflow.Discard(conn)
-		}
-	}()
-	if err := q.do(ctx, gaplessDialects[s.cfg.Dialect].beginCommittedRead...); err != nil {
-		return 0, err
-	}
-	var last int64
-	err = q.row(ctx, selectGapless(q, counter), &last)
-	return last, err
+	err = s.dialect.ReadSnapshot(ctx, conn, func(snapshot sqldialect.Conn) error {
+		q := s.session(snapshot, table)
+		return q.row(ctx, selectGapless(q, counter), &committed)
+	})
+	return committed, err
 }
 
-// cannotCommit tells whether err is PostgreSQL's for a transaction that has failed, and can only be rolled back.
-func cannotCommit(err error) bool {
-	var coded interface{ SQLState() string }
-	return errors.As(err, &coded) && coded.SQLState() == "25P02"
+// latestWriter is the last transaction to have drawn gapless numbers, in a database that has one writer at a time.
+type latestWriter struct {
+	mu sync.Mutex
+	tx Tx
+	// found has each counter's value before tx first drew from it.
+	found map[string]int64
 }
+
+func (w *latestWriter) note(tx Tx, counter string, before int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.is(tx) {
+		w.tx, w.found = tx, map[string]int64{}
+	}
+	if _, drawn := w.found[counter]; !drawn {
+		w.found[counter] = before
+	}
+}
+
+// before returns the counter's value before tx drew from it. If tx has not, that is current.
+func (w *latestWriter) before(tx Tx, counter string, current int64) int64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if found, drawn := w.found[counter]; drawn && w.is(tx) {
+		return found
+	}
+	return current
+}
+
+// is takes a value that cannot be compared for a new transaction each time.
+func (w *latestWriter) is(tx Tx) bool { return reflect.ValueOf(tx).Comparable() && w.tx == tx }

@@ -47,7 +47,7 @@ func (s *Store) reserve(ctx context.Context, q session, req core.SegmentRequest)
 	if err != nil {
 		return res, err
 	}
-	row, known := s.recent.get(req.Biz)
+	row, known := s.recent.Get(req.Biz)
 	if !known || row.readOn != p || q.retry || req.IfBelow > 0 {
 		if row, err = s.readCounter(ctx, q, req); err != nil {
 			return res, err
@@ -76,7 +76,7 @@ func (s *Store) reserve(ctx context.Context, q session, req core.SegmentRequest)
 	}
 	if err == nil && q.call != nil {
 		row.Highest, row.exists = res.Last, true
-		s.recent.put(req.Biz, row)
+		s.recent.Put(req.Biz, row)
 	}
 	return res, err
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/sqldialect"
@@ -119,29 +118,4 @@ func (s *Store) oneRowChanged(changed int64, err error) error {
 
 func (s *Store) notUnique(rows int64) error {
 	return classifiedError{fmt.Errorf("%w: the biz has %d rows; %s needs a unique index", core.ErrInvalidRow, rows, s.format.key)}
-}
-
-// maxRecentCounters bounds the memory of a store that sees many scopes.
-const maxRecentCounters = 4096
-
-// recentCounters spares a reservation its read. The write checks all that it takes from here.
-type recentCounters struct {
-	mu   sync.Mutex
-	rows map[string]counterRow
-}
-
-func (r *recentCounters) get(biz string) (counterRow, bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	row, ok := r.rows[biz]
-	return row, ok
-}
-
-func (r *recentCounters) put(biz string, row counterRow) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.rows == nil || len(r.rows) >= maxRecentCounters {
-		r.rows = map[string]counterRow{}
-	}
-	r.rows[biz] = row
 }

@@ -35,6 +35,8 @@ type session struct {
 	call *serverCall
 	// retry is set after a first try has failed. Shortcuts are then left out.
 	retry bool
+	// locksBySelect is [sqldialect.Server.LocksBySelect], for a gapless counter in the caller's transaction.
+	locksBySelect bool
 }
 
 // serverCall is the state of one store call's connection to a server.

@@ -18,9 +18,13 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/bounded"
 	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/schema"
 )
+
+// maxRecentCounters bounds the memory of a store that sees many scopes.
+const maxRecentCounters = 8192
 
 // Config describes the database. Only Dialect is required.
 type Config struct {
@@ -66,9 +70,13 @@ type Store struct {
 	locating chan struct{}
 	file     atomic.Pointer[string] // of a SQLite database, once known
 
-	guard        guard
-	recent       recentCounters
-	gaplessKnown knownGapless
+	guard guard
+	// recent spares a reservation its read. The write checks all that it takes from here.
+	recent *bounded.Map[string, counterRow]
+	// gaplessTableExists and gaplessRows spare a gapless draw its reads. To be wrong about them is noticed.
+	gaplessTableExists atomic.Bool
+	gaplessRows        *bounded.Map[string, struct{}]
+	latestWriter       latestWriter
 	// uniqueBiz is set once the counter table is known to refuse a second row for a biz.
 	uniqueBiz atomic.Bool
 	// swapTook is how long the last write of a lease took, or was given.
@@ -80,6 +88,7 @@ type Store struct {
 var (
 	_ core.Store         = (*Store)(nil)
 	_ core.StatsReporter = (*Store)(nil)
+	_ core.CounterReader = (*Store)(nil)
 )
 
 // New returns a store on db, which must lead to the primary. It creates nothing
@@ -92,6 +101,8 @@ func New(db *sql.DB, cfg Config) (*Store, error) {
 		return nil, fmt.Errorf("%w: FailoverGap is %d; use 0 for the default, or SkipFailoverGuard for no gap", core.ErrInvalidConfig, cfg.FailoverGap)
 	}
 	s := &Store{db: db, cfg: cfg, dialect: sqldialect.For(cfg.Dialect), locating: make(chan struct{}, 1)}
+	s.recent = bounded.NewMap[string, counterRow](maxRecentCounters)
+	s.gaplessRows = bounded.NewMap[string, struct{}](maxGaplessRows)
 	if !s.dialect.Known {
 		return nil, fmt.Errorf("%w dialect %q: idgen keeps its tables in MySQL, MariaDB, PostgreSQL or SQLite. "+
 			"If the database is one of those, set Dialect to schema.MySQL, schema.Postgres or schema.SQLite. "+
@@ -123,7 +134,10 @@ func (s *Store) Overflows() int64 { return s.overflows.Load() }
 
 // StoreStats implements [core.StatsReporter].
 func (s *Store) StoreStats() core.StoreStats {
-	return core.StoreStats{PrimaryChanges: s.guard.changesSeen.Load(), TablesRecreated: s.tablesRecreated.Load()}
+	return core.StoreStats{
+		PrimaryChanges: s.guard.changesSeen.Load(), TablesRecreated: s.tablesRecreated.Load(),
+		PoolOverflows: s.overflows.Load(),
+	}
 }
 
 // log waits only briefly for the handler, which may write to the very pool that

@@ -89,14 +89,14 @@ func (s *Store) on(q session, t *table) (_ session, err error) {
 	return q, err
 }
 
-// sessionIn returns a session for statements on t inside the caller's transaction.
-func (s *Store) sessionIn(ctx context.Context, tx Tx, t *table) (session, error) {
+// sessionIn returns a session for statements on t inside the caller's transaction, and the server.
+func (s *Store) sessionIn(ctx context.Context, tx Tx, t *table) (session, *server, error) {
 	srv, err := s.locatedServer(ctx)
 	if err != nil {
-		return session{}, err
+		return session{}, nil, err
 	}
 	name, err := s.qualify(srv, t)
-	return s.session(tx, name), err
+	return s.session(tx, name), srv, err
 }
 
 // createTable returns the work of making t, which a statement has found missing.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
+	"github.com/idgen/idgen/internal/backoff"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -127,17 +127,14 @@ func (s *Store) runOnOwnConn(ctx context.Context, q session, w work) error {
 	if q.call != nil {
 		once = runOnServer
 	}
-	pause := time.Millisecond
+	pause := backoff.Backoff{Min: time.Millisecond, Max: maxConflictPause}
 	for conflicts := 0; ; conflicts++ {
 		err := once(ctx, q, w)
 		if !s.is(err, sqldialect.Conflict) || conflicts == maxConflicts {
 			return err
 		}
 		q.retry = true
-		select {
-		case <-time.After(rand.N(pause)):
-			pause = min(2*pause, maxConflictPause)
-		case <-ctx.Done():
+		if pause.Wait(ctx) != nil {
 			return fmt.Errorf("%w, after conflicts: %w", ctx.Err(), err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -69,7 +70,7 @@ func (w invoicer) try(level sql.IsolationLevel, work transaction) error {
 func (w invoicer) insert(ctx context.Context, tx *sql.Tx, tenant string, count int) error {
 	adopting := w.numbers.StartAbove(func(ctx context.Context, row core.Row) (highest int64, err error) {
 		query := w.bind("SELECT COALESCE(MAX(n), 0) FROM invoices WHERE tenant = ?")
-err = tx.QueryRowContext(ctx, query, row.Per[0].Text).Scan(&highest)
+		err = tx.QueryRowContext(ctx, query, row.Per[0].Text).Scan(&highest)
 		return highest, err
 	})
 	numbers := make([]int64, count)
@@ -189,7 +190,7 @@ func TestARivalMakesTheCounterFirst(t *testing.T) {
 			return 0, nil
 		})
 		_, tx := p.begin(t)
-		ctx := leafdao.WithTx(t.Context(), beforeExec{tx, func() { require.NoError(t, rivalTx.Commit()) }})
+		ctx := leafdao.WithTx(t.Context(), beforeExec{tx, sync.OnceFunc(func() { require.NoError(t, rivalTx.Commit()) })})
 		assert.EqualValues(t, 2, next(ctx, t, s, scope("a")))
 	})
 }
@@ -197,6 +198,11 @@ func TestARivalMakesTheCounterFirst(t *testing.T) {
 type beforeExec struct {
 	*sql.Tx
 	call func()
+}
+
+func (b beforeExec) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	b.call()
+	return b.Tx.QueryContext(ctx, query, args...)
 }
 
 func (b beforeExec) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {

@@ -83,23 +83,6 @@ func TestGaplessInATransactionThatHasAlreadyRead(t *testing.T) {
 	}
 }
 
-func TestGaplessNeedsATransaction(t *testing.T) {
-	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
-		p := start(t, d, core.Config{})
-		s := p.series(t, "gapless,biz=invoice")
-		for _, ctx := range []context.Context{t.Context(), leafdao.WithTx(t.Context(), p.db), leafdao.WithTx(t.Context(), (*sql.Tx)(nil))} {
-			_, err := s.Next(ctx, core.Row{})
-			assert.ErrorIs(t, err, core.ErrUnsupported)
-			assert.ErrorContains(t, err, "transaction")
-		}
-		ctx, tx := p.begin(t)
-		require.NoError(t, tx.Commit())
-		_, err := s.Next(ctx, core.Row{})
-		assert.ErrorIs(t, err, sql.ErrTxDone)
-		assert.Equal(t, "1", p.commitText(t, s, core.Row{}))
-	})
-}
-
 // countingTx counts the statements of a transaction.
 type countingTx struct {
 	*sql.Tx
@@ -116,7 +99,7 @@ func (c *countingTx) QueryContext(ctx context.Context, query string, args ...any
 	return c.Tx.QueryContext(ctx, query, args...)
 }
 
-func TestAWarmGaplessDrawIsOneStatement(t *testing.T) {
+func TestAWarmGaplessDrawIsOneUpdate(t *testing.T) {
 	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 		p := start(t, d, core.Config{})
 		s := p.series(t, invoiceTag)
@@ -124,10 +107,10 @@ func TestAWarmGaplessDrawIsOneStatement(t *testing.T) {
 
 		p.db.SetMaxOpenConns(1) // so that any other connection would be an overflow
 		_, tx := p.begin(t)
-		counting, overflows := &countingTx{Tx: tx}, p.store.Overflows()
+		counting, overflows := &countingTx{Tx: tx}, p.store.StoreStats().PoolOverflows
 		require.NoError(t, s.Fill(leafdao.WithTx(t.Context(), counting), scope("a"), make([]int64, 100)))
-		assert.Equal(t, 1, counting.statements)
-		assert.Equal(t, overflows, p.store.Overflows())
+		assert.Equal(t, map[bool]int{false: 1, true: 2}[d.Engine == dbtest.MySQL], counting.statements, "MySQL locks first")
+		assert.Equal(t, overflows, p.store.StoreStats().PoolOverflows)
 	})
 }
 
@@ -222,7 +205,7 @@ func TestGaplessAfterItsRowOrTableIsGone(t *testing.T) {
 		assert.Equal(t, "71", p.commitText(t, s, scope("a")))
 
 		dbtest.Exec(t, p.db, "DROP TABLE id_gapless")
-		if d.Dialect == schema.Postgres { // where a failed statement ends its transaction
+		if d.Dialect != schema.SQLite {
 			ctx, tx := p.begin(t)
 			_, err := s.Next(ctx, scope("a"))
 			assert.ErrorContains(t, err, "was dropped")

@@ -27,7 +27,7 @@ func TestAFailedInsertLeavesNoGap(t *testing.T) {
 		_, err := tx.Exec("INSERT INTO invoices VALUES (NULL, 2)")
 		require.Error(t, err)
 		if d.Dialect == schema.Postgres {
-			require.NoError(t, s.GiveBack(ctx, scope("a"), numbers[0], numbers[len(numbers)-1]), "in a failed transaction")
+			assert.ErrorContains(t, s.GiveBack(ctx, scope("a"), 2, 3), "roll back to your savepoint")
 			run(t, tx, "ROLLBACK TO SAVEPOINT s")
 		}
 		assert.ErrorContains(t, s.GiveBack(ctx, scope("a"), 1, 1), "roll it back", "1 is not the latest")
@@ -39,18 +39,34 @@ func TestAFailedInsertLeavesNoGap(t *testing.T) {
 	})
 }
 
-// A deadlock on MySQL, or ON CONFLICT ROLLBACK on SQLite, ends the transaction
-// without the knowledge of its *sql.Tx. So does the ROLLBACK here.
+// Here a rollback to a savepoint frees the counter, and the transaction lives on.
 func TestGiveBackSparesARivalsNumber(t *testing.T) {
-	dbtest.Each(t, dbtest.Shared(), func(t *testing.T, d dbtest.Database) {
+	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 		p, rival := start(t, d, core.Config{}), start(t, d, core.Config{})
 		s, rivals := p.series(t, invoiceTag), rival.series(t, invoiceTag)
 		ctx, tx := p.begin(t)
+		run(t, tx, "SAVEPOINT s")
 		assert.EqualValues(t, 1, next(ctx, t, s, scope("a")))
-		run(t, tx, "ROLLBACK")
+		run(t, tx, "ROLLBACK TO SAVEPOINT s")
 
 		assert.Equal(t, "1", rival.commitText(t, rivals, scope("a")))
-		require.NoError(t, s.GiveBack(ctx, scope("a"), 1, 1))
+		assert.ErrorContains(t, s.GiveBack(ctx, scope("a"), 1, 1), "has committed it")
+		require.NoError(t, tx.Commit())
 		assert.Equal(t, "2", rival.commitText(t, rivals, scope("a")))
+	})
+}
+
+func TestGiveBackInALaterTransactionIsRefused(t *testing.T) {
+	dbtest.Each(t, everyDriver(), func(t *testing.T, d dbtest.Database) {
+		p := start(t, d, core.Config{})
+		s := p.series(t, invoiceTag)
+		assert.Equal(t, "1", p.commitText(t, s, scope("a")))
+
+		ctx, tx := p.begin(t)
+		assert.ErrorIs(t, s.GiveBack(ctx, scope("a"), 1, 1), core.ErrUnsupported)
+		assert.EqualValues(t, 2, next(ctx, t, s, scope("a")))
+		assert.ErrorIs(t, s.GiveBack(ctx, scope("a"), 1, 2), core.ErrUnsupported, "only 2 is its own")
+		require.NoError(t, tx.Commit())
+		assert.Equal(t, "3", p.commitText(t, s, scope("a")))
 	})
 }

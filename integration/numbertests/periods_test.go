@@ -2,6 +2,7 @@ package numbertests
 
 import (
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -79,6 +80,9 @@ func TestPeriods(t *testing.T) {
 					clock.set(at)
 					assert.Equal(t, step[1], p.commitText(t, byClock, core.Row{}), "%s: %s", strategy, c.name)
 					clock.set(at.AddDate(3, 1, 1))
+					if !strings.Contains(c.options, "zone=") {
+						at = at.UTC() // a row's time is read in the zone that it carries
+					}
 					assert.Equal(t, step[1], p.commitText(t, backDated, core.Row{At: at}), "%s, back-dated: %s", strategy, c.name)
 				}
 			}

@@ -50,7 +50,7 @@ func TestASchemaLeftOnPooledConnectionsMovesNoTable(t *testing.T) {
 				}
 				assert.Empty(t, tablesIn(t, tenant))
 				assert.Equal(t, []string{"id_segment", "id_worker"}, tablesIn(t, d))
-				assert.Zero(t, store.Overflows())
+				assert.Zero(t, store.StoreStats().PoolOverflows)
 				assert.Equal(t, c.limit, db.Stats().MaxOpenConnections)
 			})
 		})

@@ -258,7 +258,7 @@ func TestALogHandlerThatWaitsForTheFullPool(t *testing.T) {
 		hold(t, db)
 		store := newStore(t, d, db, leafdao.Config{Logger: slog.New(slog.NewTextHandler(poolWriter{db}, nil))})
 		must(t)(newGenerator(t, store, core.Config{}).Segment("order").Next(t.Context()))
-		assert.Positive(t, store.Overflows())
+		assert.Positive(t, store.StoreStats().PoolOverflows)
 	})
 }
 

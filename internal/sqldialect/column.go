@@ -11,6 +11,8 @@ import (
 
 // Column is what a column can store.
 type Column struct {
+	// Name is as the catalog spells it, with no quotes.
+	Name string
 	// Declared is the type as the database writes it. For a domain it is the type behind that.
 	Declared string
 	// Limit is the highest whole number that it holds exactly, and Length the most characters. 0 is no limit.

@@ -29,6 +29,10 @@ type Dialect struct {
 	FailureAbortsTx bool
 	// HidesNewTables is set if a transaction cannot use a table that is newer than its first read.
 	HidesNewTables bool
+	// LocksGaps is set if a locking read that finds no row keeps others from inserting it.
+	LocksGaps bool
+	// MayTruncate is set if a value that is too big for its column may be cut, with no error.
+	MayTruncate bool
 	// UpsertMeetsAnyKey is set if an upsert has no conflict target and no WHERE, and acts on every unique key.
 	UpsertMeetsAnyKey bool
 	// ReportsInsertID is set if an INSERT reports its key as LastInsertId, since it may have no RETURNING.

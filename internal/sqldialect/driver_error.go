@@ -89,9 +89,9 @@ func readSQLiteError(err error) (driverError, bool) {
 	return driverError{}, false
 }
 
-// field returns a field of err's own struct. It is invalid if there is none.
-func field(err error, name string) reflect.Value {
-	if value := reflect.Indirect(reflect.ValueOf(err)); value.Kind() == reflect.Struct {
+// field returns an exported field of v's own struct. It is invalid if there is none.
+func field(v any, name string) reflect.Value {
+	if value := reflect.Indirect(reflect.ValueOf(v)); value.Kind() == reflect.Struct {
 		if found, ok := value.Type().FieldByName(name); ok && len(found.Index) == 1 {
 			return value.Field(found.Index[0])
 		}

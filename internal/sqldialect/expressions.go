@@ -21,6 +21,13 @@ func (d *Dialect) FailIf(condition, otherwise, column string) string {
 	return fmt.Sprintf(d.failIf, condition, otherwise, column)
 }
 
+// AsInsertID is a value to assign to an integer column in an upsert, with [Dialect.ReportsInsertID]. It keeps
+// the column as it is, and has the statement report it as LastInsertId. column appears three times.
+func (d *Dialect) AsInsertID(column string) string {
+	// LAST_INSERT_ID is unsigned, so assigning its result would damage a negative key.
+	return fmt.Sprintf("IF(LAST_INSERT_ID(%[1]s), %[1]s, %[1]s)", column)
+}
+
 // ResetVariable returns the statement that clears a session variable before its transaction ends, by a commit
 // or a rollback. It is "" if none is needed.
 func (d *Dialect) ResetVariable(name string, commit bool) string {

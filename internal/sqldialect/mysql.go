@@ -8,7 +8,7 @@ import (
 
 // mysql is MySQL and MariaDB, and what speaks their protocol, such as TiDB and Vitess.
 var mysql = Dialect{
-	Known: true, HidesNewTables: true, UpsertMeetsAnyKey: true, ReportsInsertID: true,
+	Known: true, LocksGaps: true, MayTruncate: true, HidesNewTables: true, UpsertMeetsAnyKey: true, ReportsInsertID: true,
 	ForUpdate: " FOR UPDATE", ForNoKeyUpdate: " FOR UPDATE",
 
 	quote:    "`",
@@ -41,6 +41,9 @@ var mysql = Dialect{
 		Greatest:     "GREATEST",
 		CommitIfOpen: "COMMIT", RollbackIfOpen: "ROLLBACK",
 		Inspect: inspectMySQL, DDLHazard: mysqlDDLHazard,
+		CommitsCounterFirst: true,
+		inTransaction:       inMySQLTransaction,
+		forRowLocks:         func(tx Conn, srv *Server) Conn { return mysqlRowLocks{tx, srv} },
 	},
 }
 
@@ -95,7 +98,7 @@ func isMySQLGuard(e driverError) bool {
 func readMySQLTable(ctx context.Context, conn Conn, t *Table) error {
 	err := show(ctx, conn, "SHOW FULL COLUMNS FROM "+t.Name, func(row map[string]string) {
 		c := ParseColumn(row["type"])
-		c.NotNull, c.Computed = row["null"] == "NO", strings.Contains(row["extra"], " GENERATED")
+		c.Name, c.NotNull, c.Computed = row["field"], row["null"] == "NO", strings.Contains(row["extra"], " GENERATED")
 		c.Collation, c.FoldsCase = row["collation"], strings.HasSuffix(row["collation"], "_ci")
 		t.Columns[strings.ToLower(row["field"])] = c
 	})
@@ -142,7 +145,13 @@ func inspectMySQL(ctx context.Context, conn Conn, _ []string) (srv Server, err e
 		srv.SearchPath = []string{database}
 	}
 	variables, err := mysqlVariables(ctx, conn,
-		"server_uuid", "binlog_format", "wsrep_on", "wsrep_provider", "group_replication_group_name")
+		"server_uuid", "binlog_format", "wsrep_on", "wsrep_provider", "group_replication_group_name",
+		"max_statement_time", "innodb_snapshot_isolation")
+	srv.LocksBySelect = variables["max_statement_time"] == ""
+	// With it, MariaDB ends a transaction that locks a row which is newer than its snapshot. A session may turn it on.
+	if variables["innodb_snapshot_isolation"] != "" {
+		srv.moreStatementSettings = ", innodb_snapshot_isolation = OFF"
+	}
 	srv.Identity = "CONCAT('server ', @@server_id)"
 	if _, exists := variables["server_uuid"]; exists {
 		srv.Identity = "CONCAT('server ', @@server_uuid)"

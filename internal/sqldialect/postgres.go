@@ -50,6 +50,7 @@ var postgres = Dialect{
 		CommitIfOpen:  "BEGIN; COMMIT", // a COMMIT alone would put a warning in the server's log each time
 		SessionAge:    postgresSessionAge,
 		Inspect:       inspectPostgres, DDLHazard: postgresDDLHazard,
+		inTransaction: inPostgresTransaction,
 	},
 }
 
@@ -94,6 +95,15 @@ func classifyPostgres(e driverError) Class {
 	return classifyState(e.state)
 }
 
+// inPostgresTransaction takes the lock that any UPDATE takes, by a statement that works only in a transaction.
+func inPostgresTransaction(ctx context.Context, tx Conn, table string) (bool, error) {
+	_, err := tx.ExecContext(ctx, "LOCK TABLE "+table+" IN ROW EXCLUSIVE MODE")
+	if reported, _ := findDriverError(err, readPostgresError); reported.state == "25P01" {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // postgresColumns follows each domain down to the type behind it. In tgtype, 7 is BEFORE INSERT for each row;
 // a partitioned table or a view may have such triggers in the tables behind it.
 const postgresColumns = `WITH RECURSIVE typed AS (
@@ -122,7 +132,7 @@ func readPostgresTable(ctx context.Context, conn Conn, t *Table) error {
 		err := rows.Scan(&t.Schema, &t.Name, &t.Server, &t.RowSecurity, &t.MayHaveTriggers,
 			&name, &declared, &notNull, &computed, &collation, &foldsCase)
 		c := ParseColumn(declared)
-		c.NotNull, c.Computed = notNull, computed
+		c.Name, c.NotNull, c.Computed = name, notNull, computed
 		c.Collation, c.FoldsCase = collation, foldsCase || strings.HasSuffix(declared, "citext")
 		t.Columns[strings.ToLower(name)] = c
 		return err

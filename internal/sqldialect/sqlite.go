@@ -30,6 +30,7 @@ var sqlite = Dialect{
 		Timestamp:     "CURRENT_TIMESTAMP",
 		MaybeEmpty:    "?",
 		Greatest:      "MAX",
+		inTransaction: inSQLiteTransaction,
 	},
 }
 
@@ -92,6 +93,18 @@ func sqliteOutcome(e driverError) Outcome {
 	return StatementFailed
 }
 
+// inSQLiteTransaction tries to begin one, as SQL has no other way to ask.
+func inSQLiteTransaction(ctx context.Context, tx Conn, _ string) (bool, error) {
+	_, err := tx.ExecContext(ctx, "BEGIN")
+	if reported, _ := findDriverError(err, readSQLiteError); sqliteSays(reported, sqliteInTransaction) {
+		return true, nil
+	}
+	if err == nil {
+		_, err = tx.ExecContext(ctx, "ROLLBACK")
+	}
+	return false, err
+}
+
 // sqlitePragma returns the call of a pragma's function for a table, and its values.
 func sqlitePragma(name, table string) (call string, args []any) {
 	schemaName, bare := SplitName(table)
@@ -106,10 +119,9 @@ func readSQLiteTable(ctx context.Context, conn Conn, t *Table) error {
 	columns, args := sqlitePragma("table_xinfo", t.Name)
 	query := `SELECT name, type, "notnull", hidden > 1 FROM ` + columns
 	return EachRow(ctx, conn, query, args, func(rows *sql.Rows) error {
-		var name string
 		var c Column
-		err := rows.Scan(&name, &c.Declared, &c.NotNull, &c.Computed)
-		t.Columns[strings.ToLower(name)] = c
+		err := rows.Scan(&c.Name, &c.Declared, &c.NotNull, &c.Computed)
+		t.Columns[strings.ToLower(c.Name)] = c
 		return err
 	})
 }

@@ -20,6 +20,10 @@ type StoreSQL struct {
 	MaybeEmpty string
 	// Greatest is the function that gives the higher of two numbers.
 	Greatest string
+	// CommitsCounterFirst is set if a gapless counter's row is made outside the caller's transaction, because
+	// transactions that wait for a row whose INSERT is then rolled back would deadlock with each other.
+	// PostgreSQL needs the opposite: at REPEATABLE READ the caller could not see such a row.
+	CommitsCounterFirst bool
 
 	// The rest is for servers only.
 
@@ -34,6 +38,9 @@ type StoreSQL struct {
 	Inspect func(ctx context.Context, conn Conn, tables []string) (Server, error)
 	// DDLHazard says why the table may not be created here, and what to do. It is "" if it may.
 	DDLHazard func(ctx context.Context, conn Conn, table string) (string, error)
+
+	inTransaction func(ctx context.Context, tx Conn, table string) (bool, error)
+	forRowLocks   func(tx Conn, srv *Server) Conn
 }
 
 // Server is what a store finds out once about the server behind its pool.
@@ -53,6 +60,11 @@ type Server struct {
 	// A write is made durable by having it return DurableResult, or by BeforeWrite, which starts a
 	// transaction. Either may be empty.
 	DurableResult, BeforeWrite string
+	// LocksBySelect is set if only a SELECT can be given a deadline, so one must lock a row before its UPDATE.
+	LocksBySelect bool
+
+	// moreStatementSettings continues MariaDB's SET STATEMENT.
+	moreStatementSettings string
 }
 
 // Update is "UPDATE Table SET Column = Value Rest", with ? placeholders for Args.
