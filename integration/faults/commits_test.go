@@ -55,7 +55,7 @@ func TestFailedCommitsUseNoRangeAndLeakNoConnection(t *testing.T) {
 				id, err = generatorOn(t, store, core.Config{}).Segment("order").Next(t.Context())
 				require.NoError(t, err)
 				assert.Greater(t, id, (c.committed+1)*step)
-				assert.Zero(t, store.Overflows())
+				assert.Zero(t, store.StoreStats().PoolOverflows)
 			})
 		})
 	}
