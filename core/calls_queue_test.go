@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/storecall"
 )
 
 // callLog watches the calls of a link. Those for a biz named "locked…" never end by themselves.
@@ -56,7 +57,7 @@ func TestReservationsRunFewAtATimeAndInOrder(t *testing.T) {
 		}
 		wg.Wait()
 		assert.Equal(t, bizzes, log.names)
-		assert.Equal(t, core.MaxPromptCalls, log.peak)
+		assert.Equal(t, storecall.MaxPromptCalls, log.peak)
 	})
 }
 
@@ -64,7 +65,7 @@ func TestLockedRowsStarveNobody(t *testing.T) {
 	for _, c := range []struct {
 		locked int
 		delay  time.Duration
-	}{{1, 0}, {core.MaxPromptCalls, time.Second}, {core.MaxCalls - 1, 3 * time.Second}} {
+	}{{1, 0}, {storecall.MaxPromptCalls, time.Second}, {storecall.MaxCalls - 1, 3 * time.Second}} {
 		bubble(t, func(t *testing.T) {
 			store, _ := watchedLink(0)
 			gen := newGenerator(t, store, core.Config{})
@@ -98,7 +99,7 @@ func TestFullQueueSparesTheLeaseAndNamesItself(t *testing.T) {
 		time.Sleep(time.Minute)
 		log.mu.Lock()
 		defer log.mu.Unlock()
-		assert.Equal(t, core.MaxCalls+1, log.peak)
+		assert.Equal(t, storecall.MaxCalls+1, log.peak)
 		assert.Zero(t, log.running, "calls end when nobody waits")
 	})
 }

@@ -20,7 +20,7 @@ type manyScopes struct {
 	count atomic.Int64
 }
 
-func (m *manyScopes) scope() *core.Segment {
+func (m *manyScopes) scope() sequence {
 	return m.gen.ScopedSegment("order", strconv.FormatInt(m.count.Add(1)%8, 10))
 }
 

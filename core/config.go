@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"github.com/idgen/idgen/internal/snowflake"
 )
 
 // NoTolerance as [Config.MaxRollback] makes every step back of the clock an error.
@@ -126,5 +128,13 @@ func (c Config) horizon(pinned bool) (time.Duration, error) {
 	return horizon, nil
 }
 
-// log must not be called with a lock held: a handler may itself create rows.
-func (s *settings) log() *slog.Logger { return cmp.Or(s.Logger, slog.Default()) }
+func (s settings) forSnowflakes(store Store) snowflake.Config {
+	cfg := snowflake.Config{
+		Layout: s.Layout.engine(), LayoutText: s.Layout.String(), FirstWorker: s.firstWorker, LastWorker: s.lastWorker,
+		Now: s.Now, MaxLead: s.MaxLead, MaxRollback: s.MaxRollback, Horizon: s.Horizon, MaxClockAhead: s.MaxClockAhead,
+	}
+	if store != nil {
+		cfg.Store = engineLeases{store}
+	}
+	return cfg
+}

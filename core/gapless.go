@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/idgen/idgen/internal/errs"
 )
 
 // MaxGapless is the highest gapless number. It is so far below the end of an
@@ -46,14 +48,14 @@ func WithImport(ctx context.Context) context.Context {
 // IsImport tells whether ctx comes from [WithImport].
 func IsImport(ctx context.Context) bool { return ctx.Value(importKey{}) != nil }
 
-type gaplessDrawer struct {
+type gaplessStrategy struct {
 	series *Series
 	store  GaplessStore
 	limit  int64
 	counts *gaplessCounts
 }
 
-func newGaplessDrawer(s *Series) (drawer, error) {
+func newGaplessStrategy(s *Series) (strategy, error) {
 	if err := checkBiz(s.tag.Biz); err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func newGaplessDrawer(s *Series) (drawer, error) {
 	}
 	found, _ := s.gen.gapless.LoadOrStore(s.tag.Biz, new(gaplessCounts))
 	counts, _ := found.(*gaplessCounts)
-	return &gaplessDrawer{series: s, store: store, limit: min(s.format.Limit(), MaxGapless), counts: counts}, nil
+	return &gaplessStrategy{series: s, store: store, limit: min(s.format.Limit(), MaxGapless), counts: counts}, nil
 }
 
 // GiveBack undoes the latest draw, the numbers first through last, from row's gapless
@@ -71,7 +73,7 @@ func newGaplessDrawer(s *Series) (drawer, error) {
 // still commit. It is safe after a failure that ended the transaction. If it fails, roll back.
 // For a series that is not gapless it does nothing.
 func (s *Series) GiveBack(ctx context.Context, row Row, first, last int64) error {
-	d, ok := s.drawer.(*gaplessDrawer)
+	st, ok := s.strategy.(*gaplessStrategy)
 	if !ok {
 		return nil
 	}
@@ -81,70 +83,72 @@ func (s *Series) GiveBack(ctx context.Context, row Row, first, last int64) error
 	if first < 1 || last < first {
 		return fmt.Errorf("%w: %d to %d are not numbers that were drawn", ErrInvalidID, first, last)
 	}
-	return d.giveBack(ctx, s.Counter(row), first, last)
+	return st.giveBack(ctx, s.Counter(row), first, last)
 }
 
-func (d *gaplessDrawer) giveBack(ctx context.Context, counter string, first, last int64) error {
+func (st *gaplessStrategy) giveBack(ctx context.Context, counter string, first, last int64) error {
 	// The INSERT may have failed because ctx ended, and the transaction may outlive that.
-	return d.call(context.WithoutCancel(ctx), counter, func(ctx context.Context) error {
-		return d.store.ReturnGapless(ctx, counter, first, last)
+	return st.call(context.WithoutCancel(ctx), counter, func(ctx context.Context) error {
+		return st.store.ReturnGapless(ctx, counter, first, last)
 	})
 }
 
-func (d *gaplessDrawer) next(ctx context.Context, row Row) (int64, error) { return d.draw(ctx, row, 1) }
+func (st *gaplessStrategy) next(ctx context.Context, row Row) (int64, error) {
+	return st.draw(ctx, row, 1)
+}
 
-func (d *gaplessDrawer) fill(ctx context.Context, row Row, numbers []int64) error {
-	first, err := d.draw(ctx, row, int64(len(numbers)))
+func (st *gaplessStrategy) fill(ctx context.Context, row Row, numbers []int64) error {
+	first, err := st.draw(ctx, row, int64(len(numbers)))
 	for i := range numbers {
 		numbers[i] = first + int64(i)
 	}
 	return err
 }
 
-func (d *gaplessDrawer) draw(ctx context.Context, row Row, count int64) (first int64, err error) {
-	counter, floor := d.series.Counter(row), max(d.series.tag.Start-1, 0)
-	last, err := d.advance(ctx, row, GaplessRequest{Counter: counter, Floor: floor, Count: count})
+func (st *gaplessStrategy) draw(ctx context.Context, row Row, count int64) (first int64, err error) {
+	counter, floor := st.series.Counter(row), max(st.series.tag.Start-1, 0)
+	last, err := st.advance(ctx, row, GaplessRequest{Counter: counter, Floor: floor, Count: count})
 	if err != nil {
 		return 0, err
 	}
 	first = last - count + 1
-	if last > d.limit {
-		if err := d.giveBack(ctx, counter, first, last); err != nil {
+	if last > st.limit {
+		if err := st.giveBack(ctx, counter, first, last); err != nil {
 			return 0, err
 		}
-		return 0, fmt.Errorf("counter %q: %w", counter, d.tooHigh(last))
+		return 0, fmt.Errorf("counter %q: %w", counter, st.tooHigh(last))
 	}
-	d.counts.drawn.Add(count)
+	st.counts.drawn.Add(count)
 	return first, nil
 }
 
-func (d *gaplessDrawer) skip(ctx context.Context, row Row, numbers []int64) error {
-	counter, highest := d.series.Counter(row), slices.Max(numbers)
+func (st *gaplessStrategy) skip(ctx context.Context, row Row, numbers []int64) error {
+	counter, highest := st.series.Counter(row), slices.Max(numbers)
 	switch {
 	case highest < 1:
 		return nil
-	case highest > d.limit:
-		return fmt.Errorf("counter %q: %w", counter, d.tooHigh(highest))
+	case highest > st.limit:
+		return fmt.Errorf("counter %q: %w", counter, st.tooHigh(highest))
 	}
-	_, err := d.advance(ctx, row, GaplessRequest{Counter: counter, Floor: highest})
+	_, err := st.advance(ctx, row, GaplessRequest{Counter: counter, Floor: highest})
 	return err
 }
 
-func (d *gaplessDrawer) tooHigh(n int64) error {
-	return fmt.Errorf("%w: %d is above %d, the highest number of the tag %q", ErrExhausted, n, d.limit, d.series.tag)
+func (st *gaplessStrategy) tooHigh(n int64) error {
+	return fmt.Errorf("%w: %d is above %d, the highest number of the tag %q", ErrExhausted, n, st.limit, st.series.tag)
 }
 
-func (d *gaplessDrawer) advance(ctx context.Context, row Row, req GaplessRequest) (last int64, err error) {
+func (st *gaplessStrategy) advance(ctx context.Context, row Row, req GaplessRequest) (last int64, err error) {
 	var initialErr error
 	var reading time.Duration
 	req.Initial = func(ctx context.Context) (n int64, _ error) {
 		defer func(began time.Time) { reading += time.Since(began) }(time.Now())
-		n, initialErr = d.initial(ctx, row)
+		n, initialErr = st.initial(ctx, row)
 		return n, initialErr
 	}
 	began := time.Now()
-	err = d.call(ctx, req.Counter, func(ctx context.Context) (err error) {
-		last, err = d.store.AdvanceGapless(ctx, req)
+	err = st.call(ctx, req.Counter, func(ctx context.Context) (err error) {
+		last, err = st.store.AdvanceGapless(ctx, req)
 		return err
 	})
 	if initialErr != nil { // the caller's own error, which is no failure of the store
@@ -153,51 +157,51 @@ func (d *gaplessDrawer) advance(ctx context.Context, row Row, req GaplessRequest
 	if err == nil && last < req.Floor+req.Count {
 		err = fmt.Errorf("counter %q: %w: the store moved it to %d, which is too low", req.Counter, ErrInvalidRow, last)
 	}
-	d.record(ctx, req.Counter, time.Since(began)-reading, err)
+	st.record(ctx, req.Counter, time.Since(began)-reading, err)
 	return last, err
 }
 
 // record counts one try to lock and move a counter. A caller who has gone away is no failure.
-func (d *gaplessDrawer) record(ctx context.Context, counter string, waited time.Duration, err error) {
-	d.counts.lockWait.Add(int64(waited))
+func (st *gaplessStrategy) record(ctx context.Context, counter string, waited time.Duration, err error) {
+	st.counts.lockWait.Add(int64(waited))
 	switch {
 	case errors.Is(err, ErrTimeout) || errors.Is(err, context.DeadlineExceeded):
-		d.counts.timeouts.Add(1)
-		d.series.gen.cfg.log().WarnContext(ctx, "idgen: timed out waiting for a gapless counter's lock",
-			"biz", d.series.tag.Biz, "counter", counter, "waited", waited)
+		st.counts.timeouts.Add(1)
+		st.series.gen.calls.Log().WarnContext(ctx, "idgen: timed out waiting for a gapless counter's lock",
+			"biz", st.series.tag.Biz, "counter", counter, "waited", waited)
 	case err != nil && ctx.Err() == nil:
-		d.counts.failures.Add(1)
+		st.counts.failures.Add(1)
 	}
 }
 
-func (d *gaplessDrawer) initial(ctx context.Context, row Row) (int64, error) {
-	n, err := d.series.highestInTables(ctx, row)
-	if err == nil && n > d.limit {
-		err = d.tooHigh(n)
+func (st *gaplessStrategy) initial(ctx context.Context, row Row) (int64, error) {
+	n, err := st.series.highestInTables(ctx, row)
+	if err == nil && n > st.limit {
+		err = st.tooHigh(n)
 	}
 	return max(n, 0), err
 }
 
-func (*gaplessDrawer) count(_ context.Context, _ Row, n int64) (int64, error) { return n, nil }
+func (*gaplessStrategy) count(_ context.Context, _ Row, n int64) (int64, error) { return n, nil }
 
-func (d *gaplessDrawer) warm(ctx context.Context) error {
-	return d.call(ctx, d.series.tag.Biz, d.store.PrepareGapless)
+func (st *gaplessStrategy) warm(ctx context.Context) error {
+	return st.call(ctx, st.series.tag.Biz, st.store.PrepareGapless)
 }
 
 // call bounds a store call by WaitTimeout. It never retries: the transaction is the caller's.
-func (d *gaplessDrawer) call(ctx context.Context, counter string, storeCall func(context.Context) error) error {
-	g := d.series.gen
-	if g.closed() {
+func (st *gaplessStrategy) call(ctx context.Context, counter string, storeCall func(context.Context) error) error {
+	g := st.series.gen
+	if g.calls.Closed() {
 		return fmt.Errorf("counter %q: %w", counter, ErrClosed)
 	}
 	bounded, cancel := context.WithTimeout(ctx, g.cfg.WaitTimeout)
 	defer cancel()
-	err := storeError(storeCall(bounded))
+	err := errs.FromStore(storeCall(bounded))
 	switch {
 	case err == nil:
 		return nil
 	case bounded.Err() != nil:
-		err = g.gaveUp(ctx, fmt.Errorf("another transaction may be holding its lock: %w", err))
+		err = g.calls.GaveUp(ctx, fmt.Errorf("another transaction may be holding its lock: %w", err))
 	}
 	return fmt.Errorf("counter %q: %w", counter, err)
 }

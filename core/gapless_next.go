@@ -20,7 +20,7 @@ type GaplessEditor interface {
 // Peek returns the text that row would get now from a gapless series. It draws,
 // writes and locks nothing, so another caller may take that number first.
 func (s *Series) Peek(ctx context.Context, row Row) (string, error) {
-	d, _, err := s.editor()
+	st, _, err := s.editor()
 	if err == nil {
 		err = s.completeForText(&row)
 	}
@@ -29,13 +29,13 @@ func (s *Series) Peek(ctx context.Context, row Row) (string, error) {
 	}
 	last, exists, err := s.readGapless(ctx, row)
 	if err == nil && !exists {
-		last, err = d.initial(ctx, row)
+		last, err = st.initial(ctx, row)
 	}
 	if err != nil {
 		return "", err
 	}
-	if last >= d.limit {
-		return "", fmt.Errorf("counter %q: %w", s.Counter(row), d.tooHigh(last+1))
+	if last >= st.limit {
+		return "", fmt.Errorf("counter %q: %w", s.Counter(row), st.tooHigh(last+1))
 	}
 	return s.Text(row, max(last+1, s.tag.Start)), nil
 }
@@ -46,7 +46,7 @@ func (s *Series) Peek(ctx context.Context, row Row) (string, error) {
 // from the ORM models that use this generator, and from the function given to [Series.StartAbove], which
 // must then see the latest committed rows. With neither, it only raises a counter.
 func (s *Series) SetNext(ctx context.Context, row Row, n int64) error {
-	d, store, err := s.editor()
+	st, store, err := s.editor()
 	if err == nil {
 		err = s.complete(&row)
 	}
@@ -54,19 +54,19 @@ func (s *Series) SetNext(ctx context.Context, row Row, n int64) error {
 		return err
 	}
 	counter := s.Counter(row)
-	if lowest := max(s.tag.Start, 1); n < lowest || n > d.limit {
-		return fmt.Errorf("%w: the tag %q has the numbers %d to %d, and not %d", ErrInvalidID, s.tag, lowest, d.limit, n)
+	if lowest := max(s.tag.Start, 1); n < lowest || n > st.limit {
+		return fmt.Errorf("%w: the tag %q has the numbers %d to %d, and not %d", ErrInvalidID, s.tag, lowest, st.limit, n)
 	}
 	// Drawing a number takes the lock, and makes the counter if need be.
-	drawn, err := d.advance(ctx, row, GaplessRequest{Counter: counter, Count: 1})
+	drawn, err := st.advance(ctx, row, GaplessRequest{Counter: counter, Count: 1})
 	if err != nil {
 		return err
 	}
 	if refusal := s.checkUnused(ctx, row, n, drawn); refusal != nil {
-		return errors.Join(fmt.Errorf("counter %q: %w", counter, refusal), d.giveBack(ctx, counter, drawn, drawn))
+		return errors.Join(fmt.Errorf("counter %q: %w", counter, refusal), st.giveBack(ctx, counter, drawn, drawn))
 	}
 	// Once the number is drawn, the end of ctx must not leave it so.
-	return d.call(context.WithoutCancel(ctx), counter, func(ctx context.Context) error {
+	return st.call(context.WithoutCancel(ctx), counter, func(ctx context.Context) error {
 		return store.SetGapless(ctx, counter, n-1)
 	})
 }
@@ -87,7 +87,7 @@ func (s *Series) checkUnused(ctx context.Context, row Row, n, next int64) error 
 }
 
 func (s *Series) readGapless(ctx context.Context, row Row) (last int64, exists bool, err error) {
-	d, store, err := s.editor()
+	st, store, err := s.editor()
 	if err == nil {
 		err = s.complete(&row)
 	}
@@ -95,15 +95,15 @@ func (s *Series) readGapless(ctx context.Context, row Row) (last int64, exists b
 		return 0, false, err
 	}
 	counter := s.Counter(row)
-	err = d.call(ctx, counter, func(ctx context.Context) (err error) {
+	err = st.call(ctx, counter, func(ctx context.Context) (err error) {
 		last, exists, err = store.ReadGapless(ctx, counter)
 		return err
 	})
 	return last, exists, err
 }
 
-func (s *Series) editor() (*gaplessDrawer, GaplessEditor, error) {
-	d, ok := s.drawer.(*gaplessDrawer)
+func (s *Series) editor() (*gaplessStrategy, GaplessEditor, error) {
+	st, ok := s.strategy.(*gaplessStrategy)
 	if !ok {
 		return nil, nil, fmt.Errorf("%w: only a gapless counter has one next number, and the tag is %q",
 			ErrUnsupported, s.tag)
@@ -112,5 +112,5 @@ func (s *Series) editor() (*gaplessDrawer, GaplessEditor, error) {
 	if !ok {
 		return nil, nil, fmt.Errorf("%w: %T is not a core.GaplessEditor", ErrUnsupported, s.gen.store)
 	}
-	return d, store, nil
+	return st, store, nil
 }

@@ -6,7 +6,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/idgen/idgen/internal/flight"
+	"github.com/idgen/idgen/internal/segment"
+	"github.com/idgen/idgen/internal/snowflake"
+	"github.com/idgen/idgen/internal/storecall"
 )
 
 // Generator issues ids. It is safe for concurrent use, and an application needs
@@ -15,33 +17,18 @@ type Generator struct {
 	store Store
 	cfg   settings
 	// The store's optional interfaces; nil where it has none.
-	scoper   Scoper
 	pinger   Pinger
-	reader   CounterReader
 	reporter StatsReporter
 
-	// turn is set for a store that allows no background work. Callers who are in no
-	// transaction take it to call the store, one at a time.
-	turn chan struct{}
-	// queue orders the reservations that run in the background.
-	queue callQueue
+	calls *storecall.Runner
+	close func() error
 
-	// life ends at Close. Background store calls run on it, so that they carry
-	// no caller's values and survive any caller's cancellation.
-	life context.Context
-	end  context.CancelFunc
-	// spawning makes sure that no goroutine is started once Close waits for them.
-	spawning   sync.Mutex
-	background sync.WaitGroup
-	close      func() error
-
+	segmentEngine    segment.Engine
 	segments         sync.Map // biz → *Segment
-	scopes           scopeCache
-	tables           tableList
-	counterReads     flight.Group[string, int64]
 	gapless          sync.Map // biz → *gaplessCounts
 	scrambleKeys     sync.Map // biz → *keyLoader
-	issuer           *tickIssuer
+	tables           tableList
+	issuer           *snowflake.Issuer
 	forward, reverse Snowflake
 	collisions       atomic.Int64 // see Stats.Collisions
 }
@@ -59,24 +46,42 @@ func New(store Store, cfg Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{store: store, cfg: resolved, queue: newCallQueue()}
-	g.scoper, _ = storeAs[Scoper](store)
-	g.reader, _ = storeAs[CounterReader](store)
+	g := &Generator{store: store, cfg: resolved}
 	g.pinger, _ = storeAs[Pinger](store)
 	g.reporter, _ = storeAs[StatsReporter](store)
-	scope, err := g.scope(context.Background())
+	if g.calls, err = newRunner(store, resolved); err != nil {
+		return nil, err
+	}
+	g.close = sync.OnceValue(g.shutDown)
+
+	g.segmentEngine = segment.Engine{Calls: g.calls, Reserve: g.reserve, Tables: &g.tables, MaxStep: resolved.MaxStep}
+	if reader, ok := storeAs[CounterReader](store); ok {
+		g.segmentEngine.Read = reader.ReadCounter
+	}
+	g.issuer = snowflake.NewIssuer(g.calls, resolved.forSnowflakes(store))
+	g.forward.stream, g.reverse.stream = g.issuer.Stream(0), g.issuer.Stream(resolved.Layout.Reverse(0))
+	return g, nil
+}
+
+// newRunner asks the store how it must be called.
+func newRunner(store Store, cfg settings) (*storecall.Runner, error) {
+	calls := storecall.Config{Timeout: cfg.WaitTimeout, Logger: cfg.Logger}
+	scoper, ok := storeAs[Scoper](store)
+	if !ok {
+		calls.SilentStore = fmt.Sprintf("%T", store)
+		return storecall.NewRunner(calls), nil
+	}
+	scope, err := scoper.Scope(context.Background())
 	if err != nil {
 		return nil, err
 	}
 	if scope != ScopeBackground {
-		g.turn = make(chan struct{}, 1)
+		calls.InTx = func(ctx context.Context) (bool, error) {
+			scope, err := scoper.Scope(ctx)
+			return scope == ScopeTransaction, err
+		}
 	}
-	g.life, g.end = context.WithCancel(context.Background())
-	g.close = sync.OnceValue(g.shutDown)
-	g.issuer = newTickIssuer(g)
-	g.forward = Snowflake{issuer: g.issuer}
-	g.reverse = Snowflake{issuer: g.issuer, flip: resolved.Layout.Reverse(0)}
-	return g, nil
+	return storecall.NewRunner(calls), nil
 }
 
 // Config returns the generator's settings with their defaults filled in, but for Now and Logger.
@@ -91,46 +96,32 @@ func (g *Generator) Store() Store { return g.store }
 func (g *Generator) Close() error { return g.close() }
 
 func (g *Generator) shutDown() error {
-	g.spawning.Lock()
-	g.end()
-	g.spawning.Unlock()
-	for s := range g.eachBiz {
-		s.stop()
+	g.calls.Close()
+	for counter := range g.eachBiz {
+		counter.Stop()
 	}
-	g.scopes.stop()
-	lastTick := g.issuer.stop()
+	g.segmentEngine.StopScopes()
+	lastTick := g.issuer.Stop()
 
 	ctx, cancel := context.WithTimeout(context.Background(), g.cfg.WaitTimeout)
 	defer cancel()
 	done := make(chan error, 1)
 	go func() {
-		g.background.Wait()
-		done <- g.issuer.retire(ctx, lastTick)
+		g.calls.Wait()
+		done <- g.issuer.Retire(ctx, lastTick)
 	}()
 	select {
 	case err := <-done:
 		return err
 	case <-ctx.Done():
-		return fmt.Errorf("closing: %w after %s: %w", ErrTimeout, g.cfg.WaitTimeout, errNoAnswer)
+		return fmt.Errorf("closing: %w after %s: %w", ErrTimeout, g.cfg.WaitTimeout, storecall.ErrNoAnswer)
 	}
-}
-
-func (g *Generator) closed() bool { return g.life.Err() != nil }
-
-// inline tells whether store calls run on callers' goroutines.
-func (g *Generator) inline() bool { return g.turn != nil }
-
-func (g *Generator) scope(ctx context.Context) (Scope, error) {
-	if g.scoper != nil {
-		return g.scoper.Scope(ctx)
-	}
-	return ScopeBackground, nil
 }
 
 // eachBiz yields the unscoped counter of each biz.
-func (g *Generator) eachBiz(yield func(*Segment) bool) {
+func (g *Generator) eachBiz(yield func(*segment.Counter) bool) {
 	for _, value := range g.segments.Range {
-		if s, ok := value.(*Segment); ok && !yield(s) {
+		if s, ok := value.(*Segment); ok && !yield(s.counter) {
 			return
 		}
 	}

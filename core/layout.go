@@ -3,6 +3,8 @@ package core
 import (
 	"fmt"
 	"time"
+
+	"github.com/idgen/idgen/internal/snowflake"
 )
 
 // Layout says how a snowflake's bits are spent. From the top: a zero sign bit,
@@ -95,7 +97,7 @@ func (l Layout) Expiry() time.Time {
 	if l.Validate() != nil {
 		return time.Time{}
 	}
-	return l.timeOf(l.maxTick() + 1)
+	return l.engine().Expiry()
 }
 
 // WorkerID joins a data centre and a worker within it.
@@ -127,9 +129,9 @@ func (l Layout) Compose(t time.Time, workerID, sequence int64) (int64, error) {
 	case t.Before(l.Epoch):
 		return 0, fmt.Errorf("%w: %s is before the epoch, %s", ErrInvalidID, stamp(t), stamp(l.Epoch))
 	case !t.Before(l.Expiry()):
-		return 0, l.expired()
+		return 0, l.engine().Expired()
 	}
-	return l.pack(l.tickOf(t.UnixMilli()), workerID) | sequence, nil
+	return l.engine().Pack(l.engine().TickOf(t.UnixMilli()), workerID) | sequence, nil
 }
 
 // Decode splits a forward id. Pass a reverse id through [Layout.Reverse] first.
@@ -143,7 +145,7 @@ func (l Layout) Decode(id int64) (Parts, error) {
 	workerID := id >> l.SequenceBits & mask(l.WorkerBits)
 	low := l.WorkerBits - l.DataCenterBits
 	return Parts{
-		Time:       l.timeOf(id >> (l.WorkerBits + l.SequenceBits)),
+		Time:       l.engine().TimeOf(id >> (l.WorkerBits + l.SequenceBits)),
 		WorkerID:   workerID,
 		DataCenter: workerID >> low,
 		Worker:     workerID & mask(low),
@@ -156,7 +158,7 @@ func (l Layout) Reverse(id int64) int64 {
 	if l.Validate() != nil {
 		return id
 	}
-	return id ^ (l.pack(l.maxTick(), 0) | mask(l.SequenceBits))
+	return id ^ (l.engine().Pack(l.engine().MaxTick(), 0) | mask(l.SequenceBits))
 }
 
 // Bounds returns the lowest and highest id of the ticks that contain from
@@ -172,19 +174,19 @@ func (l Layout) Bounds(from, to time.Time, opts ...SnowflakeOption) (low, high i
 	case to.Before(l.Epoch):
 		return 0, 0, fmt.Errorf("%w: the range ends before the epoch, %s", ErrInvalidID, stamp(l.Epoch))
 	case !from.Before(l.Expiry()):
-		return 0, 0, l.expired()
+		return 0, 0, l.engine().Expired()
 	}
-	first, last := int64(0), l.maxTick()
+	first, last := int64(0), l.engine().MaxTick()
 	if from.After(l.Epoch) {
-		first = l.tickOf(from.UnixMilli())
+		first = l.engine().TickOf(from.UnixMilli())
 	}
 	if to.Before(l.Expiry()) {
-		last = l.tickOf(to.UnixMilli())
+		last = l.engine().TickOf(to.UnixMilli())
 	}
 	if reversed(opts) {
-		first, last = l.maxTick()-last, l.maxTick()-first
+		first, last = l.engine().MaxTick()-last, l.engine().MaxTick()-first
 	}
-	return l.pack(first, 0), l.pack(last, mask(l.WorkerBits)) | mask(l.SequenceBits), nil
+	return l.engine().Pack(first, 0), l.engine().Pack(last, mask(l.WorkerBits)) | mask(l.SequenceBits), nil
 }
 
 func (l Layout) checkWorkerID(id int64) error {
@@ -194,30 +196,11 @@ func (l Layout) checkWorkerID(id int64) error {
 	return nil
 }
 
-func (l Layout) expired() error {
-	return fmt.Errorf("%w: the snowflake layout ends at %s", ErrExhausted, stamp(l.Expiry()))
-}
-
 func (l Layout) bits() int { return l.TimeBits + l.WorkerBits + l.SequenceBits }
 
-func (l Layout) maxTick() int64 { return mask(l.TimeBits) }
-
-// ticks is the number of whole ticks in d.
-func (l Layout) ticks(d time.Duration) int64 { return int64(d / l.Tick) }
-
-func (l Layout) tickOf(unixMilli int64) int64 {
-	return (unixMilli - l.Epoch.UnixMilli()) / l.Tick.Milliseconds()
-}
-
-func (l Layout) timeOf(tick int64) time.Time {
-	return time.UnixMilli(l.Epoch.UnixMilli() + tick*l.Tick.Milliseconds()).UTC()
-}
-
-// pack returns the id with sequence 0.
-func (l Layout) pack(tick, workerID int64) int64 {
-	return (tick<<l.WorkerBits | workerID) << l.SequenceBits
-}
+// engine returns l with the arithmetic of a valid layout.
+func (l Layout) engine() snowflake.Layout { return snowflake.Layout(l) }
 
 func mask(bits int) int64 { return 1<<bits - 1 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+func stamp(t time.Time) string { return snowflake.Stamp(t) }

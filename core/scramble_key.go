@@ -12,6 +12,7 @@ import (
 
 	"github.com/idgen/idgen/internal/flight"
 	"github.com/idgen/idgen/internal/numtext"
+	"github.com/idgen/idgen/internal/storecall"
 )
 
 // KeyStore is a [Store] that also keeps the keys of scrambled counters.
@@ -80,15 +81,16 @@ func (l *keyLoader) find(ctx context.Context, fresh ScrambleKey) (*loadedKey, er
 		return key, nil
 	}
 	missing := ifNoKey(fresh.Digits != 0)
-	key, err := ask(ctx, l.gen, &l.calls, missing, func(ctx context.Context, scope Scope) (*loadedKey, error) {
+	call := func(ctx context.Context, inTx bool) (*loadedKey, error) {
 		key, err := l.fetch(ctx, fresh)
 		// The caller's transaction may have made the key, and after a rollback another process would make another.
 		// An answer that comes late may be that of a commit which was cancelled.
-		if key != nil && scope != ScopeTransaction && ctx.Err() == nil {
+		if key != nil && !inTx && ctx.Err() == nil {
 			l.committed.Store(key)
 		}
 		return key, err
-	})
+	}
+	key, err := storecall.Ask(ctx, l.gen.calls, &l.calls, missing, call)
 	if err != nil {
 		return nil, fmt.Errorf("the key of biz %q: %w", l.biz, err)
 	}

@@ -96,7 +96,7 @@ func storedCounter(t *testing.T, store *link) int64 {
 	return res.Previous
 }
 
-func nextWithin(ctx context.Context, t *testing.T, s *core.Segment) int64 {
+func nextWithin(ctx context.Context, t *testing.T, s sequence) int64 {
 	t.Helper()
 	id, err := s.Next(ctx)
 	require.NoError(t, err)

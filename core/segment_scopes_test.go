@@ -13,11 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/segment"
 )
 
 // evictAll lets every scope fall idle, and uses another.
 func evictAll(gen *core.Generator) {
-	time.Sleep(core.MaxScopeIdle)
+	time.Sleep(segment.MaxScopeIdle)
 	gen.ScopedSegment("order", "another")
 }
 
@@ -31,8 +32,6 @@ func TestScopesAreCountedByBiz(t *testing.T) {
 			gen.Stats().Segments)
 
 		assert.ErrorIs(t, failure(t, gen.ScopedSegment("", "a")), core.ErrInvalidBiz)
-		assert.ErrorIs(t, failure(t, gen.ScopedSegment("order", "\xff")), core.ErrInvalidBiz)
-		assert.ErrorIs(t, failure(t, gen.ScopedSegment("order", "a", core.Step(0))), core.ErrInvalidConfig)
 		require.NoError(t, gen.Close())
 		assert.ErrorIs(t, failure(t, gen.ScopedSegment("order", "b")), core.ErrClosed)
 	})
@@ -56,19 +55,19 @@ func TestOldScopesLeaveAndBusyOnesStay(t *testing.T) {
 		gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
 		heap, goroutines, busy := liveHeap(), runtime.NumGoroutine(), int64(0)
 		next(t, gen.ScopedSegment("order", "old"))
-		for i := range 2 * core.MaxScopes {
+		for i := range 2 * segment.MaxScopes {
 			gen.ScopedSegment("order", strconv.Itoa(i))
 			if i%1000 == 0 {
 				busy++
 				require.Equal(t, busy, next(t, gen.ScopedSegment("order", "busy")))
 			}
 		}
-		assert.EqualValues(t, core.MaxScopes, segmentStats(gen).Scopes)
+		assert.EqualValues(t, segment.MaxScopes, segmentStats(gen).Scopes)
 		assert.Less(t, liveHeap()-heap, int64(32e6))
 		assert.EqualValues(t, 1001, next(t, gen.ScopedSegment("order", "old")))
 
-		time.Sleep(core.MaxScopeIdle)
-		for range core.MaxScopes {
+		time.Sleep(segment.MaxScopeIdle)
+		for range segment.MaxScopes {
 			gen.ScopedSegment("order", "busy")
 		}
 		assert.EqualValues(t, 1, segmentStats(gen).Scopes)

@@ -14,7 +14,11 @@ import (
 	"github.com/idgen/idgen/core"
 )
 
-func mustSkip(t *testing.T, s *core.Segment, ids ...int64) {
+type skipper interface {
+	Skip(ctx context.Context, ids ...int64) error
+}
+
+func mustSkip(t *testing.T, s skipper, ids ...int64) {
 	t.Helper()
 	require.NoError(t, s.Skip(t.Context(), ids...))
 }

@@ -32,10 +32,10 @@ type Row struct {
 // Series issues the numbers that one [Tag] describes, and writes them as text.
 // It is safe for concurrent use. The ORM adapters draw every value through one.
 type Series struct {
-	gen    *Generator
-	tag    Tag
-	drawer drawer
-	format *numtext.Format
+	gen      *Generator
+	tag      Tag
+	strategy strategy
+	format   *numtext.Format
 	// ownTable is the function given to [Series.StartAbove], or nil.
 	ownTable func(context.Context, Row) (int64, error)
 	// perCount is the length of a Row's Per.
@@ -50,12 +50,12 @@ type Series struct {
 	}
 }
 
-// drawer gets the numbers of one strategy. The rows that it is given have been through [Series.complete].
-type drawer interface {
+// strategy gets the numbers of one [Strategy]. Its rows have been through [Series.complete].
+type strategy interface {
 	next(ctx context.Context, row Row) (int64, error)
 	fill(ctx context.Context, row Row, numbers []int64) error
 	skip(ctx context.Context, row Row, numbers []int64) error
-	// count undoes what the drawer did to a counter's value to make n.
+	// count undoes what the strategy did to a counter's value to make n.
 	count(ctx context.Context, row Row, n int64) (int64, error)
 	warm(ctx context.Context) error
 }
@@ -72,7 +72,7 @@ func (g *Generator) Series(tag Tag) (*Series, error) {
 		return nil, err
 	}
 	s.dated = tag.Reset != "" || s.format.ShowsDate()
-	if s.drawer, err = strategies[tag.Strategy].newDrawer(s); err != nil {
+	if s.strategy, err = strategies[tag.Strategy].create(s); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -87,7 +87,7 @@ func (s *Series) Next(ctx context.Context, row Row) (int64, error) {
 	if err := s.complete(&row); err != nil {
 		return 0, err
 	}
-	return s.drawer.next(ctx, row)
+	return s.strategy.next(ctx, row)
 }
 
 // Fill sets every element of numbers to a new number of row's counter and
@@ -102,7 +102,7 @@ func (s *Series) Fill(ctx context.Context, row Row, numbers []int64) error {
 func (s *Series) fill(ctx context.Context, row Row, numbers []int64) error {
 	err := s.complete(&row)
 	if err == nil && len(numbers) > 0 {
-		err = s.drawer.fill(ctx, row, numbers)
+		err = s.strategy.fill(ctx, row, numbers)
 	}
 	if err != nil {
 		clear(numbers)
@@ -116,7 +116,7 @@ func (s *Series) Count(ctx context.Context, row Row, n int64) (int64, error) {
 	if err := s.complete(&row); err != nil {
 		return 0, err
 	}
-	return s.drawer.count(ctx, row, n)
+	return s.strategy.count(ctx, row, n)
 }
 
 // Skip keeps numbers that came from elsewhere, such as an import, from being
@@ -128,12 +128,12 @@ func (s *Series) Skip(ctx context.Context, row Row, numbers ...int64) error {
 	if err := s.complete(&row); err != nil || len(numbers) == 0 {
 		return err
 	}
-	return s.drawer.skip(ctx, row, numbers)
+	return s.strategy.skip(ctx, row, numbers)
 }
 
 // Warm does the store calls that the first number would otherwise wait for, as
 // far as they do not depend on a row. Call it outside any transaction.
-func (s *Series) Warm(ctx context.Context) error { return s.drawer.warm(ctx) }
+func (s *Series) Warm(ctx context.Context) error { return s.strategy.warm(ctx) }
 
 // Counter returns the name under which row's counter is stored, or "" for
 // snowflakes. A transaction that draws from several gapless counters cannot

@@ -3,85 +3,89 @@ package core
 import (
 	"context"
 	"fmt"
+
+	"github.com/idgen/idgen/internal/segment"
 )
 
 // firstScopedStep keeps the gaps of a quiet tenant small. The segments of a busy one grow.
 const firstScopedStep = 10
 
-// segmentDrawer makes the number count*shards + shard from each count that a
+// segmentStrategy makes the number count*shards + shard from each count that a
 // [Segment] issues. All shards share the counter, so the numbers rise.
-type segmentDrawer struct {
+type segmentStrategy struct {
 	series *Series
-	// plain is the series' one counter, or nil if each scope has its own.
-	plain   *Segment
+	// biz is the series' one counter, unless each scope has its own.
+	biz     *segment.Counter
 	options []SegmentOption
 	shards  int64 // 1 without the option shard
 	// maxCount is the last count whose number an int64 and the text can hold.
 	maxCount int64
 }
 
-func newSegmentDrawer(s *Series) (drawer, error) {
+func newSegmentStrategy(s *Series) (strategy, error) {
 	tag := s.tag
 	if err := checkBiz(tag.Biz); err != nil {
 		return nil, err
 	}
-	d := &segmentDrawer{series: s, shards: max(tag.Shards, 1)}
-	d.maxCount = (s.format.Limit() - (d.shards - 1)) / d.shards
+	st := &segmentStrategy{series: s, biz: s.gen.Segment(tag.Biz).counter, shards: max(tag.Shards, 1)}
+	st.maxCount = (s.format.Limit() - (st.shards - 1)) / st.shards
 	if tag.Start != 0 {
-		d.options = append(d.options, Start((tag.Start-1)/d.shards+1))
+		st.options = append(st.options, Start((tag.Start-1)/st.shards+1))
 	}
 	if tag.Step != 0 {
-		d.options = append(d.options, Step(tag.Step))
+		st.options = append(st.options, Step(tag.Step))
 	} else if s.scoped {
-		d.options = append(d.options, Step(firstScopedStep))
+		st.options = append(st.options, Step(firstScopedStep))
 	}
 	if !s.scoped {
-		d.plain = s.gen.Segment(tag.Biz, d.options...)
+		applyOptions(st.biz, st.options)
 	}
 	if tag.Scramble != 0 {
-		return newScrambleDrawer(d)
+		return newScrambleStrategy(st)
 	}
-	if !s.scoped && !s.dated && d.shards == 1 {
-		s.direct = plainSegment{d}
+	if !s.scoped && !s.dated && st.shards == 1 {
+		s.direct = plainSegment{st}
 	}
-	return d, nil
+	return st, nil
 }
 
-// segment returns row's counter, for one call only: a scope's may leave memory.
-func (d *segmentDrawer) segment(row Row) *Segment {
-	if d.plain != nil {
-		return d.plain
+// counter returns row's counter, for one call only: a scope's may leave memory.
+func (st *segmentStrategy) counter(row Row) *segment.Counter {
+	if !st.series.scoped {
+		return st.biz
 	}
-	return d.series.gen.scopedSegment(d.series.tag.Biz, d.series.Counter(row), d.options...)
+	counter := st.biz.Scope(st.series.Counter(row))
+	applyOptions(counter, st.options)
+	return counter
 }
 
 // started returns row's counter, once it stands above its tables.
-func (d *segmentDrawer) started(ctx context.Context, row Row) (*Segment, error) {
-	segment := d.segment(row)
-	if segment.started.Load() || !d.series.knowsTables() {
-		return segment, nil
+func (st *segmentStrategy) started(ctx context.Context, row Row) (*segment.Counter, error) {
+	s, counter := st.series, st.counter(row)
+	if counter.Started() || !s.knowsTables() {
+		return counter, nil
 	}
-	return segment, segment.named(segment.startAbove(ctx, func() (int64, error) {
-		highest, err := d.series.highestInTables(ctx, row)
-		if d.series.tag.Scramble == 0 {
-			return highest / d.shards, err
+	return counter, counter.StartAbove(ctx, func() (int64, error) {
+		highest, err := s.highestInTables(ctx, row)
+		if s.tag.Scramble == 0 {
+			return highest / st.shards, err
 		}
 		if err != nil {
 			// The rows may be those of a rival who has made the counter meanwhile.
-			if stored, _ := d.series.gen.readCounter(ctx, segment.counter); stored > 0 {
+			if stored, _ := s.gen.segmentEngine.Stored(ctx, s.Counter(row)); stored > 0 {
 				return 0, nil
 			}
 		}
 		return 0, err
-	}))
+	})
 }
 
-// plainSegment is a segmentDrawer whose numbers are its one counter's ids as they are.
-type plainSegment struct{ *segmentDrawer }
+// plainSegment is a segmentStrategy whose numbers are its one counter's ids as they are.
+type plainSegment struct{ *segmentStrategy }
 
 func (p plainSegment) Next(ctx context.Context) (int64, error) {
-	if p.plain.started.Load() || !p.series.knowsTables() {
-		return p.plain.Next(ctx)
+	if p.biz.Started() || !p.series.knowsTables() {
+		return p.biz.Next(ctx)
 	}
 	return p.next(ctx, Row{})
 }
@@ -90,109 +94,109 @@ func (p plainSegment) Fill(ctx context.Context, ids []int64) error {
 	return p.series.fill(ctx, Row{}, ids)
 }
 
-func (d *segmentDrawer) next(ctx context.Context, row Row) (int64, error) {
-	segment, err := d.started(ctx, row)
+func (st *segmentStrategy) next(ctx context.Context, row Row) (int64, error) {
+	counter, err := st.started(ctx, row)
 	if err != nil {
 		return 0, err
 	}
-	count, err := segment.Next(ctx)
+	count, err := counter.Next(ctx)
 	switch {
 	case err != nil:
 		return 0, err
-	case count > d.maxCount:
-		return 0, d.exhausted(row)
+	case count > st.maxCount:
+		return 0, st.exhausted(row)
 	}
-	return count*d.shards + shardOf(row.Shard, d.shards), nil
+	return count*st.shards + shardOf(row.Shard, st.shards), nil
 }
 
-func (d *segmentDrawer) fill(ctx context.Context, row Row, numbers []int64) error {
-	segment, err := d.started(ctx, row)
+func (st *segmentStrategy) fill(ctx context.Context, row Row, numbers []int64) error {
+	counter, err := st.started(ctx, row)
 	if err != nil {
 		return err
 	}
-	if err := segment.Fill(ctx, numbers); err != nil {
+	if err := counter.Fill(ctx, numbers); err != nil {
 		return err
 	}
-	if numbers[len(numbers)-1] > d.maxCount {
-		return d.exhausted(row)
+	if numbers[len(numbers)-1] > st.maxCount {
+		return st.exhausted(row)
 	}
-	if d.shards > 1 {
+	if st.shards > 1 {
 		for i, count := range numbers {
-			numbers[i] = count*d.shards + shardOf(row.Shard, d.shards)
+			numbers[i] = count*st.shards + shardOf(row.Shard, st.shards)
 		}
 	}
 	return nil
 }
 
-func (d *segmentDrawer) exhausted(row Row) error {
-	return fmt.Errorf("counter %q: %w: the tag %q has room for %d numbers", d.series.Counter(row), ErrExhausted, d.series.tag, d.maxCount)
+func (st *segmentStrategy) exhausted(row Row) error {
+	return fmt.Errorf("counter %q: %w: the tag %q has room for %d numbers", st.series.Counter(row), ErrExhausted, st.series.tag, st.maxCount)
 }
 
-func (d *segmentDrawer) skip(ctx context.Context, row Row, numbers []int64) error {
+func (st *segmentStrategy) skip(ctx context.Context, row Row, numbers []int64) error {
 	counts := numbers
-	if d.shards > 1 {
+	if st.shards > 1 {
 		counts = make([]int64, len(numbers))
 		for i, n := range numbers {
-			counts[i] = n / d.shards
+			counts[i] = n / st.shards
 		}
 	}
-	segment, err := d.started(ctx, row)
+	counter, err := st.started(ctx, row)
 	if err != nil {
 		return err
 	}
-	return segment.Skip(ctx, counts...)
+	return counter.Skip(ctx, counts...)
 }
 
-func (d *segmentDrawer) count(_ context.Context, _ Row, n int64) (int64, error) {
-	return n / d.shards, nil
+func (st *segmentStrategy) count(_ context.Context, _ Row, n int64) (int64, error) {
+	return n / st.shards, nil
 }
 
-func (d *segmentDrawer) warm(ctx context.Context) error {
+func (st *segmentStrategy) warm(ctx context.Context) error {
 	var row Row
-	if d.series.perCount > 0 {
+	if st.series.perCount > 0 {
 		return nil // only a row can say which counter
 	}
-	d.series.setTime(&row)
-	segment, err := d.started(ctx, row)
+	st.series.setTime(&row)
+	counter, err := st.started(ctx, row)
 	if err != nil {
 		return err
 	}
-	return segment.Warm(ctx)
+	return counter.Warm(ctx)
 }
 
 // Highest returns the highest number that this generator has reserved of row's
 // counter. It is 0 before the first, and for any series but an unscrambled segment.
 func (s *Series) Highest(row Row) int64 {
-	d, ok := s.drawer.(*segmentDrawer)
+	st, ok := s.strategy.(*segmentStrategy)
 	if !ok || s.complete(&row) != nil {
 		return 0
 	}
-	return d.highestNumber(d.segment(row).highest())
+	return st.highestNumber(st.counter(row).Highest())
 }
 
 // highestNumber returns the highest number that can be made of the counts up to count.
-func (d *segmentDrawer) highestNumber(count int64) int64 {
+func (st *segmentStrategy) highestNumber(count int64) int64 {
 	if count <= 0 {
 		return 0
 	}
-	return min(count, d.maxCount)*d.shards + d.shards - 1
+	return min(count, st.maxCount)*st.shards + st.shards - 1
 }
 
 func (s *Series) stored(ctx context.Context, row Row) (int64, error) {
-	d, ok := s.drawer.(*segmentDrawer)
+	st, ok := s.strategy.(*segmentStrategy)
 	if err := s.complete(&row); err != nil || !ok {
 		return 0, err
 	}
-	if s.gen.reader == nil {
+	if s.gen.segmentEngine.Read == nil {
 		return 0, fmt.Errorf("%w: %T is not a core.CounterReader", ErrUnsupported, s.gen.store)
 	}
-	count, err := s.gen.readCounter(ctx, s.Counter(row))
-	return d.highestNumber(count), err
+	count, err := s.gen.segmentEngine.Stored(ctx, s.Counter(row))
+	return st.highestNumber(count), err
 }
 
 func (s *Series) raise(row Row, highest int64) {
-	if d, ok := s.drawer.(*segmentDrawer); ok && highest > 0 && s.complete(&row) == nil {
-		d.segment(row).apply([]SegmentOption{Start(min(highest/d.shards, maxSegmentID) + 1)})
+	if st, ok := s.strategy.(*segmentStrategy); ok && highest > 0 && s.complete(&row) == nil {
+		st.counter(row).RaiseFloor(min(highest/st.shards, maxSegmentID) + 1)
 	}
 }
 
@@ -204,11 +208,11 @@ func (s *Series) Collided(ctx context.Context, row Row, highest int64) error {
 	if err := s.complete(&row); err != nil || highest <= 0 {
 		return err
 	}
-	switch d := s.drawer.(type) {
-	case *segmentDrawer:
-		d.segment(row).apply([]SegmentOption{Start(min(highest/d.shards, maxSegmentID) + 1)})
-	case *gaplessDrawer:
-		return d.skip(ctx, row, []int64{highest})
+	switch st := s.strategy.(type) {
+	case *segmentStrategy:
+		st.counter(row).RaiseFloor(min(highest/st.shards, maxSegmentID) + 1)
+	case *gaplessStrategy:
+		return st.skip(ctx, row, []int64{highest})
 	}
 	return nil
 }

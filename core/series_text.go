@@ -13,7 +13,7 @@ func (s *Series) NextText(ctx context.Context, row Row) (string, error) {
 	if err := s.completeForText(&row); err != nil {
 		return "", err
 	}
-	n, err := s.drawer.next(ctx, row)
+	n, err := s.strategy.next(ctx, row)
 	if err != nil {
 		return "", err
 	}

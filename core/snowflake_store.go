@@ -3,6 +3,8 @@ package core
 import (
 	"context"
 	"time"
+
+	"github.com/idgen/idgen/internal/snowflake"
 )
 
 // LeaseStore keeps a [Lease] for each worker id that was ever used, and their layout.
@@ -58,4 +60,21 @@ type SwapRequest struct {
 // SwapResult tells whether the lease was written; if not, another writer came first.
 type SwapResult struct {
 	Swapped bool
+}
+
+// engineLeases is a LeaseStore in the types of package snowflake.
+type engineLeases struct{ store LeaseStore }
+
+func (e engineLeases) ReadLeases(ctx context.Context, req snowflake.LeaseRequest) (snowflake.LeaseResult, error) {
+	res, err := e.store.ReadLeases(ctx, LeaseRequest(req))
+	leases := make([]snowflake.Lease, len(res.Leases))
+	for i, lease := range res.Leases {
+		leases[i] = snowflake.Lease(lease)
+	}
+	return snowflake.LeaseResult{Layout: res.Layout, Now: res.Now, Leases: leases, FromTop: res.FromTop}, err
+}
+
+func (e engineLeases) SwapLease(ctx context.Context, req snowflake.SwapRequest) (bool, error) {
+	res, err := e.store.SwapLease(ctx, SwapRequest{Lease: Lease(req.Lease), Create: req.Create})
+	return res.Swapped, err
 }

@@ -60,6 +60,21 @@ type SegmentStats struct {
 	Scopes int64
 }
 
+// SnowflakeStats describes the snowflakes.
+type SnowflakeStats struct {
+	// WorkerID is the worker id last used, or -1 before the first id.
+	WorkerID int64
+	// LeaseLeft is how long ids can be issued without the store. An idle
+	// generator lets its lease run out, and takes one again when it is needed.
+	LeaseLeft time.Duration
+	// Renewals and Failures count the attempts to take or extend a lease.
+	Renewals, Failures int64
+	// Rollbacks counts the steps back of the clock, tolerated or not.
+	Rollbacks int64
+	// Expiry is when the layout runs out.
+	Expiry time.Time
+}
+
 // GaplessStats describes all the gapless counters of one biz.
 type GaplessStats struct {
 	Biz string
@@ -83,9 +98,9 @@ func (c *gaplessCounts) stats(biz string) GaplessStats {
 
 // Stats returns a snapshot. It does not call the database.
 func (g *Generator) Stats() Stats {
-	stats := Stats{Snowflake: g.issuer.stats(), Collisions: g.collisions.Load()}
-	for s := range g.eachBiz {
-		stats.Segments = append(stats.Segments, s.stats())
+	stats := Stats{Snowflake: SnowflakeStats(g.issuer.Stats()), Collisions: g.collisions.Load()}
+	for counter := range g.eachBiz {
+		stats.Segments = append(stats.Segments, SegmentStats(counter.Stats()))
 	}
 	slices.SortFunc(stats.Segments, func(a, b SegmentStats) int { return cmp.Compare(a.Biz, b.Biz) })
 	for biz, counts := range g.gapless.Range {
@@ -100,16 +115,4 @@ func (g *Generator) Stats() Stats {
 		stats.PoolOverflows = counter.Overflows()
 	}
 	return stats
-}
-
-// stats describes the biz whose unscoped counter is s.
-func (s *Segment) stats() SegmentStats {
-	b, current := s.biz, cmp.Or(s.biz.lastScope.Load(), s)
-	current.mu.Lock()
-	defer current.mu.Unlock()
-	return SegmentStats{
-		Biz: b.name, Highest: b.highest.Load(), Scopes: b.scopes.Load(),
-		InHand: current.inHandLocked(), Step: current.sizer.size, NextReady: current.spare.size > 0,
-		Fetches: b.fetches.Load(), Failures: b.failures.Load(), Waits: b.waits.Load(), Rewinds: b.rewinds.Load(),
-	}
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
+
+	"github.com/idgen/idgen/internal/segment"
 )
 
 const (
-	// maxSegmentID leaves room for Leaf's table, which stores the id after the last.
-	maxSegmentID   = math.MaxInt64 - 1
-	maxRowStep     = math.MaxInt32
+	maxSegmentID   = segment.MaxID
+	maxRowStep     = segment.MaxRowStep
 	defaultRowStep = 1000
 )
 

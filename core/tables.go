@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -34,7 +33,7 @@ func (l *tableList) edit(change func([]*tablesFunc) []*tablesFunc) {
 	l.funcs.Store(&funcs)
 }
 
-func (l *tableList) highest(ctx context.Context, tag Tag, row Row) (highest int64, err error) {
+func (l *tableList) highestOf(ctx context.Context, tag Tag, row Row) (highest int64, err error) {
 	for _, tables := range l.load() {
 		n, err := (*tables)(ctx, tag, row)
 		if err != nil {
@@ -61,15 +60,15 @@ func (g *Generator) addTables(tables tablesFunc) (remove func()) {
 func (s *Series) StartAbove(highest func(ctx context.Context, row Row) (int64, error)) *Series {
 	series := *s
 	series.ownTable = highest
-	series.drawer, _ = strategies[s.tag.Strategy].newDrawer(&series) // it has succeeded for s
+	series.strategy, _ = strategies[s.tag.Strategy].create(&series) // it has succeeded for s
 	return &series
 }
 
-func (s *Series) knowsTables() bool { return s.ownTable != nil || len(s.gen.tables.load()) > 0 }
+func (s *Series) knowsTables() bool { return s.ownTable != nil || s.gen.tables.Any() }
 
 // highestInTables returns the highest number that any known table holds of row's counter, or 0.
 func (s *Series) highestInTables(ctx context.Context, row Row) (int64, error) {
-	highest, err := s.gen.tables.highest(ctx, s.tag, row)
+	highest, err := s.gen.tables.highestOf(ctx, s.tag, row)
 	// A scrambled series asks about its key with no row.
 	if err != nil || s.ownTable == nil || len(row.Per) != s.perCount {
 		return highest, err
@@ -78,43 +77,10 @@ func (s *Series) highestInTables(ctx context.Context, row Row) (int64, error) {
 	return max(highest, own), err
 }
 
-// startAboveTables is for a Segment that is used with no [Series].
-func (s *Segment) startAboveTables(ctx context.Context) error {
-	scrambled := s.biz.capacity.Load() > 0 // its tables hold no counts
-	if s.started.Load() || s.scoped || scrambled || len(s.gen.tables.load()) == 0 {
-		return nil
-	}
-	return s.startAbove(ctx, func() (int64, error) {
-		return s.gen.tables.highest(ctx, Tag{Strategy: StrategySegment, Biz: s.counter}, Row{})
-	})
-}
+// Any implements [segment.Tables].
+func (l *tableList) Any() bool { return len(l.load()) > 0 }
 
-// startAbove gives a counter that the store does not have a floor above what highest returns.
-func (s *Segment) startAbove(ctx context.Context, highest func() (int64, error)) error {
-	if s.broken != nil {
-		return s.broken
-	}
-	stored, err := s.gen.readCounter(ctx, s.counter)
-	if err != nil {
-		return err
-	}
-	if stored == 0 && !s.started.Load() {
-		count, err := highest()
-		if err != nil {
-			return fmt.Errorf("finding the number to start above: %w", err)
-		}
-		s.raiseFloor(min(max(count, 0), maxSegmentID) + 1)
-	}
-	s.started.Store(true)
-	return nil
-}
-
-// readCounter returns 0 if the store cannot tell.
-func (g *Generator) readCounter(ctx context.Context, counter string) (int64, error) {
-	if g.reader == nil {
-		return 0, nil
-	}
-	return ask(ctx, g, &g.counterReads, counter, func(ctx context.Context, _ Scope) (int64, error) {
-		return g.reader.ReadCounter(ctx, counter)
-	})
+// Highest implements [segment.Tables].
+func (l *tableList) Highest(ctx context.Context, biz string) (int64, error) {
+	return l.highestOf(ctx, Tag{Strategy: StrategySegment, Biz: biz}, Row{})
 }

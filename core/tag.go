@@ -32,16 +32,16 @@ const (
 	PeriodYear  Period = "year"
 )
 
-// strategies has, for each strategy, the options of its tag and the maker of its drawer.
+// strategies has, for each strategy, the options of its tag and the function that makes it for a series.
 var strategies = map[Strategy]struct {
-	options   string
-	newDrawer func(*Series) (drawer, error)
+	options string
+	create  func(*Series) (strategy, error)
 }{
-	StrategySnowflake: {"reverse shard prefix format width base at zone", newSnowflakeDrawer},
+	StrategySnowflake: {"reverse shard prefix format width base at zone", newSnowflakeStrategy},
 	StrategySegment: {
-		"biz step start per reset fiscal deferred scramble shard prefix format width base at zone", newSegmentDrawer,
+		"biz step start per reset fiscal deferred scramble shard prefix format width base at zone", newSegmentStrategy,
 	},
-	StrategyGapless: {"biz start per reset fiscal deferred prefix format width base at zone", newGaplessDrawer},
+	StrategyGapless: {"biz start per reset fiscal deferred prefix format width base at zone", newGaplessStrategy},
 }
 
 const (
@@ -111,11 +111,11 @@ func parseTag(text string) (Tag, error) {
 		return Tag{}, nil
 	}
 	tag := Tag{Strategy: Strategy(items[0].key)}
-	strategy, known := strategies[tag.Strategy]
+	kind, known := strategies[tag.Strategy]
 	if items[0].hasValue || !known {
 		return Tag{}, errors.New(`it must start with the word "snowflake", "segment" or "gapless", or be "-"`)
 	}
-	options := strings.Fields(strategy.options)
+	options := strings.Fields(kind.options)
 	for _, it := range items[1:] {
 		if !slices.Contains(options, it.key) {
 			return Tag{}, fmt.Errorf("unknown option %q; %s takes %s", it.key, tag.Strategy, strings.Join(options, ", "))

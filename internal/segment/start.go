@@ -1,0 +1,40 @@
+package segment
+
+import (
+	"context"
+	"fmt"
+)
+
+// Started tells whether the counter is known to stand above its tables.
+func (c *Counter) Started() bool { return c.started.Load() }
+
+// StartAbove gives a counter that the store does not have a floor above what highest returns.
+// Its row is then made with that floor, so a counter that the store has needs none.
+func (c *Counter) StartAbove(ctx context.Context, highest func() (int64, error)) error {
+	if c.broken != nil {
+		return c.named(c.broken)
+	}
+	stored, err := c.engine.Stored(ctx, c.name)
+	if err != nil {
+		return c.named(err)
+	}
+	if stored == 0 && !c.Started() {
+		id, err := highest()
+		if err != nil {
+			return c.named(fmt.Errorf("finding the number to start above: %w", err))
+		}
+		c.RaiseFloor(min(max(id, 0), MaxID) + 1)
+	}
+	c.started.Store(true)
+	return nil
+}
+
+// startAboveTables comes before any store call for a caller. One who knows more than the
+// biz, as the user of a scope or of scrambled numbers does, has called StartAbove itself.
+func (c *Counter) startAboveTables(ctx context.Context) error {
+	scrambled := c.biz.capacity.Load() > 0
+	if c.Started() || c.scoped || scrambled || !c.engine.Tables.Any() {
+		return nil
+	}
+	return c.StartAbove(ctx, func() (int64, error) { return c.engine.Tables.Highest(ctx, c.name) })
+}
