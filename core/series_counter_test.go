@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/coreapi"
 )
 
 func TestScopesNeverShareAName(t *testing.T) {
@@ -55,11 +56,11 @@ func TestSpan(t *testing.T) {
 	} {
 		at, err := time.Parse(time.RFC3339, c.at)
 		require.NoError(t, err)
-		from, to := memorySeries(t, "segment,biz=a,"+c.options).Span(core.Row{At: at})
+		from, to := coreapi.Span(memorySeries(t, "segment,biz=a,"+c.options), core.Row{At: at})
 		assert.Equal(t, c.from, from.Format(time.RFC3339))
 		assert.Equal(t, c.to, to.Format(time.RFC3339))
 	}
-	from, to := memorySeries(t, "segment,biz=a").Span(datedRow())
+	from, to := coreapi.Span(memorySeries(t, "segment,biz=a"), datedRow())
 	assert.True(t, from.IsZero() && to.IsZero())
 }
 
@@ -74,7 +75,7 @@ func TestASpanIsExactlyOneCountersTime(t *testing.T) {
 		require.NoError(t, err)
 		counter := func(at time.Time) string { return s.Counter(core.Row{At: at}) }
 		at := time.Unix(rapid.Int64Range(1e9, 3e9).Draw(t, "at"), 0)
-		from, to := s.Span(core.Row{At: at})
+		from, to := coreapi.Span(s, core.Row{At: at})
 		require.Equal(t, counter(at), counter(from))
 		require.Equal(t, counter(at), counter(to.Add(-1)))
 		require.NotEqual(t, counter(at), counter(from.Add(-1)))

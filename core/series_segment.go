@@ -164,9 +164,7 @@ func (st *segmentStrategy) warm(ctx context.Context) error {
 	return counter.Warm(ctx)
 }
 
-// Highest returns the highest number that this generator has reserved of row's
-// counter. It is 0 before the first, and for any series but an unscrambled segment.
-func (s *Series) Highest(row Row) int64 {
+func (s *Series) reserved(row Row) int64 {
 	st, ok := s.strategy.(*segmentStrategy)
 	if !ok || s.complete(&row) != nil {
 		return 0
@@ -198,21 +196,4 @@ func (s *Series) raise(row Row, highest int64) {
 	if st, ok := s.strategy.(*segmentStrategy); ok && highest > 0 && s.complete(&row) == nil {
 		st.counter(row).RaiseFloor(min(highest/st.shards, maxSegmentID) + 1)
 	}
-}
-
-// Collided records in [Stats] that a number drawn for row was already in its
-// table. Unless highest is 0, no number up to it is issued for that counter from
-// now on; this has no meaning for snowflakes and scrambled numbers.
-func (s *Series) Collided(ctx context.Context, row Row, highest int64) error {
-	s.gen.collisions.Add(1)
-	if err := s.complete(&row); err != nil || highest <= 0 {
-		return err
-	}
-	switch st := s.strategy.(type) {
-	case *segmentStrategy:
-		st.counter(row).RaiseFloor(min(highest/st.shards, maxSegmentID) + 1)
-	case *gaplessStrategy:
-		return st.skip(ctx, row, []int64{highest})
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/coreapi"
 )
 
 func seriesOn(t testing.TB, gen *core.Generator, text string) *core.Series {
@@ -151,16 +152,14 @@ func TestANumberBesideAFieldKeepsToItsWidth(t *testing.T) {
 	}
 }
 
-func TestCollidedDropsNumbers(t *testing.T) {
-	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
-	for tag, want := range map[string]int64{"segment,biz=a,per=A": 5001, "segment,biz=b,per=A,shard=B%8": 5008, "gapless,biz=c,per=A": 5001} {
-		s := seriesOn(t, gen, tag)
+func TestRaiseDropsTheNumbersOfOneScope(t *testing.T) {
+	for tag, want := range map[string]int64{"segment,biz=a,per=A": 5001, "segment,biz=b,per=A,shard=B%8": 5008} {
+		s := memorySeries(t, tag)
 		first := drawFrom(t, s, rowOf("x"), 1)
-		require.NoError(t, s.Collided(t.Context(), rowOf("x"), 5000))
+		coreapi.Raise(s, rowOf("x"), 5000)
 		assert.Equal(t, []int64{want}, drawFrom(t, s, rowOf("x"), 1), tag)
 		assert.Equal(t, first, drawFrom(t, s, rowOf("y"), 1), tag)
 	}
-	assert.EqualValues(t, 3, gen.Stats().Collisions)
 }
 
 func TestSeriesAllocations(t *testing.T) {
@@ -189,11 +188,11 @@ func TestSkipInEachStrategy(t *testing.T) {
 
 func TestHighestAndCountOfAShardedSegment(t *testing.T) {
 	s := memorySeries(t, "segment,biz=a,step=100,shard=B%8")
-	assert.Zero(t, s.Highest(core.Row{}))
+	assert.Zero(t, coreapi.Reserved(s, core.Row{}))
 	count, err := s.Count(t.Context(), core.Row{}, drawFrom(t, s, core.Row{Shard: 5}, 3)[2])
 	require.NoError(t, err)
 	assert.EqualValues(t, 3, count)
-	assert.EqualValues(t, 100*8+7, s.Highest(core.Row{}))
+	assert.EqualValues(t, 100*8+7, coreapi.Reserved(s, core.Row{}))
 }
 
 func TestGaplessInMemory(t *testing.T) {

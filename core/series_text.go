@@ -89,16 +89,12 @@ func (s *Series) rowOf(reading numtext.Reading, known Row) Row {
 	return row
 }
 
-// Span returns the first instant of row's period and that of the next period.
-// Both are zero if the tag has no reset.
-func (s *Series) Span(row Row) (from, to time.Time) {
+func (s *Series) span(row Row) (from, to time.Time) {
 	s.setTime(&row)
 	return s.format.Calendar().Span(row.At)
 }
 
-// Like returns patterns for SQL's LIKE … ESCAPE '!' that match what comes
-// before and after the number, in the texts of row's counter.
-func (s *Series) Like(row Row) (before, after string) {
+func (s *Series) like(row Row) (before, after string) {
 	s.setTime(&row)
 	return s.format.Like(row.At, func(place int) string { return s.fieldText(row, place) })
 }

@@ -112,7 +112,7 @@ func TestLike(t *testing.T) {
 		"format={A}-{yyyyMMdd}-{n}{check}":    {"5!%-________-", "_"},
 		"reset=month,format={yyMMdd}_{n}/{A}": {"2703__!_", "/5!%"},
 	} {
-		before, after := memorySeries(t, "gapless,biz=a,per=A,"+options).Like(datedRow("5%"))
+		before, after := coreapi.Like(memorySeries(t, "gapless,biz=a,per=A,"+options), datedRow("5%"))
 		assert.Equal(t, want, [2]string{before, after}, options)
 	}
 }

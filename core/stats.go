@@ -111,8 +111,5 @@ func (g *Generator) Stats() Stats {
 		stats.Store = g.reporter.StoreStats()
 		stats.PoolOverflows = stats.Store.PoolOverflows
 	}
-	if counter, ok := storeAs[interface{ Overflows() int64 }](g.store); ok {
-		stats.PoolOverflows = counter.Overflows()
-	}
 	return stats
 }

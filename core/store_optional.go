@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"iter"
 	"reflect"
 )
 
@@ -56,13 +57,21 @@ type Wrapper interface {
 // maxWrappers ends the search in a wrapper that contains itself.
 const maxWrappers = 100
 
-// storeAs returns the outermost of s and the stores inside it that is a T.
+// layers yields s and the stores inside it, the outermost first.
+func layers(s Store) iter.Seq[Store] {
+	return func(yield func(Store) bool) {
+		for layer, depth := s, 0; layer != nil && depth < maxWrappers && yield(layer); depth++ {
+			layer = unwrap(layer)
+		}
+	}
+}
+
+// storeAs returns the outermost layer of s that is a T.
 func storeAs[T any](s Store) (found T, ok bool) {
-	for depth := 0; s != nil && depth < maxWrappers; depth++ {
-		if found, ok = s.(T); ok {
+	for layer := range layers(s) {
+		if found, ok = layer.(T); ok {
 			break
 		}
-		s = unwrap(s)
 	}
 	return found, ok
 }

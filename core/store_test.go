@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/coreapi"
 )
 
 // optionalStore has every optional interface.
@@ -48,6 +49,8 @@ func TestOptionalInterfacesAreFoundThroughWrappers(t *testing.T) {
 			store := newFileStore()
 			gen := newGenerator(t, wrap(optionalStore{store}), core.Config{})
 			assert.ErrorIs(t, gen.Health(t.Context()), errStore)
+			stores := coreapi.Stores(gen)
+			assert.Equal(t, optionalStore{store}, stores[len(stores)-1])
 			assert.EqualValues(t, 1, gen.Stats().PoolOverflows)
 			assert.Equal(t, core.StoreStats{PoolOverflows: 1, PrimaryChanges: 2, TablesRecreated: 3}, gen.Stats().Store)
 			store.transaction(t.Context(), true, func(ctx context.Context) {

@@ -10,7 +10,7 @@ import (
 	"github.com/idgen/idgen/internal/coreapi/link"
 )
 
-var funcs = link.Core.(link.Funcs[core.Generator, core.Series, core.Tag, core.Row])
+var funcs = link.Core.(link.Funcs[core.Generator, core.Store, core.Series, core.Tag, core.Row])
 
 // Tables returns the highest number that some tables hold of the counter that tag and row lead to, or 0.
 //
@@ -35,6 +35,9 @@ func NeedsLatest(ctx context.Context) bool { return ctx.Value(link.NeedsLatest{}
 func ReadGapless(ctx context.Context, series *core.Series, row core.Row) (last int64, exists bool, err error) {
 	return funcs.ReadGapless(series, ctx, row)
 }
+
+// Stores returns gen's store and those inside it, the outermost first.
+func Stores(gen *core.Generator) []core.Store { return funcs.Stores(gen) }
 
 // CountCollision adds one to [core.Stats.Collisions].
 func CountCollision(gen *core.Generator) { funcs.CountCollision(gen) }

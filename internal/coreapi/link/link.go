@@ -8,7 +8,7 @@ import (
 )
 
 // Funcs has a field for each function of package coreapi.
-type Funcs[Generator, Series, Tag, Row any] struct {
+type Funcs[Generator, Store, Series, Tag, Row any] struct {
 	AddTables      func(*Generator, func(context.Context, Tag, Row) (int64, error)) (remove func())
 	CountCollision func(*Generator)
 	Stored         func(*Series, context.Context, Row) (int64, error)
@@ -18,6 +18,7 @@ type Funcs[Generator, Series, Tag, Row any] struct {
 	ReadStored     func(*Series, string, Row) (int64, Row, bool)
 	ShowsPeriod    func(*Series) bool
 	ReadGapless    func(*Series, context.Context, Row) (int64, bool, error)
+	Stores         func(*Generator) []Store
 	Like           func(*Series, Row) (before, after string)
 }
 
