@@ -179,7 +179,7 @@ func (c *Counter) reserveInTurn(ctx context.Context) (reservation, Result, error
 	r := c.planLocked(c.needLocked(), false)
 	c.mu.Unlock()
 
-	ctx, cancel := calls.NewContext()
+	ctx, cancel := calls.NewContext(context.Background())
 	defer cancel()
 	res, err := storecall.CallOrAbandon(ctx, calls, func(ctx context.Context) (Result, error) {
 		return c.engine.Reserve(ctx, r.req)

@@ -22,7 +22,7 @@ func (r *Runner) InBackground(notBefore time.Time, call func(context.Context)) {
 				return
 			}
 		}
-		ctx, cancel := r.NewContext()
+		ctx, cancel := r.NewContext(context.Background())
 		defer cancel()
 		call(ctx)
 	})

@@ -74,11 +74,6 @@ func (r *Runner) Closed() bool { return r.life.Err() != nil }
 // Wait returns once the goroutines of a closed Runner have ended.
 func (r *Runner) Wait() { r.background.Wait() }
 
-// NewContext returns the context for one background call, which ends after the timeout or at Close.
-func (r *Runner) NewContext() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(r.life, r.cfg.Timeout)
-}
-
 // spawn runs work on a goroutine that Close waits for. After Close it does nothing, and returns false.
 func (r *Runner) spawn(work func()) bool {
 	r.spawning.Lock()
