@@ -4,6 +4,8 @@
 // very statement that needs one more connection. After a short wait in the queue,
 // this package raises the pool's limit for an instant, takes a connection and
 // restores the limit. assumptions_test.go checks what that needs of database/sql.
+//
+// It may import core and internal/bounded.
 package overflow
 
 import (
@@ -11,19 +13,26 @@ import (
 	"database/sql"
 	"fmt"
 	"time"
+	"weak"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/bounded"
 )
 
 const (
 	// queuePatience is how long a request stays in the queue of a full pool.
 	queuePatience = 50 * time.Millisecond
+	// stuckFor is how long after such a wait has been in vain the pool's other requests do without it.
+	stuckFor = 500 * time.Millisecond
 	// dialPatience is how long a request that began to dial is left alone. After
 	// that it may have met a dead connection, and gone back to the queue.
 	dialPatience = time.Second
 	// slotPatience is the pause before another try for an overflow slot.
 	slotPatience = 2 * time.Millisecond
 )
+
+// stuckSince has the time at which a request last gave up on each pool's queue.
+var stuckSince = bounded.NewMap[weak.Pointer[sql.DB], time.Time](256)
 
 // Options adjust [Conn].
 type Options struct {
@@ -37,9 +46,16 @@ type Options struct {
 // Conn returns a connection of db, and the function that gives it back. It returns
 // soon after ctx has ended, even if the driver's dial does not.
 func Conn(ctx context.Context, db *sql.DB, opts Options) (conn *sql.Conn, release func(), err error) {
-	l, err := borrow(ctx, db, opts, queuePatience)
+	pool, patience := weak.Make(db), queuePatience
+	if since, _ := stuckSince.Get(pool); time.Since(since) < stuckFor && !opts.Strict {
+		patience = 0
+	}
+	l, err := borrow(ctx, db, opts, patience)
 	if err != nil {
 		return nil, nil, err
+	}
+	if l.gate != nil && patience > 0 {
+		stuckSince.Put(pool, time.Now())
 	}
 	return l.conn, l.release, nil
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -71,4 +72,22 @@ func TestRivalsNeverTakeMoreThanTheSlots(t *testing.T) {
 		})
 	}
 	rivals.Wait()
+}
+
+func TestAPoolThatHasJustStayedFullIsNotWaitedForAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := fullPool(t, fakeDriver{})
+		waited := func(borrowings int) time.Duration {
+			began := time.Now()
+			for range borrowings {
+				_, release, err := Conn(t.Context(), db, Options{})
+				require.NoError(t, err)
+				release()
+			}
+			return time.Since(began)
+		}
+		assert.Equal(t, queuePatience, waited(200))
+		time.Sleep(stuckFor)
+		assert.Equal(t, queuePatience, waited(1))
+	})
 }
