@@ -14,6 +14,7 @@
 #   group       a multi-primary MySQL Group Replication cluster, of the nodes group1, group2 and group3
 #   galera      a MariaDB Galera cluster; its nodes galera1, galera2 and galera3 crash and restart one at a time
 #   pgbouncer   PgBouncer in transaction mode, and the postgres behind it
+#   pgpool      Pgpool-II, which sends reads to postgres2, a replica of postgres1
 #
 # IDGEN_SERVERS_DIR      where the data goes (default: idgen-servers-UID in the temporary directory)
 # IDGEN_MYSQLD           MySQL's mysqld, if it is not on PATH (Debian's mysqld is MariaDB)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Replicas, clusters and PgBouncer. This is part of servers.sh, which sets $root, and $dir and $number for the server at hand.
+# Replicas, clusters and proxies. This is part of servers.sh, which sets $root, and $dir and $number for the server at hand.
 
 # copy_data FROM gives the server in $dir the files of a stopped MySQL or MariaDB server, without its identity.
 copy_data() {
@@ -58,6 +58,39 @@ INI
   fi
   # Before version 1.21, PgBouncer cannot carry pgx's named prepared statements.
   announce "$(postgres_dsn)&default_query_exec_mode=exec"
+}
+
+# start_pgpool puts Pgpool-II before postgres1 and its replica postgres2, which gets every read that it may.
+start_pgpool() {
+  command -v pgpool >/dev/null || die "pgpool not found: install Pgpool-II"
+  alive "$root/postgres2" || { start postgres1; replicate postgres1 postgres2; }
+  if ! alive "$dir"; then
+    cat >"$dir/pgpool.conf" <<CONF
+backend_clustering_mode = 'streaming_replication'
+listen_addresses = '127.0.0.1'
+port = $(port "$dir/port")
+pcp_listen_addresses = ''
+socket_dir = '$dir'
+unix_socket_directories = '$dir'
+pcp_socket_dir = '$dir'
+logdir = '$dir'
+pid_file_name = '$dir/server-pid'
+pool_passwd = ''
+num_init_children = 16
+load_balance_mode = on
+sr_check_user = 'postgres'
+sr_check_period = 0
+backend_hostname0 = '127.0.0.1'
+backend_port0 = $(port "$root/postgres1/port")
+backend_weight0 = 0
+backend_hostname1 = '127.0.0.1'
+backend_port1 = $(port "$root/postgres2/port")
+backend_weight1 = 1
+CONF
+    launch pgpool --dont-detach --discard-status --config-file="$dir/pgpool.conf" --pcp-file=/dev/null
+    await "$(postgres_bin)/pg_isready" -h 127.0.0.1 -p "$(port "$dir/port")" -U postgres
+  fi
+  announce "$(postgres_dsn)"
 }
 
 galera_synced() { sql "SHOW STATUS LIKE 'wsrep_local_state_comment'" | grep -qw Synced; }

@@ -50,12 +50,26 @@ func (s *Store) callerTx(ctx context.Context) (Tx, error) {
 	if tx == nil || !s.dialect.SingleWriter {
 		return nil, nil
 	}
-	if own := s.file.Load(); own != nil {
-		if file, err := s.fileOf(ctx, tx); err != nil || file != *own {
-			return nil, err
-		}
+	own := s.file.Load()
+	if last := s.lastTxOnFile.Load(); own == nil || last != nil && isSameTx(*last, tx) {
+		return tx, nil
 	}
+	if file, err := s.fileOf(ctx, tx); err != nil || file != *own {
+		return nil, err
+	}
+	checked := Tx(tx)
+	s.lastTxOnFile.Store(&checked)
 	return tx, nil
+}
+
+// isSameTx takes a value that cannot be compared for a new transaction each time.
+func isSameTx(a, b Tx) bool { return reflect.ValueOf(b).Comparable() && a == b }
+
+// callersSession returns a session for work on t in what callerTx has returned.
+func (s *Store) callersSession(tx Tx, t *table) session {
+	q := s.session(tx, t.quoted)
+	q.locksBeforeRead = true
+	return q
 }
 
 // learnFile notes which file the pool opens, if it can do so without waiting for

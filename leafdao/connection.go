@@ -3,6 +3,7 @@ package leafdao
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/overflow"
 	"github.com/idgen/idgen/internal/sqldialect"
+	"github.com/idgen/idgen/internal/storecall"
 )
 
 const (
@@ -48,10 +50,14 @@ func (s *Store) withOneConn(ctx context.Context, use func(session) error) (stale
 		return false, use(q)
 	}
 	q.call = &serverCall{server: srv}
+	wasUsed := overflow.WasUsed(conn)
 	err = use(q)
 	switch {
+	case errors.Is(err, driver.ErrBadConn): // perhaps for being read-only, as with MySQL's rejectReadOnly
+		stale = wasUsed
+		overflow.Discard(conn)
 	case s.is(err, sqldialect.ReadOnly):
-		stale = overflow.WasUsed(conn) || q.isOlderThan(ctx, asked)
+		stale = wasUsed || q.isOlderThan(ctx, asked)
 		s.endServerSession(ctx, conn)
 	case s.is(err, sqldialect.NotReported, sqldialect.Unavailable) || q.finish(ctx) != nil:
 		overflow.Discard(conn) // the pool must never get one back that is inside a transaction
@@ -91,7 +97,7 @@ func (s *Store) conn(ctx context.Context) (*sql.Conn, func(), error) {
 type connSource func(context.Context, *sql.DB, overflow.Options) (*sql.Conn, func(), error)
 
 func (s *Store) serverConn(ctx context.Context, source connSource) (*sql.Conn, func(), error) {
-	conn, release, err := source(ctx, s.db, overflow.Options{Strict: s.cfg.StrictPool, OnOverflow: s.countOverflow})
+	conn, release, err := source(storecall.ForConnecting(ctx), s.db, overflow.Options{Strict: s.cfg.StrictPool, OnOverflow: s.countOverflow})
 	switch {
 	case errors.Is(err, core.ErrPoolFull):
 		return nil, nil, classifiedError{err}

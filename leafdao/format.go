@@ -50,6 +50,8 @@ type format struct {
 	table     schema.Table
 	key       string
 	keyLength int // in characters
+	// serial is a column that the database numbers by itself, or "".
+	serial string
 	// offset is max_id less the last id reserved. With the wrong one, an id is
 	// duplicated at every boundary with another program that shares the row.
 	offset int64
@@ -62,7 +64,7 @@ func (f Format) describe(now string) (format, error) {
 	switch f {
 	case IDSegment:
 		return format{
-			table: schema.Segment, key: "business_type", keyLength: 64,
+			table: schema.Segment, key: "business_type", keyLength: 64, serial: "id",
 			touch:   "version = CASE WHEN version < 2147483647 THEN version + 1 ELSE 0 END, updated_at = " + now,
 			columns: "version, created_at, updated_at", values: "1, " + now + ", " + now,
 		}, nil

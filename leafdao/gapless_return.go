@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"sync"
 
 	"github.com/idgen/idgen/core"
@@ -12,7 +11,7 @@ import (
 )
 
 // ReturnGapless implements [core.GaplessStore], in the transaction given to [WithTx]. It refuses numbers that
-// are committed, and rolls back as [Store.AdvanceGapless] does.
+// are committed, or are not the latest. If it fails, the transaction cannot commit.
 func (s *Store) ReturnGapless(ctx context.Context, counter string, first, last int64) error {
 	tx, err := gaplessTxOf(ctx)
 	if err != nil {
@@ -36,17 +35,19 @@ func (s *Store) ReturnGapless(ctx context.Context, counter string, first, last i
 		return setGapless(ctx, q, counter, first-1)
 	})
 	switch {
-	case errors.Is(err, errNotInTransaction):
-		return nil // the database has taken them back, with all else
-	case s.dialect.Outcome(err) == sqldialect.TxAborted:
+	case err == nil || errors.Is(err, errNotInTransaction): // then the database has taken them back, with all else
+		return nil
+	case s.dialect.Outcome(err) == sqldialect.TxAborted && !errors.As(err, new(classifiedError)):
 		err = fmt.Errorf("%w (roll back to your savepoint before you give a number back)", err)
+	default:
+		err = rollBack(tx, err)
 	}
 	return s.explainGapless(err)
 }
 
 func cannotReturn(number int64, reason string) error {
-	return classifiedError{fmt.Errorf("%w: number %d cannot be given back, since %s; only the transaction "+
-		"that drew it last can do that, so roll it back", core.ErrUnsupported, number, reason)}
+	return classifiedError{fmt.Errorf("%w: number %d cannot be given back, since %s; "+
+		"only the transaction that has just drawn it can do that", core.ErrUnsupported, number, reason)}
 }
 
 // committedGapless returns a counter as other transactions see it. tx has locked it, and sees current.
@@ -79,7 +80,7 @@ type latestWriter struct {
 func (w *latestWriter) note(tx Tx, counter string, before int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.is(tx) {
+	if !isSameTx(w.tx, tx) {
 		w.tx, w.found = tx, map[string]int64{}
 	}
 	if _, drawn := w.found[counter]; !drawn {
@@ -91,11 +92,8 @@ func (w *latestWriter) note(tx Tx, counter string, before int64) {
 func (w *latestWriter) before(tx Tx, counter string, current int64) int64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if found, drawn := w.found[counter]; drawn && w.is(tx) {
+	if found, drawn := w.found[counter]; drawn && isSameTx(w.tx, tx) {
 		return found
 	}
 	return current
 }
-
-// is takes a value that cannot be compared for a new transaction each time.
-func (w *latestWriter) is(tx Tx) bool { return reflect.ValueOf(tx).Comparable() && w.tx == tx }

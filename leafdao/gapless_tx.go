@@ -49,14 +49,24 @@ func (s *Store) changeGapless(ctx context.Context, tx gaplessTx, change func(ses
 		}
 		err = change(q)
 	}
-	if err == nil || errors.As(err, new(classifiedError)) || errors.Is(err, sql.ErrTxDone) {
+	if err == nil || errors.As(err, new(classifiedError)) {
 		return err
 	}
 	if outcome := s.dialect.Outcome(err); outcome == sqldialect.Unknown || outcome == sqldialect.TxEnded {
-		_ = tx.Rollback() // if this fails, the transaction is over already
-		return fmt.Errorf("%w (the transaction was rolled back; run all of it again)", err)
+		return rollBack(tx, err)
 	}
 	return err
+}
+
+var errRolledBack = errors.New("the transaction was rolled back; run all of it again")
+
+// rollBack keeps tx from committing, and returns cause with a word of that.
+func rollBack(tx gaplessTx, cause error) error {
+	if errors.Is(cause, errRolledBack) || errors.Is(cause, sql.ErrTxDone) {
+		return cause
+	}
+	_ = tx.Rollback() // if this fails, the transaction is over already
+	return fmt.Errorf("%w (%w)", cause, errRolledBack)
 }
 
 // explainGapless is explain for a statement in the caller's transaction.

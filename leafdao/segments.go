@@ -27,7 +27,7 @@ func (s *Store) ReserveSegment(ctx context.Context, req core.SegmentRequest) (co
 	var res core.SegmentResult
 	err := s.write(ctx, s.counters, func(ctx context.Context, q session) (err error) {
 		res, err = s.reserve(ctx, q, req)
-		if errors.As(err, new(classifiedError)) && q.call != nil && !q.retry {
+		if errors.As(err, new(classifiedError)) && !q.retry {
 			return errStale // the row that it objects to may be from memory or from a replica
 		}
 		if s.is(err, sqldialect.NotOffered) {
@@ -69,12 +69,15 @@ func (s *Store) reserve(ctx context.Context, q session, req core.SegmentRequest)
 	if err != nil {
 		return res, err
 	}
-	if row.exists && res.First == row.Highest+1 && q.call != nil {
+	switch {
+	case row.exists && res.First == row.Highest+1 && q.call != nil:
 		res, err = s.addToCounter(ctx, q, req, res, current)
-	} else {
+	case row.exists:
+		err = s.setCounter(ctx, q, row, res.Last, statement{"step = ?", []any{row.Step}}.and(current))
+	default:
 		err = s.setCounter(ctx, q, row, res.Last, current)
 	}
-	if err == nil && q.call != nil {
+	if err == nil {
 		row.Highest, row.exists = res.Last, true
 		s.recent.Put(req.Biz, row)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,8 +75,9 @@ func (s *Store) setCounter(ctx context.Context, q session, row counterRow, highe
 			[]any{highest + f.offset, row.Biz, row.Highest + f.offset},
 		}.and(condition)))
 	}
+	columns, values := "max_id, step, "+f.columns, "?, ?, ?, "+f.values
 	insert := func(highest int64, condition statement) statement {
-		return q.insert(f.key, "max_id, step, "+f.columns, statement{"?, ?, ?, " + f.values, []any{row.Biz, highest + f.offset, row.Step}}, condition)
+		return q.insert(f.key, columns, statement{values, []any{row.Biz, highest + f.offset, row.Step}}, condition)
 	}
 	switch unique, err := s.hasUniqueBiz(ctx, q); {
 	case err != nil:
@@ -85,6 +87,11 @@ func (s *Store) setCounter(ctx context.Context, q session, row counterRow, highe
 	}
 	changed, err := q.exec(ctx, insert(highest, condition))
 	if s.is(err, sqldialect.Duplicate) {
+		if s.dialect.Store.SkipDuplicate != "" && f.serial != "" {
+			// It was not the biz, so the sequence is behind the rows, as after a move by logical replication.
+			// Setting it takes a right that the account may lack. It will never give a negative number.
+			columns, values = columns+", "+f.serial, values+", "+strconv.Itoa(-1-rand.N(math.MaxInt32))
+		}
 		return &missingRow{insert(0, statement{})} // a rival's row, or else an error that withRepair reports
 	}
 	return s.oneRowChanged(changed, err)

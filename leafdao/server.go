@@ -99,7 +99,7 @@ func (s *Store) locate(ctx context.Context) (*sql.Conn, func(), *server, error) 
 }
 
 func (s *Store) inspect(ctx context.Context, conn sqldialect.Conn) (server, error) {
-	srv, err := s.dialect.Store.Inspect(ctx, conn, s.bareNames())
+	srv, err := s.dialect.Store.Inspect(ctx, s.dialect.OnPrimary(conn), s.bareNames())
 	return server{srv}, err
 }
 

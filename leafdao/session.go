@@ -35,6 +35,8 @@ type session struct {
 	call *serverCall
 	// retry is set after a first try has failed. Shortcuts are then left out.
 	retry bool
+	// locksBeforeRead is set for work that may write, in the caller's SQLite transaction.
+	locksBeforeRead bool
 	// locksBySelect is [sqldialect.Server.LocksBySelect], for a gapless counter in the caller's transaction.
 	locksBySelect bool
 }
@@ -118,6 +120,11 @@ func (q session) each(ctx context.Context, st statement, scan func(*sql.Rows) er
 // onPrimary runs read. On the store's own connection it does so in a transaction, which a proxy that splits
 // reads sends to the primary.
 func (q session) onPrimary(ctx context.Context, read func() error) error {
+	if q.locksBeforeRead {
+		if err := q.dialect.LockForWrite(ctx, q.tx, q.table, "rowid"); err != nil {
+			return err
+		}
+	}
 	if q.call == nil {
 		return read()
 	}
@@ -162,7 +169,8 @@ func (q session) query(ctx context.Context, st statement, scan func(*sql.Rows) e
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return sqldialect.EachRow(q.dialect.StatementContext(ctx), q.tx, q.dialect.Bind(st.text), st.args, scan)
+	ctx = q.dialect.StatementContext(ctx)
+	return sqldialect.EachRow(ctx, q.dialect.OnPrimary(q.tx), q.dialect.Bind(st.text), st.args, scan)
 }
 
 // row is query for one row.

@@ -52,7 +52,7 @@ func (s *Store) ReadCounter(ctx context.Context, biz string) (highest int64, err
 	case tx == nil:
 		err = s.read(ctx, s.counters, read)
 	default:
-		if err = lockFirst(read)(ctx, s.session(tx, s.counters.quoted)); s.is(err, sqldialect.MissingTable) {
+		if err = read(ctx, s.callersSession(tx, s.counters)); s.is(err, sqldialect.MissingTable) {
 			return 0, nil
 		}
 		err = s.explain(err)

@@ -69,6 +69,8 @@ type Store struct {
 	server   atomic.Pointer[server]
 	locating chan struct{}
 	file     atomic.Pointer[string] // of a SQLite database, once known
+	// lastTxOnFile is the latest of the callers' transactions that was found to be on that file.
+	lastTxOnFile atomic.Pointer[Tx]
 
 	guard guard
 	// recent spares a reservation its read. The write checks all that it takes from here.

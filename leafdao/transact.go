@@ -43,7 +43,7 @@ func (s *Store) write(ctx context.Context, t *table, w work) error {
 	switch {
 	case err != nil:
 	case tx != nil:
-		err = s.withRepair(ctx, s.session(tx, ""), t, lockFirst(w), runInCallersTx)
+		err = s.withRepair(ctx, s.callersSession(tx, t), t, w, runInCallersTx)
 	default:
 		err = s.withSession(ctx, func(q session) error { return s.writeOn(ctx, q, t, w) })
 		if s.dialect.SingleWriter && s.is(err, sqldialect.Conflict) {
@@ -109,16 +109,7 @@ func runInCallersTx(ctx context.Context, q session, w work) error {
 		if err := w(ctx, q); !errors.Is(err, errStale) || conflicts == maxConflicts {
 			return err
 		}
-	}
-}
-
-// lockFirst makes w start by taking the write lock.
-func lockFirst(w work) work {
-	return func(ctx context.Context, q session) error {
-		if err := q.dialect.LockForWrite(ctx, q.tx, q.table, "rowid"); err != nil {
-			return err
-		}
-		return w(ctx, q)
+		q.retry = true
 	}
 }
 
@@ -130,7 +121,9 @@ func (s *Store) runOnOwnConn(ctx context.Context, q session, w work) error {
 	pause := backoff.Backoff{Min: time.Millisecond, Max: maxConflictPause}
 	for conflicts := 0; ; conflicts++ {
 		err := once(ctx, q, w)
-		if !s.is(err, sqldialect.Conflict) || conflicts == maxConflicts {
+		// A right that is gone may be the failover guard's, which a retry checks and does without.
+		again := s.is(err, sqldialect.Conflict) || !q.retry && s.is(err, sqldialect.Denied)
+		if !again || conflicts == maxConflicts {
 			return err
 		}
 		q.retry = true

@@ -30,7 +30,6 @@ func TestAFailedInsertLeavesNoGap(t *testing.T) {
 			assert.ErrorContains(t, s.GiveBack(ctx, scope("a"), 2, 3), "roll back to your savepoint")
 			run(t, tx, "ROLLBACK TO SAVEPOINT s")
 		}
-		assert.ErrorContains(t, s.GiveBack(ctx, scope("a"), 1, 1), "roll it back", "1 is not the latest")
 		assert.ErrorIs(t, s.GiveBack(ctx, scope("a"), 3, 1), core.ErrInvalidID)
 		require.NoError(t, s.GiveBack(ctx, scope("a"), numbers[0], numbers[len(numbers)-1]))
 		require.NoError(t, s.GiveBack(ctx, scope("a"), numbers[0], numbers[len(numbers)-1]), "again")
@@ -51,22 +50,27 @@ func TestGiveBackSparesARivalsNumber(t *testing.T) {
 
 		assert.Equal(t, "1", rival.commitText(t, rivals, scope("a")))
 		assert.ErrorContains(t, s.GiveBack(ctx, scope("a"), 1, 1), "has committed it")
-		require.NoError(t, tx.Commit())
+		assert.Error(t, tx.Commit())
 		assert.Equal(t, "2", rival.commitText(t, rivals, scope("a")))
 	})
 }
 
-func TestGiveBackInALaterTransactionIsRefused(t *testing.T) {
+func TestOnlyATransactionsOwnLatestNumbersGoBack(t *testing.T) {
 	dbtest.Each(t, everyDriver(), func(t *testing.T, d dbtest.Database) {
 		p := start(t, d, core.Config{})
 		s := p.series(t, invoiceTag)
 		assert.Equal(t, "1", p.commitText(t, s, scope("a")))
 
-		ctx, tx := p.begin(t)
-		assert.ErrorIs(t, s.GiveBack(ctx, scope("a"), 1, 1), core.ErrUnsupported)
-		assert.EqualValues(t, 2, next(ctx, t, s, scope("a")))
-		assert.ErrorIs(t, s.GiveBack(ctx, scope("a"), 1, 2), core.ErrUnsupported, "only 2 is its own")
-		require.NoError(t, tx.Commit())
-		assert.Equal(t, "3", p.commitText(t, s, scope("a")))
+		for name, c := range map[string]struct{ draws, first, last int64 }{
+			"an earlier transaction's": {0, 1, 1}, "partly its own": {1, 1, 2}, "not the latest": {2, 2, 2},
+		} {
+			ctx, tx := p.begin(t)
+			for range c.draws {
+				next(ctx, t, s, scope("a"))
+			}
+			assert.ErrorIs(t, s.GiveBack(ctx, scope("a"), c.first, c.last), core.ErrUnsupported, name)
+			assert.Error(t, tx.Commit(), name)
+		}
+		assert.Equal(t, "2", p.commitText(t, s, scope("a")))
 	})
 }

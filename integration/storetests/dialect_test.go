@@ -131,6 +131,17 @@ func TestReadingATable(t *testing.T) {
 	})
 }
 
+func TestSQLiteTellsWhichColumnsFoldCase(t *testing.T) {
+	dbtest.Each(t, dbtest.SQLiteFiles(), func(t *testing.T, d dbtest.Database) {
+		db := d.Open(t)
+		dbtest.Exec(t, db, "CREATE TABLE notes (id INTEGER PRIMARY KEY, a TEXT, b TEXT COLLATE NOCASE)")
+		table, err := sqldialect.For(d.Dialect).ReadTable(t.Context(), db, "notes")
+		require.NoError(t, err)
+		assert.False(t, table.Column("id").FoldsCase || table.Column("a").FoldsCase)
+		assert.True(t, table.Column("b").FoldsCase)
+	})
+}
+
 func TestPostgresDomainsIncludedAndVirtualColumns(t *testing.T) {
 	db, dialect := dbtest.Postgres.Create(t).Open(t), sqldialect.For(schema.Postgres)
 	dbtest.Exec(t, db, "CREATE DOMAIN small AS integer NOT NULL", "CREATE DOMAIN smaller AS small",

@@ -124,12 +124,12 @@ func (c *rewritingConn) ExecContext(ctx context.Context, query string, args []dr
 }
 
 // Each SELECT outside a transaction goes to a replica, which here is a copy of the
-// schema that never catches up.
+// schema that never catches up. integration/faults has a real proxy for PostgreSQL.
 func TestBehindAProxyThatSplitsReads(t *testing.T) {
 	t.Parallel()
 	for _, lag := range []string{"has no tables", "has old rows"} {
 		t.Run(lag, func(t *testing.T) {
-			dbtest.Each(t, []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB, dbtest.PostgresPQ}, func(t *testing.T, d dbtest.Database) {
+			dbtest.Each(t, []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB}, func(t *testing.T, d dbtest.Database) {
 				replica := d.Create(t)
 				if lag == "has old rows" {
 					for _, side := range []dbtest.Database{d, replica} {

@@ -1,6 +1,7 @@
 package storetests
 
 import (
+	"context"
 	"database/sql"
 	"strings"
 	"testing"
@@ -197,5 +198,43 @@ func TestForgottenWithTxAfterAWriteIsNamed(t *testing.T) {
 		_, err = gen.Segment("order").Next(t.Context())
 		require.ErrorIs(t, err, core.ErrTimeout)
 		assert.ErrorContains(t, err, "leafdao.WithTx")
+	})
+}
+
+// countingTx counts the statements of a transaction.
+type countingTx struct {
+	*sql.Tx
+	statements int
+}
+
+func (c *countingTx) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	c.statements++
+	return c.Tx.ExecContext(ctx, query, args...)
+}
+
+func (c *countingTx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	c.statements++
+	return c.Tx.QueryContext(ctx, query, args...)
+}
+
+func TestAWarmReservationInATransactionIsOneStatement(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, sqlites(), func(t *testing.T, d dbtest.Database) {
+		gen, db := open(t, d)
+		draw := func(end func(*sql.Tx) error) (id int64, statements int) {
+			tx := &countingTx{Tx: hold(t, db)}
+			ctx := leafdao.WithTx(t.Context(), tx)
+			must(t)(gen.Segment("order").Next(ctx))
+			id = must(t)(gen.Segment("item").Next(ctx))
+			require.NoError(t, end(tx.Tx))
+			return id, tx.statements
+		}
+		draw((*sql.Tx).Commit)
+		_, statements := draw((*sql.Tx).Rollback)
+		assert.Equal(t, 3, statements, "one more finds the transaction's file")
+
+		dbtest.Exec(t, db, "UPDATE id_segment SET max_id = 50")
+		id, _ := draw((*sql.Tx).Commit)
+		assert.EqualValues(t, 51, id, "what it remembers of a row is checked by the write")
 	})
 }

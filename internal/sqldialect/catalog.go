@@ -65,7 +65,7 @@ func (d *Dialect) ReadTable(ctx context.Context, conn Conn, name string) (*Table
 		return &Table{Name: name}, nil
 	}
 	t := &Table{Name: WithoutAlias(name), Columns: map[string]Column{}}
-	if err := d.catalog.table(ctx, conn, t); err != nil && !d.IsMissingTable(err) {
+	if err := d.catalog.table(ctx, d.OnPrimary(conn), t); err != nil && !d.IsMissingTable(err) {
 		return nil, err
 	}
 	t.Missing = len(t.Columns) == 0
@@ -77,7 +77,7 @@ func (d *Dialect) ReadIndexes(ctx context.Context, conn Conn, name string) (inde
 	if !d.Known {
 		return nil, nil
 	}
-	err = d.catalog.indexes(ctx, conn, WithoutAlias(name), func(part Index) {
+	err = d.catalog.indexes(ctx, d.OnPrimary(conn), WithoutAlias(name), func(part Index) {
 		if last := len(indexes) - 1; last >= 0 && indexes[last].Name == part.Name {
 			part.Columns = append(indexes[last].Columns, part.Columns...)
 			part.FoldsCase = append(indexes[last].FoldsCase, part.FoldsCase...)
@@ -97,6 +97,7 @@ func (d *Dialect) Reaches(ctx context.Context, conn Conn, t *Table) bool {
 	if t.Server == "" {
 		return false
 	}
+	conn = d.OnPrimary(conn)
 	server, err := d.catalog.server(ctx, conn)
 	return err == nil && server == t.Server && ScanRow(ctx, conn, "SELECT 1 FROM "+t.Name+" LIMIT 1", nil, new(int)) == nil
 }
@@ -106,7 +107,7 @@ func (d *Dialect) SchemasWithTable(ctx context.Context, conn Conn, bare string) 
 	if d.catalog.schemasWithTable == "" {
 		return nil, nil
 	}
-	err = EachRow(ctx, conn, d.catalog.schemasWithTable, []any{bare}, func(rows *sql.Rows) error {
+	err = EachRow(ctx, d.OnPrimary(conn), d.catalog.schemasWithTable, []any{bare}, func(rows *sql.Rows) error {
 		schemas = append(schemas, "")
 		return rows.Scan(&schemas[len(schemas)-1])
 	})

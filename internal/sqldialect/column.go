@@ -22,7 +22,7 @@ type Column struct {
 	NotNull bool
 	// Computed is set if the database does not let an INSERT give a value.
 	Computed bool
-	// FoldsCase is set if it compares "a" equal to "A". SQLite's catalog tells that only of an [Index].
+	// FoldsCase is set if it compares "a" equal to "A".
 	FoldsCase bool
 	// UUID is set if it stores a UUID and not its text, so that all ways to write one are equal.
 	UUID bool

@@ -152,18 +152,40 @@ func inspectMySQL(ctx context.Context, conn Conn, _ []string) (srv Server, err e
 	if variables["innodb_snapshot_isolation"] != "" {
 		srv.moreStatementSettings = ", innodb_snapshot_isolation = OFF"
 	}
-	srv.Identity = "CONCAT('server ', @@server_id)"
-	if _, exists := variables["server_uuid"]; exists {
-		srv.Identity = "CONCAT('server ', @@server_uuid)"
-	}
-	// The members of a synchronous cluster are one primary.
-	if variables["wsrep_on"] == "ON" && variables["wsrep_provider"] != "none" {
-		srv.Identity = "IF(@@global.wsrep_on, CONCAT('galera ', @@wsrep_cluster_name), " + srv.Identity + ")"
-	} else if variables["group_replication_group_name"] != "" {
-		srv.Identity = "COALESCE(CONCAT('group ', @@group_replication_group_name), " + srv.Identity + ")"
-	}
 	srv.ReplaysStatements = variables["binlog_format"] == "STATEMENT"
+	var product string
+	if err == nil { // ProxySQL answers exactly this text itself
+		err = ScanRow(ctx, conn, "select @@version_comment limit 1", nil, &product)
+	}
+	srv.Identity = mysqlIdentity(variables, product == "(ProxySQL)")
 	return srv, err
+}
+
+// mysqlIdentity returns [Server.Identity]. With withoutAt it reads variables the slow way, from a table.
+func mysqlIdentity(variables map[string]string, withoutAt bool) string {
+	id, table := "server_id", "information_schema.session_variables"
+	if _, isMySQL := variables["server_uuid"]; isMySQL {
+		id, table = "server_uuid", "performance_schema.session_variables"
+	}
+	read := func(name string) string {
+		if withoutAt {
+			return "(SELECT NULLIF(variable_value, '') FROM " + table + " WHERE variable_name = '" + name + "')"
+		}
+		return "@@" + name
+	}
+	server := "CONCAT('server ', " + read(id) + ")"
+	// The members of a synchronous cluster are one primary.
+	switch {
+	case variables["wsrep_on"] == "ON" && variables["wsrep_provider"] != "none":
+		cluster := "CONCAT('galera ', " + read("wsrep_cluster_name") + ")"
+		if withoutAt {
+			return "IF(" + read("wsrep_on") + " = 'ON', " + cluster + ", " + server + ")"
+		}
+		return "IF(@@global.wsrep_on, " + cluster + ", " + server + ")"
+	case variables["group_replication_group_name"] != "":
+		return "COALESCE(CONCAT('group ', " + read("group_replication_group_name") + "), " + server + ")"
+	}
+	return server
 }
 
 func mysqlDDLHazard(ctx context.Context, conn Conn, _ string) (string, error) {

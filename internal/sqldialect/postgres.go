@@ -38,6 +38,7 @@ var postgres = Dialect{
 		beginSnapshot: []string{"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"},
 		hasWritten: "SELECT COUNT(*) > 0 FROM pg_locks WHERE pid = pg_backend_pid() AND relation = to_regclass($1) " +
 			"AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'SIReadLock')",
+		primaryHint:             "/*NO LOAD BALANCE*/",
 		rollbackResetsVariables: true,
 	},
 	Store: StoreSQL{

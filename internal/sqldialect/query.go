@@ -46,8 +46,28 @@ type readRules struct {
 	// shareLock follows a SELECT that must see past its snapshot. It is empty where a transaction cannot meet
 	// a row that it cannot see.
 	shareLock string
+	// primaryHint goes before a query that a proxy could send to a replica even inside a transaction.
+	primaryHint string
 	// rollbackResetsVariables is set if a rollback undoes a SET.
 	rollbackResetsVariables bool
+}
+
+// OnPrimary returns tx with queries that no known proxy sends to a replica. For most proxies it is enough to
+// be in a transaction, but not for Pgpool-II.
+func (d *Dialect) OnPrimary(tx Conn) Conn {
+	if _, hinted := tx.(hintedConn); hinted || d.reads.primaryHint == "" {
+		return tx
+	}
+	return hintedConn{tx, d.reads.primaryHint}
+}
+
+type hintedConn struct {
+	Conn
+	hint string
+}
+
+func (c hintedConn) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	return c.Conn.QueryContext(ctx, c.hint+query, args...)
 }
 
 // ReadNewest runs read in a transaction on conn that locks no row, and sees all that is committed. Where the
@@ -78,7 +98,7 @@ func (d *Dialect) readIn(ctx context.Context, conn *sql.Conn, begin []string, re
 			return err
 		}
 	}
-	return read(conn)
+	return read(d.OnPrimary(conn))
 }
 
 // HasHiddenWrites tells whether tx has changed t in a way that [Dialect.ReadNewest] would not see.
@@ -86,7 +106,7 @@ func (d *Dialect) HasHiddenWrites(ctx context.Context, tx Conn, t *Table) (writt
 	if d.reads.hasWritten == "" {
 		return d.SingleWriter, nil
 	}
-	err = ScanRow(ctx, tx, d.reads.hasWritten, []any{t.Name}, &written)
+	err = ScanRow(ctx, d.OnPrimary(tx), d.reads.hasWritten, []any{t.Name}, &written)
 	return written, err
 }
 

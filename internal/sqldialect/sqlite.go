@@ -118,12 +118,29 @@ func sqlitePragma(name, table string) (call string, args []any) {
 func readSQLiteTable(ctx context.Context, conn Conn, t *Table) error {
 	columns, args := sqlitePragma("table_xinfo", t.Name)
 	query := `SELECT name, type, "notnull", hidden > 1 FROM ` + columns
-	return EachRow(ctx, conn, query, args, func(rows *sql.Rows) error {
+	var found []Column
+	var names []string
+	err := EachRow(ctx, conn, query, args, func(rows *sql.Rows) error {
 		var c Column
 		err := rows.Scan(&c.Name, &c.Declared, &c.NotNull, &c.Computed)
-		t.Columns[strings.ToLower(c.Name)] = c
+		found, names = append(found, c), append(names, standard.Quote(c.Name))
 		return err
 	})
+	if err != nil || found == nil {
+		return err
+	}
+	// The catalog does not tell a column's collation, but the columns of a UNION take it from their first SELECT.
+	query = "SELECT " + strings.Join(names, " = 'A', ") + " = 'A' FROM (SELECT " + strings.Join(names, ", ") +
+		" FROM " + t.Name + " WHERE 0 UNION SELECT 'a'" + strings.Repeat(", 'a'", len(names)-1) + ")"
+	foldsCase := make([]any, len(found))
+	for i := range found {
+		foldsCase[i] = &found[i].FoldsCase
+	}
+	err = ScanRow(ctx, conn, query, nil, foldsCase...)
+	for _, c := range found {
+		t.Columns[strings.ToLower(c.Name)] = c
+	}
+	return err
 }
 
 // sqlitePredicate finds the WHERE of a CREATE INDEX, outside quotes.
