@@ -1,0 +1,101 @@
+package audittests
+
+import (
+	"database/sql"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"runtime/metrics"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/internal/audit"
+	"github.com/idgen/idgen/internal/sqldialect"
+)
+
+// BenchmarkAudit audits 500 tenants' invoices of two years, and one counter's in random order. It reports the time
+// as a multiple of a plain SELECT of the same columns, and the most heap in use.
+//
+//	go test -run '^$' -bench Audit -benchtime 3x ./integration/audittests
+func BenchmarkAudit(b *testing.B) {
+	for _, engine := range append(dbtest.Servers(), dbtest.SQLite) {
+		for _, tenants := range []int{500, 1} {
+			for _, rows := range []int{100_000, 1_000_000} {
+				b.Run(fmt.Sprintf("%s/tenants=%d/rows=%d", engine.Name, tenants, rows), func(b *testing.B) {
+					benchmarkAudit(b, openBooks(b, engine.Create(b)), tenants, rows)
+				})
+			}
+		}
+	}
+}
+
+func benchmarkAudit(b *testing.B, books *books, tenants, count int) {
+	req := fillInvoices(books, tenants, count)
+	var plain, audited time.Duration
+	var heap uint64
+	for b.Loop() {
+		start := time.Now()
+		require.NoError(b, sqldialect.EachRow(b.Context(), books.db, "SELECT number, tenant FROM invoices", nil, scanPlain()))
+		plain += time.Since(start)
+
+		stop := watchHeap()
+		start = time.Now()
+		result := books.audit(req)
+		audited += time.Since(start)
+		heap = max(heap, stop())
+		require.Equal(b, fmt.Sprintf("OK: %d numbered rows in %d counters", count, 2*tenants), result.String())
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(audited)/float64(b.N*count), "ns/row")
+	b.ReportMetric(float64(audited)/float64(plain), "x-select")
+	b.ReportMetric(float64(heap)/1e6, "MB-heap")
+}
+
+func fillInvoices(books *books, tenants, count int) audit.Request {
+	books.exec("CREATE TABLE invoices (tenant BIGINT, number VARCHAR(20))")
+	each := count / tenants / 2
+	rows := make([][]any, 0, count)
+	for year := 2026; year <= 2027; year++ {
+		for i := range each * tenants {
+			rows = append(rows, []any{i % tenants, fmt.Sprintf("INV-%d-%06d", year, i/tenants+1)})
+		}
+		for tenant := range tenants {
+			books.setCounter(fmt.Sprintf("invoice,%d,%d", year, tenant), int64(each))
+		}
+	}
+	if tenants == 1 {
+		rand.New(rand.NewPCG(1, 1)).Shuffle(count, func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	}
+	books.insert("invoices", rows)
+	return audit.Request{
+		Table: books.table("invoices", "gapless,biz=invoice,per=tenant,reset=year,format=INV-{yyyy}-{n},width=6"),
+	}
+}
+
+func scanPlain() func(*sql.Rows) error {
+	var number string
+	var tenant int64
+	return func(rows *sql.Rows) error { return rows.Scan(&number, &tenant) }
+}
+
+// watchHeap samples the heap, garbage included, until stop returns its peak.
+func watchHeap() (stop func() uint64) {
+	runtime.GC()
+	peak := make(chan uint64)
+	go func() {
+		sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+		for most := uint64(0); ; {
+			metrics.Read(sample)
+			most = max(most, sample[0].Value.Uint64())
+			select {
+			case peak <- most:
+				return
+			case <-time.After(2 * time.Millisecond):
+			}
+		}
+	}()
+	return func() uint64 { return <-peak }
+}
