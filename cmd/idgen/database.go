@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -22,8 +23,9 @@ import (
 )
 
 const (
-	dsnVariable = "IDGEN_DSN"
-	maxTimeout  = 24 * time.Hour
+	dsnVariable    = "IDGEN_DSN"
+	defaultTimeout = 10 * time.Second
+	maxTimeout     = 24 * time.Hour
 
 	dsnHelp = `
 
@@ -41,12 +43,13 @@ type databaseFlags struct {
 	noCreate     bool
 }
 
+// register takes the default of --timeout from f, if it has one.
 func (f *databaseFlags) register(cmd *cobra.Command) {
 	f.tableFlags.register(cmd)
 	// The variable is read later: as the flag's default, --help would print it.
 	cmd.Flags().StringVar(&f.dsn, "dsn", "", "the database's `DSN` (default $"+dsnVariable+")")
 	cmd.Flags().StringVar(&f.dialect, "dialect", "", "the DSN's `dialect`, if its form does not tell: mysql, postgres or sqlite")
-	cmd.Flags().DurationVar(&f.timeout, "timeout", 10*time.Second, "how long to wait for the database")
+	cmd.Flags().DurationVar(&f.timeout, "timeout", cmp.Or(f.timeout, defaultTimeout), "how long to wait for the database")
 }
 
 func (f *databaseFlags) registerWriting(cmd *cobra.Command) {

@@ -1,5 +1,5 @@
-// Command idgen decodes snowflake ids, prints the tables' DDL, and inspects,
-// raises and draws from the counters and leases in a database.
+// Command idgen decodes ids, prints the tables' DDL, audits gapless numbers, and
+// inspects, raises and draws from the counters and leases in a database.
 //
 // Run "idgen --help" for its commands; docs/command.md is the reference.
 package main
@@ -13,6 +13,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+)
+
+// The exit statuses other than 0. Go's runtime has 2.
+const (
+	exitFailure  = 1
+	exitFindings = 3
 )
 
 func main() {
@@ -30,6 +36,8 @@ type process struct {
 type app struct {
 	process
 	out *output
+	// exitStatus is for a run that does not fail.
+	exitStatus int
 }
 
 // run returns the exit status.
@@ -45,10 +53,10 @@ func run(ctx context.Context, args []string, p process) int {
 		err = flushErr
 	}
 	if err == nil {
-		return 0
+		return a.exitStatus
 	}
 	_, _ = fmt.Fprintln(p.stderr, "idgen:", strings.TrimSpace(strings.ReplaceAll(err.Error(), "idgen: ", "")))
-	return 1
+	return exitFailure
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -59,6 +67,7 @@ func (a *app) rootCommand() *cobra.Command {
   idgen bounds 2025-01-01 2025-01-31
   idgen ddl postgres
   idgen status --dsn shop.db
+  idgen audit invoices number --tag gapless,per=TenantID --dsn shop.db
   idgen raise order 5000000 --dsn shop.db
   idgen next --biz order -n 3 --dsn shop.db`,
 		SilenceErrors: true,
@@ -72,7 +81,8 @@ func (a *app) rootCommand() *cobra.Command {
 		return usageError(cmd, problem)
 	})
 	root.PersistentFlags().BoolVar(&a.out.json, "json", false, "print JSON, one object on each line, with ids as strings")
-	root.AddCommand(a.decodeCommand(), a.boundsCommand(), a.ddlCommand(), a.statusCommand(), a.raiseCommand(), a.nextCommand())
+	root.AddCommand(a.decodeCommand(), a.boundsCommand(), a.ddlCommand(),
+		a.statusCommand(), a.auditCommand(), a.raiseCommand(), a.nextCommand())
 	return root
 }
 

@@ -37,7 +37,7 @@ func TestRaiseAScopedSegment(t *testing.T) {
 		for reset, period := range map[string]string{"year": "2027", "month": "2027/3", "day": "2027-03-09"} {
 			s.ok(t, "raise", "so", "70", "--period", period, "--per", "Acme, Inc")
 			series := seriesOf(t, gen, "segment,biz=so,per=Tenant,reset="+reset)
-			require.Contains(t, s.ok(t, "status"), series.Counter(acmeInMarch))
+			require.Contains(t, s.ok(t, "status", "--biz", "so"), series.Counter(acmeInMarch))
 			require.Contains(t, s.ok(t, "raise", series.Counter(acmeInMarch), "80"), "raised from 70 to 80")
 			require.Equal(t, "81", nextText(t, series, acmeInMarch))
 		}
@@ -62,8 +62,9 @@ func TestRaiseAndShowAGaplessCounter(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, tx.Commit())
 		require.EqualValues(t, 42, n)
-		require.Contains(t, s.ok(t, "status"), "Gapless counters in id_gapless\nCOUNTER       LAST\ninvoice,2027  42\n")
-		require.Contains(t, s.ok(t, "status", "--json"), `"gapless_table":"id_gapless","gapless":[{"counter":"invoice,2027","last":"42"}]`)
+		require.Contains(t, s.ok(t, "status", "--all"), "Gapless counters in id_gapless\nCOUNTER       LAST\ninvoice,2027  42\n")
+		require.Contains(t, s.ok(t, "status", "--all", "--json"),
+			`"gapless_table":"id_gapless","gapless":[{"counter":"invoice,2027","last":"42"}]`)
 	})
 }
 

@@ -41,6 +41,11 @@ func (f *scopeFlags) counter(cmd *cobra.Command, biz string) (string, error) {
 	case strings.Contains(biz, ","):
 		return "", usageError(cmd, "a name with commas has its scope in it already, and cannot go with --period or --per")
 	}
+	return counterName(tag, row)
+}
+
+// counterName returns the name under which the counter of a segment tag and row is stored.
+func counterName(tag core.Tag, row core.Row) (string, error) {
 	gen, err := core.New(core.NewMemoryStore(), core.Config{})
 	if err != nil {
 		return "", err

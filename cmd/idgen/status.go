@@ -4,39 +4,56 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
+	"math/big"
+	"slices"
 	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/idgen/idgen/cmd/idgen/internal/dsn"
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/leafdao"
 )
 
 func (a *app) statusCommand() *cobra.Command {
 	var flags databaseFlags
+	var biz string
+	var all bool
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the counters and leases in a database",
 		Long: `Show the counters, gapless ones too, the snowflakes' layout and the leases on worker ids.
 
+A tag with per or reset has a counter for each scope. Those are summed up by biz, unless
+--biz or --all asks for them.
+
 It only reads: it creates no row, table or SQLite file. It never reads scramble keys.` + dsnHelp,
 		Example: `  idgen status --dsn shop.db
+  idgen status --biz invoice,2027 --dsn shop.db
   idgen status --dsn 'app@tcp(localhost:3306)/leaf' --format leaf
   IDGEN_DSN=postgres://app@localhost/shop idgen status --json`,
 		Args: arguments(0, 0, "no arguments (give the database with --dsn)"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.withDatabase(cmd, &flags, dsn.Read, a.status)
+			shown := listing{all: all}
+			if cmd.Flags().Changed("biz") {
+				var err error
+				if shown, err = listingOf(biz); err != nil {
+					return err
+				}
+			}
+			return a.withDatabase(cmd, &flags, dsn.Read, func(ctx context.Context, db *database) error {
+				return a.status(ctx, db, shown)
+			})
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().StringVar(&biz, "biz", "", "list only the counters of this `name`, such as invoice or invoice,2027")
+	cmd.Flags().BoolVar(&all, "all", false, "list every counter, and sum none up")
+	cmd.MarkFlagsMutuallyExclusive("biz", "all")
 	return cmd
 }
 
-func (a *app) status(ctx context.Context, db *database) error {
+func (a *app) status(ctx context.Context, db *database, shown listing) error {
 	status, err := db.store.Status(ctx)
 	if err != nil {
 		return err
@@ -56,137 +73,64 @@ func (a *app) status(ctx context.Context, db *database) error {
 	for _, c := range gapless {
 		r.GaplessTable, r.Gapless = db.tables.GaplessTable, append(r.Gapless, gaplessRow{c.Name, core.ID(c.Last)})
 	}
+	r.Counters, r.Scoped = sumUp(r.Counters, shown, func(c counterRow) (string, core.ID) { return c.Biz, c.Highest })
+	r.Gapless, r.ScopedGapless = sumUp(r.Gapless, shown, func(c gaplessRow) (string, core.ID) { return c.Counter, c.Last })
 	return errors.Join(a.out.record(r, "%s", r), layoutErr)
 }
 
-type report struct {
-	SegmentTable string       `json:"segment_table"`
-	Counters     []counterRow `json:"counters"`
-	GaplessTable string       `json:"gapless_table,omitempty"`
-	Gapless      []gaplessRow `json:"gapless,omitempty"`
-	WorkerTable  string       `json:"worker_table"`
-	Layout       string       `json:"layout,omitempty"`
-	Expiry       string       `json:"layout_expiry,omitempty"`
-	Now          string       `json:"database_time,omitempty"`
-	Leases       []leaseRow   `json:"leases"`
+// listing says which counters status lists one by one. The zero listing has those with no scope.
+type listing struct {
+	all bool
+	// names are the ways to write what was asked for. No other counter is shown if there are any.
+	names []string
 }
 
-type counterRow struct {
-	Biz     string  `json:"biz"`
-	Highest core.ID `json:"highest"`
-	Step    int64   `json:"step"`
+// listingOf takes a biz, or the start of a stored name.
+func listingOf(text string) (listing, error) {
+	biz, err := parseBiz(text)
+	if err != nil || strings.Contains(biz, ",") {
+		return listing{names: []string{strings.TrimRight(biz, ",")}}, err
+	}
+	// In the name of a scope's counter, the biz is escaped.
+	tag := core.Tag{Strategy: core.StrategySegment, Biz: biz, Per: "Field"}
+	name, err := counterName(tag, core.Row{Per: []core.Value{{}}})
+	escaped, _, _ := strings.Cut(name, ",")
+	return listing{names: []string{biz, escaped}}, err
 }
 
-type gaplessRow struct {
-	Counter string  `json:"counter"`
-	Last    core.ID `json:"last"`
+func (l listing) has(counter string) bool {
+	if len(l.names) == 0 {
+		return l.all || !strings.Contains(counter, ",")
+	}
+	return slices.ContainsFunc(l.names, func(name string) bool { return strings.HasPrefix(counter+",", name+",") })
 }
 
-type leaseRow struct {
-	WorkerID int64  `json:"worker_id"`
-	State    string `json:"state"`
-	Holder   string `json:"holder"`
-	From     string `json:"from,omitempty"`
-	Until    string `json:"until,omitempty"`
-	left     time.Duration
+// bizTotal sums up the counters that one biz has for its scopes.
+type bizTotal struct {
+	Biz      string `json:"biz"`
+	Counters int    `json:"counters"`
+	// Total is the sum of their values, which may be beyond an int64.
+	Total string `json:"total"`
 }
 
-func newReport(t tables, status leafdao.Status) (r report, err error) {
-	r = report{
-		SegmentTable: t.SegmentTable, Counters: []counterRow{},
-		WorkerTable: t.WorkerTable, Layout: status.Workers.Layout, Leases: []leaseRow{},
-	}
-	for _, c := range status.Counters {
-		r.Counters = append(r.Counters, counterRow{c.Biz, core.ID(c.Highest), c.Step})
-	}
-	if r.Layout == "" && len(status.Workers.Leases) == 0 {
-		return r, nil
-	}
-	layout, err := parseRecordedLayout(r.Layout)
-	if err == nil {
-		r.Expiry, r.Now = stamp(layout.Expiry()), stamp(status.Workers.Now)
-	}
-	for _, lease := range status.Workers.Leases {
-		row := leaseRow{WorkerID: lease.WorkerID, State: "unknown", Holder: lease.Holder}
-		if err == nil {
-			row = newLeaseRow(layout, lease, status.Workers.Now)
+// sumUp returns the rows that are listed, and the totals that stand for the others.
+func sumUp[Row any](rows []Row, shown listing, read func(Row) (name string, value core.ID)) ([]Row, []bizTotal) {
+	listed, values := []Row{}, map[string][]core.ID{}
+	for _, row := range rows {
+		if name, value := read(row); shown.has(name) {
+			listed = append(listed, row)
+		} else if len(shown.names) == 0 {
+			biz, _, _ := strings.Cut(name, ",")
+			values[biz] = append(values[biz], value)
 		}
-		r.Leases = append(r.Leases, row)
 	}
-	return r, err
-}
-
-func parseRecordedLayout(text string) (core.Layout, error) {
-	layout, err := core.ParseLayout(text)
-	if err != nil {
-		return core.Layout{}, fmt.Errorf("the layout recorded in the lease table (worker_id -1) is damaged: %w", err)
-	}
-	return layout, nil
-}
-
-func newLeaseRow(layout core.Layout, lease core.Lease, now time.Time) leaseRow {
-	ticks := int64(1) << layout.TimeBits
-	startOf := func(tick int64) time.Time {
-		return time.UnixMilli(layout.Epoch.UnixMilli() + min(max(tick, 0), ticks)*layout.Tick.Milliseconds())
-	}
-	until := startOf(min(lease.Ceiling, ticks) + 1)
-	row := leaseRow{WorkerID: lease.WorkerID, Holder: lease.Holder, From: stamp(startOf(lease.Since)), Until: stamp(until)}
-	switch {
-	case lease.Holder == "":
-		row.State = "released"
-	case until.After(now):
-		row.State, row.left = "held", until.Sub(now)
-	default:
-		row.State = "expired"
-	}
-	return row
-}
-
-// String returns the report as tables.
-func (r report) String() string {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	r.writeCounters(w)
-	r.writeGapless(w)
-	r.writeLeases(w)
-	_ = w.Flush() // a Builder takes everything
-	return text.String()
-}
-
-func (r report) writeCounters(w io.Writer) {
-	if len(r.Counters) == 0 {
-		_, _ = fmt.Fprintf(w, "No counters in %s.\n", r.SegmentTable)
-		return
-	}
-	_, _ = fmt.Fprintf(w, "Counters in %s\nBIZ\tHIGHEST\tSTEP\n", r.SegmentTable)
-	for _, c := range r.Counters {
-		_, _ = fmt.Fprintf(w, "%s\t%d\t%d\n", cell(c.Biz), c.Highest, c.Step)
-	}
-}
-
-func (r report) writeGapless(w io.Writer) {
-	if len(r.Gapless) > 0 {
-		_, _ = fmt.Fprintf(w, "\nGapless counters in %s\nCOUNTER\tLAST\n", r.GaplessTable)
-	}
-	for _, c := range r.Gapless {
-		_, _ = fmt.Fprintf(w, "%s\t%d\n", cell(c.Counter), c.Last)
-	}
-}
-
-func (r report) writeLeases(w io.Writer) {
-	if r.Layout != "" {
-		_, _ = fmt.Fprintf(w, "\nLayout\t%s\nRuns out\t%s\nDatabase time\t%s\n", cell(r.Layout), cell(r.Expiry), cell(r.Now))
-	}
-	if len(r.Leases) == 0 {
-		_, _ = fmt.Fprintf(w, "\nNo leases in %s.\n", r.WorkerTable)
-		return
-	}
-	_, _ = fmt.Fprintf(w, "\nLeases in %s\nWORKER ID\tSTATE\tFROM\tUNTIL\tLEFT\tHOLDER\n", r.WorkerTable)
-	for _, l := range r.Leases {
-		left := ""
-		if l.left > 0 {
-			left = l.left.Round(time.Second).String()
+	var totals []bizTotal
+	for _, biz := range slices.Sorted(maps.Keys(values)) {
+		var sum big.Int
+		for _, value := range values[biz] {
+			sum.Add(&sum, big.NewInt(int64(value)))
 		}
-		_, _ = fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s\n", l.WorkerID, l.State, cell(l.From), cell(l.Until), cell(left), cell(l.Holder))
+		totals = append(totals, bizTotal{biz, len(values[biz]), sum.String()})
 	}
+	return listed, totals
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -117,5 +118,41 @@ func TestADamagedLayoutIsReportedAndNotGuessed(t *testing.T) {
 		require.Equal(t, 1, r.status)
 		require.Contains(t, r.stderr, "is damaged")
 		require.Regexp(t, `(?s)order +5 .*\n0 +unknown +- +- `, r.stdout)
+	})
+}
+
+func TestStatusSumsUpScopesUnlessTheyAreAskedFor(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s shell, _ dbtest.Database) {
+		for _, line := range []string{
+			"order 5", "order 7 --per 1", "orders 9000000000000000000 --per 1", "orders 9000000000000000000 --per 2",
+			"Inv 10 --gapless --period 2026 --per 1", "Inv 20 --gapless --period 2027 --per 1",
+			"Inv 30 --gapless --period 2027 --per 2",
+		} {
+			s.ok(t, strings.Fields("raise "+line)...)
+		}
+		require.Equal(t, `Counters in id_segment
+BIZ    HIGHEST  STEP
+order  5        1000
+
+Counters for each scope in id_segment (--biz lists them)
+BIZ     COUNTERS  TOTAL
+order   1         7
+orders  2         18000000000000000000
+
+Gapless counters for each scope in id_gapless (--biz lists them)
+BIZ   COUNTERS  TOTAL
+^inv  3         60
+
+No leases in id_worker.
+`, s.ok(t, "status"))
+		require.Contains(t, s.ok(t, "status", "--json"), `"scoped_gapless":[{"biz":"^inv","counters":3,"total":"60"}]`)
+
+		for flag, want := range map[string]int{
+			"--all": 7, "--biz=order": 2, "--biz=Inv": 3, "--biz=^inv": 3, "--biz=^inv,2027": 2, "--biz=^inv,202": 0,
+		} {
+			r := fromJSON[report](t, s.ok(t, "status", "--json", flag))
+			require.Equal(t, want, len(r.Counters)+len(r.Gapless), flag)
+			require.Empty(t, append(r.Scoped, r.ScopedGapless...), flag)
+		}
 	})
 }

@@ -46,6 +46,7 @@ func (s *Source) parseMySQL() error {
 			return errors.New("the password is not a parameter; it goes before the @, as in USER:PASSWORD@tcp(HOST:PORT)/DATABASE")
 		}
 	}
+	cfg.ParseTime = true // an audit reads times
 	connector, err := mysql.NewConnector(cfg)
 	if err != nil {
 		return driverCause(err.Error(), badParameter)
