@@ -68,10 +68,15 @@ func (m *Model) tableOf(ctx context.Context, st *Statement) (*adopt.Table, error
 	if t := m.tables.Known(st); t != nil {
 		return t, nil
 	}
-	if err := m.PrepareGapless(ctx); err != nil {
-		return nil, err
+	err := m.PrepareGapless(ctx)
+	var t *adopt.Table
+	if err == nil {
+		t, err = m.tables.Of(ctx, st)
 	}
-	return m.tables.Of(ctx, st)
+	if err != nil && m.source.closed.Load() {
+		return nil, core.ErrClosed // and so, most likely, is the database
+	}
+	return t, err
 }
 
 // Indexes returns those of the statement's table. It calls the database only the first time, and after [Model.Forget].

@@ -26,10 +26,24 @@ func (c *Column) Adopt(ctx context.Context, st *Statement) (highest int64, err e
 	case c.Table.Missing:
 		return 0, nil
 	}
+	provisional := false
+	if c.adopter.reservesInTx(st) {
+		if last := c.adoptedIn.Load(); last != nil && *last == st.Conn {
+			return 0, nil
+		}
+		if err := c.adopter.dialect.LockForWrite(ctx, st.Conn, st.Table, c.Quoted); err != nil {
+			return 0, c.adopter.tableError(c.Table, err)
+		}
+		// A counter that this transaction makes may be rolled back, and with it whatever it did to the table.
+		stored, _ := coreapi.Stored(c.adopter.inTx(ctx, st), c.Series, core.Row{}) // the draw reports a failure
+		provisional = stored == 0 && !c.IsScoped()
+	}
 	if highest, err = c.CatchUp(ctx, st); st.Tentative && c.adopter.dialect.IsMissingTable(err) {
 		return 0, nil
 	}
-	if err == nil {
+	if conn := st.Conn; err == nil && provisional {
+		c.adoptedIn.Store(&conn)
+	} else if err == nil {
 		c.adopted.Store(true)
 	}
 	return highest, err

@@ -51,7 +51,7 @@ func New(cfg Config) *Adopter {
 	a := &Adopter{cfg: cfg, dialect: cfg.Dialect, timeout: cfg.Generator.Config().WaitTimeout}
 	a.byBiz, a.unregister = map[string][]*Tables{}, func() {}
 	a.life, a.end = context.WithCancel(context.Background())
-	for _, store := range []core.Store{cfg.Generator.Store()} {
+	for _, store := range coreapi.Stores(cfg.Generator) {
 		if found, ok := store.(*leafdao.Store); ok && a.store == nil {
 			a.store = found
 		}

@@ -27,7 +27,8 @@ func (ts *Tables) Failed(ctx context.Context, st *Statement, err error, drawnOf 
 	}
 	violated := a.dialect.ViolatedIndex(err)
 	failure := duplicate{st: st, aborted: st.InTx && a.dialect.Outcome(err) != sqldialect.StatementFailed}
-	if at := slices.IndexFunc(t.Indexes, func(index sqldialect.Index) bool { return index.Name == violated }); at >= 0 {
+	isViolated := func(index sqldialect.Index) bool { return violated != "" && index.Name == violated }
+	if at := slices.IndexFunc(t.Indexes, isViolated); at >= 0 {
 		failure.violated = &t.Indexes[at]
 	} else if ts.Forget(st); !failure.aborted {
 		// The table may have gained an index, or the name may lead to another table now.

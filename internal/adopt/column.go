@@ -12,6 +12,7 @@ import (
 	"github.com/idgen/idgen/internal/flight"
 	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/leafdao"
 )
 
 const (
@@ -55,6 +56,8 @@ func newFieldState() *fieldState {
 type columnState struct {
 	// adopted is set once the end of the table has been compared with the counters, and hasDrawn after the first draw.
 	adopted, hasDrawn atomic.Bool
+	// adoptedIn is the SQLite transaction for which alone that has been done.
+	adoptedIn atomic.Pointer[leafdao.Tx]
 	// scattered is set once the table is known to have scrambled values that may be drawn.
 	scattered atomic.Bool
 	// collided has, by counter, the lowest number drawn by an INSERT that has collided.

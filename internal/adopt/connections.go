@@ -93,6 +93,7 @@ func (a *Adopter) onOwnConn(ctx context.Context, st *Statement, column string, r
 	var conn sqldialect.Conn = st.Conn
 	switch pool, isPool := st.Conn.(*sql.DB); {
 	case st.InTx:
+		ctx = a.dialect.StatementContext(ctx)
 		if err := a.dialect.LockForWrite(ctx, conn, st.Table, column); err != nil && !a.dialect.IsMissingTable(err) {
 			return err
 		}
@@ -113,7 +114,7 @@ func (a *Adopter) onOwnConn(ctx context.Context, st *Statement, column string, r
 		defer func() { _ = tx.Rollback() }() // it wrote nothing
 		conn = tx
 	}
-	return r(a.dialect.StatementContext(ctx), conn)
+	return r(ctx, conn)
 }
 
 func (a *Adopter) tableError(t *Table, err error) error {
