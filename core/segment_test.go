@@ -107,15 +107,13 @@ func TestHeldPrefetch(t *testing.T) {
 }
 
 func TestOneCallersCancellationSparesTheOthers(t *testing.T) {
-	type secret struct{}
 	bubble(t, func(t *testing.T) {
 		store := newLink()
 		store.around = func(ctx context.Context, _ string, call func() error) error {
-			assert.Nil(t, ctx.Value(secret{}))
 			return errors.Join(sleep(ctx, time.Second), call())
 		}
 		s := newGenerator(t, store, core.Config{}).Segment("order")
-		ctx, cancel := context.WithTimeout(context.WithValue(t.Context(), secret{}, 1), time.Millisecond)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
 		_, err := s.Next(ctx)
 		assert.ErrorIs(t, err, context.DeadlineExceeded)

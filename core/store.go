@@ -21,6 +21,9 @@ const (
 // unknown outcome is an error. Errors are retried, unless they match a sentinel
 // that a retry cannot cure, such as [ErrRefused].
 //
+// A call that a caller waits for has that caller's context values, for tracing. Its result serves
+// all callers, so a store with [ScopeBackground] must choose no transaction or database by them.
+//
 // A store may also be a [GaplessStore], a [GaplessEditor], a [KeyStore], a [CounterReader], a [Scoper],
 // a [Pinger], a [StatsReporter] or a [Wrapper]. Package storetest checks an implementation.
 type Store interface {

@@ -16,7 +16,7 @@ type Scoper interface {
 type Scope int
 
 const (
-	// ScopeBackground calls run on the generator's own goroutines and context.
+	// ScopeBackground calls run on the generator's own goroutines, and outlive their callers.
 	// It is the default; a store that has it has it for every context.
 	ScopeBackground Scope = iota
 	// ScopeCaller calls run on the caller's goroutine and context, and commit.

@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"context"
+	"errors"
 	"math"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/storecall"
 )
 
 // optionalStore has every optional interface.
@@ -116,4 +118,31 @@ func TestResultAfterAGapIsUsed(t *testing.T) {
 	s := newGenerator(t, store, core.Config{}).Segment("order")
 	mustSkip(t, s, 50)
 	assert.EqualValues(t, 100_001, next(t, s))
+}
+
+func TestOnlyACallThatIsWaitedForHasItsCallersValues(t *testing.T) {
+	type requestKey struct{}
+	eachKind(t, func(t *testing.T, of func(*core.Generator) sequence) {
+		store, requests := newLink(), make(chan any, 100)
+		store.around = func(ctx context.Context, _ string, call func() error) error {
+			assert.Nil(t, storecall.ForConnecting(ctx).Value(requestKey{}))
+			requests <- ctx.Value(requestKey{})
+			return errors.Join(sleep(ctx, time.Second), call())
+		}
+		gen := newGenerator(t, store, core.Config{})
+		request := context.WithValue(t.Context(), requestKey{}, "first")
+		brief, cancel := context.WithTimeout(request, time.Millisecond)
+		defer cancel()
+		_, err := of(gen).Next(brief)
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		time.Sleep(40 * time.Second)
+		require.NotEmpty(t, requests)
+		for len(requests) > 0 {
+			assert.Equal(t, "first", <-requests)
+		}
+
+		// The call has outlived its request. What is drawn now starts a prefetch or a renewal.
+		assert.Zero(t, took(func() { require.NoError(t, of(gen).Fill(request, make([]int64, 200))) }))
+		assert.Nil(t, <-requests)
+	})
 }

@@ -13,6 +13,7 @@ import (
 
 // waiter is a caller who waits for a background fetch: for ids, or for the counter to pass its own.
 type waiter struct {
+	ctx   context.Context
 	since time.Time
 	want  int64   // how many ids it takes
 	skip  []int64 // the ids that it skips
@@ -66,7 +67,7 @@ func (c *Counter) refillInBackground(ctx context.Context, want int64) (idrange.R
 
 // unlockAndWait puts w at the end of queue, releases the lock and waits until a fetch has served w.
 func (c *Counter) unlockAndWait(ctx context.Context, queue *list.List, w *waiter) (idrange.Range, error) {
-	w.done = make(chan struct{})
+	w.ctx, w.done = ctx, make(chan struct{})
 	place := queue.PushBack(w)
 	c.startFetchLocked()
 	patience := c.biz.patience.Admit(c.engine.Calls.Timeout())
@@ -143,7 +144,7 @@ func (c *Counter) passMarkLocked(w *Window) {
 func (c *Counter) startFetchLocked() {
 	if c.fetch == notFetching {
 		c.fetch = fetchQueued
-		c.engine.Calls.InBackground(c.attempts.NotBefore, c.runFetch)
+		c.engine.Calls.InBackground(context.Background(), c.attempts.NotBefore, c.runFetch)
 	}
 }
 
@@ -176,15 +177,25 @@ func (c *Counter) reserveInTurn(ctx context.Context) (reservation, Result, error
 
 	c.mu.Lock()
 	c.fetch = fetchCalling
-	r := c.planLocked(c.needLocked(), false)
+	r, caller := c.planLocked(c.needLocked(), false), c.callerLocked()
 	c.mu.Unlock()
 
-	ctx, cancel := calls.NewContext(context.Background())
+	ctx, cancel := calls.NewContext(caller)
 	defer cancel()
 	res, err := storecall.CallOrAbandon(ctx, calls, func(ctx context.Context) (Result, error) {
 		return c.engine.Reserve(ctx, r.req)
 	})
 	return r, res, err
+}
+
+// callerLocked returns the context of a caller who waits, if there is one. A prefetch is part of no request.
+func (c *Counter) callerLocked() context.Context {
+	for _, queue := range [...]*list.List{&c.idWaiters, &c.skipWaiters} {
+		for _, w := range waiters(queue) {
+			return w.ctx
+		}
+	}
+	return context.Background()
 }
 
 // needLocked adds up what the waiters need. With no waiter, the fetch is a prefetch.

@@ -31,7 +31,7 @@ func (t *Issuer) committedGrant(
 		return got, err
 	}
 	done := make(chan struct{})
-	t.calls.InBackground(time.Time{}, func(ctx context.Context) {
+	t.calls.InBackground(ctx, time.Time{}, func(ctx context.Context) {
 		defer close(done)
 		got, err = storecall.CallOrAbandon(ctx, t.calls, call)
 	})

@@ -82,7 +82,7 @@ func (t *Issuer) awaitRenewal(ctx context.Context, deadline time.Time, req tickR
 		t.mu.Unlock()
 		return nil
 	}
-	r := t.renewLocked(req)
+	r := t.renewLocked(ctx, req)
 	patience := t.lease.patience.Admit(t.calls.Timeout())
 	t.mu.Unlock()
 
@@ -108,17 +108,17 @@ func (t *Issuer) awaitRenewal(ctx context.Context, deadline time.Time, req tickR
 func (t *Issuer) renewIfDueLocked(req tickRequest) {
 	l, ceiling := t.lease.client, t.lease.grant.ceiling
 	if l != nil && !t.calls.Inline() && ceiling < t.layout.MaxTick() && ceiling-req.tick <= l.margin/2 {
-		t.renewLocked(req)
+		t.renewLocked(context.Background(), req)
 	}
 }
 
-func (t *Issuer) renewLocked(req tickRequest) *renewal {
+func (t *Issuer) renewLocked(caller context.Context, req tickRequest) *renewal {
 	if t.lease.renewal != nil {
 		return t.lease.renewal
 	}
 	r, held := &renewal{done: make(chan struct{})}, t.lease.grant
 	t.lease.renewal = r
-	t.calls.InBackground(t.lease.attempts.NotBefore, func(ctx context.Context) {
+	t.calls.InBackground(caller, t.lease.attempts.NotBefore, func(ctx context.Context) {
 		began := time.Now()
 		g, err := storecall.CallOrAbandon(ctx, t.calls, func(ctx context.Context) (grant, error) {
 			return t.lease.client.acquire(ctx, req, held, false)

@@ -11,9 +11,9 @@ import (
 	"github.com/idgen/idgen/internal/flight"
 )
 
-// InBackground runs call on a goroutine that belongs to no caller, no
-// earlier than notBefore. After Close it does nothing.
-func (r *Runner) InBackground(notBefore time.Time, call func(context.Context)) {
+// InBackground runs call on a goroutine of its own, no earlier than notBefore, and with a
+// context from [Runner.NewContext]. After Close it does nothing.
+func (r *Runner) InBackground(caller context.Context, notBefore time.Time, call func(context.Context)) {
 	r.spawn(func() {
 		if delay := time.Until(notBefore); delay > 0 {
 			select {
@@ -22,7 +22,7 @@ func (r *Runner) InBackground(notBefore time.Time, call func(context.Context)) {
 				return
 			}
 		}
-		ctx, cancel := r.NewContext(context.Background())
+		ctx, cancel := r.NewContext(caller)
 		defer cancel()
 		call(ctx)
 	})
@@ -110,7 +110,7 @@ func Ask[K comparable, V any](
 		return answer, err
 	}
 	answer, err = calls.Do(ctx, key, r.spawn, func() (V, error) {
-		return retry(r.life, r, func(ctx context.Context) (V, error) { return call(ctx, false) })
+		return retry(ctx, r, func(ctx context.Context) (V, error) { return call(ctx, false) })
 	})
 	if err != nil && (ctx.Err() != nil || r.Closed()) {
 		err = r.GaveUp(ctx, nil)
@@ -118,15 +118,15 @@ func Ask[K comparable, V any](
 	return answer, err
 }
 
-func retry[V any](ctx context.Context, r *Runner, call func(context.Context) (V, error)) (V, error) {
-	bounded, cancel := context.WithTimeout(ctx, r.cfg.Timeout)
+func retry[V any](caller context.Context, r *Runner, call func(context.Context) (V, error)) (V, error) {
+	bounded, cancel := r.NewContext(caller)
 	defer cancel()
 	var none V
 	var cause error
 	for pauses := (backoff.Backoff{Min: minBackoff, Max: maxBackoff}); ; {
 		leave, err := r.Enter(bounded)
 		if err != nil {
-			return none, r.GaveUp(ctx, cmp.Or(cause, err))
+			return none, r.GaveUp(r.life, cmp.Or(cause, err))
 		}
 		answer, err := CallOrAbandon(bounded, r, call)
 		leave()
@@ -134,7 +134,7 @@ func retry[V any](ctx context.Context, r *Runner, call func(context.Context) (V,
 			return answer, err
 		}
 		if cause = errs.FromStore(err); pauses.Wait(bounded) != nil {
-			return none, r.GaveUp(ctx, cause)
+			return none, r.GaveUp(r.life, cause)
 		}
 	}
 }
