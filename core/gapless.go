@@ -87,8 +87,7 @@ func (s *Series) GiveBack(ctx context.Context, row Row, first, last int64) error
 }
 
 func (st *gaplessStrategy) giveBack(ctx context.Context, counter string, first, last int64) error {
-	// The INSERT may have failed because ctx ended, and the transaction may outlive that.
-	return st.call(context.WithoutCancel(ctx), counter, func(ctx context.Context) error {
+	return st.settle(ctx, counter, func(ctx context.Context) error {
 		return st.store.ReturnGapless(ctx, counter, first, last)
 	})
 }
@@ -190,10 +189,21 @@ func (st *gaplessStrategy) warm(ctx context.Context) error {
 
 // call bounds a store call by WaitTimeout. It never retries: the transaction is the caller's.
 func (st *gaplessStrategy) call(ctx context.Context, counter string, storeCall func(context.Context) error) error {
-	g := st.series.gen
-	if g.calls.Closed() {
+	if st.series.gen.calls.Closed() {
 		return fmt.Errorf("counter %q: %w", counter, ErrClosed)
 	}
+	return st.callWithinTimeout(ctx, counter, storeCall)
+}
+
+// settle is call for a step that corrects a draw. The transaction may outlive both ctx and the generator.
+func (st *gaplessStrategy) settle(ctx context.Context, counter string, storeCall func(context.Context) error) error {
+	return st.callWithinTimeout(context.WithoutCancel(ctx), counter, storeCall)
+}
+
+func (st *gaplessStrategy) callWithinTimeout(
+	ctx context.Context, counter string, storeCall func(context.Context) error,
+) error {
+	g := st.series.gen
 	bounded, cancel := context.WithTimeout(ctx, g.cfg.WaitTimeout)
 	defer cancel()
 	err := errs.FromStore(storeCall(bounded))

@@ -65,8 +65,7 @@ func (s *Series) SetNext(ctx context.Context, row Row, n int64) error {
 	if refusal := s.checkUnused(ctx, row, n, drawn); refusal != nil {
 		return errors.Join(fmt.Errorf("counter %q: %w", counter, refusal), st.giveBack(ctx, counter, drawn, drawn))
 	}
-	// Once the number is drawn, the end of ctx must not leave it so.
-	return st.call(context.WithoutCancel(ctx), counter, func(ctx context.Context) error {
+	return st.settle(ctx, counter, func(ctx context.Context) error {
 		return store.SetGapless(ctx, counter, n-1)
 	})
 }
@@ -79,7 +78,7 @@ func (s *Series) checkUnused(ctx context.Context, row Row, n, next int64) error 
 		return err
 	case highest >= n:
 		return fmt.Errorf("%w: a stored row has the number %d, so the next cannot be %d", ErrNumberChange, highest, n)
-	case n < next && !s.knowsTables():
+	case n < next && highest == noTable:
 		return fmt.Errorf("%w: to go back from %d to %d, the series must know your table's highest number; "+
 			"give it that with StartAbove", ErrNumberChange, next, n)
 	}

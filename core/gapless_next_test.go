@@ -44,6 +44,7 @@ func TestSetNextGoesNoLowerThanTheRows(t *testing.T) {
 	ctx, row := t.Context(), rowOf("x")
 	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
 	s := seriesOn(t, gen, "gapless,biz=a,per=T,start=2")
+	coreapi.AddTables(gen, tableUpTo(coreapi.NoTable, new(int)))
 	require.NoError(t, s.SetNext(ctx, row, 318))
 	assert.Equal(t, "2", peek(t, s, rowOf("y")))
 	assert.ErrorIs(t, s.SetNext(ctx, row, 317), core.ErrNumberChange, "it knows no table")
@@ -58,6 +59,16 @@ func TestSetNextGoesNoLowerThanTheRows(t *testing.T) {
 	assert.Equal(t, "318", peek(t, s, row), "a refusal uses no number")
 	require.NoError(t, s.SetNext(ctx, row, 41))
 	assert.Equal(t, "41", textFrom(t, s, row))
+}
+
+func TestANumberGoesBackAfterClose(t *testing.T) {
+	store := core.NewMemoryStore()
+	gen := newGenerator(t, store, core.Config{})
+	s := seriesOn(t, gen, "gapless,biz=a")
+	n := nextOf(t, s, core.Row{})
+	require.NoError(t, gen.Close())
+	require.NoError(t, s.GiveBack(t.Context(), core.Row{}, n, n))
+	assert.Equal(t, n, nextOf(t, seriesOn(t, newGenerator(t, store, core.Config{}), "gapless,biz=a"), core.Row{}))
 }
 
 // lockedCounters is a store whose gapless counters another transaction holds, or that fails.

@@ -11,7 +11,10 @@ import (
 // that the store has is taken to stand there, since its row is made with that floor.
 
 // tablesFunc returns the highest number that some tables hold of the counter that tag and row lead to.
+// It returns noTable if none of them can tell.
 type tablesFunc = func(ctx context.Context, tag Tag, row Row) (highest int64, err error)
+
+const noTable = -1
 
 // tableList has a tablesFunc for each adapter that uses a generator.
 type tableList struct {
@@ -34,6 +37,7 @@ func (l *tableList) edit(change func([]*tablesFunc) []*tablesFunc) {
 }
 
 func (l *tableList) highestOf(ctx context.Context, tag Tag, row Row) (highest int64, err error) {
+	highest = noTable
 	for _, tables := range l.load() {
 		n, err := (*tables)(ctx, tag, row)
 		if err != nil {
@@ -66,7 +70,7 @@ func (s *Series) StartAbove(highest func(ctx context.Context, row Row) (int64, e
 
 func (s *Series) knowsTables() bool { return s.ownTable != nil || s.gen.tables.Any() }
 
-// highestInTables returns the highest number that any known table holds of row's counter, or 0.
+// highestInTables returns the highest number that any known table holds of row's counter, or noTable.
 func (s *Series) highestInTables(ctx context.Context, row Row) (int64, error) {
 	highest, err := s.gen.tables.highestOf(ctx, s.tag, row)
 	// A scrambled series asks about its key with no row.
@@ -74,7 +78,7 @@ func (s *Series) highestInTables(ctx context.Context, row Row) (int64, error) {
 		return highest, err
 	}
 	own, err := s.ownTable(ctx, row)
-	return max(highest, own), err
+	return max(highest, own, 0), err
 }
 
 // Any implements [segment.Tables].

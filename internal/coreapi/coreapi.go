@@ -18,6 +18,10 @@ var funcs = link.Core.(link.Funcs[core.Generator, core.Store, core.Series, core.
 // error counts; if it is the key that is missing, the row is the zero Row and stands for all scopes.
 type Tables func(ctx context.Context, tag core.Tag, row core.Row) (highest int64, err error)
 
+// NoTable is the answer of a [Tables] that knows no table of the counter, or cannot tell which rows are of it.
+// A new counter takes it for 0, but [core.Series.SetNext] lowers no counter on it.
+const NoTable = -1
+
 // AddTables makes gen's new counters start above what tables returns, until remove is called.
 //
 // tables is called before a counter that the store does not have issues, skips or warms anything, on
