@@ -61,7 +61,8 @@ func newGaplessStrategy(s *Series) (strategy, error) {
 	}
 	store, ok := storeAs[GaplessStore](s.gen.store)
 	if !ok {
-		return nil, fmt.Errorf("%w: gapless numbers need a store that is a core.GaplessStore, and %T is not", ErrUnsupported, s.gen.store)
+		return nil, fmt.Errorf("%w: gapless numbers need a store that is a core.GaplessStore, and %T is not",
+			ErrUnsupported, s.gen.store)
 	}
 	found, _ := s.gen.gapless.LoadOrStore(s.tag.Biz, new(gaplessCounts))
 	counts, _ := found.(*gaplessCounts)

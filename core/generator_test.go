@@ -26,7 +26,9 @@ func TestBadConfig(t *testing.T) {
 		assert.ErrorIs(t, err, core.ErrInvalidConfig)
 		assert.ErrorContains(t, err, cause)
 	}
-	for _, workers := range []core.Workers{core.DataCenter(32), core.DataCenter(-1), core.PinWorker(0, 32), core.WorkerRange(5, 4)} {
+	for _, workers := range []core.Workers{
+		core.DataCenter(32), core.DataCenter(-1), core.PinWorker(0, 32), core.WorkerRange(5, 4),
+	} {
 		_, err := core.New(core.NewMemoryStore(), core.Config{Workers: workers})
 		assert.ErrorIs(t, err, core.ErrInvalidWorker)
 	}

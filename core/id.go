@@ -27,7 +27,8 @@ func ParseID(text string) (ID, error) {
 	}
 	problem := "it is not a decimal integer"
 	if _, floatErr := strconv.ParseFloat(digits, 64); floatErr == nil && strings.ContainsAny(digits, ".eE") {
-		problem = "it is a floating-point number, so its last digits may have been rounded away; take the id from its source as text"
+		problem = "it is a floating-point number, so its last digits may have been rounded away; " +
+			"take the id from its source as text"
 	} else if errors.Is(err, strconv.ErrRange) {
 		problem = "it does not fit a signed 64-bit integer"
 	}

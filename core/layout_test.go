@@ -35,11 +35,16 @@ func TestVectors(t *testing.T) {
 		id   int64
 		want core.Parts
 	}{
-		"default":               {662082630451204096, core.Parts{Time: newYear, WorkerID: 1, Worker: 1}},
-		"twitter":               {890399407000784896, core.Parts{Time: time.UnixMilli(1501122736107).UTC(), WorkerID: 1, Worker: 1}},
-		"epoch=1420070400000ms": {175928847299117063, core.Parts{Time: time.UnixMilli(1462015105796).UTC(), WorkerID: 32, DataCenter: 1, Sequence: 7}},
+		"default": {662082630451204096, core.Parts{Time: newYear, WorkerID: 1, Worker: 1}},
+		"twitter": {
+			890399407000784896, core.Parts{Time: time.UnixMilli(1501122736107).UTC(), WorkerID: 1, Worker: 1},
+		},
+		"epoch=1420070400000ms": {
+			175928847299117063, core.Parts{Time: time.UnixMilli(1462015105796).UTC(), WorkerID: 32, DataCenter: 1, Sequence: 7},
+		},
 		"baidu,bits=29/21/13,epoch=1474300800s": {
-			180363646902239241, core.Parts{Time: time.Date(2017, 1, 19, 4, 15, 46, 0, time.UTC), WorkerID: 4, Worker: 4, Sequence: 9},
+			180363646902239241,
+			core.Parts{Time: time.Date(2017, 1, 19, 4, 15, 46, 0, time.UTC), WorkerID: 4, Worker: 4, Sequence: 9},
 		},
 	} {
 		l := parseLayout(t, text)
@@ -51,7 +56,12 @@ func TestVectors(t *testing.T) {
 }
 
 func TestPresets(t *testing.T) {
-	expiry := map[string]string{"default": "2089-09-06", "twitter": "2080-07-10", "baidu": "2024-11-20", "javascript": "2107-02-08"}
+	expiry := map[string]string{
+		"default":    "2089-09-06",
+		"twitter":    "2080-07-10",
+		"baidu":      "2024-11-20",
+		"javascript": "2107-02-08",
+	}
 	for name, l := range presets() {
 		assert.Equal(t, l, parseLayout(t, name))
 		assert.Equal(t, expiry[name], l.Expiry().Format(time.DateOnly))
@@ -70,7 +80,11 @@ func TestPresets(t *testing.T) {
 			_, err = core.New(nil, core.Config{Layout: l, Workers: core.WorkerRange(worker, worker)})
 			assert.ErrorIs(t, err, core.ErrInvalidWorker)
 		}
-		gen := newGenerator(t, core.NewMemoryStore(), core.Config{Layout: l, Workers: core.WorkerRange(highest, highest), Now: stoppedAt(l.Epoch)})
+		gen := newGenerator(
+			t,
+			core.NewMemoryStore(),
+			core.Config{Layout: l, Workers: core.WorkerRange(highest, highest), Now: stoppedAt(l.Epoch)},
+		)
 		assert.Equal(t, highest, decode(t, l, next(t, gen.Snowflake())).WorkerID)
 	}
 }
@@ -130,10 +144,14 @@ func TestValuesOutsideALayout(t *testing.T) {
 
 func TestLayoutText(t *testing.T) {
 	assert.Equal(t, "bits=41/10/12,datacenter=5,tick=1ms,epoch=2020-01-01T00:00:00Z", core.DefaultLayout().String())
-	for _, text := range []string{" Default ", "BITS: 41 / 10 / 12; Epoch=2020-01-01;", "twitter,epoch=2020-01-01t08:00:00+08:00", "epoch=1577836800 s"} {
+	for _, text := range []string{
+		" Default ", "BITS: 41 / 10 / 12; Epoch=2020-01-01;", "twitter,epoch=2020-01-01t08:00:00+08:00", "epoch=1577836800 s",
+	} {
 		assert.Equal(t, core.DefaultLayout(), parseLayout(t, text), text)
 	}
-	for _, text := range []string{"", "sony", "bits=41/10", "bits=a/b/c", "epoch=1577836800", "tick=1", "tick", "size=3", "bits=50/10/12"} {
+	for _, text := range []string{
+		"", "sony", "bits=41/10", "bits=a/b/c", "epoch=1577836800", "tick=1", "tick", "size=3", "bits=50/10/12",
+	} {
 		_, err := core.ParseLayout(text)
 		assert.ErrorIs(t, err, core.ErrInvalidLayout, text)
 	}
@@ -189,7 +207,9 @@ func TestLayoutProperties(t *testing.T) {
 }
 
 func FuzzParseLayout(f *testing.F) {
-	for _, seed := range []string{"baidu,epoch=2026-01-01", core.TwitterLayout().String(), "bits=1/0/62;tick:1h", "epoch=5ms"} {
+	for _, seed := range []string{
+		"baidu,epoch=2026-01-01", core.TwitterLayout().String(), "bits=1/0/62;tick:1h", "epoch=5ms",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

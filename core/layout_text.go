@@ -119,7 +119,8 @@ func preset(name string) (Layout, error) {
 	case "javascript", "js":
 		return JavaScriptLayout(), nil
 	}
-	return Layout{}, fmt.Errorf("unknown preset %q; use default, twitter, baidu or javascript, or settings such as bits=41/10/12", name)
+	return Layout{}, fmt.Errorf("unknown preset %q; use default, twitter, baidu or javascript, or settings such as "+
+		"bits=41/10/12", name)
 }
 
 func (l *Layout) setBits(text string) error {

@@ -137,7 +137,8 @@ func (st *scrambleStrategy) fill(ctx context.Context, row Row, numbers []int64) 
 
 func (st *scrambleStrategy) warnNearEnd(count int64) {
 	if s, limit := st.counts.series, st.counts.maxCount; count > limit-limit/4 && !st.warned.Swap(true) {
-		s.gen.calls.Log().Warn("idgen: a scrambled counter has used three quarters of its numbers; move to a new biz with more digits",
+		s.gen.calls.Log().Warn("idgen: a scrambled counter has used three quarters of its numbers; "+
+			"move to a new biz with more digits",
 			"biz", s.tag.Biz, "digits", s.tag.Scramble, "used", count, "limit", limit)
 	}
 }

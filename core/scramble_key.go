@@ -110,7 +110,8 @@ func (l *keyLoader) load(ctx context.Context, digits int, missing ifNoKey) (*num
 	case key == nil:
 		return nil, fmt.Errorf("%w: biz %q has never issued a scrambled number", ErrInvalidID, l.biz)
 	case key.digits != digits:
-		return nil, fmt.Errorf("%w: biz %q was first used with scramble=%d, and cannot change to %d; give the new length a new biz",
+		return nil, fmt.Errorf("%w: biz %q was first used with scramble=%d, and cannot change to %d; "+
+			"give the new length a new biz",
 			ErrInvalidTag, l.biz, key.digits, digits)
 	}
 	return key.cipher, nil
@@ -126,7 +127,8 @@ func (l *keyLoader) fetch(ctx context.Context, fresh ScrambleKey) (*loadedKey, e
 	block, aesErr := aes.NewCipher(secret)
 	if hexErr != nil || aesErr != nil || stored.Digits < minScramble || stored.Digits > maxScramble {
 		// Not with hexErr, which quotes from the secret.
-		return nil, fmt.Errorf("%w: the stored key is damaged; restore it from a backup, since with a new one numbers would repeat", ErrInvalidRow)
+		return nil, fmt.Errorf("%w: the stored key is damaged; "+
+			"restore it from a backup, since with a new one numbers would repeat", ErrInvalidRow)
 	}
 	return &loadedKey{stored.Digits, numtext.NewFF1(block, stored.Digits, nil)}, nil
 }

@@ -29,7 +29,11 @@ func storeWithKey(t testing.TB, biz string, key core.ScrambleKey) *core.MemorySt
 func TestSevenDigitsAreAPermutation(t *testing.T) {
 	const lowest, size, batch = 1_000_000, 9_000_000, 1000
 	var logs logBuffer
-	s := seriesOn(t, newGenerator(t, core.NewMemoryStore(), core.Config{Logger: logs.logger()}), "segment,biz=a,scramble=7")
+	s := seriesOn(
+		t,
+		newGenerator(t, core.NewMemoryStore(), core.Config{Logger: logs.logger()}),
+		"segment,biz=a,scramble=7",
+	)
 	seen := make([]bool, size)
 	for used := batch; used <= size; used += batch {
 		for _, n := range drawFrom(t, s, core.Row{}, batch) {
@@ -116,7 +120,9 @@ func TestTheKeyIsNeverShown(t *testing.T) {
 }
 
 func TestADamagedKeyIsRefused(t *testing.T) {
-	for _, key := range []core.ScrambleKey{{Digits: 9, Secret: "2b7e"}, {Digits: 9, Secret: sampleSecret + "z"}, {Digits: 99, Secret: sampleSecret}} {
+	for _, key := range []core.ScrambleKey{
+		{Digits: 9, Secret: "2b7e"}, {Digits: 9, Secret: sampleSecret + "z"}, {Digits: 99, Secret: sampleSecret},
+	} {
 		s := seriesOn(t, newGenerator(t, storeWithKey(t, "a", key), core.Config{}), "segment,biz=a,scramble=9")
 		_, err := s.Next(t.Context(), core.Row{})
 		require.ErrorIs(t, err, core.ErrInvalidRow)

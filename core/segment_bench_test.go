@@ -36,7 +36,11 @@ func BenchmarkSegmentNext(b *testing.B) {
 		}
 	})
 	b.Run("Next", func(b *testing.B) {
-		ctx, s := b.Context(), generatorForBenchmark(b, core.NewMemoryStore(), core.Config{}).Segment("order", core.Step(loadedStep))
+		ctx, s := b.Context(), generatorForBenchmark(
+			b,
+			core.NewMemoryStore(),
+			core.Config{},
+		).Segment("order", core.Step(loadedStep))
 		if err := s.Warm(ctx); err != nil {
 			b.Fatal(err)
 		}
@@ -79,7 +83,9 @@ func BenchmarkSegmentSkip(b *testing.B) {
 // reports the memory that the generator then holds, and times Stats and Health.
 func BenchmarkScopes(b *testing.B) {
 	forgetful := newStoreFunc(func(req core.SegmentRequest) (core.SegmentResult, error) { return req.Apply(0, 1000) })
-	for name, scope := range map[string]core.Scope{"server": core.ScopeBackground, "sqlite transactions": core.ScopeTransaction} {
+	for name, scope := range map[string]core.Scope{
+		"server": core.ScopeBackground, "sqlite transactions": core.ScopeTransaction,
+	} {
 		for _, scopes := range []int{1000, 1_000_000} {
 			b.Run(name+"/"+strconv.Itoa(scopes), func(b *testing.B) {
 				before := liveHeap()

@@ -28,8 +28,11 @@ func TestScopesAreCountedByBiz(t *testing.T) {
 		assert.EqualValues(t, 5000, next(t, gen.ScopedSegment("order", "a", core.Start(5000))))
 		assert.EqualValues(t, 1, next(t, gen.ScopedSegment("order", "b")))
 		assert.EqualValues(t, 2, next(t, gen.ScopedSegment("order", "b")))
-		assert.Equal(t, []core.SegmentStats{{Biz: "order", InHand: 998, Highest: 5999, Step: 1000, Fetches: 2, Waits: 2, Scopes: 2}},
-			gen.Stats().Segments)
+		assert.Equal(
+			t,
+			[]core.SegmentStats{{Biz: "order", InHand: 998, Highest: 5999, Step: 1000, Fetches: 2, Waits: 2, Scopes: 2}},
+			gen.Stats().Segments,
+		)
 
 		assert.ErrorIs(t, failure(t, gen.ScopedSegment("", "a")), core.ErrInvalidBiz)
 		require.NoError(t, gen.Close())

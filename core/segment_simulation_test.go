@@ -43,7 +43,12 @@ type scopedID struct {
 }
 
 func simulateScopes(t *testing.T, seed uint64) {
-	m := &scopeModel{t: t, issued: map[scopedID]bool{}, highest: map[string]int64{}, bannedAt: map[*core.Generator]map[scopedID]int{}}
+	m := &scopeModel{
+		t:        t,
+		issued:   map[scopedID]bool{},
+		highest:  map[string]int64{},
+		bannedAt: map[*core.Generator]map[scopedID]int{},
+	}
 	shared, file := core.NewMemoryStore(), newFileStore()
 	file.afterCommit = func() { time.Sleep(time.Millisecond) }
 	stores := []core.Store{file}
@@ -80,7 +85,11 @@ func unreliableLink(store core.Store, scope core.Scope, seed uint64) *link {
 		mu.Lock()
 		before, after, fails := r.IntN(3), r.IntN(3), r.IntN(15) == 0
 		mu.Unlock()
-		err := errors.Join(sleep(ctx, time.Duration(before)*time.Millisecond), call(), sleep(ctx, time.Duration(after)*time.Millisecond))
+		err := errors.Join(
+			sleep(ctx, time.Duration(before)*time.Millisecond),
+			call(),
+			sleep(ctx, time.Duration(after)*time.Millisecond),
+		)
 		if fails {
 			return errStore
 		}

@@ -91,7 +91,12 @@ func TestImportsMakeFewWritesAndBurnLittle(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			t.Logf("stride %d: %d calls, counter at %.2f of the span", stride, store.calls.Load(), float64(storedCounter(t, store))/float64(span))
+			t.Logf(
+				"stride %d: %d calls, counter at %.2f of the span",
+				stride,
+				store.calls.Load(),
+				float64(storedCounter(t, store))/float64(span),
+			)
 			assert.LessOrEqual(t, store.calls.Load(), int64(35), "stride %d", stride)
 			assert.LessOrEqual(t, storedCounter(t, store), 2*span, "stride %d", stride)
 			assert.Equal(t, span+1, next(t, s))

@@ -28,9 +28,17 @@ func TestPrefetchStartsAtATenth(t *testing.T) {
 		gen := newGenerator(t, newLink(), core.Config{})
 		s := gen.Segment("order")
 		assert.EqualValues(t, 99, fill(t, s, 99)[98])
-		assert.Equal(t, core.SegmentStats{Biz: "order", InHand: 901, Highest: 1000, Step: 1000, Fetches: 1, Waits: 1}, segmentStats(gen))
+		assert.Equal(
+			t,
+			core.SegmentStats{Biz: "order", InHand: 901, Highest: 1000, Step: 1000, Fetches: 1, Waits: 1},
+			segmentStats(gen),
+		)
 		next(t, s)
-		assert.Equal(t, core.SegmentStats{Biz: "order", InHand: 1900, Highest: 2000, Step: 1000, NextReady: true, Fetches: 2, Waits: 1}, segmentStats(gen))
+		assert.Equal(
+			t,
+			core.SegmentStats{Biz: "order", InHand: 1900, Highest: 2000, Step: 1000, NextReady: true, Fetches: 2, Waits: 1},
+			segmentStats(gen),
+		)
 		assert.EqualValues(t, 1100, fill(t, s, 1000)[999])
 		assert.EqualValues(t, 1, segmentStats(gen).Waits)
 	})
@@ -180,7 +188,11 @@ func TestRangesOfFailedCommitsAreNotUsed(t *testing.T) {
 			}
 			return errStore
 		}
-		assert.EqualValues(t, 100*1000+1, next(t, newGenerator(t, store, core.Config{WaitTimeout: time.Hour}).Segment("order")))
+		assert.EqualValues(
+			t,
+			100*1000+1,
+			next(t, newGenerator(t, store, core.Config{WaitTimeout: time.Hour}).Segment("order")),
+		)
 	})
 }
 
@@ -228,7 +240,11 @@ func TestBadSegments(t *testing.T) {
 	assert.ErrorIs(t, failure(t, gen.Segment("")), core.ErrInvalidBiz)
 	assert.ErrorIs(t, failure(t, gen.Segment("a", core.Step(0))), core.ErrInvalidConfig)
 	assert.ErrorIs(t, failure(t, gen.Segment("a", core.Start(-1))), core.ErrInvalidConfig)
-	assert.ErrorIs(t, failure(t, newGenerator(t, nil, core.Config{Workers: core.PinWorker(0, 0)}).Segment("a")), core.ErrInvalidConfig)
+	assert.ErrorIs(
+		t,
+		failure(t, newGenerator(t, nil, core.Config{Workers: core.PinWorker(0, 0)}).Segment("a")),
+		core.ErrInvalidConfig,
+	)
 	assert.Zero(t, store.calls.Load())
 	assert.Empty(t, gen.Stats().Segments)
 }

@@ -44,7 +44,9 @@ func BenchmarkSeriesNext(b *testing.B) {
 		}
 		return data[0], nil
 	})
-	for _, options := range []string{"biz=plain", "biz=shard,shard=A%16", "biz=scramble,scramble=12", "biz=scoped,per=A,reset=day"} {
+	for _, options := range []string{
+		"biz=plain", "biz=shard,shard=A%16", "biz=scramble,scramble=12", "biz=scoped,per=A,reset=day",
+	} {
 		s, row := seriesOn(b, gen, "segment,"+options), core.Row{}
 		if tagOf(b, "segment,"+options).Per != "" {
 			row = rowOf("42")
@@ -57,7 +59,9 @@ func BenchmarkSeriesText(b *testing.B) {
 	const n = 123456789
 	benchmarkDraws(b, "baseline=strconv", func(context.Context) (string, error) { return strconv.FormatInt(n, 10), nil })
 	gen, row := generatorForSeries(b), datedRow()
-	for _, options := range []string{"prefix=ORD-,width=12", "base=32", "base=62", "format={n}{check}", "format=SO-{yyyyMMdd}-{n},zone=Japan"} {
+	for _, options := range []string{
+		"prefix=ORD-,width=12", "base=32", "base=62", "format={n}{check}", "format=SO-{yyyyMMdd}-{n},zone=Japan",
+	} {
 		s := seriesOn(b, gen, "segment,biz=a,"+options)
 		benchmarkDraws(b, options, func(context.Context) (string, error) { return s.Text(row, n), nil })
 	}

@@ -23,7 +23,23 @@ func TestScopesNeverShareAName(t *testing.T) {
 	}
 	owners := map[string]scope{}
 	long := strings.Repeat("x", 70)
-	texts := []string{"a", "A", "^a", "á", "a ", "%20", "a,", ",a", "~", "#", "2027", "a,2027", long, long + "y", long + "Y"}
+	texts := []string{
+		"a",
+		"A",
+		"^a",
+		"á",
+		"a ",
+		"%20",
+		"a,",
+		",a",
+		"~",
+		"#",
+		"2027",
+		"a,2027",
+		long,
+		long + "y",
+		long + "Y",
+	}
 	values := []core.Value{{}, {Null: true}, {Text: "\x00"}, {Text: "\xff"}}
 	for _, text := range texts {
 		values = append(values, core.Value{Text: text})
@@ -50,7 +66,9 @@ func TestSpan(t *testing.T) {
 		{"reset=month,zone=Asia/Shanghai", "2027-11-30T16:00:00Z", "2027-12-01T00:00:00+08:00", "2028-01-01T00:00:00+08:00"},
 		{"reset=day,zone=Europe/Berlin", "2024-03-31T12:00:00Z", "2024-03-31T00:00:00+01:00", "2024-04-01T00:00:00+02:00"},
 		// A day with no midnight, one with two, and one whose next day was left out.
-		{"reset=day,zone=America/Sao_Paulo", "2018-11-04T12:00:00Z", "2018-11-04T01:00:00-02:00", "2018-11-05T00:00:00-02:00"},
+		{
+			"reset=day,zone=America/Sao_Paulo", "2018-11-04T12:00:00Z", "2018-11-04T01:00:00-02:00", "2018-11-05T00:00:00-02:00",
+		},
 		{"reset=day,zone=America/Havana", "2023-11-05T12:00:00Z", "2023-11-05T00:00:00-04:00", "2023-11-06T00:00:00-05:00"},
 		{"reset=day,zone=Pacific/Apia", "2011-12-29T22:00:00Z", "2011-12-29T00:00:00-10:00", "2011-12-31T00:00:00+14:00"},
 	} {
@@ -65,12 +83,14 @@ func TestSpan(t *testing.T) {
 }
 
 func TestASpanIsExactlyOneCountersTime(t *testing.T) {
+	zones := []string{"", "America/Santiago", "Asia/Kathmandu", "Australia/Lord_Howe", "Pacific/Kiritimati"}
 	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
 	rapid.Check(t, func(t *rapid.T) {
 		s, err := gen.Series(core.Tag{
-			Strategy: core.StrategySegment, Biz: "a",
-			Reset: rapid.SampledFrom([]core.Period{core.PeriodDay, core.PeriodMonth, core.PeriodYear}).Draw(t, "reset"),
-			Zone:  rapid.SampledFrom([]string{"", "America/Santiago", "Asia/Kathmandu", "Australia/Lord_Howe", "Pacific/Kiritimati"}).Draw(t, "zone"),
+			Strategy: core.StrategySegment,
+			Biz:      "a",
+			Reset:    rapid.SampledFrom([]core.Period{core.PeriodDay, core.PeriodMonth, core.PeriodYear}).Draw(t, "reset"),
+			Zone:     rapid.SampledFrom(zones).Draw(t, "zone"),
 		})
 		require.NoError(t, err)
 		counter := func(at time.Time) string { return s.Counter(core.Row{At: at}) }

@@ -129,7 +129,8 @@ func (st *segmentStrategy) fill(ctx context.Context, row Row, numbers []int64) e
 }
 
 func (st *segmentStrategy) exhausted(row Row) error {
-	return fmt.Errorf("counter %q: %w: the tag %q has room for %d numbers", st.series.Counter(row), ErrExhausted, st.series.tag, st.maxCount)
+	return fmt.Errorf("counter %q: %w: the tag %q has room for %d numbers",
+		st.series.Counter(row), ErrExhausted, st.series.tag, st.maxCount)
 }
 
 func (st *segmentStrategy) skip(ctx context.Context, row Row, numbers []int64) error {

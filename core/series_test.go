@@ -62,7 +62,9 @@ func TestEachScopeCountsFromItsStart(t *testing.T) {
 	for _, strategy := range []string{"segment", "gapless"} {
 		s := memorySeries(t, strategy+",biz=ticket,per=ProjectKey,start=5,format={project_key}-{n}")
 		var got []string
-		for _, row := range []core.Row{rowOf("WEB"), rowOf("web"), rowOf("WEB"), rowOf(""), {Per: []core.Value{{Null: true}}}} {
+		for _, row := range []core.Row{
+			rowOf("WEB"), rowOf("web"), rowOf("WEB"), rowOf(""), {Per: []core.Value{{Null: true}}},
+		} {
 			got = append(got, textFrom(t, s, row))
 		}
 		assert.Equal(t, []string{"WEB-5", "web-5", "WEB-6", "-5", "-5"}, got, strategy)
@@ -71,7 +73,11 @@ func TestEachScopeCountsFromItsStart(t *testing.T) {
 
 func TestDateAndCounterComeFromOneInstant(t *testing.T) {
 	now := time.Date(2026, 12, 31, 23, 59, 58, 0, time.UTC)
-	gen := newGenerator(t, core.NewMemoryStore(), core.Config{Now: func() time.Time { now = now.Add(time.Second); return now }})
+	gen := newGenerator(
+		t,
+		core.NewMemoryStore(),
+		core.Config{Now: func() time.Time { now = now.Add(time.Second); return now }},
+	)
 	s := seriesOn(t, gen, "gapless,biz=so,reset=day,format={yyMMdd}-{n}")
 	now = time.Date(2026, 12, 31, 23, 59, 57, 0, time.UTC)
 	for _, want := range []string{"261231-1", "261231-2", "270101-1"} {
@@ -100,7 +106,9 @@ func TestSeriesRefusesBadTags(t *testing.T) {
 		core.SegmentStore
 		core.LeaseStore
 	}{store, store}, core.Config{})
-	for _, tag := range []core.Tag{{Strategy: core.StrategyGapless, Biz: "a"}, {Strategy: core.StrategySegment, Biz: "a", Scramble: 9}} {
+	for _, tag := range []core.Tag{
+		{Strategy: core.StrategyGapless, Biz: "a"}, {Strategy: core.StrategySegment, Biz: "a", Scramble: 9},
+	} {
 		_, err = bare.Series(tag)
 		assert.ErrorIs(t, err, core.ErrUnsupported, tag)
 	}
@@ -178,7 +186,9 @@ func TestSeriesAllocations(t *testing.T) {
 }
 
 func TestSkipInEachStrategy(t *testing.T) {
-	for tag, want := range map[string]int64{"segment,biz=a,per=A": 5001, "segment,biz=a,per=A,shard=B%8": 5008, "gapless,biz=a,per=A": 5001} {
+	for tag, want := range map[string]int64{
+		"segment,biz=a,per=A": 5001, "segment,biz=a,per=A,shard=B%8": 5008, "gapless,biz=a,per=A": 5001,
+	} {
 		s := memorySeries(t, tag)
 		require.NoError(t, s.Skip(t.Context(), rowOf("x"), 3, 5000, -4))
 		assert.Equal(t, []int64{want}, drawFrom(t, s, rowOf("x"), 1), tag)

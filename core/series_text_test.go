@@ -130,11 +130,16 @@ func readsBack(t require.TestingT, s *core.Series, tag core.Tag, row core.Row, n
 
 func TestEveryTextReadsBack(t *testing.T) {
 	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
-	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"-", "/", "7", "x", "é", "(", "a b", "{yyyy}", "{yyMM}", "{dd}", "{A}", "{B}", "{check}"}), 0, 4)
+	pieces := rapid.SliceOfN(
+		rapid.SampledFrom([]string{"-", "/", "7", "x", "é", "(", "a b", "{yyyy}", "{yyMM}", "{dd}", "{A}", "{B}", "{check}"}),
+		0,
+		4,
+	)
 	rapid.Check(t, func(t *rapid.T) {
 		tag := core.Tag{
 			Strategy: core.StrategyGapless, Biz: "a", Per: "A+B",
-			Base: rapid.SampledFrom([]int{0, 0, 32, 62}).Draw(t, "base"), Width: rapid.SampledFrom([]int{0, 3, 20}).Draw(t, "width"),
+			Base:  rapid.SampledFrom([]int{0, 0, 32, 62}).Draw(t, "base"),
+			Width: rapid.SampledFrom([]int{0, 3, 20}).Draw(t, "width"),
 		}
 		before := strings.Join(pieces.Draw(t, "before"), "")
 		if rapid.Bool().Draw(t, "format") {

@@ -30,7 +30,8 @@ const (
 
 // simErrors are all that a caller may get.
 var simErrors = []error{
-	core.ErrClosed, core.ErrClockBackwards, core.ErrClockAhead, core.ErrNoWorker, core.ErrTimeout, core.ErrUnavailable, context.DeadlineExceeded,
+	core.ErrClosed, core.ErrClockBackwards, core.ErrClockAhead, core.ErrNoWorker, core.ErrTimeout, core.ErrUnavailable,
+	context.DeadlineExceeded,
 }
 
 // TestSimulation runs real generators against every fault at once. A seed fixes
@@ -49,7 +50,18 @@ func TestSimulation(t *testing.T) {
 	}
 	t.Log(total.counts)
 	if *simRuns >= 20 && !t.Failed() {
-		events := []string{"ids", "crash", "close", "pause", "step back", "jump ahead", "failure before commit", "failure after commit", "late commit", "backfilled"}
+		events := []string{
+			"ids",
+			"crash",
+			"close",
+			"pause",
+			"step back",
+			"jump ahead",
+			"failure before commit",
+			"failure after commit",
+			"late commit",
+			"backfilled",
+		}
 		for _, err := range simErrors {
 			events = append(events, err.Error())
 		}
@@ -164,7 +176,8 @@ func (w *world) live(d *dice, clock *wallClock) {
 	store := &link{Store: &lateStore{w.store, w, d.fork()}, scope: w.scope, around: l.faults(d.fork())}
 	cfg := core.Config{
 		Layout: w.layout, WaitTimeout: simWait, Horizon: simHorizon, MaxStep: 8,
-		MaxLead: d.upTo(100*time.Millisecond) * time.Duration(d.below(2)), MaxRollback: 400 * time.Millisecond, MaxClockAhead: time.Second,
+		MaxLead: d.upTo(100*time.Millisecond) * time.Duration(d.below(2)), MaxRollback: 400 * time.Millisecond,
+		MaxClockAhead: time.Second,
 	}
 	if d.below(5) > 0 {
 		cfg.Now = clock.Now

@@ -32,7 +32,9 @@ func idAt(t *testing.T, b *core.Backfill, at time.Time) int64 {
 func TestBackfillTakesOnlyPastTimes(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		b, epoch := newBackfill(t, newLink(), core.Config{}), core.DefaultLayout().Epoch
-		for _, at := range []time.Time{newYear, epoch, lastSummer.In(time.FixedZone("", 3600)), newYear.Add(999 * time.Microsecond)} {
+		for _, at := range []time.Time{
+			newYear, epoch, lastSummer.In(time.FixedZone("", 3600)), newYear.Add(999 * time.Microsecond),
+		} {
 			assert.Equal(t, at.UTC().Truncate(time.Millisecond), timeOf(t, idAt(t, b, at)))
 		}
 		for at, cause := range map[time.Time]string{
@@ -129,7 +131,11 @@ func TestBackfillKeepsItsPastAndNoMore(t *testing.T) {
 		require.NoError(t, gen.Close())
 		_, err = b.At(t.Context(), lastSummer)
 		assert.ErrorIs(t, err, core.ErrClosed)
-		slow := start(t, store, core.Config{Workers: cfg.Workers, Now: func() time.Time { return time.Now().Add(-time.Second) }})
+		slow := start(
+			t,
+			store,
+			core.Config{Workers: cfg.Workers, Now: func() time.Time { return time.Now().Add(-time.Second) }},
+		)
 		assert.True(t, timeOf(t, next(t, slow.Snowflake())).After(reached))
 	})
 }

@@ -59,7 +59,9 @@ func BenchmarkSnowflakeFill(b *testing.B) {
 
 // 200 goroutines want more ids than the layout has.
 func BenchmarkSnowflakeSaturated(b *testing.B) {
-	for name, layout := range map[string]core.Layout{"default": core.DefaultLayout(), "javascript": core.JavaScriptLayout()} {
+	for name, layout := range map[string]core.Layout{
+		"default": core.DefaultLayout(), "javascript": core.JavaScriptLayout(),
+	} {
 		b.Run(name, func(b *testing.B) {
 			s := benchSnowflakes(b, core.Config{Layout: layout})
 			worst := saturate(b, s, 200, b.N)

@@ -226,7 +226,11 @@ func TestAnotherEpochIsRefused(t *testing.T) {
 	sameInstant := core.DefaultLayout()
 	sameInstant.Epoch = sameInstant.Epoch.In(time.FixedZone("", 8*3600))
 	next(t, newGenerator(t, store, core.Config{Layout: sameInstant}).Snowflake())
-	assert.ErrorIs(t, failure(t, newGenerator(t, store, core.Config{Layout: core.TwitterLayout()}).Snowflake()), core.ErrLayoutMismatch)
+	assert.ErrorIs(
+		t,
+		failure(t, newGenerator(t, store, core.Config{Layout: core.TwitterLayout()}).Snowflake()),
+		core.ErrLayoutMismatch,
+	)
 }
 
 func TestUnreachableStoreGivesNoWorkerID(t *testing.T) {
@@ -241,7 +245,15 @@ func TestUnreachableStoreGivesNoWorkerID(t *testing.T) {
 
 func TestAStoreSlowerThanTheHorizonIsNamed(t *testing.T) {
 	bubble(t, func(t *testing.T) {
-		gen := newGenerator(t, slowLink(300*time.Millisecond), core.Config{Workers: core.PinWorker(0, 0), WaitTimeout: time.Second})
-		assert.ErrorContains(t, failure(t, gen.Snowflake()), "taking a lease lasts 600ms, so it has ended when it arrives; raise Horizon")
+		gen := newGenerator(
+			t,
+			slowLink(300*time.Millisecond),
+			core.Config{Workers: core.PinWorker(0, 0), WaitTimeout: time.Second},
+		)
+		assert.ErrorContains(
+			t,
+			failure(t, gen.Snowflake()),
+			"taking a lease lasts 600ms, so it has ended when it arrives; raise Horizon",
+		)
 	})
 }

@@ -89,7 +89,8 @@ func TestShardsFromManyGoroutines(t *testing.T) {
 func TestShardsThatCannotWork(t *testing.T) {
 	s := newGenerator(t, core.NewMemoryStore(), core.Config{Layout: core.JavaScriptLayout()}).Snowflake()
 	for args, cause := range map[[2]int64]string{
-		{512, 0}: "512 shards are more than the 256", {12, 0}: "power of two", {0, 0}: "power of two", {4, 4}: "outside 0 to 3", {4, -1}: "outside 0 to 3",
+		{512, 0}: "512 shards are more than the 256", {12, 0}: "power of two", {0, 0}: "power of two",
+		{4, 4}: "outside 0 to 3", {4, -1}: "outside 0 to 3",
 	} {
 		_, err := s.NextInShard(t.Context(), args[0], args[1])
 		assert.ErrorIs(t, err, core.ErrInvalidConfig)

@@ -126,7 +126,11 @@ func TestSmallStepsBackAddUp(t *testing.T) {
 func TestNoTolerance(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		clock := &wallClock{}
-		s := newGenerator(t, newLink(), core.Config{Now: clock.Now, MaxRollback: core.NoTolerance, MaxLead: time.Second}).Snowflake()
+		s := newGenerator(
+			t,
+			newLink(),
+			core.Config{Now: clock.Now, MaxRollback: core.NoTolerance, MaxLead: time.Second},
+		).Snowflake()
 		fill(t, s, 50000)
 		next(t, s) // borrowed time is no step back
 		clock.step(-time.Millisecond)
@@ -135,7 +139,9 @@ func TestNoTolerance(t *testing.T) {
 }
 
 func TestRefusedJumpIsForgotten(t *testing.T) {
-	for jump, want := range map[time.Duration]error{time.Hour: core.ErrClockAhead, 99 * 365 * 24 * time.Hour: core.ErrExhausted} {
+	for jump, want := range map[time.Duration]error{
+		time.Hour: core.ErrClockAhead, 99 * 365 * 24 * time.Hour: core.ErrExhausted,
+	} {
 		bubble(t, func(t *testing.T) {
 			clock := &wallClock{}
 			s := newGenerator(t, newLink(), core.Config{Now: clock.Now}).Snowflake()

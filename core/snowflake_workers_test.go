@@ -12,7 +12,8 @@ import (
 
 func TestWorkersFromText(t *testing.T) {
 	for text, want := range map[string]core.Workers{
-		"ALL": {}, "010": core.WorkerRange(10, 10), "32-63": core.WorkerRange(32, 63), " 32 – 63\r\n": core.WorkerRange(32, 63),
+		"ALL": {}, "010": core.WorkerRange(10, 10), "32-63": core.WorkerRange(32, 63),
+		" 32 – 63\r\n": core.WorkerRange(32, 63),
 		"datacenter=2": core.DataCenter(2), "DataCentre = 0": core.DataCenter(0), "data_center: 2": core.DataCenter(2),
 		"Worker=5; datacenter=2": core.PinWorker(2, 5), "worker=100": core.WorkerRange(100, 100),
 	} {
@@ -59,7 +60,9 @@ func TestWorkersFromAnObject(t *testing.T) {
 
 func TestWorkersFilledFieldByField(t *testing.T) {
 	two, five := int64(2), int64(5)
-	for want, workers := range map[int64]core.Workers{64: {DataCenter: &two}, 69: {DataCenter: &two, Worker: &five}, 5: {Worker: &five}} {
+	for want, workers := range map[int64]core.Workers{
+		64: {DataCenter: &two}, 69: {DataCenter: &two, Worker: &five}, 5: {Worker: &five},
+	} {
 		assert.Equal(t, want, start(t, core.NewMemoryStore(), core.Config{Workers: workers}).workerID(t))
 	}
 }

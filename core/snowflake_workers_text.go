@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-var errWorkersForm = errors.New("write all, a worker id, a rising range such as 32-63, datacenter=2, or datacenter=2,worker=5")
+var errWorkersForm = errors.New("write all, a worker id, a rising range such as 32-63, datacenter=2, or " +
+	"datacenter=2,worker=5")
 
 // UnmarshalText reads one of these forms, in any letter case:
 //

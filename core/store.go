@@ -89,7 +89,12 @@ func (r SegmentRequest) Apply(previous, step int64) (SegmentResult, error) {
 	if !r.Exact {
 		size = max(size, step)
 	}
-	return SegmentResult{First: below + 1, Last: below + min(size, maxSegmentID-below), Previous: previous, Step: step}, nil
+	return SegmentResult{
+		First:    below + 1,
+		Last:     below + min(size, maxSegmentID-below),
+		Previous: previous,
+		Step:     step,
+	}, nil
 }
 
 // needsNoRange tells whether a counter at previous is already as high as r asks.

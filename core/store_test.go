@@ -74,10 +74,15 @@ func TestWrappersWithNothingInside(t *testing.T) {
 
 func TestTimeoutsNameTheCure(t *testing.T) {
 	silent := func() *link {
-		return &link{Store: newStoreFunc(nil), around: func(ctx context.Context, _ string, _ func() error) error { return sleep(ctx, time.Hour) }}
+		return &link{
+			Store:  newStoreFunc(nil),
+			around: func(ctx context.Context, _ string, _ func() error) error { return sleep(ctx, time.Hour) },
+		}
 	}
 	bubble(t, func(t *testing.T) {
-		for cure, store := range map[string]core.Store{"Unwrap() core.Store": opaqueStore{silent(), silent()}, "Config.DB": silent()} {
+		for cure, store := range map[string]core.Store{
+			"Unwrap() core.Store": opaqueStore{silent(), silent()}, "Config.DB": silent(),
+		} {
 			gen := newGenerator(t, store, core.Config{})
 			assert.ErrorContains(t, failure(t, gen.Segment("order")), cure)
 			assert.ErrorContains(t, failure(t, gen.Snowflake()), cure)

@@ -114,7 +114,8 @@ func (it item) shard() (field string, shards int64, err error) {
 	field, count, _ := strings.Cut(it.value, "%")
 	shards, err = strconv.ParseInt(strings.TrimSpace(count), 10, 64)
 	if err != nil || shards < 1 || shards > maxTagShards || shards&(shards-1) != 0 {
-		return "", 0, fmt.Errorf("shard must be a field, %% and a power of two up to %d, as in UserID%%16, not %q", maxTagShards, it.value)
+		return "", 0, fmt.Errorf("shard must be a field, %% and a power of two up to %d, as in UserID%%16, not %q",
+			maxTagShards, it.value)
 	}
 	field, err = it.fieldName(field)
 	return field, shards, err

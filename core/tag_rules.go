@@ -26,7 +26,8 @@ func (t Tag) checkCombination() error {
 	case t.Scramble != 0 && t.Shards != 0:
 		return errors.New("scramble and shard cannot be combined: scrambling would move an id out of its shard")
 	case t.Scramble != 0 && t.Start > numtext.Pow10(t.Scramble-1):
-		return fmt.Errorf("scramble=%d gives numbers from %d on, so it cannot keep above start=%d", t.Scramble, numtext.Pow10(t.Scramble-1), t.Start)
+		return fmt.Errorf("scramble=%d gives numbers from %d on, so it cannot keep above start=%d",
+			t.Scramble, numtext.Pow10(t.Scramble-1), t.Start)
 	case t.Scramble != 0 && numtext.Pow10(t.Scramble)-1 > c.Limit():
 		return fmt.Errorf("scramble=%d does not fit width=%d, which this format cannot outgrow", t.Scramble, t.Width)
 	case t.Start > c.Limit():

@@ -21,7 +21,9 @@ func TestCanonical(t *testing.T) {
 			"INV-2024-000042", "inv-2024-42", "inv 2024 42", "INV/2024/42", "INV2024000042", "INV – 2024 – 000 042",
 			"ＩＮＶ－２０２４－４２", "\ufeffINV\u200b-2024\u2011000042\u200e", "# INV\u00a02024−42",
 		},
-		"per=Project,format={Project}-{n}":                      {"WEB-12", "#WEB-012", " WEB 12", "ＷＥＢ－１２", "WEB - 12", "WE\u200bB—12"},
+		"per=Project,format={Project}-{n}": {
+			"WEB-12", "#WEB-012", " WEB 12", "ＷＥＢ－１２", "WEB - 12", "WE\u200bB—12",
+		},
 		"format={Branch}/{n}":                                   {"北京（朝阳）/7", "北京（朝阳）/007 "},
 		"prefix=ORD-":                                           {"ORD-42", "#ORD-42", "ord42", "ORD #42", "ORD\u200d-42"},
 		"prefix=#,width=4":                                      {"#0042", "42", "＃42"},

@@ -56,7 +56,8 @@ func ranges(t reporter, store core.Store) {
 func conditionalRanges(t reporter, store core.Store) {
 	const biz = "conditional"
 	wantRange(t, store, request{Biz: biz, Step: 10, Floor: 6, IfBelow: 5}, result{First: 6, Last: 15, Step: 10})
-	wantRange(t, store, request{Biz: biz, Floor: 16, IfBelow: 16, Size: 1, Exact: true}, result{First: 16, Last: 16, Previous: 15, Step: 10})
+	wantRange(t, store, request{Biz: biz, Floor: 16, IfBelow: 16, Size: 1, Exact: true},
+		result{First: 16, Last: 16, Previous: 15, Step: 10})
 	for _, ifBelow := range []int64{16, 7} {
 		nothing := result{First: 17, Last: 16, Previous: 16, Step: 10}
 		wantRange(t, store, request{Biz: biz, Floor: ifBelow + 1, IfBelow: ifBelow}, nothing)

@@ -55,6 +55,8 @@ func (f *evictedFloors) raise(counter string, passed int64) {
 // find returns the bucket for hash, and where in it the entry is or belongs.
 func (f *evictedFloors) find(hash uint64) (bucket *[]evictedFloor, at int, found bool) {
 	bucket = &f.buckets[hash%floorBuckets]
-	at, found = slices.BinarySearchFunc(*bucket, hash, func(e evictedFloor, hash uint64) int { return cmp.Compare(e.hash, hash) })
+	at, found = slices.BinarySearchFunc(*bucket, hash, func(e evictedFloor, hash uint64) int {
+		return cmp.Compare(e.hash, hash)
+	})
 	return bucket, at, found
 }

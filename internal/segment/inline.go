@@ -73,7 +73,9 @@ func (c *Counter) inTurnLocked(
 }
 
 // reserveInlineLocked calls the store once, and releases the lock meanwhile.
-func (c *Counter) reserveInlineLocked(ctx context.Context, n need, inTx bool) (usable idrange.Range, w warning, err error) {
+func (c *Counter) reserveInlineLocked(
+	ctx context.Context, n need, inTx bool,
+) (usable idrange.Range, w warning, err error) {
 	r := c.planLocked(n, inTx)
 	res, err := func() (Result, error) {
 		c.mu.Unlock()

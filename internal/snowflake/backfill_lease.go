@@ -23,7 +23,8 @@ func (t *Issuer) committedGrant(
 	if t.calls.Inline() {
 		err = t.calls.CallInline(ctx, deadline, func(ctx context.Context, inTx bool) (err error) {
 			if inTx {
-				return fmt.Errorf("%w: a rollback would give its worker id away; draw the ids before the transaction begins", errs.Unsupported)
+				return fmt.Errorf("%w: a rollback would give its worker id away; draw the ids before the transaction begins",
+					errs.Unsupported)
 			}
 			got, err = call(ctx)
 			return err
@@ -66,7 +67,8 @@ func (l *leaseClient) acquirePast(ctx context.Context, req tickRequest, holder s
 
 func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string, held []grant) (SwapRequest, error) {
 	if table.fromTop {
-		return SwapRequest{}, fmt.Errorf("%w: the database's primary has just changed, and it may not know every worker id in use; try again in %s",
+		return SwapRequest{}, fmt.Errorf("%w: the database's primary has just changed, and it may not know every worker id "+
+			"in use; try again in %s",
 			errs.NoWorker, l.cfg.Horizon)
 	}
 	for _, g := range held {
@@ -84,7 +86,8 @@ func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string,
 		return slices.ContainsFunc(held, func(g grant) bool { return g.workerID == swap.Lease.WorkerID })
 	})
 	if len(unused) == 0 {
-		return SwapRequest{}, fmt.Errorf("%w: worker ids %d to %d have all been used before, and a backfill needs one that never was; allow more in Workers",
+		return SwapRequest{}, fmt.Errorf("%w: worker ids %d to %d have all been used before, and a backfill needs one that "+
+			"never was; allow more in Workers",
 			errs.NoWorker, table.first, table.last)
 	}
 	return unused[rand.IntN((len(unused)+1)/2)], nil

@@ -62,10 +62,11 @@ type allTakenError struct {
 
 func (e *allTakenError) Error() string {
 	if e.afterFailover {
-		return fmt.Sprintf("%v: the database's primary has just changed, and worker ids %d to %d may all be in use under leases that it never got; "+
-			"those end within Horizon", errs.NoWorker, e.first, e.last)
+		return fmt.Sprintf("%v: the database's primary has just changed, and worker ids %d to %d may all be in use under "+
+			"leases that it never got; those end within Horizon", errs.NoWorker, e.first, e.last)
 	}
-	return fmt.Sprintf("%v: worker ids %d to %d are all leased, and the first lease ends in %s; close a generator or allow more worker ids",
+	return fmt.Sprintf("%v: worker ids %d to %d are all leased, and the first lease ends in %s; "+
+		"close a generator or allow more worker ids",
 		errs.NoWorker, e.first, e.last, e.freeIn.Round(time.Millisecond))
 }
 
@@ -159,7 +160,9 @@ func (l *leaseClient) choose(table leaseTable, req tickRequest, held grant, conf
 	if table.fromTop {
 		free = table.freeFromTop(req.now, l.cfg.Layout.ticks(maxReplicaLag), spread+maxRefusals)
 	}
-	untried := slices.DeleteFunc(slices.Clone(free), func(swap SwapRequest) bool { return l.refusals.count(swap.Lease) > 0 })
+	untried := slices.DeleteFunc(slices.Clone(free), func(swap SwapRequest) bool {
+		return l.refusals.count(swap.Lease) > 0
+	})
 	switch {
 	case len(untried) > 0:
 		return untried[rand.IntN(min(spread, len(untried)))], nil
@@ -185,10 +188,12 @@ func (l *leaseClient) read(ctx context.Context, r reading, first, last int64) (l
 		return leaseTable{}, err
 	}
 	if res.Layout != layout {
-		return leaseTable{}, fmt.Errorf("%w: this generator has %q and the database %q; their ids could collide", errs.LayoutMismatch, layout, res.Layout)
+		return leaseTable{}, fmt.Errorf("%w: this generator has %q and the database %q; their ids could collide",
+			errs.LayoutMismatch, layout, res.Layout)
 	}
 	if ahead := time.UnixMicro(r.at).Sub(res.Now); !res.Now.IsZero() && ahead > l.cfg.MaxClockAhead {
-		return leaseTable{}, fmt.Errorf("%w by %s, more than the %s allowed", errs.ClockAhead, ahead.Round(time.Second), l.cfg.MaxClockAhead)
+		return leaseTable{}, fmt.Errorf("%w by %s, more than the %s allowed",
+			errs.ClockAhead, ahead.Round(time.Second), l.cfg.MaxClockAhead)
 	}
 	return newLeaseTable(res, first, last)
 }

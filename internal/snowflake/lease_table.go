@@ -25,13 +25,17 @@ type leaseTable struct {
 
 // newLeaseTable refuses results that would put one worker's bits into another's ids.
 func newLeaseTable(res LeaseResult, first, last int64) (leaseTable, error) {
-	rows := slices.SortedFunc(slices.Values(res.Leases), func(a, b Lease) int { return cmp.Compare(a.WorkerID, b.WorkerID) })
+	rows := slices.SortedFunc(slices.Values(res.Leases), func(a, b Lease) int {
+		return cmp.Compare(a.WorkerID, b.WorkerID)
+	})
 	for i, row := range rows {
 		if row.WorkerID < first || row.WorkerID > last {
-			return leaseTable{}, fmt.Errorf("%w: the store returned a lease of worker id %d when asked for %d to %d", errs.InvalidRow, row.WorkerID, first, last)
+			return leaseTable{}, fmt.Errorf("%w: the store returned a lease of worker id %d when asked for %d to %d",
+				errs.InvalidRow, row.WorkerID, first, last)
 		}
 		if i > 0 && row.WorkerID == rows[i-1].WorkerID {
-			return leaseTable{}, fmt.Errorf("%w: the store has two leases of worker id %d; worker_id must be its table's primary key", errs.InvalidRow, row.WorkerID)
+			return leaseTable{}, fmt.Errorf("%w: the store has two leases of worker id %d; "+
+				"worker_id must be its table's primary key", errs.InvalidRow, row.WorkerID)
 		}
 	}
 	return leaseTable{rows, first, last, res.FromTop}, nil
@@ -39,7 +43,9 @@ func newLeaseTable(res LeaseResult, first, last int64) (leaseTable, error) {
 
 // row returns a worker id's row as it is, or one to create.
 func (t leaseTable) row(workerID int64) SwapRequest {
-	at, found := slices.BinarySearchFunc(t.rows, workerID, func(row Lease, id int64) int { return cmp.Compare(row.WorkerID, id) })
+	at, found := slices.BinarySearchFunc(t.rows, workerID, func(row Lease, id int64) int {
+		return cmp.Compare(row.WorkerID, id)
+	})
 	if !found {
 		return SwapRequest{Lease: Lease{WorkerID: workerID, Ceiling: -1}, Create: true}
 	}
@@ -86,7 +92,9 @@ func (t leaseTable) freeFromTop(now, maxLag int64, limit int) []SwapRequest {
 	if t.first == t.last {
 		return nil // a pinned worker id has no other end
 	}
-	lapsed := t.matching(func(row Lease) bool { return row.Ceiling < now && (row.Holder == "" || row.Ceiling < now-maxLag) })
+	lapsed := t.matching(func(row Lease) bool {
+		return row.Ceiling < now && (row.Holder == "" || row.Ceiling < now-maxLag)
+	})
 	slices.Reverse(lapsed)
 	free := append(t.unusedFromTop(limit), lapsed...)
 	return free[:min(len(free), limit)]

@@ -99,7 +99,8 @@ func (t *Issuer) awaitRenewal(ctx context.Context, deadline time.Time, req tickR
 	defer t.mu.Unlock()
 	cause := t.lease.attempts.LastErr
 	if cause == nil && t.lease.took >= t.cfg.Horizon-t.cfg.MaxLead {
-		cause = fmt.Errorf("%w: taking a lease lasts %s, so it has ended when it arrives; raise Horizon", errs.Unavailable, t.lease.took.Round(time.Millisecond))
+		cause = fmt.Errorf("%w: taking a lease lasts %s, so it has ended when it arrives; raise Horizon",
+			errs.Unavailable, t.lease.took.Round(time.Millisecond))
 	}
 	return t.calls.GaveUpAfter(ctx, patience, cause)
 }
@@ -160,7 +161,8 @@ func (t *Issuer) Retire(ctx context.Context, lastTick int64) error {
 	}
 	ahead := t.layout.TimeOf(lastTick + 1).Sub(t.clock.now())
 	if ahead >= t.calls.Timeout() {
-		return fmt.Errorf("%w: the last id is %s ahead of the clock; its worker id must not be used again before then", errs.Timeout, ahead)
+		return fmt.Errorf("%w: the last id is %s ahead of the clock; its worker id must not be used again before then",
+			errs.Timeout, ahead)
 	}
 	time.Sleep(ahead)
 	return nil

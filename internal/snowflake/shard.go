@@ -39,7 +39,8 @@ func (l Layout) CheckShard(shards, shard int64) error {
 	case shards < 1 || shards&(shards-1) != 0:
 		return fmt.Errorf("%w: the number of shards, %d, is not a power of two", errs.InvalidConfig, shards)
 	case shards > perTick:
-		return fmt.Errorf("%w: %d shards are more than the %d that the layout's %d sequence bits can tell apart; use fewer shards or another layout",
+		return fmt.Errorf("%w: %d shards are more than the %d that the layout's %d sequence bits can tell apart; "+
+			"use fewer shards or another layout",
 			errs.InvalidConfig, shards, perTick, l.SequenceBits)
 	case shard < 0 || shard >= shards:
 		return fmt.Errorf("%w: shard %d is outside 0 to %d", errs.InvalidConfig, shard, shards-1)
