@@ -167,7 +167,7 @@ func (st *gaplessStrategy) record(ctx context.Context, counter string, waited ti
 	switch {
 	case errors.Is(err, ErrTimeout) || errors.Is(err, context.DeadlineExceeded):
 		st.counts.timeouts.Add(1)
-		st.series.gen.calls.Log().WarnContext(ctx, "idgen: timed out waiting for a gapless counter's lock",
+		st.series.gen.calls.Log().Warn("idgen: timed out waiting for a gapless counter's lock",
 			"biz", st.series.tag.Biz, "counter", counter, "waited", waited)
 	case err != nil && ctx.Err() == nil:
 		st.counts.failures.Add(1)

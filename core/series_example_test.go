@@ -50,3 +50,9 @@ func ExampleTag_Parse() {
 	// 7992739871 <nil>
 	// 0 idgen: invalid id "CARD-79927398731": its check digit is wrong
 }
+
+func ExampleTag_Canonical() {
+	tag, _ := core.ParseTag("gapless,reset=year,format=INV-{yyyy}-{n},width=6")
+	fmt.Println(tag.Canonical("#inv 2024 42"))
+	// Output: INV-2024-000042 <nil>
+}
