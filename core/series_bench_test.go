@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/coreapi"
 )
 
 func generatorForSeries(b *testing.B) *core.Generator {
@@ -64,5 +65,22 @@ func BenchmarkSeriesText(b *testing.B) {
 	} {
 		s := seriesOn(b, gen, "segment,biz=a,"+options)
 		benchmarkDraws(b, options, func(context.Context) (string, error) { return s.Text(row, n), nil })
+	}
+}
+
+// Adoption and Audit read every text of a table this way.
+func BenchmarkReadStored(b *testing.B) {
+	gen := generatorForBenchmark(b, core.NewMemoryStore(), core.Config{})
+	for _, format := range []string{"ORD-{n}", "INV-{yyyy}-{n}", "{A}-{yyyy}-{n}"} {
+		b.Run(format, func(b *testing.B) {
+			s, row := seriesOn(b, gen, "gapless,biz=a,per=A,width=6,format="+format), datedRow("ACME")
+			text := s.Text(row, 1234)
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, _, ok := coreapi.ReadStored(s, text, row); !ok {
+					b.Fatal(text)
+				}
+			}
+		})
 	}
 }

@@ -183,7 +183,7 @@ func TestAFieldInTheFormatChangesTheTextAndNotTheCounter(t *testing.T) {
 
 func TestReadStoredTakesOnlyWhatTheTagCouldHaveWritten(t *testing.T) {
 	for options, texts := range map[string]map[string]int64{
-		"prefix=B-,width=5":                 {"B-0003": 3, "B-0000012": 12, "b-3": 0, " B-3": 0, "B3": 0, "B-0": 0, "B-": 0},
+		"prefix=B-,width=5":                 {"B-0003": 3, "B-0000012": 12, "b-3": 0, "#B-3": 0, "B3": 0, "B-0": 0, "B-": 0},
 		"reset=year,format={yy}{n},width=4": {"270099": 99, "2712345": 12345, "2799": 0},
 		"base=32":                           {"10": 32, "1O": 0, "a": 0, "1-0": 0},
 		"format={n}{check}":                 {"79927398713": 7992739871, "79927398714": 0},

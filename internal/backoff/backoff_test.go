@@ -11,11 +11,11 @@ import (
 )
 
 func TestPausesDoubleUpToMax(t *testing.T) {
-	b := backoff.Backoff{Min: 4 * time.Second, Max: 20 * time.Second}
-	for _, seconds := range []time.Duration{4, 8, 16, 20, 20} {
+	b := backoff.Backoff{Min: 4, Max: 20}
+	for _, most := range []time.Duration{4, 8, 16, 20, 20} {
 		pause := b.Next()
-		require.LessOrEqual(t, pause, seconds*time.Second)
-		require.GreaterOrEqual(t, pause, seconds*time.Second/2)
+		require.LessOrEqual(t, pause, most)
+		require.GreaterOrEqual(t, pause, most/2)
 	}
 }
 

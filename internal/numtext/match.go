@@ -88,8 +88,9 @@ func (m *matcher) match(pieces []piece, at int, field func(place int) string) {
 
 // ends returns the first and the last place at which part may end, if it starts at at.
 func (m *matcher) ends(part patternPart, at int, field func(place int) string) (shortest, longest int) {
-	rest, size := m.text[at:], 0
-	ok := true
+	rest := m.text[at:]
+	var size int
+	var ok bool
 	switch {
 	case part.kind == literalPart:
 		size, ok = m.literalSize(rest, part.text)

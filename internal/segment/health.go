@@ -42,6 +42,6 @@ func (c *Counter) inUse() bool {
 
 // isRefusal tells whether err may concern one biz alone, rather than the way to the store.
 func isRefusal(err error) bool {
-	return errs.Permanent(err) && !errors.Is(err, errs.Unavailable) && !errors.Is(err, errs.PoolFull) &&
-		!errors.Is(err, errs.Closed)
+	return errs.Permanent(err) && !errors.Is(err, errs.ErrUnavailable) && !errors.Is(err, errs.ErrPoolFull) &&
+		!errors.Is(err, errs.ErrClosed)
 }

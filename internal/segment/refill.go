@@ -107,7 +107,7 @@ func waiters(queue *list.List) func(yield func(*list.Element, *waiter) bool) {
 // takeLocked claims up to want ids of those in hand. Unless done, the store is needed.
 func (c *Counter) takeLocked(want int64) (got idrange.Range, done bool, err error) {
 	if c.engine.Calls.Closed() {
-		return idrange.Range{}, true, errs.Closed
+		return idrange.Range{}, true, errs.ErrClosed
 	}
 	if want == 0 {
 		return idrange.Range{}, c.inHandLocked() > 0, nil

@@ -18,7 +18,7 @@ func (c *Counter) Skip(ctx context.Context, ids ...int64) error {
 		return c.named(c.broken)
 	}
 	if c.engine.Calls.Closed() {
-		return c.named(errs.Closed)
+		return c.named(errs.ErrClosed)
 	}
 	if err := c.startAboveTables(ctx); err != nil {
 		return err

@@ -79,10 +79,11 @@ func (b *Backfill) request(t time.Time) (tickRequest, error) {
 	case err != nil:
 		return tickRequest{}, err
 	case t.Before(l.Epoch):
-		return tickRequest{}, fmt.Errorf("%w: %s is before the layout's epoch, %s", errs.InvalidID, Stamp(t), Stamp(l.Epoch))
+		return tickRequest{}, fmt.Errorf("%w: %s is before the layout's epoch, %s",
+			errs.ErrInvalidID, Stamp(t), Stamp(l.Epoch))
 	case !t.Before(l.TimeOf(r.now + 1)):
 		return tickRequest{}, fmt.Errorf("%w: %s is in the future; the clock reads %s",
-			errs.InvalidID, Stamp(t), Stamp(time.UnixMicro(r.wall)))
+			errs.ErrInvalidID, Stamp(t), Stamp(time.UnixMicro(r.wall)))
 	}
 	return tickRequest{r, l.TickOf(t.UnixMilli())}, nil
 }

@@ -24,7 +24,7 @@ func (t *Issuer) committedGrant(
 		err = t.calls.CallInline(ctx, deadline, func(ctx context.Context, inTx bool) (err error) {
 			if inTx {
 				return fmt.Errorf("%w: a rollback would give its worker id away; draw the ids before the transaction begins",
-					errs.Unsupported)
+					errs.ErrUnsupported)
 			}
 			got, err = call(ctx)
 			return err
@@ -69,7 +69,7 @@ func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string,
 	if table.fromTop {
 		return SwapRequest{}, fmt.Errorf("%w: the database's primary has just changed, and it may not know every worker id "+
 			"in use; try again in %s",
-			errs.NoWorker, l.cfg.Horizon)
+			errs.ErrNoWorker, l.cfg.Horizon)
 	}
 	for _, g := range held {
 		if swap := table.row(g.workerID); g.ceiling < req.tick && swap.Lease.Holder == holder {
@@ -78,7 +78,7 @@ func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string,
 	}
 	if len(held) == maxBackfillWorkers {
 		return SwapRequest{}, fmt.Errorf("%w: %d worker ids have no room left at %s; spread the rows over more instants",
-			errs.Exhausted, len(held), Stamp(l.cfg.Layout.TimeOf(req.tick)))
+			errs.ErrExhausted, len(held), Stamp(l.cfg.Layout.TimeOf(req.tick)))
 	}
 	// A failover may have lost rows. Those of leases were at the bottom, and a random
 	// choice is unlikely to be another backfill's. Our own are known.
@@ -88,7 +88,7 @@ func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string,
 	if len(unused) == 0 {
 		return SwapRequest{}, fmt.Errorf("%w: worker ids %d to %d have all been used before, and a backfill needs one that "+
 			"never was; allow more in Workers",
-			errs.NoWorker, table.first, table.last)
+			errs.ErrNoWorker, table.first, table.last)
 	}
 	return unused[rand.IntN((len(unused)+1)/2)], nil
 }

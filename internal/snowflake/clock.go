@@ -80,7 +80,7 @@ func (c *clock) read() (reading, error) {
 		c.until.Store(0)
 		c.rest(0)
 		return reading{}, fmt.Errorf("%w by %s, more than the %s tolerated",
-			errs.ClockBackwards, time.UnixMicro(r.at).Sub(time.UnixMicro(r.wall)), c.tolerance)
+			errs.ErrClockBackwards, time.UnixMicro(r.at).Sub(time.UnixMicro(r.wall)), c.tolerance)
 	}
 	return r, nil
 }

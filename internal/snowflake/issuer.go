@@ -202,7 +202,7 @@ func (t *Issuer) tryIssue(d *draw) (idrange.Range, waitReason, error) {
 // readTick reads the clock, and fails if no id may be issued at that time.
 func (t *Issuer) readTick() (tickReading, error) {
 	if t.calls.Closed() {
-		return tickReading{}, errs.Closed
+		return tickReading{}, errs.ErrClosed
 	}
 	r, err := t.clock.read()
 	if err != nil {
@@ -212,7 +212,7 @@ func (t *Issuer) readTick() (tickReading, error) {
 	sinceEpoch, tickLength := r.at-t.layout.Epoch.UnixMicro(), t.layout.Tick.Microseconds()
 	if sinceEpoch < 0 {
 		return tickReading{}, fmt.Errorf("%w: it reads %s, before the layout's epoch, %s",
-			errs.ClockBackwards, Stamp(time.UnixMicro(r.wall)), Stamp(t.layout.Epoch))
+			errs.ErrClockBackwards, Stamp(time.UnixMicro(r.wall)), Stamp(t.layout.Epoch))
 	}
 	now := sinceEpoch / tickLength
 	if now > t.layout.MaxTick() {

@@ -19,7 +19,7 @@ func (l Layout) Expiry() time.Time { return l.TimeOf(l.MaxTick() + 1) }
 
 // Expired is the error for a time from Expiry on.
 func (l Layout) Expired() error {
-	return fmt.Errorf("%w: the snowflake layout ends at %s", errs.Exhausted, Stamp(l.Expiry()))
+	return fmt.Errorf("%w: the snowflake layout ends at %s", errs.ErrExhausted, Stamp(l.Expiry()))
 }
 
 // MaxTick is the last tick.

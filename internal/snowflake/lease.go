@@ -23,7 +23,7 @@ const (
 	ownRowTries = 3
 )
 
-var errConflicts = fmt.Errorf("%w: the lease rows are locked, or others keep writing them first", errs.Unavailable)
+var errConflicts = fmt.Errorf("%w: the lease rows are locked, or others keep writing them first", errs.ErrUnavailable)
 
 // grant is the right to the ticks since through ceiling on a worker id.
 type grant struct{ workerID, since, ceiling int64 }
@@ -63,14 +63,14 @@ type allTakenError struct {
 func (e *allTakenError) Error() string {
 	if e.afterFailover {
 		return fmt.Sprintf("%v: the database's primary has just changed, and worker ids %d to %d may all be in use under "+
-			"leases that it never got; those end within Horizon", errs.NoWorker, e.first, e.last)
+			"leases that it never got; those end within Horizon", errs.ErrNoWorker, e.first, e.last)
 	}
 	return fmt.Sprintf("%v: worker ids %d to %d are all leased, and the first lease ends in %s; "+
 		"close a generator or allow more worker ids",
-		errs.NoWorker, e.first, e.last, e.freeIn.Round(time.Millisecond))
+		errs.ErrNoWorker, e.first, e.last, e.freeIn.Round(time.Millisecond))
 }
 
-func (e *allTakenError) Unwrap() error { return errs.NoWorker }
+func (e *allTakenError) Unwrap() error { return errs.ErrNoWorker }
 
 func newLeaseClient(cfg *Config) *leaseClient {
 	host, _ := os.Hostname() // only a hint for operators; the random part is the identity
@@ -189,11 +189,11 @@ func (l *leaseClient) read(ctx context.Context, r reading, first, last int64) (l
 	}
 	if res.Layout != layout {
 		return leaseTable{}, fmt.Errorf("%w: this generator has %q and the database %q; their ids could collide",
-			errs.LayoutMismatch, layout, res.Layout)
+			errs.ErrLayoutMismatch, layout, res.Layout)
 	}
 	if ahead := time.UnixMicro(r.at).Sub(res.Now); !res.Now.IsZero() && ahead > l.cfg.MaxClockAhead {
 		return leaseTable{}, fmt.Errorf("%w by %s, more than the %s allowed",
-			errs.ClockAhead, ahead.Round(time.Second), l.cfg.MaxClockAhead)
+			errs.ErrClockAhead, ahead.Round(time.Second), l.cfg.MaxClockAhead)
 	}
 	return newLeaseTable(res, first, last)
 }

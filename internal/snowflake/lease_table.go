@@ -31,11 +31,11 @@ func newLeaseTable(res LeaseResult, first, last int64) (leaseTable, error) {
 	for i, row := range rows {
 		if row.WorkerID < first || row.WorkerID > last {
 			return leaseTable{}, fmt.Errorf("%w: the store returned a lease of worker id %d when asked for %d to %d",
-				errs.InvalidRow, row.WorkerID, first, last)
+				errs.ErrInvalidRow, row.WorkerID, first, last)
 		}
 		if i > 0 && row.WorkerID == rows[i-1].WorkerID {
 			return leaseTable{}, fmt.Errorf("%w: the store has two leases of worker id %d; "+
-				"worker_id must be its table's primary key", errs.InvalidRow, row.WorkerID)
+				"worker_id must be its table's primary key", errs.ErrInvalidRow, row.WorkerID)
 		}
 	}
 	return leaseTable{rows, first, last, res.FromTop}, nil

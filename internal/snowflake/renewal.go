@@ -100,7 +100,7 @@ func (t *Issuer) awaitRenewal(ctx context.Context, deadline time.Time, req tickR
 	cause := t.lease.attempts.LastErr
 	if cause == nil && t.lease.took >= t.cfg.Horizon-t.cfg.MaxLead {
 		cause = fmt.Errorf("%w: taking a lease lasts %s, so it has ended when it arrives; raise Horizon",
-			errs.Unavailable, t.lease.took.Round(time.Millisecond))
+			errs.ErrUnavailable, t.lease.took.Round(time.Millisecond))
 	}
 	return t.calls.GaveUpAfter(ctx, patience, cause)
 }
@@ -162,7 +162,7 @@ func (t *Issuer) Retire(ctx context.Context, lastTick int64) error {
 	ahead := t.layout.TimeOf(lastTick + 1).Sub(t.clock.now())
 	if ahead >= t.calls.Timeout() {
 		return fmt.Errorf("%w: the last id is %s ahead of the clock; its worker id must not be used again before then",
-			errs.Timeout, ahead)
+			errs.ErrTimeout, ahead)
 	}
 	time.Sleep(ahead)
 	return nil

@@ -37,13 +37,13 @@ func (s *Stream) inShard(shards, shard int64) demand {
 func (l Layout) CheckShard(shards, shard int64) error {
 	switch perTick := int64(1) << l.SequenceBits; {
 	case shards < 1 || shards&(shards-1) != 0:
-		return fmt.Errorf("%w: the number of shards, %d, is not a power of two", errs.InvalidConfig, shards)
+		return fmt.Errorf("%w: the number of shards, %d, is not a power of two", errs.ErrInvalidConfig, shards)
 	case shards > perTick:
 		return fmt.Errorf("%w: %d shards are more than the %d that the layout's %d sequence bits can tell apart; "+
 			"use fewer shards or another layout",
-			errs.InvalidConfig, shards, perTick, l.SequenceBits)
+			errs.ErrInvalidConfig, shards, perTick, l.SequenceBits)
 	case shard < 0 || shard >= shards:
-		return fmt.Errorf("%w: shard %d is outside 0 to %d", errs.InvalidConfig, shard, shards-1)
+		return fmt.Errorf("%w: shard %d is outside 0 to %d", errs.ErrInvalidConfig, shard, shards-1)
 	}
 	return nil
 }

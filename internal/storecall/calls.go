@@ -49,7 +49,7 @@ func CallOrAbandon[T any](ctx context.Context, r *Runner, call func(context.Cont
 	})
 	var none T
 	if !started {
-		return none, errs.Closed
+		return none, errs.ErrClosed
 	}
 	select {
 	case o := <-done:
@@ -100,7 +100,7 @@ func Ask[K comparable, V any](
 	call func(ctx context.Context, inTx bool) (V, error),
 ) (answer V, err error) {
 	if r.Closed() {
-		return answer, errs.Closed
+		return answer, errs.ErrClosed
 	}
 	if r.Inline() {
 		err = r.CallInline(ctx, time.Now().Add(r.cfg.Timeout), func(ctx context.Context, inTx bool) (err error) {

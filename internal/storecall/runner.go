@@ -14,7 +14,7 @@ import (
 
 var (
 	// ErrNoAnswer is the cause of a wait in which the store neither succeeded nor failed.
-	ErrNoAnswer  = fmt.Errorf("%w: no answer", errs.Unavailable)
+	ErrNoAnswer  = fmt.Errorf("%w: no answer", errs.ErrUnavailable)
 	errAbandoned = fmt.Errorf("%w, and the call went on after its context ended", ErrNoAnswer)
 )
 
@@ -109,11 +109,11 @@ func (r *Runner) GaveUpAfter(ctx context.Context, patience time.Duration, cause 
 	cause = r.withAdvice(cmp.Or(cause, ErrNoAnswer))
 	switch {
 	case r.Closed():
-		return errs.Closed
+		return errs.ErrClosed
 	case ctx.Err() != nil:
 		return fmt.Errorf("%w while waiting: %w", ctx.Err(), cause)
 	default:
-		return fmt.Errorf("%w after %s: %w", errs.Timeout, patience, cause)
+		return fmt.Errorf("%w after %s: %w", errs.ErrTimeout, patience, cause)
 	}
 }
 
@@ -121,7 +121,7 @@ func (r *Runner) GaveUpAfter(ctx context.Context, patience time.Duration, cause 
 // the very transactions that are waiting for it.
 func (r *Runner) withAdvice(cause error) error {
 	switch {
-	case r.Inline() || !errors.Is(cause, errs.Unavailable):
+	case r.Inline() || !errors.Is(cause, errs.ErrUnavailable):
 		return cause
 	case r.cfg.SilentStore != "":
 		return fmt.Errorf("%w; if %s wraps a store on SQLite, give it the method Unwrap() core.Store",
