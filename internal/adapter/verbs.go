@@ -56,6 +56,17 @@ func (f *FieldFiller) SetNext(ctx context.Context, st *Statement, n int64) error
 	return f.Named(w.SetNext(ctx, st, s, n))
 }
 
+// Audit compares the numbers in st's table with each other and with their counters. where, which may be "", chooses
+// the counters; its placeholders count from 1.
+func (f *FieldFiller) Audit(ctx context.Context, st *Statement, where string, args []any) (core.Audit, error) {
+	w, err := f.gaplessWriter(ctx, st, "Audit")
+	if err != nil {
+		return core.Audit{}, err
+	}
+	result, err := w.Audit(ctx, st, where, args)
+	return result, f.Named(err)
+}
+
 func (f *FieldFiller) counterOfRow(
 	ctx context.Context,
 	st *Statement,
