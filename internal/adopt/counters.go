@@ -69,6 +69,7 @@ func (a *Adopter) highestOfNewCounter(ctx context.Context, tag core.Tag, row cor
 	if call != nil && call.column.adopter != a {
 		call = nil
 	}
+	highest = coreapi.NoTable
 	seen := map[[2]string]bool{}
 	for _, c := range a.columnsOf(tag, call) {
 		own := call != nil && c == call.column
@@ -173,9 +174,13 @@ func (c *Column) readAgain(ctx context.Context, st *Statement) (*Column, error) 
 func (c *Column) startingPoint(ctx context.Context, st *Statement, s tagged.Scope) (highest int64, err error) {
 	switch t := c.Table; {
 	case t.Missing:
-		return 0, nil
+		return coreapi.NoTable, nil
 	case c.Tag.Scramble != 0:
 		err = c.checkScrambled(ctx, st, s)
+	case !c.TellsPeriod():
+		return coreapi.NoTable, nil
+	case coreapi.NeedsLatest(ctx) && t.RowSecurity && !c.IsScoped():
+		return coreapi.NoTable, nil // its other rows may be hidden
 	case coreapi.NeedsLatest(ctx):
 		var found findings
 		found, err = c.readFindings(ctx, st, s)
@@ -191,7 +196,7 @@ func (c *Column) startingPoint(ctx context.Context, st *Statement, s tagged.Scop
 		highest, err = c.sharedHighest(ctx, st, s)
 	}
 	if c.adopter.dialect.IsMissingTable(err) {
-		return 0, nil // a hook may pick another, or else the INSERT reports it
+		return coreapi.NoTable, nil // a hook may pick another, or else the INSERT reports it
 	}
 	return highest, err
 }
