@@ -16,24 +16,38 @@ import (
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
-// BenchmarkAudit audits 500 tenants' invoices of two years, and one counter's in random order. It reports the time
-// as a multiple of a plain SELECT of the same columns, and the most heap in use.
+// benchCase is two years of invoices.
+type benchCase struct {
+	name    string
+	tenants int
+	// format is the tag's, and layout the same for fmt, given the year and the number.
+	format, layout string
+	shuffled       bool
+}
+
+var benchCases = []benchCase{
+	{name: "tenants", tenants: 500, format: "INV-{yyyy}-{n}", layout: "INV-%d-%06d"},
+	{name: "shuffled", tenants: 1, format: "INV-{yyyy}-{n}", layout: "INV-%d-%06d", shuffled: true},
+	{name: "number-first", tenants: 500, format: "{n}/{yyyy}", layout: "%06[2]d/%[1]d"},
+}
+
+// BenchmarkAudit reports an audit's time as a multiple of a plain SELECT of the same columns, and its peak heap.
 //
 //	go test -run '^$' -bench Audit -benchtime 3x ./integration/audittests
 func BenchmarkAudit(b *testing.B) {
 	for _, engine := range append(dbtest.Servers(), dbtest.SQLite) {
-		for _, tenants := range []int{500, 1} {
+		for _, c := range benchCases {
 			for _, rows := range []int{100_000, 1_000_000} {
-				b.Run(fmt.Sprintf("%s/tenants=%d/rows=%d", engine.Name, tenants, rows), func(b *testing.B) {
-					benchmarkAudit(b, openBooks(b, engine.Create(b)), tenants, rows)
+				b.Run(fmt.Sprintf("%s/%s/%d", engine.Name, c.name, rows), func(b *testing.B) {
+					benchmarkAudit(b, openBooks(b, engine.Create(b)), c, rows)
 				})
 			}
 		}
 	}
 }
 
-func benchmarkAudit(b *testing.B, books *books, tenants, count int) {
-	req := fillInvoices(books, tenants, count)
+func benchmarkAudit(b *testing.B, books *books, c benchCase, count int) {
+	req := fillInvoices(books, c, count)
 	var plain, audited time.Duration
 	var heap uint64
 	for b.Loop() {
@@ -46,7 +60,7 @@ func benchmarkAudit(b *testing.B, books *books, tenants, count int) {
 		result := books.audit(req)
 		audited += time.Since(start)
 		heap = max(heap, stop())
-		require.Equal(b, fmt.Sprintf("OK: %d numbered rows in %d counters", count, 2*tenants), result.String())
+		require.Equal(b, fmt.Sprintf("OK: %d numbered rows in %d counters", count, 2*c.tenants), result.String())
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(audited)/float64(b.N*count), "ns/row")
@@ -54,24 +68,25 @@ func benchmarkAudit(b *testing.B, books *books, tenants, count int) {
 	b.ReportMetric(float64(heap)/1e6, "MB-heap")
 }
 
-func fillInvoices(books *books, tenants, count int) audit.Request {
+func fillInvoices(books *books, c benchCase, count int) audit.Request {
 	books.exec("CREATE TABLE invoices (tenant BIGINT, number VARCHAR(20))")
+	tenants := c.tenants
 	each := count / tenants / 2
 	rows := make([][]any, 0, count)
 	for year := 2026; year <= 2027; year++ {
 		for i := range each * tenants {
-			rows = append(rows, []any{i % tenants, fmt.Sprintf("INV-%d-%06d", year, i/tenants+1)})
+			rows = append(rows, []any{i % tenants, fmt.Sprintf(c.layout, year, i/tenants+1)})
 		}
 		for tenant := range tenants {
 			books.setCounter(fmt.Sprintf("invoice,%d,%d", year, tenant), int64(each))
 		}
 	}
-	if tenants == 1 {
+	if c.shuffled {
 		rand.New(rand.NewPCG(1, 1)).Shuffle(count, func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	}
 	books.insert("invoices", rows)
 	return audit.Request{
-		Table: books.table("invoices", "gapless,biz=invoice,per=tenant,reset=year,format=INV-{yyyy}-{n},width=6"),
+		Table: books.table("invoices", "gapless,biz=invoice,per=tenant,reset=year,width=6,format="+c.format),
 	}
 }
 

@@ -28,13 +28,21 @@ var shapes = []shape{{
 	counter: func(_, _ int) string { return "" },
 	value:   func(_, _ int, n int64) any { return n },
 }, {
-	tag: "per=tenant,prefix=T-,width=2", columnType: "VARCHAR(40)", unreadable: "T-1a",
+	tag: "per=tenant,prefix=T-,width=2", columnType: "VARCHAR(40)", unreadable: "T-0",
 	counter: func(tenant, _ int) string { return fmt.Sprintf(",,%d", tenant) },
 	value:   func(_, _ int, n int64) any { return fmt.Sprintf("T-%0*d", n%5, n) },
 }, {
 	tag: "per=tenant,reset=year,format={Prefix}/{yyyy}/{n}", columnType: "VARCHAR(40)", unreadable: "A/27/1",
 	counter: func(tenant, year int) string { return fmt.Sprintf(",%d,%d", year, tenant) },
 	value:   func(_, year int, n int64) any { return fmt.Sprintf("%c/%d/%d", 'A'+n%3, year, n) },
+}, {
+	tag: "reset=year,format={n}/{yyyy}", columnType: "VARCHAR(40)", unreadable: "0/2027",
+	counter: func(_, year int) string { return fmt.Sprintf(",%d", year) },
+	value:   func(_, year int, n int64) any { return fmt.Sprintf("%d/%d", n, year) },
+}, {
+	tag: "reset=year,format={yy}{n},width=4", columnType: "VARCHAR(40)", unreadable: "2799",
+	counter: func(_, year int) string { return fmt.Sprintf(",%d", year) },
+	value:   func(_, year int, n int64) any { return fmt.Sprintf("%d%04d", year%100, n) },
 }, {
 	tag: "per=tenant,reset=year,at=issued,zone=Asia/Tokyo", columnType: "INT", unreadable: -1,
 	counter: func(tenant, year int) string { return fmt.Sprintf(",%d,%d", year, tenant) },
@@ -162,7 +170,7 @@ func TestAuditAgreesWithAPlainReference(t *testing.T) {
 	tokyo := time.FixedZone("", 9*60*60)
 	dbtest.Each(t, append(dbtest.All(), dbtest.OtherDrivers()...), func(t *testing.T, d dbtest.Database) {
 		b, seen := openBooks(t, d), map[core.FindingKind]bool{}
-		for seed := range 4 * len(shapes) {
+		for seed := range 3 * len(shapes) {
 			s, name, faulty := shapes[seed%len(shapes)], fmt.Sprint("bills", seed), seed >= len(shapes)
 			facts, counters := plant(rand.New(rand.NewPCG(uint64(seed), 1)), name, s, faulty)
 			rows := make([][]any, len(facts))

@@ -29,9 +29,15 @@ func (b *block) absorb(other block) {
 // add takes a positive number.
 func (s *numberSet) add(n int64) {
 	b := block{index: n / blockSize, seen: 1 << (n % blockSize)}
-	if last := len(s.blocks) - 1; last >= 0 && s.blocks[last].index == b.index {
-		s.blocks[last].absorb(b)
-		return
+	if len(s.blocks) > 0 {
+		// Its block is the last if the numbers come in order, and in its own place if they have no long gap.
+		last := int64(len(s.blocks) - 1)
+		for _, i := range [...]int64{last, b.index - s.blocks[0].index} {
+			if 0 <= i && i <= last && s.blocks[i].index == b.index {
+				s.blocks[i].absorb(b)
+				return
+			}
+		}
 	}
 	if len(s.blocks) == cap(s.blocks) {
 		// Room for as many again keeps the merges rare.

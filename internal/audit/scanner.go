@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"database/sql"
 	"fmt"
 	"strconv"
@@ -28,26 +29,29 @@ type scanner struct {
 	columns []string
 	dest    []any
 
-	number core.Value
-	per    []core.Value
+	number cell
+	per    []cell
 	at     sql.NullTime
 	chosen int64
 
 	// timeAsGiven is nil unless it takes the at column to tell a row's period.
 	timeAsGiven func(stored time.Time) time.Time
+	// stems is nil if every text must be read in full.
+	stems *stemCache
 }
 
 func newScanner(d *sqldialect.Dialect, catalog *sqldialect.Table, t Table) (*scanner, error) {
-	s := &scanner{series: t.Series, per: make([]core.Value, len(t.Per)), chosen: 1}
-	read := func(c Column, into *core.Value) {
-		padded := strings.HasPrefix(catalog.Column(c.Name).Declared, "character(")
-		s.columns, s.dest = append(s.columns, c.Name), append(s.dest, &textCell{into, c.Bool, padded})
+	s := &scanner{series: t.Series, per: make([]cell, len(t.Per)), chosen: 1}
+	read := func(c Column, into *cell) {
+		into.isBool, into.padded = c.Bool, strings.HasPrefix(catalog.Column(c.Name).Declared, "character(")
+		s.columns, s.dest = append(s.columns, c.Name), append(s.dest, into)
 	}
 	read(Column{Name: t.Number}, &s.number)
 	for i, c := range t.Per {
 		read(c, &s.per[i])
 	}
 	if !t.needsTime() {
+		s.stems = newStemCache(t.Tag)
 		return s, nil
 	}
 	if t.At == "" {
@@ -66,49 +70,73 @@ func (s *scanner) scan(rows *sql.Rows) (storedRow, error) {
 	if err := rows.Scan(s.dest...); err != nil {
 		return storedRow{}, err
 	}
-	result, text := storedRow{chosen: s.chosen == 1}, s.number.Text
-	if text == "" || text == "0" {
-		return result, nil
+	row, text := storedRow{chosen: s.chosen == 1}, s.number.text
+	if len(text) == 0 || string(text) == "0" {
+		return row, nil
 	}
-	row := core.Row{Per: s.per}
-	if s.at.Valid && !s.at.Time.IsZero() {
-		row.At = s.timeAsGiven(s.at.Time)
+	var at time.Time
+	if s.timeAsGiven != nil {
+		if !s.at.Valid || s.at.Time.IsZero() {
+			row.unreadable = string(text)
+			return row, nil
+		}
+		at = s.timeAsGiven(s.at.Time)
 	}
-	n, shown, ok := coreapi.ReadStored(s.series, text, row)
-	if !ok || n < 1 || s.timeAsGiven != nil && shown.At.IsZero() {
-		result.unreadable = text
-		return result, nil
+	if row.number, row.counter = s.readNumber(at); row.number == 0 {
+		row.unreadable = string(text)
 	}
-	result.number, result.counter = n, s.series.Counter(shown)
-	return result, nil
+	return row, nil
 }
 
-// textCell scans a column into the text that the adapters make of its field.
-type textCell struct {
-	value *core.Value
+// readNumber returns 0 if the tag could not have written the row's text.
+func (s *scanner) readNumber(at time.Time) (n int64, counter string) {
+	if s.stems != nil {
+		if n, counter = s.stems.lookUp(s.number.text, s.per); n > 0 {
+			return n, counter
+		}
+	}
+	row := core.Row{Per: make([]core.Value, len(s.per)), At: at}
+	for i, c := range s.per {
+		row.Per[i] = core.Value{Text: string(c.text), Null: c.null}
+	}
+	n, shown, ok := coreapi.ReadStored(s.series, string(s.number.text), row)
+	if !ok || n < 1 {
+		return 0, ""
+	}
+	counter = s.series.Counter(shown)
+	if s.stems != nil {
+		s.stems.remember(counter)
+	}
+	return n, counter
+}
+
+// cell scans a column into the text that the adapters make of its field.
+type cell struct {
+	text []byte
+	null bool
 	// padded is set if the database fills the column up with spaces.
 	isBool, padded bool
 }
 
-func (c *textCell) Scan(stored any) error {
-	var text string
+func (c *cell) Scan(stored any) error {
+	c.text, c.null = c.text[:0], stored == nil
 	switch v := stored.(type) {
 	case nil:
+		return nil
 	case string:
-		text = v
+		c.text = append(c.text, v...)
 	case []byte:
-		text = string(v)
+		c.text = append(c.text, v...)
 	case int64:
-		text = strconv.FormatInt(v, 10)
+		c.text = strconv.AppendInt(c.text, v, 10)
 	default:
-		text = fmt.Sprint(v)
+		c.text = fmt.Append(c.text, v)
 	}
 	if c.padded {
-		text = strings.TrimRight(text, " ")
+		c.text = bytes.TrimRight(c.text, " ")
 	}
-	if c.isBool && stored != nil {
-		text = strconv.FormatBool(text != "0" && text != "false")
+	if c.isBool {
+		c.text = strconv.AppendBool(c.text[:0], string(c.text) != "0" && string(c.text) != "false")
 	}
-	*c.value = core.Value{Text: text, Null: stored == nil}
 	return nil
 }
