@@ -73,7 +73,8 @@ if they differ. Their numbers then count as used.` + dsnHelp,
 	}
 	f.register(cmd)
 	cmd.Flags().StringArrayVar(&f.tags, "tag", nil, "the field's idgen `tag`; its biz defaults to TABLE")
-	cmd.Flags().StringVar(&f.where, "where", "", "audit only the counters that have a row which meets this SQL `condition`")
+	cmd.Flags().StringVar(&f.where, "where", "",
+		"audit only the counters that have a row which meets this SQL `condition`")
 	cmd.Flags().BoolVar(&f.listCounters, "counters", false, "also list each counter's first and last number")
 	return cmd
 }

@@ -68,7 +68,7 @@ func (a *app) printAudit(result core.Audit, listCounters bool) error {
 			value = c.Value.String()
 		}
 		_, _ = fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%d\t%d\t%s\n",
-			cell(c.Counter), c.Rows, c.First, c.Last, c.Missing, c.Repeated, cell(value))
+			printable(c.Counter), c.Rows, c.First, c.Last, c.Missing, c.Repeated, printable(value))
 	}
 	return w.Flush()
 }

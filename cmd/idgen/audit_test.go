@@ -37,11 +37,12 @@ invoices,2027,2  1     1      1     0        0         1
 `, s.ok(t, audit("--counters")...))
 
 		dbtest.Exec(t, db, `INSERT INTO invoices VALUES (2, 'C', 'C-2027-004'), (2, 'C', 'void')`)
-		require.Equal(t, result{status: exitFindings, stdout: `3 findings: 4 numbered rows in 2 counters, and 1 row with no number
+		const findings = `3 findings: 4 numbered rows in 2 counters, and 1 row with no number
 invoices,2027,2: no row has 2 to 3
 invoices,2027,2: the counter is behind its rows, and has yet to issue 2 to 4
 "void" is no number of this tag, or its row has no time
-`}, s.run(t, audit()...))
+`
+		require.Equal(t, result{status: exitFindings, stdout: findings}, s.run(t, audit()...))
 		s.ok(t, audit("--where", "tenant_id = 1 -- the first")...)
 
 		r = s.run(t, audit("--json", "--where", "tenant_id = 2")...)
@@ -64,7 +65,8 @@ func TestAuditReadsBoolsTimesAndFiscalYears(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s shell, d dbtest.Database) {
 		q := sqldialect.For(d.Dialect).Quote
 		types := map[schema.Dialect][2]string{
-			schema.MySQL: {"BOOLEAN", "DATETIME"}, schema.Postgres: {"BOOLEAN", "TIMESTAMP"}, schema.SQLite: {"numeric", "datetime"},
+			schema.MySQL: {"BOOLEAN", "DATETIME"}, schema.Postgres: {"BOOLEAN", "TIMESTAMP"},
+			schema.SQLite: {"numeric", "datetime"},
 		}[d.Dialect]
 		dbtest.Exec(t, d.Open(t),
 			fmt.Sprintf("CREATE TABLE %s (%s %s, issued_at %s, %s INT)", q("Order"), q("isTest"), types[0], types[1], q("Key")),

@@ -70,5 +70,6 @@ func boundsOf(layout core.Layout, from, to time.Time, reverse bool) (bounds, err
 		low, high, err = layout.Bounds(from, to, core.Reverse())
 	}
 	end := last.Time.Add(layout.Tick - time.Millisecond)
-	return bounds{core.ID(low), core.ID(high), stamp(first.Time), stamp(end)}, errors.Join(firstErr, lastErr, err)
+	b := bounds{core.ID(low), core.ID(high), formatTime(first.Time), formatTime(end)}
+	return b, errors.Join(firstErr, lastErr, err)
 }

@@ -48,7 +48,8 @@ func (f *databaseFlags) register(cmd *cobra.Command) {
 	f.tableFlags.register(cmd)
 	// The variable is read later: as the flag's default, --help would print it.
 	cmd.Flags().StringVar(&f.dsn, "dsn", "", "the database's `DSN` (default $"+dsnVariable+")")
-	cmd.Flags().StringVar(&f.dialect, "dialect", "", "the DSN's `dialect`, if its form does not tell: mysql, postgres or sqlite")
+	cmd.Flags().StringVar(&f.dialect, "dialect", "",
+		"the DSN's `dialect`, if its form does not tell: mysql, postgres or sqlite")
 	cmd.Flags().DurationVar(&f.timeout, "timeout", cmp.Or(f.timeout, defaultTimeout), "how long to wait for the database")
 }
 
@@ -91,12 +92,14 @@ type database struct {
 	store   *leafdao.Store
 	tables  tables
 	timeout time.Duration
-	// unbounded ends only with a signal. It is for output that may outlast the timeout.
-	unbounded context.Context
+	// untilSignal ends only with a signal. It is for output that may outlast the timeout.
+	untilSignal context.Context
 }
 
 // withDatabase connects and calls use, with one timeout for both.
-func (a *app) withDatabase(cmd *cobra.Command, f *databaseFlags, access dsn.Access, use func(context.Context, *database) error) error {
+func (a *app) withDatabase(
+	cmd *cobra.Command, f *databaseFlags, access dsn.Access, use func(context.Context, *database) error,
+) error {
 	source, err := a.source(cmd, f, access)
 	if err != nil {
 		return err
@@ -111,10 +114,10 @@ func (a *app) withDatabase(cmd *cobra.Command, f *databaseFlags, access dsn.Acce
 
 	// The first signal lets a lease be given back; a second one kills.
 	var stop context.CancelFunc
-	db.unbounded, stop = signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	db.untilSignal, stop = signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(db.unbounded, stop)
-	ctx, cancel := context.WithTimeout(db.unbounded, f.timeout)
+	context.AfterFunc(db.untilSignal, stop)
+	ctx, cancel := context.WithTimeout(db.untilSignal, f.timeout)
 	defer cancel()
 
 	if db.pool, err = source.Open(ctx); err != nil {
@@ -133,7 +136,7 @@ func (a *app) withDatabase(cmd *cobra.Command, f *databaseFlags, access dsn.Acce
 // explain puts the library's errors in terms of the command's flags.
 func (db *database) explain(err error) error {
 	switch {
-	case db.unbounded.Err() != nil:
+	case db.untilSignal.Err() != nil:
 		return fmt.Errorf("interrupted: %w", err)
 	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, core.ErrTimeout):
 		return fmt.Errorf("gave up after %s (see --timeout): %w", db.timeout, err)
@@ -143,13 +146,15 @@ func (db *database) explain(err error) error {
 	).Replace(err.Error()))
 }
 
-// overlookedLeaf returns the counters of a Leaf table that no flag spoke for or
+// unchosenLeafCounters returns the counters of a Leaf table that no flag spoke for or
 // against. A table that cannot be read is not the one that was meant.
-func (db *database) overlookedLeaf(ctx context.Context) []leafdao.Counter {
-	if !db.tables.assumed {
+func (db *database) unchosenLeafCounters(ctx context.Context) []leafdao.Counter {
+	if !db.tables.defaulted {
 		return nil
 	}
-	leaf, err := leafdao.New(db.pool, leafdao.Config{Dialect: db.tables.Dialect, Format: leafdao.LeafAlloc, WorkerTable: db.tables.WorkerTable})
+	leaf, err := leafdao.New(db.pool, leafdao.Config{
+		Dialect: db.tables.Dialect, Format: leafdao.LeafAlloc, WorkerTable: db.tables.WorkerTable,
+	})
 	if err != nil {
 		return nil
 	}
@@ -169,14 +174,15 @@ func (db *database) gaplessLast(ctx context.Context, name string) (last int64, f
 // checkFormat keeps a forgotten flag from starting a second counter for a biz that
 // another table has. A table that cannot be read is not the one that was meant.
 func (db *database) checkFormat(ctx context.Context, biz string) error {
-	if !db.tables.assumed {
+	if !db.tables.defaulted {
 		return nil
 	}
+	const otherwise = "or give --format segment to use id_segment"
 	if _, found, _ := db.gaplessLast(ctx, biz); found {
-		return fmt.Errorf("%q is a gapless counter; use 'raise --gapless' to move it, or give --format segment to use id_segment", biz)
+		return fmt.Errorf("%q is a gapless counter; use 'raise --gapless' to move it, %s", biz, otherwise)
 	}
-	if slices.ContainsFunc(db.overlookedLeaf(ctx), func(c leafdao.Counter) bool { return c.Biz == biz }) {
-		return fmt.Errorf("the table leaf_alloc has a counter %q; give --format leaf to use it, or --format segment to use id_segment", biz)
+	if slices.ContainsFunc(db.unchosenLeafCounters(ctx), func(c leafdao.Counter) bool { return c.Biz == biz }) {
+		return fmt.Errorf("the table leaf_alloc has a counter %q; give --format leaf to use it, %s", biz, otherwise)
 	}
 	return nil
 }

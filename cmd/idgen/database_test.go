@@ -64,7 +64,8 @@ func otherForms(t *testing.T, d dbtest.Database) []string {
 		return []string{
 			fmt.Sprintf("mysql://%s@%s/%s?loc=Etc/UTC", user, cfg.Addr, cfg.DBName),
 			fmt.Sprintf("mysql://%s@tcp(%s)/%s", user, cfg.Addr, cfg.DBName),
-			fmt.Sprintf("mariadb://%s/%s?user=%s&timeout=20s&password=%s", cfg.Addr, cfg.DBName, cfg.User, url.QueryEscape(cfg.Passwd)),
+			fmt.Sprintf("mariadb://%s/%s?user=%s&timeout=20s&password=%s", cfg.Addr, cfg.DBName, cfg.User,
+				url.QueryEscape(cfg.Passwd)),
 		}
 	case schema.Postgres:
 		u, err := url.Parse(d.DSN)
@@ -105,17 +106,21 @@ func TestSQLitePathsAreTakenAsWritten(t *testing.T) {
 
 func TestDDLMakesTablesThatWork(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s shell, d dbtest.Database) {
-		for _, line := range []string{"", "--format leaf", "--segment-table counters --worker-table leases", "--format LEAF --segment-table old"} {
+		for _, line := range []string{
+			"", "--format leaf", "--segment-table counters --worker-table leases", "--format LEAF --segment-table old",
+		} {
 			flags := strings.Fields(line)
 			m := fromJSON[migration](t, s.ok(t, append([]string{"ddl", d.Name, "--json"}, flags...)...))
-			require.Equal(t, strings.Join(m.Statements, ";\n\n")+";\n", s.ok(t, append([]string{"ddl", "--dialect", d.Name}, flags...)...))
+			require.Equal(t, strings.Join(m.Statements, ";\n\n")+";\n",
+				s.ok(t, append([]string{"ddl", "--dialect", d.Name}, flags...)...))
 			dbtest.Exec(t, d.Open(t), m.Statements...)
 			before := tableNames(t, d)
 			require.Equal(t, "1\n", s.ok(t, append([]string{"next", "--biz", "order"}, flags...)...))
 			s.ok(t, append([]string{"next", "--no-create"}, flags...)...)
 			require.ElementsMatch(t, before, tableNames(t, d))
 		}
-		require.ElementsMatch(t, []string{"id_segment", "id_worker", "leaf_alloc", "counters", "leases", "old"}, tableNames(t, d))
+		require.ElementsMatch(t, []string{"id_segment", "id_worker", "leaf_alloc", "counters", "leases", "old"},
+			tableNames(t, d))
 	})
 }
 
@@ -132,7 +137,8 @@ func TestASilentServerTimesOut(t *testing.T) {
 	address := listen(t).Addr().String()
 	for _, scheme := range []string{"mysql", "postgres"} {
 		for _, line := range []string{"status", "next", "next --biz order", "raise order 5"} {
-			shell{dsn: scheme + "://app@" + address + "/shop"}.fails(t, "gave up after 50ms (see --timeout)", strings.Fields(line+" --timeout 50ms")...)
+			shell{dsn: scheme + "://app@" + address + "/shop"}.fails(t, "gave up after 50ms (see --timeout)",
+				strings.Fields(line+" --timeout 50ms")...)
 		}
 	}
 }

@@ -48,7 +48,8 @@ Gapless numbers and scrambled ids each need one more table; ask for them with --
 	}
 	flags.register(cmd)
 	cmd.Flags().StringVar(&dialectName, "dialect", "", "the `dialect`, in place of the argument")
-	cmd.Flags().StringVar(&wanted, "tables", "", "which `tables` to print: all, or some of segment,worker,gapless,key (default segment,worker)")
+	cmd.Flags().StringVar(&wanted, "tables", "",
+		"which `tables` to print: all, or some of segment,worker,gapless,key (default segment,worker)")
 	return cmd
 }
 

@@ -12,7 +12,8 @@ import (
 	"github.com/idgen/idgen/core"
 )
 
-const layoutUsage = "the snowflakes' `layout`: default, twitter, baidu, javascript, or settings such as bits=41/10/12,tick=1ms,epoch=2015-01-01"
+const layoutUsage = "the snowflakes' `layout`: default, twitter, baidu, javascript, " +
+	"or settings such as bits=41/10/12,tick=1ms,epoch=2015-01-01"
 
 // structTag finds the tag in what was copied from a struct.
 var structTag = regexp.MustCompile(`idgen:"([^"]*)"`)
@@ -78,7 +79,7 @@ func (a *app) decode(cmd *cobra.Command, f *decodeFlags, args []string) error {
 	}
 	f.noCreate = true
 	return a.withDatabase(cmd, &f.databaseFlags, dsn.Read, func(_ context.Context, db *database) error {
-		return d.withKey(db.unbounded, db, decode)
+		return d.withKey(db.untilSignal, db, decode)
 	})
 }
 

@@ -56,7 +56,7 @@ func (d *numberDecoder) withKey(ctx context.Context, db *database, decode func()
 func (d *numberDecoder) print(value idlist.Value) error {
 	text, n := value.Text, value.Number
 	r := decodedNumber{Text: text, Number: core.ID(n), Shard: shardOf(d.tag, n)}
-	count, countCell := n/max(d.tag.Shards, 1), cell("")
+	count, countCell := n/max(d.tag.Shards, 1), printable("")
 	if d.unscramble != nil {
 		var err error
 		if count, err = d.unscramble(n); err != nil {
@@ -71,7 +71,7 @@ func (d *numberDecoder) print(value idlist.Value) error {
 		d.headed = true
 		_, _ = fmt.Fprintf(d.out, row, "NUMBER", "COUNT", "SHARD", "TEXT")
 	}
-	return d.out.record(r, row, n, countCell, shardCell(r.Shard), cell(text))
+	return d.out.record(r, row, n, countCell, shardCell(r.Shard), printable(text))
 }
 
 // shardOf is nil if the tag has no shards.
@@ -85,7 +85,7 @@ func shardOf(tag core.Tag, n int64) *int64 {
 
 func shardCell(shard *int64) string {
 	if shard == nil {
-		return cell("")
+		return printable("")
 	}
 	return strconv.FormatInt(*shard, 10)
 }

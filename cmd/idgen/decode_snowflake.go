@@ -37,14 +37,17 @@ func (d *snowflakeDecoder) print(value idlist.Value) error {
 	if err != nil {
 		return err
 	}
-	r := decoded{core.ID(id), stamp(parts.Time), parts.DataCenter, parts.Worker, parts.WorkerID, parts.Sequence, shardOf(d.tag, id), ""}
+	r := decoded{
+		ID: core.ID(id), Time: formatTime(parts.Time), DataCenter: parts.DataCenter, Worker: parts.Worker,
+		WorkerID: parts.WorkerID, Sequence: parts.Sequence, Shard: shardOf(d.tag, id),
+	}
 	// The widths are fixed because rows are printed as they come.
 	row := "%-19v  %-24v  %-10v  %-7v  %v\n"
 	heading := []any{"ID", "TIME", "DATACENTER", "WORKER", "SEQUENCE"}
 	cells := []any{r.ID, r.Time, r.DataCenter, r.Worker, r.Sequence}
 	if d.tag.Strategy != core.StrategyNone {
 		r.Text, row = text, "%-19v  %-24v  %-10v  %-7v  %-8v  %-5v  %v\n"
-		heading, cells = append(heading, "SHARD", "TEXT"), append(cells, shardCell(r.Shard), cell(text))
+		heading, cells = append(heading, "SHARD", "TEXT"), append(cells, shardCell(r.Shard), printable(text))
 	}
 	if !d.headed && !d.out.json {
 		d.headed = true

@@ -11,15 +11,16 @@ import (
 
 func TestDecodeKnownIDs(t *testing.T) {
 	for line, want := range map[string]string{
-		"662082630451204096": `{"id":"662082630451204096","time":"2025-01-01T00:00:00.000Z","datacenter":0,"worker":1,"worker_id":1,"sequence":0}`,
+		"662082630451204096": `{"id":"662082630451204096","time":"2025-01-01T00:00:00.000Z",
+			"datacenter":0,"worker":1,"worker_id":1,"sequence":0}`,
 		"--reverse 8561289406399389695": `{"id":"8561289406399389695","time":"2025-01-01T00:00:00.000Z",
 			"datacenter":0,"worker":1,"worker_id":1,"sequence":0}`,
 		"--layout Twitter 890399407000784896": `{"id":"890399407000784896","time":"2017-07-27T02:32:16.107Z",
 			"datacenter":0,"worker":1,"worker_id":1,"sequence":0}`,
 		"--layout epoch=2015-01-01 175928847299117063": `{"id":"175928847299117063","time":"2016-04-30T11:18:25.796Z",
 			"datacenter":1,"worker":0,"worker_id":32,"sequence":7}`,
-		"--layout bits=29/21/13,tick=1s,epoch=1474300800s 180363646902239241": `{"id":"180363646902239241","time":"2017-01-19T04:15:46.000Z",
-			"datacenter":0,"worker":4,"worker_id":4,"sequence":9}`,
+		"--layout bits=29/21/13,tick=1s,epoch=1474300800s 180363646902239241": `{"id":"180363646902239241",
+			"time":"2017-01-19T04:15:46.000Z","datacenter":0,"worker":4,"worker_id":4,"sequence":9}`,
 	} {
 		require.JSONEq(t, want, shell{}.ok(t, strings.Fields("decode --json "+line)...))
 	}

@@ -21,7 +21,8 @@ func (s shell) run(t *testing.T, args ...string) result {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	env := map[string]string{dsnVariable: s.dsn}
-	status := run(t.Context(), args, process{strings.NewReader(s.stdin), &stdout, &stderr, func(name string) string { return env[name] }})
+	getenv := func(name string) string { return env[name] }
+	status := run(t.Context(), args, process{strings.NewReader(s.stdin), &stdout, &stderr, getenv})
 	return result{stdout.String(), stderr.String(), status}
 }
 

@@ -14,7 +14,8 @@ func TestTheManualsExamples(t *testing.T) {
 	page, err := os.ReadFile("../../docs/command.md")
 	require.NoError(t, err)
 	t.Chdir(t.TempDir())
-	blocks := regexp.MustCompile("(?s)```console\n(.*?)```").FindAllStringSubmatch(strings.ReplaceAll(string(page), "\r", ""), -1)
+	console := regexp.MustCompile("(?s)```console\n(.*?)```")
+	blocks := console.FindAllStringSubmatch(strings.ReplaceAll(string(page), "\r", ""), -1)
 	require.NotEmpty(t, blocks)
 	for _, block := range blocks {
 		for _, example := range strings.Split(block[1], "$ idgen ")[1:] {

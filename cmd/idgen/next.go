@@ -50,7 +50,8 @@ or the default layout is recorded, and applications must then use the same.` + d
 	cmd.Flags().StringVar(&f.biz, "biz", "", "draw from the counter of this `name`")
 	cmd.Flags().StringVarP(&f.count, "count", "n", "1", "the `number` of ids, up to 10000000")
 	cmd.Flags().StringVar(&f.layout, "layout", "", layoutUsage+" (default: the recorded one)")
-	cmd.Flags().StringVar(&f.workers, "workers", "", "lease a worker id in this `range` only, such as 32-63 or datacenter=2")
+	cmd.Flags().StringVar(&f.workers, "workers", "",
+		"lease a worker id in this `range` only, such as 32-63 or datacenter=2")
 	cmd.Flags().BoolVar(&f.reverse, "reverse", false, "draw reverse snowflakes")
 	return cmd
 }
@@ -76,7 +77,7 @@ func (a *app) nextFromCounter(cmd *cobra.Command, f *nextFlags, count int64) err
 			return fmt.Errorf("biz %.140q: %w", biz, err)
 		}
 		for id := got.First; id <= got.Last; id++ {
-			if err := errors.Join(db.unbounded.Err(), a.printID(id)); err != nil {
+			if err := errors.Join(db.untilSignal.Err(), a.printID(id)); err != nil {
 				return err
 			}
 		}
@@ -115,7 +116,7 @@ func (a *app) nextSnowflakes(cmd *cobra.Command, f *nextFlags, count int64) (err
 			return err
 		}
 		// The generator bounds each of its own waits, so a slow reader of the output is no timeout.
-		err = a.printSnowflakes(db.unbounded, gen.Snowflake(opts...), count)
+		err = a.printSnowflakes(db.untilSignal, gen.Snowflake(opts...), count)
 		if closeErr := gen.Close(); err == nil {
 			err = closeErr
 		}

@@ -105,7 +105,8 @@ func TestAnInterruptedRunGivesItsLeaseBack(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s shell, d dbtest.Database) {
 		ctx, cancel := context.WithCancel(t.Context())
 		stdout, stderr := &interrupting{cancel: cancel}, &strings.Builder{}
-		require.Equal(t, 1, run(ctx, []string{"next", "-n", "10000000", "--dsn", d.DSN}, process{stdout: stdout, stderr: stderr}))
+		require.Equal(t, 1,
+			run(ctx, []string{"next", "-n", "10000000", "--dsn", d.DSN}, process{stdout: stdout, stderr: stderr}))
 		require.Contains(t, stderr.String(), "interrupted")
 		require.Len(t, parseIDs(t, stdout.String()), batchSize)
 		require.Regexp(t, `\n0 +released `, s.ok(t, "status"))

@@ -13,7 +13,8 @@ func parseNumber(name, text string, least, most int64) (int64, error) {
 	if n := int64(id); err == nil && least <= n && n <= most {
 		return n, nil
 	}
-	return 0, fmt.Errorf("%s is %.64q; it must be a whole number from %d to %d, in digits with no separators or exponent", name, text, least, most)
+	return 0, fmt.Errorf("%s is %.64q; it must be a whole number from %d to %d, with no separators or exponent",
+		name, text, least, most)
 }
 
 // parseWorkers takes what an application's configuration does, in quotes or not.

@@ -49,7 +49,8 @@ func TestRaiseAndShowAGaplessCounter(t *testing.T) {
 		s.ok(t, "raise", "order", "5")
 		require.NotContains(t, s.ok(t, "status", "--json"), "gapless")
 		s.fails(t, "has no row", "raise", "invoice", "9", "--gapless", "--no-create")
-		require.Contains(t, s.ok(t, "raise", "invoice", "9", "--gapless", "--period", "2027"), "invoice,2027: raised from 0 to 9")
+		require.Contains(t, s.ok(t, "raise", "invoice", "9", "--gapless", "--period", "2027"),
+			"invoice,2027: raised from 0 to 9")
 		require.Contains(t, s.ok(t, "raise", "invoice,2027", "41", "--gapless", "--no-create"), "raised from 9 to 41")
 		require.Contains(t, s.ok(t, "raise", "invoice,2027", "7", "--gapless"), "already at 41")
 		s.fails(t, "raise --gapless", "raise", "invoice,2027", "50")
@@ -62,7 +63,8 @@ func TestRaiseAndShowAGaplessCounter(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, tx.Commit())
 		require.EqualValues(t, 42, n)
-		require.Contains(t, s.ok(t, "status", "--all"), "Gapless counters in id_gapless\nCOUNTER       LAST\ninvoice,2027  42\n")
+		require.Contains(t, s.ok(t, "status", "--all"),
+			"Gapless counters in id_gapless\nCOUNTER       LAST\ninvoice,2027  42\n")
 		require.Contains(t, s.ok(t, "status", "--all", "--json"),
 			`"gapless_table":"id_gapless","gapless":[{"counter":"invoice,2027","last":"42"}]`)
 	})
@@ -70,11 +72,14 @@ func TestRaiseAndShowAGaplessCounter(t *testing.T) {
 
 func TestDDLOfEveryTable(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s shell, d dbtest.Database) {
-		for _, flags := range []string{"--tables ALL", "--tables gapless,id_key --gapless-table invoices --key-table secrets"} {
+		for _, flags := range []string{
+			"--tables ALL", "--tables gapless,id_key --gapless-table invoices --key-table secrets",
+		} {
 			m := fromJSON[migration](t, s.ok(t, strings.Fields("ddl --json "+d.Name+" "+flags)...))
 			dbtest.Exec(t, d.Open(t), m.Statements...)
 		}
-		require.ElementsMatch(t, []string{"id_segment", "id_worker", "id_gapless", "id_key", "invoices", "secrets"}, tableNames(t, d))
+		require.ElementsMatch(t, []string{"id_segment", "id_worker", "id_gapless", "id_key", "invoices", "secrets"},
+			tableNames(t, d))
 		s.ok(t, "raise", "invoice", "9", "--gapless", "--gapless-table", "invoices")
 		require.EqualValues(t, 9, dbtest.Value[int64](t, d.Open(t), "SELECT last_number FROM invoices"))
 	})
@@ -114,10 +119,12 @@ func TestDecodeWhatAFieldHolds(t *testing.T) {
 
 	const sharded = "segment,biz=order,shard=User%16"
 	text = nextText(t, seriesOf(t, gen, sharded), core.Row{Shard: 21})
-	require.JSONEq(t, `{"text":"21","number":"21","count":"1","shard":5}`, shell{}.ok(t, "decode", "--json", "--tag", sharded, text))
+	require.JSONEq(t, `{"text":"21","number":"21","count":"1","shard":5}`,
+		shell{}.ok(t, "decode", "--json", "--tag", sharded, text))
 
 	// Each scope is scrambled in its own way, so there is no count to show.
-	require.JSONEq(t, `{"text":"1234567","number":"1234567"}`, shell{}.ok(t, "decode", "--json", "--tag", "segment,per=A,scramble=7", "1234567"))
+	require.JSONEq(t, `{"text":"1234567","number":"1234567"}`,
+		shell{}.ok(t, "decode", "--json", "--tag", "segment,per=A,scramble=7", "1234567"))
 }
 
 func TestDecodeAPastedListOfTexts(t *testing.T) {
@@ -127,7 +134,8 @@ func TestDecodeAPastedListOfTexts(t *testing.T) {
 	require.Contains(t, want, `"number":"7992739871"`)
 	for _, form := range []string{
 		"%s\n%s", "\ufeff%s\r\n\r\n%s\r\n", "number\n\"%s\",\n'%s'\n",
-		"+--------+\n| number |\n+--------+\n| %s |\n| %s |\n+--------+\n2 rows in set\n", " number\n-----\n %s\n %s\n(2 rows)\n",
+		"+--------+\n| number |\n+--------+\n| %s |\n| %s |\n+--------+\n2 rows in set\n",
+		" number\n-----\n %s\n %s\n(2 rows)\n",
 	} {
 		require.Equal(t, want, shell{stdin: fmt.Sprintf(form, a, b)}.ok(t, args...), form)
 	}

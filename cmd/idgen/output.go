@@ -35,15 +35,16 @@ func (o *output) record(value any, format string, args ...any) error {
 	return err
 }
 
-// stamp is RFC 3339 in UTC, at a fixed width so that it lines up and sorts.
-func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+// formatTime writes RFC 3339 in UTC, at a fixed width so that it lines up and sorts.
+func formatTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
-// cell makes stored text safe for a terminal, and its edges visible.
-func cell(text string) string {
+// printable makes stored text safe for a terminal, and its edges visible.
+func printable(text string) string {
 	if text == "" {
 		return "-"
 	}
-	if !utf8.ValidString(text) || text != strings.TrimSpace(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
+	if !utf8.ValidString(text) || text != strings.TrimSpace(text) || strings.ContainsFunc(text, unprintable) {
 		return strconv.Quote(text)
 	}
 	return text

@@ -50,8 +50,10 @@ func TestADSNInTheWrongPlaceIsNotRepeated(t *testing.T) {
 	s := shell{dsn: t.TempDir() + "/ids.db"}
 	lines := []string{
 		"DSN", "help DSN", "status DSN", "status -dsn=DSN", "status --dsnDSN", "status --timeout DSN", "status --dialect=DSN",
-		"status --json=DSN", "status --format DSN", "decode DSN", "decode --layout DSN", "bounds DSN now", "ddl DSN", "raise DSN 5",
-		"raise order DSN", "next --biz DSN", "raise 5 --worker-table --dsn DSN", "decode --layout --dsn DSN", "decode -- --dsn=DSN",
+		"status --json=DSN", "status --format DSN", "decode DSN", "decode --layout DSN", "bounds DSN now", "ddl DSN",
+		"raise DSN 5",
+		"raise order DSN", "next --biz DSN", "raise 5 --worker-table --dsn DSN", "decode --layout --dsn DSN",
+		"decode -- --dsn=DSN",
 		"bounds -- --dsn=DSN now", "raise -- --dsn=DSN 5", "next --biz --dsn=DSN", "status --timeout --dsn=DSN",
 		"status -p" + secret, "status --password=" + secret, "status --password " + secret,
 	}

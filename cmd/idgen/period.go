@@ -12,13 +12,15 @@ import (
 var (
 	unixTime = regexp.MustCompile(`^(\d+) ?(S|MS)?$`)
 	// dateTime takes the year first only: 01/02/2025 is two different days.
-	dateTime = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ](\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)? ?(?:(Z|UTC|GMT)|([+-]\d\d):?(\d\d)?(?: UTC)?)?)?$`)
+	dateTime = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)` +
+		`(?:[T ](\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)? ?(?:(Z|UTC|GMT)|([+-]\d\d):?(\d\d)?(?: UTC)?)?)?$`)
 )
 
 // parsePeriod returns the first and last instant that text names. They differ only for a date.
 func parsePeriod(text string, now time.Time) (first, last time.Time, err error) {
-	clean := strings.ToUpper(strings.Join(strings.Fields(strings.Trim(strings.TrimSpace(text), "\"'\ufeff")), " "))
-	problem := `write a date such as 2025-01-31, a time such as 2025-01-31T09:00:00Z, Unix time such as 1735689600s, or "now"`
+	clean := strings.ToUpper(strings.Join(strings.Fields(unquote(text)), " "))
+	problem := `write a date such as 2025-01-31, a time such as 2025-01-31T09:00:00Z, ` +
+		`Unix time such as 1735689600s, or "now"`
 	if clean == "NOW" {
 		return now, now, nil
 	}

@@ -28,7 +28,7 @@ func (a *app) raiseCommand() *cobra.Command {
 		Long: `Move a counter up, so that every id reserved from now on is above HIGHEST.
 
 A counter that is already there or higher is left as it is: this never lowers one,
-so it cannot be undone. Ids that running processes have in hand are not affected.
+so it cannot be undone. Ids that running processes have reserved are not affected.
 
 A tag with per or reset has a counter for each scope. Name it as status shows it, or
 with --period and --per. Raising a gapless counter leaves a gap, unless rows have those numbers.` + dsnHelp,
@@ -95,9 +95,9 @@ func (a *app) printRaised(biz string, before, highest int64) error {
 	r := raised{biz, core.ID(before), core.ID(max(before, highest)), highest > before}
 	switch {
 	case !r.Raised:
-		return a.out.record(r, "%s: already at %d; not changed\n", cell(biz), r.Before)
+		return a.out.record(r, "%s: already at %d; not changed\n", printable(biz), r.Before)
 	case r.Before == 0:
-		return a.out.record(r, "%s: raised from 0 to %d (the counter was new or unused)\n", cell(biz), r.After)
+		return a.out.record(r, "%s: raised from 0 to %d (the counter was new or unused)\n", printable(biz), r.After)
 	}
-	return a.out.record(r, "%s: raised from %d to %d\n", cell(biz), r.Before, r.After)
+	return a.out.record(r, "%s: raised from %d to %d\n", printable(biz), r.Before, r.After)
 }

@@ -29,7 +29,8 @@ func TestRaiseNeverLowers(t *testing.T) {
 
 func TestLeafsTableIsNotOverlooked(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s shell, d dbtest.Database) {
-		require.JSONEq(t, `{"biz":"order","before":"0","after":"100","raised":true}`, s.ok(t, "raise", "order", "100", "--format", "leaf", "--json"))
+		require.JSONEq(t, `{"biz":"order","before":"0","after":"100","raised":true}`,
+			s.ok(t, "raise", "order", "100", "--format", "leaf", "--json"))
 		require.EqualValues(t, 101, dbtest.Value[int64](t, d.Open(t), "SELECT max_id FROM leaf_alloc"))
 
 		s.fails(t, "give --format leaf", "raise", "order", "200")

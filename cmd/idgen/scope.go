@@ -10,6 +10,8 @@ import (
 	"github.com/idgen/idgen/core"
 )
 
+const periodExamples = "2027, 2027-03 or 2027-03-09"
+
 // scopeFlags pick one of the counters of a tag that has per or reset.
 type scopeFlags struct {
 	period string
@@ -17,8 +19,10 @@ type scopeFlags struct {
 }
 
 func (f *scopeFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.period, "period", "", "for a tag with reset: the counter's `period`, such as 2027, 2027-03 or 2027-03-09")
-	cmd.Flags().StringArrayVar(&f.per, "per", nil, "for a tag with per: the field's `value`; give it once for each field, in the tag's order")
+	cmd.Flags().StringVar(&f.period, "period", "",
+		"for a tag with reset: the counter's `period`, such as "+periodExamples+"; with fiscal, the year it starts in")
+	cmd.Flags().StringArrayVar(&f.per, "per", nil,
+		"for a tag with per: the field's `value`; give it once for each field, in the tag's order")
 }
 
 // counter returns the name under which the counter is stored.
@@ -59,10 +63,11 @@ func counterName(tag core.Tag, row core.Row) (string, error) {
 }
 
 func parseCounterPeriod(text string) (core.Period, time.Time, error) {
-	for layout, period := range map[string]core.Period{"2006": core.PeriodYear, "2006-1": core.PeriodMonth, "2006-1-2": core.PeriodDay} {
+	periods := map[string]core.Period{"2006": core.PeriodYear, "2006-1": core.PeriodMonth, "2006-1-2": core.PeriodDay}
+	for layout, period := range periods {
 		if at, err := time.Parse(layout, strings.ReplaceAll(unquote(text), "/", "-")); err == nil {
 			return period, at, nil
 		}
 	}
-	return "", time.Time{}, fmt.Errorf("--period is %.64q; write a year, month or day, such as 2027, 2027-03 or 2027-03-09", text)
+	return "", time.Time{}, fmt.Errorf("--period is %.64q; write a year, month or day, such as %s", text, periodExamples)
 }

@@ -58,13 +58,14 @@ func (a *app) status(ctx context.Context, db *database, shown listing) error {
 	if err != nil {
 		return err
 	}
-	if len(status.Counters) == 0 && len(db.overlookedLeaf(ctx)) > 0 {
+	if len(status.Counters) == 0 && len(db.unchosenLeafCounters(ctx)) > 0 {
 		_, _ = fmt.Fprintln(a.stderr, "idgen: the table leaf_alloc has counters; give --format leaf to see them")
 	}
 	// An account may have rights on the other two tables only.
 	gapless, err := db.store.GaplessCounters(ctx)
 	if errors.Is(err, core.ErrRefused) {
-		_, _ = fmt.Fprintf(a.stderr, "idgen: gapless counters are not shown, since this account cannot read %s\n", db.tables.GaplessTable)
+		_, _ = fmt.Fprintf(a.stderr, "idgen: gapless counters are not shown, since this account cannot read %s\n",
+			db.tables.GaplessTable)
 	} else if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func newReport(t tables, status leafdao.Status) (r report, err error) {
 	}
 	layout, err := parseRecordedLayout(r.Layout)
 	if err == nil {
-		r.Expiry, r.Now = stamp(layout.Expiry()), stamp(status.Workers.Now)
+		r.Expiry, r.Now = formatTime(layout.Expiry()), formatTime(status.Workers.Now)
 	}
 	for _, lease := range status.Workers.Leases {
 		row := leaseRow{WorkerID: lease.WorkerID, State: "unknown", Holder: lease.Holder}
@@ -85,7 +85,9 @@ func newLeaseRow(layout core.Layout, lease core.Lease, now time.Time) leaseRow {
 		return time.UnixMilli(layout.Epoch.UnixMilli() + min(max(tick, 0), ticks)*layout.Tick.Milliseconds())
 	}
 	until := startOf(min(lease.Ceiling, ticks) + 1)
-	row := leaseRow{WorkerID: lease.WorkerID, Holder: lease.Holder, From: stamp(startOf(lease.Since)), Until: stamp(until)}
+	row := leaseRow{
+		WorkerID: lease.WorkerID, Holder: lease.Holder, From: formatTime(startOf(lease.Since)), Until: formatTime(until),
+	}
 	switch {
 	case lease.Holder == "":
 		row.State = "released"
@@ -117,7 +119,7 @@ func (r report) writeCounters(w io.Writer) {
 		_, _ = fmt.Fprintf(w, "No counters in %s.\n", r.SegmentTable)
 	}
 	for _, c := range r.Counters {
-		_, _ = fmt.Fprintf(w, "%s\t%d\t%d\n", cell(c.Biz), c.Highest, c.Step)
+		_, _ = fmt.Fprintf(w, "%s\t%d\t%d\n", printable(c.Biz), c.Highest, c.Step)
 	}
 }
 
@@ -126,7 +128,7 @@ func (r report) writeGapless(w io.Writer) {
 		_, _ = fmt.Fprintf(w, "\nGapless counters in %s\nCOUNTER\tLAST\n", r.GaplessTable)
 	}
 	for _, c := range r.Gapless {
-		_, _ = fmt.Fprintf(w, "%s\t%d\n", cell(c.Counter), c.Last)
+		_, _ = fmt.Fprintf(w, "%s\t%d\n", printable(c.Counter), c.Last)
 	}
 }
 
@@ -135,13 +137,14 @@ func writeTotals(w io.Writer, title string, totals []bizTotal) {
 		_, _ = fmt.Fprintf(w, "\n%s (--biz lists them)\nBIZ\tCOUNTERS\tTOTAL\n", title)
 	}
 	for _, t := range totals {
-		_, _ = fmt.Fprintf(w, "%s\t%d\t%s\n", cell(t.Biz), t.Counters, t.Total)
+		_, _ = fmt.Fprintf(w, "%s\t%d\t%s\n", printable(t.Biz), t.Counters, t.Total)
 	}
 }
 
 func (r report) writeLeases(w io.Writer) {
 	if r.Layout != "" {
-		_, _ = fmt.Fprintf(w, "\nLayout\t%s\nRuns out\t%s\nDatabase time\t%s\n", cell(r.Layout), cell(r.Expiry), cell(r.Now))
+		_, _ = fmt.Fprintf(w, "\nLayout\t%s\nRuns out\t%s\nDatabase time\t%s\n",
+			printable(r.Layout), printable(r.Expiry), printable(r.Now))
 	}
 	if len(r.Leases) == 0 {
 		_, _ = fmt.Fprintf(w, "\nNo leases in %s.\n", r.WorkerTable)
@@ -153,6 +156,7 @@ func (r report) writeLeases(w io.Writer) {
 		if l.left > 0 {
 			left = l.left.Round(time.Second).String()
 		}
-		_, _ = fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s\n", l.WorkerID, l.State, cell(l.From), cell(l.Until), cell(left), cell(l.Holder))
+		_, _ = fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s\n",
+			l.WorkerID, l.State, printable(l.From), printable(l.Until), printable(left), printable(l.Holder))
 	}
 }

@@ -50,7 +50,8 @@ func TestStatusChangesNothing(t *testing.T) {
 		db := d.Open(t)
 		dbtest.Exec(t, db, "CREATE TABLE orders (id BIGINT)")
 		require.Equal(t, "No counters in id_segment.\n\nNo leases in id_worker.\n", s.ok(t, "status"))
-		require.JSONEq(t, `{"segment_table":"id_segment","counters":[],"worker_table":"id_worker","leases":[]}`, s.ok(t, "status", "--json"))
+		require.JSONEq(t, `{"segment_table":"id_segment","counters":[],"worker_table":"id_worker","leases":[]}`,
+			s.ok(t, "status", "--json"))
 		require.Equal(t, []string{"orders"}, tableNames(t, d))
 
 		s.ok(t, "next")
@@ -82,14 +83,15 @@ func TestStatusLeavesSQLiteFilesAlone(t *testing.T) {
 
 func TestStatusTable(t *testing.T) {
 	layout := core.JavaScriptLayout()
-	r, err := newReport(tables{Config: leafdao.Config{SegmentTable: "id_segment", WorkerTable: "id_worker"}}, leafdao.Status{
-		Counters: []leafdao.Counter{{Biz: "order", Highest: 5000, Step: 1000}, {Biz: "a\t\x1b[2J", Highest: 7, Step: 1}},
-		Workers: core.LeaseResult{Layout: layout.String(), Now: layout.Epoch.Add(time.Minute), Leases: []core.Lease{
-			{WorkerID: 0, Holder: "web-1/7/A", Since: 100, Ceiling: 8999},
-			{WorkerID: 1, Holder: "web-2/7/B", Ceiling: 5999},
-			{WorkerID: 2, Ceiling: -1},
-		}},
-	})
+	r, err := newReport(tables{Config: leafdao.Config{SegmentTable: "id_segment", WorkerTable: "id_worker"}},
+		leafdao.Status{
+			Counters: []leafdao.Counter{{Biz: "order", Highest: 5000, Step: 1000}, {Biz: "a\t\x1b[2J", Highest: 7, Step: 1}},
+			Workers: core.LeaseResult{Layout: layout.String(), Now: layout.Epoch.Add(time.Minute), Leases: []core.Lease{
+				{WorkerID: 0, Holder: "web-1/7/A", Since: 100, Ceiling: 8999},
+				{WorkerID: 1, Holder: "web-2/7/B", Ceiling: 5999},
+				{WorkerID: 2, Ceiling: -1},
+			}},
+		})
 	require.NoError(t, err)
 	require.Equal(t, `Counters in id_segment
 BIZ           HIGHEST  STEP
@@ -97,7 +99,7 @@ order         5000     1000
 "a\t\x1b[2J"  7        1
 
 Layout         bits=38/7/8,datacenter=0,tick=10ms,epoch=2020-01-01T00:00:00Z
-Runs out       `+stamp(layout.Expiry())+`
+Runs out       `+formatTime(layout.Expiry())+`
 Database time  2020-01-01T00:01:00.000Z
 
 Leases in id_worker

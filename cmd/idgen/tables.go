@@ -17,10 +17,13 @@ type tableFlags struct {
 }
 
 func (f *tableFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.format, "format", "", "the counter table's `format`: segment (id_segment, the default) or leaf (leaf_alloc)")
-	cmd.Flags().StringVar(&f.segmentTable, "segment-table", "", "the counter table's `name` (default id_segment or leaf_alloc)")
+	cmd.Flags().StringVar(&f.format, "format", "",
+		"the counter table's `format`: segment (id_segment, the default) or leaf (leaf_alloc)")
+	cmd.Flags().StringVar(&f.segmentTable, "segment-table", "",
+		"the counter table's `name` (default id_segment or leaf_alloc)")
 	cmd.Flags().StringVar(&f.workerTable, "worker-table", "", "the lease table's `name` (default id_worker)")
-	cmd.Flags().StringVar(&f.gaplessTable, "gapless-table", "", "the `name` of the table of gapless counters (default id_gapless)")
+	cmd.Flags().StringVar(&f.gaplessTable, "gapless-table", "",
+		"the `name` of the table of gapless counters (default id_gapless)")
 	cmd.Flags().StringVar(&f.keyTable, "key-table", "", "the `name` of the table of scramble keys (default id_key)")
 }
 
@@ -28,12 +31,12 @@ func (f *tableFlags) register(cmd *cobra.Command) {
 type tables struct {
 	leafdao.Config
 	counterKind schema.Table
-	// assumed is set if no flag said which counter table is meant.
-	assumed bool
+	// defaulted is set if no flag said which counter table is meant.
+	defaulted bool
 }
 
 func (f *tableFlags) resolve(dialect schema.Dialect) (tables, error) {
-	t := tables{Config: leafdao.Config{Dialect: dialect}, assumed: f.format == "" && f.segmentTable == ""}
+	t := tables{Config: leafdao.Config{Dialect: dialect}, defaulted: f.format == "" && f.segmentTable == ""}
 	switch strings.ToLower(strings.TrimSpace(f.format)) {
 	case "", "segment", "id_segment", "idsegment":
 		t.Format, t.counterKind = leafdao.IDSegment, schema.Segment

@@ -120,7 +120,8 @@ func detect(text string) (schema.Dialect, error) {
 	switch named := schemeDialect(text); {
 	case named != "":
 		return named, nil
-	case strings.Contains(text, "://") && !strings.HasPrefix(text, "file:") && !keyFirst.MatchString(text) && !mysqlShape.MatchString(text):
+	case strings.Contains(text, "://") && !strings.HasPrefix(text, "file:") &&
+		!keyFirst.MatchString(text) && !mysqlShape.MatchString(text):
 		return "", errors.New("its scheme is unknown; use mysql://, postgres://, or for SQLite a path or file:PATH")
 	case isFile(text):
 		return schema.SQLite, nil
@@ -131,8 +132,8 @@ func detect(text string) (schema.Dialect, error) {
 	case sqliteShape.MatchString(text):
 		return schema.SQLite, nil
 	}
-	return "", errors.New("its form is not recognised; write USER:PASSWORD@tcp(HOST:PORT)/DATABASE, a mysql:// or postgres:// URL, " +
-		"host=HOST dbname=DATABASE or file:PATH, or give --dialect")
+	return "", errors.New("its form is not recognised; write USER:PASSWORD@tcp(HOST:PORT)/DATABASE, " +
+		"a mysql:// or postgres:// URL, host=HOST dbname=DATABASE or file:PATH, or give --dialect")
 }
 
 // Open connects. The caller closes the pool.

@@ -143,12 +143,13 @@ func TestAContradictingDialectIsRefused(t *testing.T) {
 }
 
 func TestConnectErrorsHideAPasswordThatLandedInAnotherPart(t *testing.T) {
-	for want, err := range map[string]error{
-		"the role does not exist, or may not connect from here (error 28000)":         &pgconn.PgError{Code: "28000", Message: fill(`role "app;SECRET" does not exist`)},
-		"the server refused the credentials (error 1045)":                             &mysql.MySQLError{Number: 1045, Message: fill("Access denied for user 'app;SECRET'")},
-		"the host's name could not be resolved":                                       &net.DNSError{Name: secret},
-		"the server refused the connection (error 9999)":                              &mysql.MySQLError{Number: 9999, Message: secret},
-		"the connection failed; check the port, the dialect and the DSN's parameters": errors.New(fill("odd app;SECRET and " + secret[:8])),
+	for err, want := range map[error]string{
+		&pgconn.PgError{Code: "28000", Message: secret}:  serverCauses["28000"] + " (error 28000)",
+		&mysql.MySQLError{Number: 1045, Message: secret}: "the server refused the credentials (error 1045)",
+		&mysql.MySQLError{Number: 9999, Message: secret}: "the server refused the connection (error 9999)",
+
+		&net.DNSError{Name: secret}: "the host's name could not be resolved",
+		errors.New("odd " + secret): "the connection failed; check the port, the dialect and the DSN's parameters",
 	} {
 		require.EqualError(t, connectCause(err), want)
 	}
@@ -168,7 +169,8 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, before, after string) {
 		text := before + secret + after
-		if lower := strings.ToLower(text); strings.Contains(lower, "ssl") || strings.Contains(lower, "service") || strings.Contains(lower, "passfile") {
+		lower := strings.ToLower(text)
+		if strings.Contains(lower, "ssl") || strings.Contains(lower, "service") || strings.Contains(lower, "passfile") {
 			t.Skip("pgx would read the file that it names")
 		}
 		for _, dialect := range []schema.Dialect{"", schema.MySQL, schema.Postgres, schema.SQLite} {

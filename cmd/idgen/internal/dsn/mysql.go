@@ -43,7 +43,8 @@ func (s *Source) parseMySQL() error {
 	for name := range cfg.Params {
 		// The driver runs SET on a parameter that it does not know, and SET password changes the account's.
 		if passwordSetting.MatchString(name + "=") {
-			return errors.New("the password is not a parameter; it goes before the @, as in USER:PASSWORD@tcp(HOST:PORT)/DATABASE")
+			return errors.New("the password is not a parameter; it goes before the @, " +
+				"as in USER:PASSWORD@tcp(HOST:PORT)/DATABASE")
 		}
 	}
 	cfg.ParseTime = true // an audit reads times

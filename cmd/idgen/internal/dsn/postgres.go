@@ -65,7 +65,8 @@ func checkKeyValues(text string) error {
 	for text != "" {
 		match := keyValue.FindStringSubmatch(text)
 		if match == nil {
-			return errors.New("write key=value settings with spaces between them, and put a value that has spaces in single quotes")
+			return errors.New("write key=value settings with spaces between them, " +
+				"and put a value that has spaces in single quotes")
 		}
 		key, gap, value := match[1], match[2], match[3]
 		if gap != "" && keyFirst.MatchString(value) {

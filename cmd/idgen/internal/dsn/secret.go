@@ -33,7 +33,8 @@ func (s *Source) Hide(message string) string {
 		switch {
 		case !found:
 			return out.String()
-		case len(s.password) < 4 && (inWord(utf8.DecodeLastRuneInString(out.String())) || inWord(utf8.DecodeRuneInString(after))):
+		case len(s.password) < 4 &&
+			(inWord(utf8.DecodeLastRuneInString(out.String())) || inWord(utf8.DecodeRuneInString(after))):
 			// Stars inside ordinary words would spell a short password out.
 			out.WriteString(s.password)
 		default:

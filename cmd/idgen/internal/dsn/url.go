@@ -8,7 +8,8 @@ import (
 )
 
 var (
-	errURL = errors.New("the URL is malformed; check its port, and percent-encode any of @ : / ? # % and spaces in the user name and password")
+	errURL = errors.New("the URL is malformed; check its port, " +
+		"and percent-encode any of @ : / ? # % and spaces in the user name and password")
 	// credentialParameter may hold an @, which elsewhere after the host shows that a password was cut short.
 	credentialParameter = regexp.MustCompile(`[?&](user|password)=[^&]*`)
 )
@@ -17,7 +18,8 @@ var (
 func parseURL(text string) (*url.URL, error) {
 	_, rest, _ := strings.Cut(text, "://")
 	if end := strings.IndexAny(rest, "/?#"); end >= 0 {
-		if tail := credentialParameter.ReplaceAllString(rest[end:], ""); strings.Contains(tail, "@") || strings.Contains(rest, "#") {
+		tail := credentialParameter.ReplaceAllString(rest[end:], "")
+		if strings.Contains(tail, "@") || strings.Contains(rest, "#") {
 			return nil, errURL
 		}
 	}
