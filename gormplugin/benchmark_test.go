@@ -36,7 +36,10 @@ func BenchmarkCreate(b *testing.B) {
 	}{{"no plugin", false, true}, {"drawn", true, false}, {"preset", true, true}} {
 		for _, size := range []int{1, 1000} {
 			b.Run(fmt.Sprintf("%s/%d rows", way.name, size), func(b *testing.B) {
-				db, err := gorm.Open(tests.DummyDialector{}, &gorm.Config{ConnPool: sink{}, SkipDefaultTransaction: true, Logger: logger.Discard})
+				db, err := gorm.Open(
+					tests.DummyDialector{},
+					&gorm.Config{ConnPool: sink{}, SkipDefaultTransaction: true, Logger: logger.Discard},
+				)
 				require.NoError(b, err)
 				if way.plugin {
 					ids := gormplugin.New(gormplugin.Config{Store: core.NewMemoryStore()})

@@ -1,10 +1,12 @@
 package gormplugin
 
-// A create passes through three callbacks of ours:
+// This file is the way of a create, in order. GORM's own steps are in brackets.
 //
-//	fill          before GORM's transaction and the model's hooks, gives ids to the rows
-//	aroundInsert  in place of gorm:create, fills what is left and sends the INSERT
-//	afterInsert   before the children are saved, checks that nothing will be wrong in them
+//	beforeCreate   draws ids ahead, and keeps them out of the rows (ahead.go)
+//	               [begins its transaction, runs BeforeSave and BeforeCreate, saves the parents]
+//	aroundInsert   fills the rows, draws the gapless numbers, and has GORM send the INSERT
+//	afterInsert    checks that the keys fit the children's fields (references.go)
+//	               [saves the children, runs AfterCreate and AfterSave, commits]
 
 import (
 	"cmp"
@@ -22,33 +24,46 @@ import (
 	"github.com/idgen/idgen/internal/tagged"
 )
 
-// create is the state of one create statement, from fill to the end of its INSERT.
+// create is the state of one create statement, from beforeCreate to the end of its INSERT.
 type create struct {
+	*batch.Rows
 	plugin *Plugin
 	model  *model
 	db     *gorm.DB
-	*batch.Rows
+	ahead  *drawnAhead
 	// st is the statement as the adapter sees it.
-	st adapter.Statement
-	// disarm ends the watch for an INSERT that goes around aroundInsert.
-	disarm func()
+	st        adapter.Statement
+	selection statement.Selection
+	// gormInsert is GORM's own step, which sends the INSERT.
+	gormInsert func(*gorm.DB)
+	// filledEarly is set once a hook has called FillNow.
+	filledEarly bool
+	// stopWatching ends the watch for an INSERT that goes around aroundInsert.
+	stopWatching func()
 }
 
-// createKey names a statement's create in its Settings, which GORM copies to the statements of associations.
-type createKey struct{ stmt *gorm.Statement }
+// createKey names the create in a statement's Settings. GORM copies those to the statements of associations.
+type createKey struct{}
 
-// takeCreate returns the statement's create to the first callback that asks, and otherwise nil.
-func takeCreate(stmt *gorm.Statement) *create {
-	found, _ := stmt.Settings.LoadAndDelete(createKey{stmt})
+func createIn(stmt *gorm.Statement) *create {
+	found, _ := stmt.Settings.Load(createKey{})
 	c, _ := found.(*create)
-	if c != nil {
-		c.disarm()
-	}
 	return c
 }
 
-// healthyModel returns the model of a statement that will be sent, or nil. Bad tags fail the statement.
-func (p *Plugin) healthyModel(db *gorm.DB) *model {
+// takeCreate returns the statement's own create to the first callback that asks, and otherwise nil.
+func takeCreate(stmt *gorm.Statement) *create {
+	c := createIn(stmt)
+	if c == nil || c.db.Statement != stmt {
+		return nil
+	}
+	stmt.Settings.Delete(createKey{})
+	c.stopWatching()
+	return c
+}
+
+// createdModel returns the model of a create that will be sent, or nil. Bad tags fail the statement.
+func (p *Plugin) createdModel(db *gorm.DB) *model {
 	if db.Error != nil {
 		return nil
 	}
@@ -59,92 +74,267 @@ func (p *Plugin) healthyModel(db *gorm.DB) *model {
 	return m
 }
 
-// fill is the callback that gives ids to the empty tagged fields.
-func (p *Plugin) fill(db *gorm.DB) {
-	m := p.healthyModel(db)
-	if m == nil || db.AddError(p.beforeTransaction(db.Statement, m)) != nil || len(m.Columns) == 0 {
+// beforeCreate runs before GORM's transaction, so that it holds no connection while it waits for ids.
+func (p *Plugin) beforeCreate(db *gorm.DB) {
+	stmt := db.Statement
+	takeCreate(stmt) // in case a hook panicked in an earlier run of this statement
+	m := p.createdModel(db)
+	if m == nil {
 		return
 	}
-	b, err := batch.Of(db.Statement)
-	if db.AddError(err) != nil || b.Size == 0 || b.HasNilRow() {
+	b, err := batch.Of(stmt)
+	if len(m.Columns) > 0 && db.AddError(err) != nil || b.Size == 0 || b.HasNilRow() {
 		return
 	}
-	takeCreate(db.Statement) // in case a hook panicked in an earlier run of this statement
-	c := p.newCreate(db, m, b)
-	db.Statement.Settings.Store(createKey{db.Statement}, c)
-	c.disarm = statement.EditValues(db.Statement, func(*clause.Values) { c.refuseBypass() })
-	if p.cfg.FillAfterHooks {
+	ahead, err := p.drawAhead(stmt, m, b, true)
+	if db.AddError(err) != nil || len(m.Columns) == 0 {
 		return
 	}
+	c := &create{Rows: batch.NewRows(&m.Model, b), plugin: p, model: m, db: db, ahead: ahead}
 	c.locate()
-	c.st.Tentative = true
-	selection := statement.SelectionOf(db.Statement)
-	for i, col := range m.Columns {
-		if !col.ReadsRow() && !selection.Omits(col.DBName) && db.AddError(col.Fill(db.Statement.Context, &c.st, c.Drawn[i])) != nil {
-			return
-		}
-	}
-}
-
-// beforeTransaction does for a row and all its associations what would be too late once GORM has begun to save them.
-func (p *Plugin) beforeTransaction(stmt *gorm.Statement, m *model) error {
-	// On MySQL, a transaction that has read anything cannot use a counters' table that is created afterwards.
-	if gapless := m.links().gapless; gapless != nil {
-		_ = gapless.Shared.PrepareGapless(stmt.Context) // a statement that does need the table reports the failure
-	}
-	return p.skipAssociatedPresets(stmt, m)
-}
-
-func (p *Plugin) newCreate(db *gorm.DB, m *model, b batch.Batch) *create {
-	return &create{plugin: p, model: m, db: db, Rows: batch.NewRows(&m.Model, b)}
+	c.stopWatching = statement.EditValues(stmt, func(*clause.Values) { c.refuseBypass() })
+	stmt.Settings.Store(createKey{}, c)
 }
 
 // locate brings c.st up to date, since a hook may pick the table, and GORM may begin a transaction.
 func (c *create) locate() {
 	tenant := c.st.Tenant // of the connection that the transaction was begun on
-	c.st = c.plugin.statementOn(c.db.Statement, c.model.tableOf(c.db.Statement).Quoted, c)
+	c.st = c.plugin.statementOn(c.db.Statement, c.model.tableOf(c.db.Statement).Quoted, c.Rows)
 	c.st.Tenant = cmp.Or(c.st.Tenant, tenant)
 }
 
-// noteFailure tells the adapter of a failed INSERT, so that the next create gets past any row that it collided with.
-func (c *create) noteFailure() {
-	for i, col := range c.model.Columns {
-		if !col.IsGapless() {
-			col.Failed(&c.st, c.Drawn[i], c.db.Error)
-		}
+// aroundInsert takes the place of GORM's INSERT. Only here is the statement final: hooks and
+// other plugins may have changed the rows, or added a Select or an OnConflict.
+func (p *Plugin) aroundInsert(db *gorm.DB, gormInsert func(*gorm.DB)) {
+	if m := p.createdModel(db); m != nil {
+		_ = db.AddError(p.checkReferences(db.Statement, m))
+	}
+	c := takeCreate(db.Statement)
+	if c == nil {
+		gormInsert(db)
+		return
+	}
+	c.gormInsert = gormInsert
+	if db.Error != nil || db.AddError(c.fill()) != nil || !c.insert() {
+		c.TakeBack()
 	}
 }
 
-// afterInsert is the callback that comes between the INSERT and the saving of children.
+// fill gives a value to each empty tagged field, but for the gapless ones.
+func (c *create) fill() error {
+	stmt := c.db.Statement
+	c.selection = statement.SelectionOf(stmt)
+	if err := c.Reread(stmt); err != nil {
+		return err
+	}
+	c.locate()
+	for i := range c.Model.Columns {
+		c.dropUnselected(i)
+	}
+	if err := c.ahead.skipPresets(stmt.Context, c.model, c.st); err != nil {
+		return err
+	}
+	// A field that reads its row may read another tagged field, which therefore goes first.
+	for _, readsRow := range []bool{false, true} {
+		for i, col := range c.Model.Columns {
+			if col.ReadsRow() != readsRow || col.InTransaction() {
+				continue
+			}
+			if err := c.fillColumn(i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *create) fillColumn(i int) error {
+	col := c.Model.Columns[i]
+	if err := c.settleInputs(col); err != nil {
+		return err
+	}
+	var seenByHooks []tagged.Value
+	if c.filledEarly {
+		seenByHooks = c.HeldValues(i)
+	}
+	if err := c.ahead.deal(c.Rows, i); err != nil {
+		return err
+	}
+	// This draws what is still missing, and draws again for a value that has turned out to be taken.
+	if err := col.Fill(c.db.Statement.Context, &c.st, c.Drawn[i]); err != nil {
+		return err
+	}
+	for row, v := range seenByHooks {
+		if !v.IsZero() && v != c.Drawn[i][row] {
+			return fmt.Errorf("%s: a hook got %s from FillNow, but %w", col.Name, v, upsert.ErrTaken)
+		}
+	}
+	return nil
+}
+
+// insert sends the rows, tells whether they were stored, and leaves them with the stored ids.
+func (c *create) insert() (stored bool) {
+	stmt, shared := c.db.Statement, c.Model.Shared
+	send, needsTransaction := c.insertNew, shared.NeedsTransaction(&c.st)
+	if upsert.Is(stmt) {
+		if c.db.AddError(c.joinEarlierBatches()) != nil {
+			return false
+		}
+		send, needsTransaction = c.upsert, needsTransaction || upsert.Replaces(stmt)
+	}
+	if !needsTransaction {
+		return send()
+	}
+	return statement.InTransaction(c.db, func() bool {
+		c.locate()
+		return send()
+	})
+}
+
+// insertNew sends a plain INSERT, which stores all the rows or none. That is what lets it draw gapless numbers.
+func (c *create) insertNew() (stored bool) {
+	db, ctx := c.db, c.db.Statement.Context
+	var numbers *adapter.Gapless
+	if c.Model.Shared.HasGapless() {
+		var err error
+		if numbers, err = c.drawGapless(); db.AddError(err) != nil {
+			return false
+		}
+		// If a panic is recovered inside the transaction, that must not commit numbers which no row has.
+		defer func() {
+			if !stored && db.Error == nil {
+				_ = statement.RollBack(db.Statement.ConnPool)
+			}
+		}()
+	}
+	c.send(func(send func(*gorm.DB)) { send(db) })
+	if db.Error != nil {
+		c.fail(numbers)
+		return false
+	}
+	return db.AddError(c.Model.Shared.CheckStored(ctx, &c.st)) == nil
+}
+
+func (c *create) drawGapless() (*adapter.Gapless, error) {
+	if len(c.Batch.DistinctRows()) < c.Batch.Size {
+		return nil, fmt.Errorf("%s: %w: the batch lists one row twice, which cannot hold two gapless numbers; "+
+			"list it once", c.Model.Schema.Name, core.ErrUnsupported)
+	}
+	for _, col := range c.Model.Columns {
+		if !col.InTransaction() {
+			continue
+		}
+		if err := c.settleInputs(col); err != nil {
+			return nil, err
+		}
+	}
+	return c.Model.Shared.FillGapless(c.db.Statement.Context, &c.st, nil)
+}
+
+// upsert sends rows that may meet stored ones. A gapless number may be drawn only for a row that gets inserted,
+// so a model that has one is sent in two parts: the rows that the table has, and the others by a plain INSERT.
+func (c *create) upsert() (stored bool) {
+	db, stmt := c.db, c.db.Statement
+	defer statement.KeepClause(stmt, statement.OnConflict)()
+	defer statement.KeepClause(stmt, statement.Insert)()
+	// GORM repeats a new struct that several parents share, and the second would meet the first as a stored row.
+	c = c.only(c.Batch.DistinctRows())
+	if c.model.repeatsUnchangedSave(stmt) && c.HasAllValues() {
+		c.asUpsert().LeaveNumbersAlone()
+		return c.sendUpsert(upsert.Insert.SendStored)
+	}
+	if !c.Model.Shared.HasGapless() {
+		return db.AddError(c.asUpsert().CheckChanges()) == nil && c.sendUpsert(upsert.Insert.Send)
+	}
+
+	toUpdate, toInsert, err := c.asUpsert().Split()
+	if db.AddError(err) != nil {
+		return false
+	}
+	if len(toUpdate) > 0 {
+		known := c.only(toUpdate)
+		known.SendKeys()
+		if !known.sendUpsert(upsert.Insert.SendStored) {
+			return false
+		}
+	}
+	if len(toInsert) == 0 {
+		return true
+	}
+	updated := db.RowsAffected
+	defer func() { db.RowsAffected += updated }()
+	upsert.MakePlain(db)
+	return c.only(toInsert).insertNew()
+}
+
+func (c *create) sendUpsert(by func(upsert.Insert, func(*gorm.DB)) bool) (stored bool) {
+	c.send(func(send func(*gorm.DB)) { stored = by(c.asUpsert(), send) })
+	if c.db.Error != nil {
+		c.fail(nil)
+	}
+	return stored
+}
+
+func (c *create) asUpsert() upsert.Insert {
+	return upsert.Insert{
+		Rows: c.Rows, DB: c.db, Source: c.plugin.source, Statement: &c.st, Selection: c.selection,
+		Table: c.model.tableOf(c.db.Statement), DeclaredKeys: c.model.declaredKeys,
+	}
+}
+
+// only returns a create of some of c's rows. It shares their structs or maps.
+func (c *create) only(rows []int) *create {
+	part := *c
+	part.Rows = c.Only(rows)
+	part.st.Rows = part.Rows
+	return &part
+}
+
+// send sets the statement up for c's rows, and gives run the function that sends them.
+// An error is left as the driver gave it, for fail to judge.
+func (c *create) send(run func(send func(*gorm.DB))) {
+	stmt := c.db.Statement
+	defer c.Batch.LendTo(stmt)()
+	defer statement.EditValues(stmt, c.AddMissingColumns)()
+	defer statement.KeepDriverErrors(c.db)()
+	if c.Batch.Maps != nil {
+		run(c.insertMaps)
+	} else {
+		run(c.gormInsert)
+	}
+}
+
+// fail follows an INSERT that has failed. The adapter finds out whether another row has a drawn value,
+// and gives back the gapless numbers, if any, or else rolls the transaction back.
+func (c *create) fail(numbers *adapter.Gapless) {
+	ctx, cause := c.db.Statement.Context, c.db.Error
+	err := c.Model.Shared.Failed(ctx, &c.st, cause, func(f *adapter.FieldFiller) []tagged.Value {
+		if numbers != nil && f.InTransaction() {
+			return numbers.Drawn(f)
+		}
+		return c.Drawn[slices.Index(c.Model.Shared.Fillers, f)]
+	})
+	if numbers != nil {
+		err = numbers.Undo(ctx, err)
+	}
+	statement.ReplaceError(c.db, err)
+}
+
+// afterInsert comes between the INSERT and the saving of children.
 func (p *Plugin) afterInsert(db *gorm.DB) {
 	if c := takeCreate(db.Statement); c != nil {
 		c.refuseBypass()
-		if db.Error != nil {
-			c.locate()
-			c.noteFailure()
-			c.TakeBack()
-		}
+		c.TakeBack()
 	}
-	if m := p.healthyModel(db); m != nil {
+	if m := p.createdModel(db); m != nil {
 		_ = db.AddError(m.links().checkKeys(db.Statement))
 	}
 }
 
-// refuseBypass fails a create whose INSERT goes around aroundInsert, unless that had nothing left to do.
+// refuseBypass fails a create whose INSERT goes around aroundInsert, and so has no ids.
 func (c *create) refuseBypass() {
-	if c.db.Error != nil {
-		return
-	}
-	selection := statement.SelectionOf(c.db.Statement)
-	idsMayChange := c.Batch.Maps != nil || upsert.Is(c.db.Statement)
-	for i, col := range c.model.Columns {
-		drawn := slices.ContainsFunc(c.Drawn[i], func(v tagged.Value) bool { return !v.IsZero() })
-		unfinished := col.IsGapless() || col.Field.Path == nil || selection.NotSelected(col.DBName) || drawn && idsMayChange ||
-			slices.ContainsFunc(c.Batch.AllRows(), func(row int) bool { return tagged.IsEmpty(c.Batch.Value(col.Field, row)) })
-		if selection.Omits(col.DBName) && drawn || !selection.Omits(col.DBName) && unfinished {
-			_ = c.db.AddError(fmt.Errorf("%s: %w: another plugin has replaced the callback gorm:create without calling the one that it replaced, "+
-				"so the struct and the row could differ; install idgen after that plugin", col.Name, core.ErrUnsupported))
-			return
-		}
+	if c.db.Error == nil {
+		_ = c.db.AddError(fmt.Errorf("%s: %w: another plugin has replaced the callback gorm:create without calling "+
+			"the one that it replaced; install idgen after that plugin", c.Model.Columns[0].Name, core.ErrUnsupported))
 	}
 }

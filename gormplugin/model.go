@@ -13,9 +13,10 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
 
-	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/upsert"
+	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/bounded"
 	"github.com/idgen/idgen/internal/tagged"
 )
 
@@ -24,23 +25,29 @@ type model struct {
 	batch.Model
 	// err has every bad tag. The model then has no columns.
 	err error
-	// keys returns the unique keys that the model declares.
-	keys func() []upsert.Key
+	// hasDefaultTag is set if its key has Config.Default.
+	hasDefaultTag bool
+	// declaredKeys returns the unique keys that the model declares.
+	declaredKeys func() []upsert.Key
 	// links returns its associations with models that have tagged keys.
 	links func() *links
 	// foreignKeys grows as the models that it refers to are met.
 	foreignKeys atomic.Pointer[foreignKeys]
 
-	mu     sync.RWMutex
-	tables map[tableName]*upsert.Table
+	// mu orders the changes to foreignKeys.
+	mu sync.Mutex
 
-	sequels sequels
+	tables *bounded.Map[tableName, *upsert.Table]
+	// awaitedBatches has the upserts that CreateInBatches may continue.
+	awaitedBatches awaitedBatches
+	// unchangedSaves has the updates that Save may repeat as an upsert.
+	unchangedSaves *bounded.Map[saveKey, bool]
 }
 
 // modelKey is all that decides a model's rules.
 type modelKey struct {
 	schema *schema.Schema
-	// owner is the registered or prepared model of the table that the rows go to, if that is another.
+	// owner is the model that owns the table that the rows go to, if that is another.
 	owner *schema.Schema
 	// table is set for an anonymous struct, which has none of its own.
 	table string
@@ -69,38 +76,58 @@ func (p *Plugin) modelWith(key modelKey) *model {
 		found, _ = p.models.LoadOrStore(key, p.newModel(key))
 	}
 	m, _ := found.(*model)
+	switch {
+	case ok:
+	case key.owner == nil:
+		p.registry.claimTable(p.db, m, false)
+	default:
+		p.modelOf(key.schema) // its own tags may give it the better claim
+	}
 	return m
 }
 
 func (p *Plugin) newModel(key modelKey) *model {
 	s := key.schema
-	m := &model{Model: batch.Model{Schema: s}, tables: map[tableName]*upsert.Table{}}
-	m.keys = sync.OnceValue(func() []upsert.Key { return upsert.DeclaredKeys(cmp.Or(key.owner, s), p.db.NamingStrategy) })
+	m := &model{
+		Model:          batch.Model{Schema: s},
+		tables:         bounded.NewMap[tableName, *upsert.Table](maxTables),
+		unchangedSaves: bounded.NewMap[saveKey, bool](maxUnchangedSaves),
+	}
+	m.declaredKeys = sync.OnceValue(func() []upsert.Key {
+		return upsert.DeclaredKeys(cmp.Or(key.owner, s), p.db.NamingStrategy)
+	})
 	m.links = sync.OnceValue(func() *links { return p.linksOf(s) })
 
 	r, tagErr := p.rulesOf(s, key.owner)
 	columns := m.describe(p.db, r, key.owner)
 	shared, err := p.source.NewModel(cmp.Or(s.Table, key.table), columns)
-	if m.err = errors.Join(tagErr, r.explainDefault(s, err)); m.err != nil {
+	if m.err = errors.Join(tagErr, r.explainDefault(s, err), refuseGaplessKeys(shared)); m.err != nil {
 		return m
 	}
-	m.Shared = shared
-	for _, d := range shared.Fillers {
-		col := &batch.Column{FieldFiller: d, Field: m.Fields[d.Index]}
-		for _, i := range d.Inputs() {
-			col.Reads = append(col.Reads, m.Fields[i])
-		}
-		col.Scope = col.Reads[:len(d.Tag.PerFields())]
-		m.Columns = append(m.Columns, col)
-		if d.Tag.Strategy != core.StrategySnowflake && d.Tag.Biz == "" && s.Table != "" {
+	m.Shared, m.hasDefaultTag = shared, r.defaulted != nil
+	for _, filler := range shared.Fillers {
+		m.Columns = append(m.Columns, batch.NewColumn(filler, m.Fields))
+		if filler.Biz != "" && filler.Tag.Biz == "" && s.Table != "" {
 			p.warnOfTwoCounters(s.Table)
 		}
 	}
 	return m
 }
 
-// describe sets m.fields, and returns them as the adapter's columns. They include
-// the tagged columns of owner, the table's own model, for which the struct has no field.
+// refuseGaplessKeys exists because Save takes a key that is set to name a stored row. After a rollback,
+// a gapless number names the row of whoever drew it next.
+func refuseGaplessKeys(shared *adapter.Model) (err error) {
+	for i := 0; shared != nil && i < len(shared.Fillers); i++ {
+		if f := shared.Fillers[i]; f.Key && f.InTransaction() {
+			err = errors.Join(err, f.Invalid("a gapless number cannot be in the primary key, where a Save after a "+
+				"rollback would overwrite another row; give the model another key, and this field a unique index"))
+		}
+	}
+	return err
+}
+
+// describe sets m.Fields and m.Keys, and returns the fields as the adapter's columns. They include
+// the columns of owner, the table's own model, for which the struct has no field.
 func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []tagged.Column) {
 	s := m.Schema
 	for _, name := range s.DBNames {
@@ -111,7 +138,7 @@ func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []
 		f := owner.FieldsByDBName[owner.DBNames[i]]
 		if at := slices.Index(s.DBNames, f.DBName); at >= 0 {
 			columns[at].Aliases, columns[at].Key = append(columns[at].Aliases, f.Name), f.PrimaryKey
-		} else if r.tags[f.DBName].Strategy != core.StrategyNone {
+		} else {
 			absent := *f
 			absent.Readable = false // there is nothing to scan it into
 			m.Fields = append(m.Fields, batch.Field{Field: &absent})
@@ -120,6 +147,9 @@ func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []
 	}
 	for i := range columns {
 		columns[i].Tag = r.tags[columns[i].DBName]
+		if columns[i].Key {
+			m.Keys = append(m.Keys, i)
+		}
 	}
 	return columns
 }
@@ -136,7 +166,8 @@ func (r *rules) explainDefault(s *schema.Schema, err error) error {
 	if r.defaulted == nil || !isAbout(err, s, r.defaulted) {
 		return err
 	}
-	return fmt.Errorf(`%w (%s has its tag from Config.Default; to exempt it, tag it idgen:"-" or call Register(&%s{}, %q, "-"))`,
+	return fmt.Errorf(
+		`%w (%s has its tag from Config.Default; to exempt it, tag it idgen:"-" or call Register(&%s{}, %q, "-"))`,
 		err, batch.NameOf(s, r.defaulted), s.Name, r.defaulted.Name)
 }
 
@@ -150,7 +181,8 @@ func (p *Plugin) warnOfTwoCounters(table string) {
 	bare := table[strings.LastIndexByte(table, '.')+1:]
 	if other, _ := p.defaultBizzes.LoadOrStore(bare, table); other != table && (other == bare || table == bare) {
 		cmp.Or(p.source.Generator.Config().Logger, slog.Default()).Warn(
-			"idgen: two models name a table with and without its schema, and so have two counters; if it is one table, give their tags the same biz",
+			"idgen: two models name a table with and without its schema, and so have two counters; "+
+				"if it is one table, give their tags the same biz",
 			"table", table, "other", other)
 	}
 }

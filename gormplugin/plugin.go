@@ -6,14 +6,19 @@
 //	}
 //
 // After db.Use(gormplugin.New(gormplugin.Config{})), every create gives the empty
-// tagged fields an id, before the model's own hooks run. [core.ParseTag] has the
-// grammar. Models with no tag are left alone, unless [Config].Default or [Plugin.Register]
-// gives them one.
+// tagged fields an id. [core.ParseTag] has the grammar. Models with no tag are left
+// alone, unless [Config].Default or [Plugin.Register] gives them one.
+//
+// Code that is right with auto-increment stays right: hooks see an empty id unless they
+// call [FillNow], and a value that Select or Omit leaves out is not stored. A row keeps
+// its number through updates and upserts, until [Plugin.Reassign] gives it another.
+//
+// To read the code, start with callbacks.go and create.go. The package imports GORM, and
+// no driver or other ORM.
 package gormplugin
 
 import (
 	"database/sql"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -48,9 +53,6 @@ type Config struct {
 	// Default is a tag, such as "snowflake", for every key that has none and that GORM
 	// would leave to auto-increment. A key tagged idgen:"-" is exempt.
 	Default string
-	// FillAfterHooks gives rows their ids after BeforeSave and BeforeCreate rather than before.
-	// It is for hooks that take an empty key to mean a new row, as it does with auto-increment.
-	FillAfterHooks bool
 }
 
 // Plugin is a gorm.Plugin for one database.
@@ -74,10 +76,12 @@ type Plugin struct {
 var _ gorm.Plugin = (*Plugin)(nil)
 
 // New returns a plugin to pass to db.Use, which reports a bad Config.
-func New(cfg Config) *Plugin { return &Plugin{cfg: cfg} }
+func New(cfg Config) *Plugin { return &Plugin{cfg: cfg, tenants: newTenants()} }
+
+const pluginName = "idgen"
 
 // Name implements gorm.Plugin.
-func (*Plugin) Name() string { return "idgen" }
+func (*Plugin) Name() string { return pluginName }
 
 // Initialize implements gorm.Plugin.
 func (p *Plugin) Initialize(db *gorm.DB) error {
@@ -98,20 +102,11 @@ func (p *Plugin) Initialize(db *gorm.DB) error {
 	case db.Plugins[p.Name()] == gorm.Plugin(p):
 		// gorm.Open initializes the plugins of the Config that it is given. That is
 		// how dbresolver opens replicas, whose own callbacks never run.
-		return registerFirst(db, p.refuse)
+		return p.installRefusal(db)
 	default:
 		return errOtherDatabase
 	}
-	creates, updates := db.Callback().Create(), db.Callback().Update()
-	return errors.Join(
-		registerFirst(db, p.fill),
-		creates.Replace("gorm:create", p.aroundInsert(creates.Get("gorm:create"))),
-		creates.Before("gorm:save_after_associations").Register("idgen:after_insert", p.afterInsert),
-		updates.Before("gorm:save_before_associations").Register("idgen:skip_presets", p.beforeUpdate),
-		updates.Before("gorm:update").Register("idgen:check_references", p.checkUpdate),
-		db.Callback().Raw().After("gorm:raw").Register("idgen:watch_tenants", p.tenants.watch),
-		db.Callback().Row().Before("gorm:row").Register("idgen:plain_shard_keys", p.beforeRowQuery),
-	)
+	return p.install(db)
 }
 
 func (p *Plugin) open(db *gorm.DB) (err error) {
@@ -121,7 +116,10 @@ func (p *Plugin) open(db *gorm.DB) (err error) {
 			return fmt.Errorf("%w: Default: %w", core.ErrInvalidConfig, err)
 		}
 	}
-	shared := adapter.Config{Core: cfg.Core, DAO: cfg.DAO, DB: cfg.DB, Store: cfg.Store, Generator: cfg.Generator, SkipAdoption: cfg.SkipAdoption}
+	shared := adapter.Config{
+		Core: cfg.Core, DAO: cfg.DAO, DB: cfg.DB, Store: cfg.Store, Generator: cfg.Generator,
+		SkipAdoption: cfg.SkipAdoption,
+	}
 	if p.source, err = adapter.Open(shared, db.Name(), db.DB); err != nil {
 		return err
 	}
@@ -143,30 +141,13 @@ func (p *Plugin) installed(caller string) (*gorm.DB, error) {
 	return p.db, nil
 }
 
-var errOtherDatabase = fmt.Errorf("%w: the plugin already serves another database; make a plugin and a gorm.Config for each", core.ErrInvalidConfig)
-
-// registerFirst runs callback before GORM's transaction, so that it holds no
-// connection while it waits. A callback that is placed before a missing one runs last.
-func registerFirst(db *gorm.DB, callback func(*gorm.DB)) error {
-	creates := db.Callback().Create()
-	for _, anchor := range []string{"gorm:begin_transaction", "gorm:before_create", "gorm:save_before_associations"} {
-		if creates.Get(anchor) != nil {
-			return creates.Before(anchor).Register("idgen:fill", callback)
-		}
-	}
-	return creates.Before("gorm:create").Register("idgen:fill", callback)
-}
+var errOtherDatabase = fmt.Errorf(
+	"%w: the plugin already serves another database; make a plugin and a gorm.Config for each", core.ErrInvalidConfig)
 
 func samePool(a, b *gorm.DB) bool {
 	poolA, errA := a.DB()
 	poolB, errB := b.DB()
 	return errA == nil && errB == nil && poolA == poolB
-}
-
-func (p *Plugin) refuse(db *gorm.DB) {
-	if m := p.healthyModel(db); m != nil && len(m.Columns) > 0 {
-		_ = db.AddError(errOtherDatabase)
-	}
 }
 
 // Generator returns the plugin's generator. Unless one was handed in, it is nil before db.Use.

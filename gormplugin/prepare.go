@@ -47,7 +47,7 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 	for _, m := range all {
 		for _, col := range m.Columns {
 			col.Field.AutoIncrement = false
-			p.registry.setOwner(db, m.Schema)
+			p.registry.claimTable(db, m, true)
 		}
 	}
 	for _, m := range all {

@@ -20,11 +20,11 @@ import (
 
 // links are the associations of a model that matter to idgen.
 type links struct {
-	// toCounters are those that lead, at any depth, to a model with a segment field.
-	toCounters []*association
+	// toTagged are those that lead, at any depth, to a model with a tagged field.
+	toTagged []*association
 	// narrow are the references whose foreign key's field has another type than its tagged parent.
 	narrow []reference
-	// gapless is this model or one that it leads to, if that has a gapless field.
+	// gapless is a model that it leads to, or else this one, if that has a gapless field.
 	gapless *model
 }
 
@@ -43,8 +43,8 @@ func (p *Plugin) linksOf(s *schema.Schema) *links {
 	l := &links{}
 	for _, rel := range relationsOf(s) {
 		a := &association{rel, batch.FieldOf(rel.Field)}
-		if p.anyReachable(rel.FieldSchema, hasSegment) != nil {
-			l.toCounters = append(l.toCounters, a)
+		if p.anyReachable(rel.FieldSchema, func(*batch.Column) bool { return true }) != nil {
+			l.toTagged = append(l.toTagged, a)
 		}
 		l.narrow = append(l.narrow, p.noteForeignKeys(s, a)...)
 	}
@@ -52,13 +52,13 @@ func (p *Plugin) linksOf(s *schema.Schema) *links {
 		p.awaitParsed(rel.Schema)
 		p.noteForeignKeys(rel.Schema, &association{Relationship: rel})
 	}
-	l.gapless = p.anyReachable(s, (*batch.Column).IsGapless)
+	l.gapless = p.anyReachable(s, (*batch.Column).InTransaction)
 	return l
 }
 
 // anyReachable returns s or a model that it leads to which has a wanted column, or nil.
 func (p *Plugin) anyReachable(s *schema.Schema, wanted func(*batch.Column) bool) *model {
-	for _, related := range p.reachable(s) {
+	for _, related := range slices.Backward(p.reachable(s)) {
 		if m := p.modelOf(related); slices.ContainsFunc(m.Columns, wanted) {
 			return m
 		}
@@ -133,7 +133,7 @@ func (l *links) checkKeys(stmt *gorm.Statement) (err error) {
 	if len(l.narrow) == 0 {
 		return nil
 	}
-	selection, b := statement.SelectionOf(stmt), structsOf(stmt)
+	selection, b := statement.SelectionOf(stmt), structsOf(stmt, stmt.ReflectValue)
 	for _, ref := range l.narrow {
 		for row := 0; row < b.Size && selection.Includes(ref.Name); row++ {
 			ref.each(&b, row, func(related reflect.Value) {
@@ -165,7 +165,10 @@ func (m *model) addForeignKey(source *adapter.Source, f batch.Field, c tagged.Co
 	if known := m.foreignKeys.Load(); known != nil {
 		grown = *known
 	}
-	if slices.ContainsFunc(grown.columns, func(other tagged.Column) bool { return other.DBName == c.DBName && other.Parent.Name == c.Parent.Name }) {
+	if slices.ContainsFunc(
+		grown.columns,
+		func(other tagged.Column) bool { return other.DBName == c.DBName && other.Parent.Name == c.Parent.Name },
+	) {
 		return
 	}
 	grown.fields, grown.columns = append(slices.Clip(grown.fields), f), append(slices.Clip(grown.columns), c)
@@ -174,39 +177,15 @@ func (m *model) addForeignKey(source *adapter.Source, f batch.Field, c tagged.Co
 }
 
 // checkReferences comes just before a row is written, and fails it if one of its foreign keys would be cut.
-func (p *Plugin) checkReferences(db *gorm.DB) {
-	m, stmt := p.healthyModel(db), db.Statement
-	if m == nil || db.AddError(m.links().checkKeys(stmt)) != nil {
-		return
+func (p *Plugin) checkReferences(stmt *gorm.Statement, m *model) error {
+	if err := m.links().checkKeys(stmt); err != nil || m.foreignKeys.Load() == nil {
+		return err
 	}
-	known := m.foreignKeys.Load()
-	if known == nil {
-		return
+	b, err := batch.Of(stmt)
+	if err != nil {
+		return nil // GORM can make nothing of any other value either
 	}
-	if b, err := batch.Of(stmt); err == nil { // GORM can make nothing of any other value either
-		st := p.statementOn(stmt, m.tableOf(stmt).Quoted, batch.ReadOnly(b, known.fields))
-		_ = db.AddError(known.checker.CheckReferences(stmt.Context, &st))
-	}
-}
-
-// beforeUpdate is the callback that comes before an update saves its associations, which it does by creates.
-func (p *Plugin) beforeUpdate(db *gorm.DB) {
-	if m := p.updatedModel(db); m != nil {
-		_ = db.AddError(p.beforeTransaction(db.Statement, m))
-	}
-}
-
-// checkUpdate is the callback that comes between the saving of an update's parents and that of its children.
-func (p *Plugin) checkUpdate(db *gorm.DB) {
-	if m := p.updatedModel(db); m != nil && m.err == nil {
-		p.checkReferences(db)
-	}
-}
-
-// updatedModel returns the model of an update that will be sent, or nil. Bad tags do not fail an update.
-func (p *Plugin) updatedModel(db *gorm.DB) *model {
-	if db.Error != nil || db.DryRun {
-		return nil
-	}
-	return p.modelFor(db.Statement)
+	keys := m.foreignKeys.Load()
+	st := p.statementOn(stmt, m.tableOf(stmt).Quoted, batch.ReadOnly(b, keys.fields))
+	return keys.checker.CheckReferences(stmt.Context, &st)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"regexp"
 	"sync"
@@ -54,18 +55,24 @@ func (p *Plugin) Register(model any, field, tag string) error {
 	p.models.Clear()
 	if parsed.Strategy != core.StrategyNone {
 		f.AutoIncrement = false
-		p.registry.setOwner(db, s)
+		p.registry.claimTable(db, p.modelOf(s), true)
 	}
 	return nil
 }
 
-// registry is what Register and Prepare have been told.
+// registry has the tags that Register was given, and the model that owns each table.
 type registry struct {
 	mu sync.RWMutex
 	// tags has the registered tags of each struct, by column.
 	tags map[reflect.Type]map[string]core.Tag
 	// owners has the model of each table, under the table's plain name and its quoted one.
-	owners map[string]*schema.Schema
+	owners map[string]claim
+}
+
+// claim is a model's claim to its table. Rows that go there in any other shape get the owner's tags.
+type claim struct {
+	schema *schema.Schema
+	rank   int
 }
 
 func (r *registry) setTag(model reflect.Type, column string, tag core.Tag) (undo func()) {
@@ -92,15 +99,26 @@ func (r *registry) addTags(model reflect.Type, tags map[string]core.Tag) {
 	maps.Copy(tags, r.tags[model])
 }
 
-// setOwner makes s the model of its table, unless that has one.
-func (r *registry) setOwner(db *gorm.DB, s *schema.Schema) {
+// claimTable makes m the owner of its table, unless that has a better one. A model that was prepared or registered
+// comes first, and then the one with more tags of its own, since the other may be just a view of some columns.
+func (r *registry) claimTable(db *gorm.DB, m *model, declared bool) {
+	table, own := m.Schema.Table, claim{m.Schema, 2 * len(m.Columns)}
+	if table == "" || len(m.Columns) == 0 && !declared {
+		return
+	}
+	if m.hasDefaultTag {
+		own.rank--
+	}
+	if declared {
+		own.rank += math.MaxInt16
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.owners == nil {
-		r.owners = map[string]*schema.Schema{}
+		r.owners = map[string]claim{}
 	}
-	if r.owners[s.Table] == nil && s.Table != "" {
-		r.owners[s.Table], r.owners[db.Statement.Quote(s.Table)] = s, s
+	if own.rank > r.owners[table].rank {
+		r.owners[table], r.owners[db.Statement.Quote(table)] = own, own
 	}
 }
 
@@ -112,7 +130,7 @@ func (r *registry) ownerOf(stmt *gorm.Statement) *schema.Schema {
 		return nil
 	}
 	name := tableNameOf(stmt)
-	return r.owners[cmp.Or(name.insert.Name, name.expr, name.name)]
+	return r.owners[cmp.Or(name.inClause.Name, name.expr, name.name)].schema
 }
 
 // shardSuffix matches what follows the table's name in orders_07, orders7 and orders_2026_05.
@@ -124,14 +142,14 @@ func (r *registry) ownerOfShard(table string) *schema.Schema {
 	defer r.mu.RUnlock()
 	// The table's own name may end in a digit too, so the longest is tried first.
 	for end := len(table); end > 0 && end >= len(table)-len(shardSuffix.FindString(table)); end-- {
-		if owner := r.owners[table[:end]]; owner != nil {
+		if owner := r.owners[table[:end]].schema; owner != nil {
 			return owner
 		}
 	}
 	return nil
 }
 
-// beforeRowQuery is the callback that gives shard tables plain keys. For
+// beforeRowQuery is the callback that gives shard tables plain keys, if their model has them. For
 // Table(name).AutoMigrate, GORM parses the model anew, with no hook for plugins. But it
 // first asks whether the table exists, and so we can parse it ahead of the migrator.
 func (p *Plugin) beforeRowQuery(db *gorm.DB) {
@@ -150,7 +168,7 @@ func (p *Plugin) beforeRowQuery(db *gorm.DB) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, col := range p.modelOf(owner).Columns {
-		if f := shard.Schema.FieldsByDBName[col.DBName]; f != nil && f.AutoIncrement {
+		if f := shard.Schema.FieldsByDBName[col.DBName]; f != nil && f.AutoIncrement && !col.Field.AutoIncrement {
 			f.AutoIncrement = false
 		}
 	}

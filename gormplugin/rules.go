@@ -56,7 +56,8 @@ func isImplicitJoinTable(s *schema.Schema) bool { return s.ModelType.Name() == "
 // It does not go by Field.AutoIncrement, which Prepare clears.
 func autoIncrementKey(s *schema.Schema) *schema.Field {
 	key := s.PrioritizedPrimaryField
-	if key == nil || !key.Creatable || !key.HasDefaultValue || key.DefaultValue != "" || key.GORMDataType != schema.Int && key.GORMDataType != schema.Uint {
+	if key == nil || !key.Creatable || !key.HasDefaultValue || key.DefaultValue != "" ||
+		key.GORMDataType != schema.Int && key.GORMDataType != schema.Uint {
 		return nil
 	}
 	return key
@@ -92,7 +93,10 @@ func (r *rules) assign(s *schema.Schema, rule tagged.Rule) error {
 	case !known:
 		return errors.New("GORM ignores this field; export it")
 	case rule.Embedded && len(fields) != 1:
-		return fmt.Errorf("a tag on an embedded struct is for its one primary key, but it has %d; tag the field itself", len(fields))
+		return fmt.Errorf(
+			"a tag on an embedded struct is for its one primary key, but it has %d; tag the field itself",
+			len(fields),
+		)
 	case slices.ContainsFunc(fields, neverInserted):
 		return errNeverInserted
 	}

@@ -15,10 +15,10 @@ import (
 	"github.com/idgen/idgen/leafdao"
 )
 
-// tableName is all that decides which table a statement inserts into.
+// tableName is all that decides which table a statement writes to.
 type tableName struct {
 	name, expr string
-	insert     clause.Table
+	inClause   clause.Table
 }
 
 func tableNameOf(stmt *gorm.Statement) tableName {
@@ -31,37 +31,34 @@ func tableNameOf(stmt *gorm.Statement) tableName {
 		stmt.TableExpr.Build(built)
 		name.expr = built.SQL.String()
 	}
-	if insert, ok := stmt.Clauses[statement.Insert].Expression.(clause.Insert); ok && insert.Table.Name != clause.CurrentTable {
-		name.insert = insert.Table
+	if insert, ok := stmt.Clauses[statement.Insert].Expression.(clause.Insert); ok {
+		name.inClause = insert.Table
+	} else if update, ok := stmt.Clauses[statement.Update].Expression.(clause.Update); ok {
+		name.inClause = update.Table
+	}
+	if name.inClause.Name == clause.CurrentTable {
+		name.inClause = clause.Table{}
 	}
 	return name
 }
 
+// maxTables bounds the memory of a model whose rows go to ever new tables.
+const maxTables = 4096
+
 func (m *model) tableOf(stmt *gorm.Statement) *upsert.Table {
 	name := tableNameOf(stmt)
-	m.mu.RLock()
-	t := m.tables[name]
-	m.mu.RUnlock()
-	if t != nil {
-		return t
-	}
-
-	t = &upsert.Table{Quoted: name.expr}
-	switch {
-	case name.insert.Name != "":
-		t.Quoted = stmt.Quote(name.insert)
-	case name.expr == "":
-		t.Quoted = stmt.Quote(name.name)
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.tables[name] == nil {
-		m.tables[name] = t
-	}
-	return m.tables[name]
+	return m.tables.GetOrPut(name, func() *upsert.Table {
+		switch {
+		case name.inClause.Name != "":
+			return &upsert.Table{Quoted: stmt.Quote(name.inClause)}
+		case name.expr != "":
+			return &upsert.Table{Quoted: name.expr}
+		}
+		return &upsert.Table{Quoted: stmt.Quote(name.name)}
+	})
 }
 
-// statementOn describes to the adapter an INSERT into table, on the connection of stmt.
+// statementOn describes to the adapter a write to table, on the connection of stmt.
 func (p *Plugin) statementOn(stmt *gorm.Statement, table string, rows adapter.Rows) adapter.Statement {
 	conn, held := statement.Conn(stmt)
 	st := adapter.Statement{Rows: rows, Table: table, Conn: conn, InTx: held, Pool: p.pool}

@@ -133,13 +133,10 @@ func TestRowsThatRowLevelSecurityHides(t *testing.T) {
 	}
 
 	a.insertUnseen(t, 1, 50)
-	failures := 0
-	for i := range 5 {
-		if restricted(func(tx *gorm.DB) error { return tx.Create(&Member{Name: fmt.Sprint(i)}).Error }) != nil {
-			failures++
-		}
-	}
-	assert.Equal(t, 1, failures)
+	create := func(tx *gorm.DB) error { return tx.Create(&Member{Name: "first"}).Error }
+	assert.Regexp(t, "Member.ID: .*row-level security.*start", restricted(create))
+	require.NoError(t, a.ids.Register(&Member{}, "ID", "segment,start=100"))
+	require.NoError(t, restricted(create))
 
 	for way, upsert := range memberUpserts(a.database) {
 		var in intruder

@@ -91,6 +91,23 @@ func once(t *testing.T, models []any, test func(t *testing.T, a *app)) {
 	onEngines(t, dbtest.All(), gormplugin.Config{}, models, test)
 }
 
+// inEveryMode runs test on every engine, with GORM's defaults and with the settings that change how it sends SQL.
+func inEveryMode(t *testing.T, models []any, test func(t *testing.T, a *app)) {
+	t.Helper()
+	t.Parallel()
+	for _, tuned := range []bool{false, true} {
+		t.Run(map[bool]string{false: "defaults", true: "tuned"}[tuned], func(t *testing.T) {
+			t.Parallel()
+			dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
+				opts := options{gorm: gorm.Config{SkipDefaultTransaction: tuned, PrepareStmt: tuned, TranslateError: tuned}}
+				a := newApp(t, d, &opts, models...)
+				a.pool.SetMaxOpenConns(1)
+				test(t, a)
+			})
+		})
+	}
+}
+
 // onEngines runs test with a plugin that has cfg.
 func onEngines(t *testing.T, engines []dbtest.Engine, cfg gormplugin.Config, models []any, test func(t *testing.T, a *app)) {
 	t.Helper()

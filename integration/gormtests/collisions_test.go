@@ -38,7 +38,9 @@ func TestAtMostOneCreateFailsForUnseenRows(t *testing.T) {
 			a.insertUnseen(t, first.ID+1, first.ID+50)
 			failures := 0
 			for i := range 3 {
-				if create(a.DB, []*Member{{Name: fmt.Sprint(way, i)}}) != nil {
+				if err := create(a.DB, []*Member{{Name: fmt.Sprint(way, i)}}); err != nil {
+					assert.ErrorIs(t, err, core.ErrIDTaken, way)
+					assert.ErrorIs(t, err, gorm.ErrDuplicatedKey, way)
 					failures++
 				}
 			}
@@ -111,6 +113,7 @@ func TestRoundTripsOnceWarm(t *testing.T) {
 	onEngines(t, dbtest.Servers(), gormplugin.Config{}, []any{&Team{}, &Member{}}, func(t *testing.T, a *app) {
 		old := &Member{Name: "old"}
 		ok(t, a.Create(&Team{Members: []*Member{old}, Guests: []*Member{{Name: "guest"}}, Lead: &Member{Name: "lead"}}))
+		ok(t, a.Create(&Member{Name: "is checked for triggers"}))
 		assert.Len(t, a.sent.during(func() { ok(t, a.Create(&Member{Name: "plain"})) }), 1)
 		assert.Len(t, a.sent.during(func() {
 			require.NoError(t, a.Transaction(func(tx *gorm.DB) error { return tx.Create(&Member{Name: "in a transaction"}).Error }))
@@ -142,11 +145,10 @@ func TestABypassedInsertStep(t *testing.T) {
 		defer func() { assert.NoError(t, ids.Close()) }()
 		require.NoError(t, db.Callback().Create().Replace("gorm:create", gormsOwn))
 
-		plain := &Label{Name: "a"}
-		ok(t, db.Create(plain))
 		upserted, selected := &Label{Name: "a"}, &Label{Name: "b"}
 		for _, refused := range []*gorm.DB{
 			db.Clauses(clause.OnConflict{DoNothing: true}).Create(upserted),
+			db.Create(&Label{Name: "plain"}),
 			db.Select("Name").Create(selected),
 			db.Model(&Label{}).Create([]map[string]any{{"name": "c"}}),
 		} {
@@ -155,7 +157,7 @@ func TestABypassedInsertStep(t *testing.T) {
 		}
 		assert.Zero(t, upserted.ID)
 		assert.Zero(t, selected.ID)
-		assert.Equal(t, []int64{plain.ID}, dbtest.Column[int64](t, pool, "SELECT id FROM labels"))
+		assert.Empty(t, dbtest.Column[int64](t, pool, "SELECT id FROM labels"))
 
 		require.NoError(t, db.Callback().Create().Replace("gorm:create", func(*gorm.DB) {})) // one that builds its own SQL
 		assert.ErrorIs(t, db.Clauses(clause.OnConflict{DoNothing: true}).Create(upserted).Error, core.ErrUnsupported)

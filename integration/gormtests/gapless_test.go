@@ -2,6 +2,7 @@ package gormtests
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -44,27 +45,11 @@ func (a *app) hasNoGaps(t *testing.T, count int, bills ...Bill) {
 	}
 }
 
-// inBothModes runs test with GORM's default transaction, and without, on a pool of one.
-func inBothModes(t *testing.T, test func(t *testing.T, a *app)) {
-	t.Helper()
-	t.Parallel()
-	for _, skip := range []bool{false, true} {
-		t.Run(fmt.Sprint("SkipDefaultTransaction ", skip), func(t *testing.T) {
-			t.Parallel()
-			dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
-				a := newApp(t, d, &options{gorm: gorm.Config{SkipDefaultTransaction: skip, PrepareStmt: skip}}, billModels()...)
-				a.pool.SetMaxOpenConns(1)
-				test(t, a)
-			})
-		})
-	}
-}
-
 func TestGaplessInEveryWayToCreate(t *testing.T) {
-	inBothModes(t, func(t *testing.T, a *app) {
+	inEveryMode(t, billModels(), func(t *testing.T, a *app) {
 		bills := make([]Bill, 9)
 		for i := range bills {
-			bills[i] = Bill{FirmID: int64(i % 2), Name: fmt.Sprint(i), Number: 77}
+			bills[i] = Bill{FirmID: int64(i % 2), Name: fmt.Sprint(i)}
 		}
 		firm := &Firm{Bills: []Bill{{Name: "child"}, {Name: "sibling"}}}
 		ok(t, a.Create(firm))
@@ -74,7 +59,7 @@ func TestGaplessInEveryWayToCreate(t *testing.T) {
 		ok(t, a.Save(bills[5:7]))
 		ok(t, a.Select("FirmID", "Name").Create(&bills[7]))
 		require.NoError(t, a.Connection(func(conn *gorm.DB) error { return conn.Create(&bills[8]).Error }))
-		rows := []map[string]any{{"FirmID": 1, "name": "map"}, {"firm_id": 0, "name": "other map", "number": 77}}
+		rows := []map[string]any{{"FirmID": 1, "name": "map"}, {"firm_id": 0, "name": "other map", "number": 1}}
 		ok(t, a.Model(&Bill{}).Create(rows))
 		assert.Equal(t, []any{int64(5), int64(6)}, []any{rows[0]["number"], rows[1]["number"]})
 		a.hasNoGaps(t, 13, append(bills, firm.Bills...)...)
@@ -82,7 +67,7 @@ func TestGaplessInEveryWayToCreate(t *testing.T) {
 }
 
 func TestGaplessAfterFailures(t *testing.T) {
-	inBothModes(t, func(t *testing.T, a *app) {
+	inEveryMode(t, billModels(), func(t *testing.T, a *app) {
 		ok(t, a.Create(&Bill{Name: "first"}))
 		failed := []Bill{{Name: "a"}, {FirmID: 2, Name: "first"}}
 		require.Error(t, a.Create(failed).Error)
@@ -108,14 +93,14 @@ func TestGaplessAfterFailures(t *testing.T) {
 }
 
 func TestGaplessRowsThatExistKeepTheirNumbers(t *testing.T) {
-	inBothModes(t, func(t *testing.T, a *app) {
+	inEveryMode(t, billModels(), func(t *testing.T, a *app) {
 		firm := &Firm{Bills: []Bill{{Name: "a"}, {Name: "b"}}}
 		ok(t, a.Create(firm))
 		ok(t, a.Save(&firm.Bills[0]))
 		firm.Bills = append([]Bill{{Name: "c"}}, firm.Bills...)
 		ok(t, a.Save(firm))
 		firm.Bills = append(firm.Bills, Bill{Name: "d"})
-		firm.Bills[1].Number, firm.Bills[2].Number, firm.Bills[2].Note = 0, 77, "changed"
+		firm.Bills[1].Number, firm.Bills[2].Note = 0, "changed"
 		ok(t, a.Session(&gorm.Session{FullSaveAssociations: true}).Save(firm))
 		firm.Bills = append(firm.Bills, Bill{Name: "e", FirmID: firm.ID})
 		saved := a.Save(firm.Bills)
@@ -158,7 +143,7 @@ func TestGaplessUpsertsThatCannotBeAssured(t *testing.T) {
 		byNumber := clause.OnConflict{Columns: []clause.Column{{Name: "firm_id"}, {Name: "number"}}, UpdateAll: true}
 		refused := map[schema.Dialect]clause.Expression{
 			schema.MySQL:    replaceInto{},
-			schema.Postgres: clause.OnConflict{OnConstraint: "bills_pkey", DoNothing: true},
+			schema.Postgres: clause.OnConflict{Columns: []clause.Column{{Name: "lower(name)", Raw: true}}, DoNothing: true},
 			schema.SQLite:   clause.Insert{Modifier: "OR REPLACE"},
 		}
 		bill := &Bill{Name: "a"}
@@ -183,21 +168,7 @@ func TestGaplessImportAndAdoption(t *testing.T) {
 	})
 }
 
-func TestGaplessKey(t *testing.T) {
-	type Receipt struct {
-		ID   int64 `idgen:"gapless"`
-		Note string
-	}
-	each(t, []any{&Receipt{}}, func(t *testing.T, a *app) {
-		ok(t, a.Create(&Receipt{ID: 77}))
-		receipts := []Receipt{{0, "new"}, {1, "changed"}}
-		ok(t, a.Save(receipts))
-		assert.Equal(t, []Receipt{{2, "new"}, {1, "changed"}}, receipts)
-		assert.Equal(t, []string{"changed", "new"}, a.texts(t, "SELECT note FROM receipts ORDER BY id"))
-	})
-}
-
-// cancelBeforeInsert ends the context after the numbers are drawn, so that the INSERT is never sent.
+// cancelBeforeInsert ends the context after the numbers are drawn, and before the INSERT is sent.
 type cancelBeforeInsert struct{ cancel context.CancelFunc }
 
 func (c cancelBeforeInsert) ModifyStatement(stmt *gorm.Statement) {
@@ -208,11 +179,12 @@ func (c cancelBeforeInsert) Build(clause.Builder) { c.cancel() }
 
 func TestGaplessWhenOneStatementsContextEnds(t *testing.T) {
 	once(t, billModels(), func(t *testing.T, a *app) {
-		require.NoError(t, a.Transaction(func(tx *gorm.DB) error {
+		require.ErrorIs(t, a.Transaction(func(tx *gorm.DB) error {
 			ctx, cancel := context.WithCancel(t.Context())
 			require.ErrorIs(t, tx.WithContext(ctx).Clauses(cancelBeforeInsert{cancel}).Create(&Bill{Name: "a"}).Error, context.Canceled)
 			return tx.Create(&Bill{Name: "b"}).Error
-		}))
+		}), sql.ErrTxDone)
+		ok(t, a.Create(&Bill{Name: "b"}))
 		a.hasNoGaps(t, 1)
 	})
 }

@@ -95,9 +95,7 @@ func TestStructPaths(t *testing.T) {
 					x, y := newOrder(path+" x"), newOrder(path+" y")
 					require.NoError(t, create(a.DB, x, y), path)
 					a.agrees(t, x, y)
-					if path != "SkipHooks" {
-						assert.Equal(t, y.ID, y.SeenByHook, path)
-					}
+					assert.Zero(t, y.SeenByHook, path)
 				}
 				assert.EqualValues(t, 2*len(structPaths), a.value(t, "SELECT COUNT(*) FROM orders"))
 			})
@@ -126,10 +124,6 @@ func TestPresetIDsAreKept(t *testing.T) {
 		ok(t, a.Create(orders))
 		a.agrees(t, orders...)
 		assert.Equal(t, []int64{888889, 777777, 888890, 888888}, []int64{orders[0].ID, orders[1].ID, orders[2].ID, orders[3].ID})
-
-		selected := &Order{ID: 999999, Name: "e"}
-		ok(t, a.Select("Name").Create(selected))
-		a.stored(t, "orders", "e", 999999)
 	})
 }
 
@@ -178,22 +172,6 @@ func TestMaps(t *testing.T) {
 			assert.Equal(t, preset, rows[1]["ID"])
 			check(rows...)
 		}
-	})
-}
-
-func TestTableWithAMapHasNoTags(t *testing.T) {
-	once(t, orderModels(), func(t *testing.T, a *app) {
-		ok(t, a.Table("orders").Create(map[string]any{"name": "raw"}))
-		assert.EqualValues(t, 1, a.value(t, "SELECT id FROM orders"))
-	})
-}
-
-func TestOmittedIDIsLeftToTheDatabase(t *testing.T) {
-	once(t, orderModels(), func(t *testing.T, a *app) {
-		order := &Order{Name: "a"}
-		ok(t, a.Omit("ID").Create(order))
-		assert.EqualValues(t, 1, order.ID)
-		assert.EqualValues(t, 1, a.value(t, "SELECT id FROM orders"))
 	})
 }
 

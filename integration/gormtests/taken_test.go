@@ -29,6 +29,9 @@ func (m *Member) BeforeCreate(tx *gorm.DB) error {
 	if m.Before == nil {
 		return nil
 	}
+	if err := gormplugin.FillNow(tx); err != nil {
+		return err
+	}
 	return m.Before(tx, m)
 }
 

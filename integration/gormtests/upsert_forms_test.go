@@ -73,30 +73,6 @@ func TestUpdateAllWithNothingToUpdateAndACondition(t *testing.T) {
 	})
 }
 
-// Draft has a hook such as those that keep a request from choosing its id.
-type Draft struct {
-	ID   int64 `idgen:"segment,start=5000" gorm:"primaryKey;autoIncrement:false"`
-	Name string
-}
-
-func (d *Draft) BeforeCreate(*gorm.DB) error {
-	if d.Name != "kept" {
-		d.ID = 0
-	}
-	return nil
-}
-
-func TestAnIDThatAHookEmptiesIsFilledAgain(t *testing.T) {
-	once(t, []any{&Draft{}}, func(t *testing.T, a *app) {
-		drafts := []Draft{{Name: "new"}, {Name: "kept"}, {ID: 7, Name: "chosen"}}
-		ok(t, a.Create(&drafts))
-		for _, d := range drafts {
-			a.stored(t, "drafts", d.Name, d.ID)
-		}
-		assert.EqualValues(t, firstID+1, drafts[1].ID)
-	})
-}
-
 func TestAdoptionOfATableGivenAsAValue(t *testing.T) {
 	once(t, shopModels(), func(t *testing.T, a *app) {
 		dbtest.Exec(t, a.pool, "INSERT INTO desks (id) VALUES (41)")

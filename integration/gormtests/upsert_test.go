@@ -143,7 +143,8 @@ func TestUpdateAllAndNonKeyFields(t *testing.T) {
 		ok(t, a.Save(mixed))
 		assert.Equal(t, invoice.Number, mixed[0].Number)
 
-		ok(t, a.Select("Name").Clauses(clause.OnConflict{UpdateAll: true}).Create(&Account{ID: old.ID, Name: "a", Number: "not selected"}))
+		upsert := clause.OnConflict{Columns: byName, UpdateAll: true}
+		ok(t, a.Select("Name").Clauses(upsert).Create(&Account{Name: "a", Number: "not selected"}))
 		a.holdsStoredRow(t, old)
 		old.Number = "changed on purpose"
 		ok(t, a.Save([]*Account{old}))
@@ -190,14 +191,7 @@ func TestUpsertOnAnUndeclaredIndex(t *testing.T) {
 		ok(t, a.Create(old))
 		dbtest.Exec(t, a.pool, "CREATE UNIQUE INDEX late ON shelves (name)")
 		book := &Book{Shelf: Shelf{Name: "a"}}
-		err := a.Create(book).Error
-		if a.database.Dialect != schema.MySQL {
-			assert.ErrorIs(t, err, core.ErrUnknownRow)
-			assert.Zero(t, book.Shelf.ID)
-			assert.EqualValues(t, 1, a.value(t, "SELECT COUNT(*) FROM books"))
-			return
-		}
-		require.NoError(t, err)
+		ok(t, a.Create(book))
 		assert.Equal(t, old.Shelf.ID, book.ShelfID)
 	})
 }

@@ -66,7 +66,7 @@ func TestMovingFromAutoIncrementWithNoChangeToAModel(t *testing.T) {
 		require.NoError(t, before.Create(make([]User, 3)).Error)
 		require.NoError(t, before.Delete(&User{}, 3).Error)
 
-		db, ids := open(t, d), gormplugin.New(gormplugin.Config{Default: "segment", FillAfterHooks: true, Core: quiet()})
+		db, ids := open(t, d), gormplugin.New(gormplugin.Config{Default: "segment", Core: quiet()})
 		require.NoError(t, db.Use(ids))
 		t.Cleanup(func() { assert.NoError(t, ids.Close()) })
 		require.NoError(t, ids.Prepare(t.Context(), &User{}))

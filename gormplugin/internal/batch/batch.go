@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
@@ -20,7 +21,7 @@ import (
 // Field is a column of a model, and the way to it in a struct or a map.
 type Field struct {
 	*schema.Field
-	// Path leads from the model's struct to the field. It is nil for a tagged
+	// Path leads from the model's struct to the field. It is nil for a
 	// column of the table that the struct does not have.
 	Path []int
 }
@@ -83,7 +84,8 @@ func OfStructs(structs reflect.Value) Batch {
 	if kind := structs.Kind(); kind != reflect.Slice && kind != reflect.Array {
 		return Batch{Size: 1, Structs: structs}
 	}
-	return Batch{Size: structs.Len(), Structs: structs, Many: true, Pointers: structs.Type().Elem().Kind() == reflect.Pointer}
+	pointers := structs.Type().Elem().Kind() == reflect.Pointer
+	return Batch{Size: structs.Len(), Structs: structs, Many: true, Pointers: pointers}
 }
 
 // Holds tells whether the rows are structs with the fields of model. GORM reads any struct by the model's field positions.
@@ -159,8 +161,11 @@ func (b *Batch) Value(f Field, i int) reflect.Value {
 func (b *Batch) Scalar(f Field, i int) reflect.Value { return tagged.Scalar(b.Value(f, i)) }
 
 // Text returns f in row i in a form that is equal for equal values of different types.
-func (b *Batch) Text(f Field, i int) string {
-	switch v := b.Scalar(f, i); {
+func (b *Batch) Text(f Field, i int) string { return TextOf(b.Value(f, i)) }
+
+// TextOf is [Batch.Text] for any value.
+func TextOf(value reflect.Value) string {
+	switch v := tagged.Scalar(value); {
 	case !v.IsValid():
 		return "\x00"
 	case v.CanInt():
@@ -195,7 +200,8 @@ func (b *Batch) settable(f Field, i int) reflect.Value {
 	return v
 }
 
-// Set writes an integer or a string of f's own type, or empties f if scalar is invalid. It tells whether the row could be written to.
+// Set writes a value of the type inside f's pointers and sql.Null types, or empties f if scalar is invalid.
+// It tells whether the row could be written to.
 func (b *Batch) Set(f Field, i int, scalar reflect.Value) bool {
 	switch {
 	case b.Maps != nil:
@@ -217,11 +223,27 @@ func (b *Batch) Set(f Field, i int, scalar reflect.Value) bool {
 	switch {
 	case !target.CanSet():
 	case scalar.IsValid():
-		tagged.Slot(target).Set(scalar)
+		slot(target, scalar.Type()).Set(scalar)
 	default:
 		target.SetZero()
 	}
 	return target.CanSet()
+}
+
+// slot is [tagged.Slot] for a field whose scalar, of type t, may itself be a struct, as a time is.
+func slot(v reflect.Value, t reflect.Type) reflect.Value {
+	for v.Type() != t {
+		if v.Kind() == reflect.Pointer {
+			v.Set(reflect.New(v.Type().Elem()))
+			v = v.Elem()
+			continue
+		}
+		if v.NumField() == 2 {
+			v.Field(1).SetBool(true)
+		}
+		v = v.Field(0)
+	}
+	return v
 }
 
 // Store writes a generated value to row i, and tells whether the row could be written to.
@@ -237,6 +259,20 @@ func (b *Batch) Store(f Field, i int, v tagged.Value) bool {
 		v.Store(target)
 	}
 	return target.CanSet()
+}
+
+// Clear empties f in row i. A map keeps the key, so that a new value goes under the caller's name for it.
+func (b *Batch) Clear(f Field, i int) {
+	if b.Maps == nil {
+		b.Set(f, i, reflect.Value{})
+	} else if !b.Lacks(f, i) {
+		b.Maps[i][b.keyOf(f, i)] = nil
+	}
+}
+
+// SetTime writes to a field of any type of time.
+func (b *Batch) SetTime(f Field, i int, t time.Time) {
+	b.Set(f, i, reflect.ValueOf(t).Convert(tagged.ScalarType(f.FieldType)))
 }
 
 // Lacks tells whether row i leaves f to its default: a struct by its zero value, a map by having no such key.

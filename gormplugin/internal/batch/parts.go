@@ -10,16 +10,24 @@ import (
 // DistinctRows returns the first place of each struct or map in the batch.
 func (b *Batch) DistinctRows() []int {
 	rows := b.AllRows()
+	first := b.firstPlaces()
+	return slices.DeleteFunc(rows, func(row int) bool { return first != nil && first[row] != row })
+}
+
+// firstPlaces returns for each row the first place of its struct or map. It is nil if none can be listed twice.
+func (b *Batch) firstPlaces() []int {
 	if b.Size == 1 || !b.Pointers && b.Maps == nil {
-		return rows
+		return nil
 	}
-	seen := make(map[uintptr]bool, b.Size)
-	return slices.DeleteFunc(rows, func(row int) bool {
-		address := b.Address(row)
-		repeated := seen[address]
-		seen[address] = true
-		return repeated
-	})
+	first, seen := b.AllRows(), make(map[uintptr]int, b.Size)
+	for row := range first {
+		if place, repeated := seen[b.Address(row)]; repeated {
+			first[row] = place
+		} else {
+			seen[b.Address(row)] = row
+		}
+	}
+	return first
 }
 
 // Address tells a row of a slice apart from all others that exist at the same time.
@@ -62,8 +70,9 @@ func pointerTo(row reflect.Value) reflect.Value {
 	return pointer
 }
 
-// LendTo makes a partial batch the statement's value.
-func (b *Batch) LendTo(stmt *gorm.Statement) {
+// LendTo makes a partial batch the statement's value. restore puts back the value that it had.
+func (b *Batch) LendTo(stmt *gorm.Statement) (restore func()) {
+	dest, value := stmt.Dest, stmt.ReflectValue
 	switch {
 	case !b.partial:
 	case b.Maps != nil:
@@ -71,4 +80,5 @@ func (b *Batch) LendTo(stmt *gorm.Statement) {
 	default:
 		stmt.Dest, stmt.ReflectValue = b.Structs.Addr().Interface(), b.Structs
 	}
+	return func() { stmt.Dest, stmt.ReflectValue = dest, value }
 }

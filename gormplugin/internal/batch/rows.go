@@ -3,36 +3,16 @@ package batch
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/schema"
+	"gorm.io/gorm/clause"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/internal/tagged"
 )
-
-// Model is the columns of one struct type.
-type Model struct {
-	Schema *schema.Schema
-	// Fields are all its columns, as the adapter counts them, and Columns the tagged ones.
-	Fields  []Field
-	Columns []*Column
-	// Shared is the adapter's view of it.
-	Shared *adapter.Model
-}
-
-// Column is a tagged field.
-type Column struct {
-	*adapter.FieldFiller
-	Field Field
-	// Reads are the fields that its tag names, and Scope those of them whose values choose its counter.
-	Reads, Scope []Field
-}
-
-// IsScoped tells whether the column has more than one counter.
-func (c *Column) IsScoped() bool { return c.Tag.Per != "" || c.Tag.Reset != "" }
 
 // Rows is a batch of one model's rows, with the values that were drawn for them. It implements [adapter.Rows].
 type Rows struct {
@@ -40,6 +20,8 @@ type Rows struct {
 	Model *Model
 	// Drawn has for each tagged column the value that was written to each row, or the zero Value.
 	Drawn [][]tagged.Value
+	// Extra are the untagged fields that the INSERT must have, whatever GORM would leave out.
+	Extra []Field
 }
 
 // NewRows returns the rows of b, for which nothing is drawn yet.
@@ -49,6 +31,21 @@ func NewRows(m *Model, b Batch) *Rows {
 		r.Drawn[i] = make([]tagged.Value, b.Size)
 	}
 	return r
+}
+
+// Reread is for a statement whose hooks may have added rows, or taken some away.
+func (r *Rows) Reread(stmt *gorm.Statement) error {
+	b, err := Of(stmt)
+	switch {
+	case err != nil:
+		return err
+	case b.HasNilRow():
+		return gorm.ErrInvalidData
+	case b.Size != r.Batch.Size:
+		*r = *NewRows(r.Model, b)
+	}
+	r.Batch = b
+	return nil
 }
 
 // Len implements [adapter.Rows].
@@ -72,6 +69,88 @@ func (r *Rows) HoldsDrawn(i, row int) bool {
 	return r.Drawn[i][row].IsIn(r.Batch.Value(r.Model.Columns[i].Field, row))
 }
 
+// HeldValues returns for each row the drawn value that tagged column i still holds, or the zero Value.
+func (r *Rows) HeldValues(i int) []tagged.Value {
+	held := make([]tagged.Value, r.Batch.Size)
+	for row := range held {
+		if r.HoldsDrawn(i, row) {
+			held[row] = r.Drawn[i][row]
+		}
+	}
+	return held
+}
+
+// IsEmpty tells whether tagged column i of a row has no value.
+func (r *Rows) IsEmpty(i, row int) bool {
+	return tagged.IsEmpty(r.Batch.Value(r.Model.Columns[i].Field, row))
+}
+
+// HasAllValues tells whether the caller gave every tagged value, but for those that a draft lacks.
+func (r *Rows) HasAllValues() bool {
+	for i, col := range r.Model.Columns {
+		for row := range r.Batch.Size {
+			if r.HoldsDrawn(i, row) || r.IsEmpty(i, row) && !col.Tag.Deferred {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// SendKeys makes the INSERT include the primary key, whether or not it is tagged or selected.
+func (r *Rows) SendKeys() {
+	for _, column := range r.Model.Keys {
+		r.Extra = append(slices.Clip(r.Extra), r.Model.Fields[column])
+	}
+}
+
+// Deal writes values, in order, to the rows whose tagged column i is empty. It returns those that are left.
+func (r *Rows) Deal(i int, values []tagged.Value) (rest []tagged.Value, err error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	first := r.Batch.firstPlaces()
+	for row := range r.Batch.Size {
+		switch {
+		case first != nil && first[row] != row: // the batch lists this struct again
+			r.Drawn[i][row] = r.Drawn[i][first[row]]
+		case len(values) > 0 && r.IsEmpty(i, row):
+			r.Drawn[i][row], values = values[0], values[1:]
+			if err := r.Set(row, r.Model.Columns[i].Index, r.Drawn[i][row]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return values, nil
+}
+
+// AddMissingColumns adds the tagged and Extra columns that GORM has left out of an INSERT's values:
+// because of Select or Omit, because it may not create the field, or because the struct has none.
+func (r *Rows) AddMissingColumns(values *clause.Values) {
+	add := func(f Field) {
+		if slices.ContainsFunc(values.Columns, func(c clause.Column) bool { return strings.EqualFold(c.Name, f.DBName) }) {
+			return
+		}
+		if values.Values == nil {
+			values.Values = make([][]any, r.Batch.Size)
+		}
+		values.Columns = append(values.Columns, clause.Column{Name: f.DBName})
+		for row := range values.Values {
+			var value any
+			if v := r.Batch.Scalar(f, row); v.IsValid() {
+				value = v.Interface()
+			}
+			values.Values[row] = append(values.Values[row], value)
+		}
+	}
+	for _, col := range r.Model.Columns {
+		add(col.Field)
+	}
+	for _, f := range r.Extra {
+		add(f)
+	}
+}
+
 // TakeBack empties what was drawn. As with an auto-increment key, a row that was not inserted has no id.
 func (r *Rows) TakeBack() {
 	for i, col := range r.Model.Columns {
@@ -85,6 +164,7 @@ func (r *Rows) Only(rows []int) *Rows {
 		return r
 	}
 	part := NewRows(r.Model, r.Batch.only(rows))
+	part.Extra = r.Extra
 	for i := range r.Drawn {
 		for at, row := range rows {
 			part.Drawn[i][at] = r.Drawn[i][row]
@@ -92,6 +172,18 @@ func (r *Rows) Only(rows []int) *Rows {
 	}
 	return part
 }
+
+// Blank is a number of rows that have no fields and keep nothing, to draw values for rows that get them later.
+type Blank int
+
+// Len implements [adapter.Rows].
+func (b Blank) Len() int { return int(b) }
+
+// Get implements [adapter.Rows].
+func (Blank) Get(int, int) reflect.Value { return reflect.Value{} }
+
+// Set implements [adapter.Rows].
+func (Blank) Set(int, int, tagged.Value) error { return nil }
 
 // ReadOnly returns the given fields of b as [adapter.Rows], for checks that write nothing.
 func ReadOnly(b Batch, fields []Field) adapter.Rows { return &readOnlyRows{b, fields} }
@@ -108,8 +200,3 @@ func (r *readOnlyRows) Get(row, column int) reflect.Value {
 }
 
 func (*readOnlyRows) Set(int, int, tagged.Value) error { return gorm.ErrNotImplemented }
-
-// NameOf returns "Model.Field", for messages.
-func NameOf(s *schema.Schema, f *schema.Field) string {
-	return strings.TrimPrefix(s.Name+"."+strings.Join(f.BindNames, "."), ".")
-}

@@ -1,12 +1,18 @@
 package statement
 
 import (
+	"slices"
+
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 )
 
-// GORM's names for the clauses of an INSERT.
+// GORM's names for the clauses that the plugin reads or changes.
 const (
+	Update     = "UPDATE"
+	Set        = "SET"
+	From       = "FROM"
+	Where      = "WHERE"
 	Insert     = "INSERT"
 	Values     = "VALUES"
 	OnConflict = "ON CONFLICT"
@@ -24,6 +30,12 @@ func SavesAssociation(stmt *gorm.Statement) bool {
 	return saves
 }
 
+// ResetSQL lets the statement be built and sent again.
+func ResetSQL(db *gorm.DB) {
+	db.RowsAffected, db.Statement.Vars = 0, nil
+	db.Statement.SQL.Reset()
+}
+
 // KeepClause returns a function that puts a clause back as it is now. A caller may
 // run one statement twice, and the second run must not meet what we added to the first.
 func KeepClause(stmt *gorm.Statement, name string) (restore func()) {
@@ -36,23 +48,70 @@ func KeepClause(stmt *gorm.Statement, name string) (restore func()) {
 	}
 }
 
-// EditValues has edit called when GORM is about to write the statement's VALUES, until the function that it returns is called.
+// MayBeOneOfBatches tells whether CreateInBatches may have made the statement, in the transaction that it opens.
+func MayBeOneOfBatches(db *gorm.DB) bool {
+	_, inTransaction := db.Statement.ConnPool.(gorm.TxCommitter)
+	_, bySave := db.Get("gorm:update_track_time")
+	return inTransaction && !beganTransaction(db) && !bySave && !SavesAssociation(db.Statement)
+}
+
+// editedValues names a clause that stands in for Values. A Builder on that one itself could be passed over by a
+// dialect's own.
+const editedValues = "idgen:values"
+
+// EditValues has edit called when GORM is about to write the statement's VALUES, until stop is called.
 func EditValues(stmt *gorm.Statement, edit func(*clause.Values)) (stop func()) {
-	hooked := stmt.Clauses[Values]
-	original := hooked.Builder
-	hooked.Builder = func(c clause.Clause, b clause.Builder) {
-		// A hook that copies the statement copies this builder too.
-		if values, ok := c.Expression.(clause.Values); ok && b == clause.Builder(stmt) {
+	names := stmt.BuildClauses
+	if at := slices.Index(names, Values); at >= 0 {
+		stmt.BuildClauses = slices.Clone(names)
+		stmt.BuildClauses[at] = editedValues
+	}
+	stmt.Clauses[editedValues] = clause.Clause{Builder: func(clause.Clause, clause.Builder) {
+		c := stmt.Clauses[Values]
+		if values, ok := c.Expression.(clause.Values); ok {
 			edit(&values)
 			c.Expression = values
+			stmt.Clauses[Values] = c
 		}
-		c.Builder = original
-		c.Build(b)
-	}
-	stmt.Clauses[Values] = hooked
+		stmt.Build(Values)
+	}}
 	return func() {
-		c := stmt.Clauses[Values]
-		c.Builder = original
-		stmt.Clauses[Values] = c
+		stmt.BuildClauses = names
+		delete(stmt.Clauses, editedValues)
 	}
+}
+
+// Conditions returns the statement's WHERE without its keyword, or "" if it has none. Placeholders count from 1.
+func Conditions(stmt *gorm.Statement) (sql string, args []any) {
+	where, _ := stmt.Clauses[Where].Expression.(clause.Where)
+	if len(where.Exprs) == 0 {
+		return "", nil
+	}
+	q := BlankLike(stmt)
+	// The conditions of UPDATE … FROM may name other tables.
+	if from, joins := stmt.Clauses[From].Expression.(clause.From); joins && slices.Contains(stmt.BuildClauses, From) {
+		q.SQL.WriteString("EXISTS (SELECT 1 FROM ")
+		from.Build(q)
+		q.SQL.WriteString(" WHERE ")
+	} else {
+		q.SQL.WriteString("(")
+	}
+	clause.Where{Exprs: slices.Clone(where.Exprs)}.Build(q)
+	return q.SQL.String() + ")", q.Vars
+}
+
+// LacksConditions tells whether GORM is going to refuse an update for having no WHERE.
+func LacksConditions(db *gorm.DB) bool {
+	where, _ := db.Statement.Clauses[Where].Expression.(clause.Where)
+	_, softDelete := db.Statement.Clauses["soft_delete_enabled"]
+	return !db.AllowGlobalUpdate && (len(where.Exprs) == 0 || softDelete && len(where.Exprs) == 1)
+}
+
+// IsComputed tells whether the value of an assignment is SQL, whose result only the database knows.
+func IsComputed(value any) bool {
+	switch value.(type) {
+	case clause.Expression, clause.Column, gorm.Valuer, *gorm.DB, []any:
+		return true
+	}
+	return false
 }

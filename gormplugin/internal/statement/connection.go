@@ -45,7 +45,7 @@ func InTransaction(db *gorm.DB, work func() (stored bool)) (stored bool) {
 	}
 	tx := db.Begin()
 	if errors.Is(tx.Error, gorm.ErrInvalidTransaction) {
-		tx.Error = fmt.Errorf("%w: this create needs a transaction, but a %T cannot begin one", core.ErrUnsupported, conn)
+		tx.Error = fmt.Errorf("%w: this statement needs a transaction, but a %T cannot begin one", core.ErrUnsupported, conn)
 	}
 	if db.AddError(tx.Error) != nil {
 		return false
@@ -59,4 +59,21 @@ func InTransaction(db *gorm.DB, work func() (stored bool)) (stored bool) {
 		}
 	}()
 	return work() && db.Error == nil && db.AddError(tx.Commit().Error) == nil
+}
+
+func beganTransaction(db *gorm.DB) bool {
+	_, began := db.InstanceGet("gorm:started_transaction")
+	return began
+}
+
+// RollBackOnPanic runs step. If that panics it rolls back GORM's default transaction, which GORM would leave open.
+func RollBackOnPanic(db *gorm.DB, step func(*gorm.DB)) {
+	returned := false
+	defer func() {
+		if !returned && beganTransaction(db) {
+			_ = RollBack(db.Statement.ConnPool)
+		}
+	}()
+	step(db)
+	returned = true
 }

@@ -26,12 +26,6 @@ func (s Selection) Omits(name string) bool {
 	return named && !selected
 }
 
-// NotSelected tells whether the caller's Select leaves a column out.
-func (s Selection) NotSelected(name string) bool {
-	_, named := s.columns[name]
-	return s.restricted && !named
-}
-
 // Includes tells whether GORM writes the named column or association.
 func (s Selection) Includes(name string) bool {
 	selected, named := s.columns[name]

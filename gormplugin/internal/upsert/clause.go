@@ -56,18 +56,20 @@ func targetOf(onConflict clause.OnConflict) Key {
 	if onConflict.OnConstraint != "" {
 		return Key{}
 	}
-	target := Key{where: onConflict.TargetWhere.Exprs}
+	target := Key{targetWhere: onConflict.TargetWhere.Exprs}
 	for _, column := range onConflict.Columns {
 		if column.Raw {
 			column.Name = expressionPart
 		}
-		target.columns = append(target.columns, column.Name)
+		target.Columns = append(target.Columns, column.Name)
 	}
 	return target
 }
 
-// MakePlain takes from a statement all that makes it an upsert.
-func MakePlain(stmt *gorm.Statement) {
+// MakePlain takes from a statement all that makes it an upsert, and what it has sent so far.
+func MakePlain(db *gorm.DB) {
+	stmt := db.Statement
+	statement.ResetSQL(db)
 	delete(stmt.Clauses, statement.OnConflict)
 	if conflictHandlingOf(stmt).isUpsert() {
 		insert, _ := stmt.Clauses[statement.Insert].Expression.(clause.Insert)

@@ -4,220 +4,225 @@ package upsert
 // would take that row for its own. This file makes the statement fail instead.
 
 import (
-	"context"
+	"cmp"
 	"fmt"
-	"regexp"
+	"reflect"
 	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
-	"github.com/idgen/idgen/schema"
 )
 
-// guard is how a dialect fails an upsert from inside its conflict clause.
-type guard struct {
-	// incoming names a column of the row that is being inserted.
-	incoming func(column string) any
-	// failIf returns onConflict, changed to fail where taken holds. column is any drawn column.
-	failIf func(onConflict clause.OnConflict, taken clause.Expression, column string) clause.OnConflict
-	// symptom matches the error's text.
-	symptom *regexp.Regexp
+// refuseUnguardable fails a statement with drawn values in which nothing can protect a stored row.
+// A single writer can look before a REPLACE, under its lock.
+func (u *upsert) refuseUnguardable() error {
+	if !hasOpaqueConflictClause(u.DB.Statement) && (!u.replaces || u.dialect.SingleWriter) {
+		return nil
+	}
+	return fmt.Errorf("%s: %w: REPLACE, or a conflict clause of your own type, could overwrite a row that holds a new "+
+		"id; use clause.OnConflict, or set the ids yourself", u.Model.Schema.Name, core.ErrUnsupported)
 }
 
-var guards = map[schema.Dialect]guard{
-	schema.MySQL: {
-		incoming: func(column string) any { return gorm.Expr("VALUES(?)", clause.Column{Name: column}) },
-		// Adding 1 to ~0 overflows. Unlike most errors, neither IGNORE nor a lax sql_mode makes that one a warning.
-		failIf: func(onConflict clause.OnConflict, taken clause.Expression, name string) clause.OnConflict {
-			column := clause.Column{Name: name}
-			first := clause.Assignment{Column: column, Value: gorm.Expr("IF(~0 + (? IS TRUE), ?, NULL)", taken, column)}
-			onConflict.DoUpdates, onConflict.DoNothing = append(clause.Set{first}, onConflict.DoUpdates...), false
-			return onConflict
-		},
-		symptom: regexp.MustCompile(`BIGINT UNSIGNED value is out of range in '\(?~`),
-	},
-	schema.Postgres: {
-		incoming: excluded,
-		// The column keeps the planner from trying the cast ahead of time.
-		failIf: func(onConflict clause.OnConflict, taken clause.Expression, column string) clause.OnConflict {
-			return failInWhere(onConflict, taken, gorm.Expr("CAST('idgen: taken: ' || ? AS boolean)", excluded(column)))
-		},
-		symptom: regexp.MustCompile(`idgen: taken: `),
-	},
-	schema.SQLite: {
-		incoming: excluded,
-		failIf: func(onConflict clause.OnConflict, taken clause.Expression, _ string) clause.OnConflict {
-			return failInWhere(onConflict, taken, gorm.Expr("abs(-9223372036854775807 - 1)"))
-		},
-		symptom: regexp.MustCompile(`integer overflow`),
-	},
+// addGuard makes the conflict clause fail on a row that holds a drawn value, or whose number it would take to another
+// scope. It leaves a clause that only skips rows, if RETURNING will tell which.
+func (u *upsert) addGuard() error {
+	stmt := u.DB.Statement
+	onConflict := onConflictOf(stmt)
+	needed := u.hasClause && !onConflict.DoNothing
+	if u.dialect.UpsertMeetsAnyKey {
+		needed = u.hasClause || !u.canReturn()
+	}
+	if !u.dialect.Known || !needed || hasOpaqueConflictClause(stmt) {
+		return nil
+	}
+	var conditions []clause.Expression
+	for _, col := range u.Model.Columns {
+		if moved := u.changesScope(col); moved != nil {
+			conditions = append(conditions, moved)
+			u.guardError = fmt.Errorf("%s: %w: the upsert would take a numbered row to another counter; use Reassign",
+				col.Name, core.ErrNumberChange)
+		}
+	}
+	for i := range u.Model.Columns {
+		taken, err := u.holdsDrawnValue(i)
+		if err != nil {
+			return err
+		}
+		if taken != nil {
+			conditions, u.guardError = append(conditions, taken), core.ErrIDTaken
+		}
+	}
+	if conditions != nil {
+		stmt.AddClause(u.failIf(onConflict, joined{" OR ", conditions}))
+	}
+	return nil
 }
 
-func excluded(column string) any { return clause.Column{Table: "excluded", Name: column} }
-
-// failInWhere uses CASE, which unlike AND is evaluated in order: the caller's own condition cannot hide a taken row.
-func failInWhere(onConflict clause.OnConflict, taken, failure clause.Expression) clause.OnConflict {
+func (u *upsert) failIf(onConflict clause.OnConflict, condition clause.Expression) clause.OnConflict {
+	col := u.Model.Columns[0]
+	guard := u.dialect.FailIf("?", "?", col.Quoted)
+	if u.dialect.UpsertMeetsAnyKey {
+		column := clause.Column{Name: col.DBName}
+		first := clause.Assignment{Column: column, Value: gorm.Expr(guard, condition, column)}
+		onConflict.DoUpdates, onConflict.DoNothing = append(clause.Set{first}, onConflict.DoUpdates...), false
+		return onConflict
+	}
 	var otherwise clause.Expression = gorm.Expr("TRUE")
 	if len(onConflict.Where.Exprs) > 0 {
 		otherwise = parenthesized{clause.Where{Exprs: slices.Clone(onConflict.Where.Exprs)}}
 	}
-	onConflict.Where = clause.Where{Exprs: []clause.Expression{gorm.Expr("CASE WHEN ? THEN ? ELSE ? END", taken, failure, otherwise)}}
+	onConflict.Where = clause.Where{Exprs: []clause.Expression{gorm.Expr(guard, condition, otherwise)}}
 	return onConflict
 }
 
-// refuseUnguardable fails a statement with drawn values in which nothing can protect a stored row.
-func (u *upsert) refuseUnguardable() error {
-	if !hasOpaqueConflictClause(u.DB.Statement) && (!u.replaces || u.dialect() != schema.MySQL) {
+// changesScope is the condition that the stored row has a number and is given another scope, or nil if it cannot be.
+// CheckChanges has refused that for each row that it could see.
+func (u *upsert) changesScope(col *batch.Column) clause.Expression {
+	if len(col.Scope) == 0 || core.IsImport(u.DB.Statement.Context) {
 		return nil
 	}
-	return fmt.Errorf("%s: %w: REPLACE, or a conflict clause of your own type, could overwrite a row that holds a new id; "+
-		"use clause.OnConflict, or set the ids yourself", u.Model.Schema.Name, core.ErrUnsupported)
-}
-
-// addGuard makes the conflict clause fail on a row that holds a drawn value. It
-// leaves a clause that only skips rows, if RETURNING will tell which.
-func (u *upsert) addGuard() {
-	stmt := u.DB.Statement
-	g, known := guards[u.dialect()]
-	onConflict := onConflictOf(stmt)
-	updates := u.hasClause && !onConflict.DoNothing
-	if u.dialect() == schema.MySQL {
-		updates = u.hasClause || !u.canReturn()
-	}
-	if !known || !updates {
-		return
-	}
-	// With a target of plain columns, the database has compared them already, and raises its own error for any other key.
-	target := targetOf(onConflict)
-	compared := u.dialect() != schema.MySQL && len(target.columns) > 0 && !target.has(expressionPart)
-	var name string
-	var conditions []clause.Expression
-	for _, i := range u.sent {
-		if col := u.Model.Columns[i]; u.anyDrawn(i) && (!compared || target.has(col.Field.DBName)) {
-			name, conditions = col.Field.DBName, append(conditions, u.holdsDrawnValue(g, i, compared))
+	var changes []clause.Expression
+	for _, a := range u.assignments() {
+		if !slices.Contains(col.ScopeColumns(), u.Model.IndexOf(a.Column.Name)) {
+			continue
 		}
+		if source, ok := incomingColumnOf(a.Value); ok {
+			a.Value = u.incoming(source)
+		}
+		changes = append(changes, gorm.Expr("NOT ("+u.dialect.Same("?", "(?)")+")", u.storedColumn(a.Column.Name), a.Value))
 	}
-	if conditions != nil {
-		stmt.AddClause(g.failIf(onConflict, joined{" OR ", conditions}, name))
-		u.guardSymptom = g.symptom
+	if changes == nil {
+		return nil
 	}
+	numbered := gorm.Expr("? <> ?", u.storedColumn(col.DBName), reflect.Zero(col.ScalarType()).Interface())
+	return joined{" AND ", []clause.Expression{numbered, joined{" OR ", changes}}}
 }
 
-// holdsDrawnValue is the condition that the stored row has the value that we drew for column i of the incoming one.
-func (u *upsert) holdsDrawnValue(g guard, i int, compared bool) clause.Expression {
+// holdsDrawnValue is the condition that the stored row has the value that was drawn for tagged column i of the
+// incoming one, or nil if it cannot be met for that reason.
+func (u *upsert) holdsDrawnValue(i int) (clause.Expression, error) {
 	col := u.Model.Columns[i]
-	incoming := g.incoming(col.Field.DBName)
-	var conditions []clause.Expression
-	if !compared {
-		conditions = append(conditions, gorm.Expr("? = ?", u.storedColumn(col.Field.DBName), incoming))
+	// With a target of plain columns, the database has compared them, and raises its own error for any other key.
+	target, named := u.target()
+	compared := named && !target.Has(expressionPart)
+	if !u.anyDrawn(i) || compared && !target.Has(col.DBName) {
+		return nil, nil
 	}
-	var drawn []any
-	for row := range u.Batch.Size {
-		if u.fresh[i][row] {
-			drawn = append(drawn, u.Batch.Scalar(col.Field, row).Interface())
+	conditions := []clause.Expression{gorm.Expr("? IS NOT NULL", u.incoming(col.DBName))}
+	if !compared {
+		equal, err := u.equalsIncoming(col)
+		if equal == nil {
+			return nil, err
+		}
+		conditions[0] = equal
+	}
+	drawn := slices.DeleteFunc(u.Batch.AllRows(), func(row int) bool { return !u.fresh[i][row] })
+	if len(drawn) < u.Batch.Size {
+		conditions = append(conditions, u.isAmong(i, drawn))
+	}
+	return joined{" AND ", conditions}, nil
+}
+
+// equalsIncoming is the condition that the stored row has the incoming one's number. A scoped number repeats, as when
+// yesterday's row has today's number 1, so it counts only with the rest of a unique key. With no such key this is nil.
+func (u *upsert) equalsIncoming(col *batch.Column) (clause.Expression, error) {
+	equalOn := func(key Key) clause.Expression {
+		var equal []clause.Expression
+		for _, name := range key.Columns {
+			if name != expressionPart {
+				equal = append(equal, equals{u.storedColumn(name), u.incoming(name)})
+			}
+		}
+		return joined{" AND ", equal}
+	}
+	if !col.IsScoped() {
+		return equalOn(keyOn(col.DBName)), nil
+	}
+	keys, err := u.tableKeys()
+	var anyKey []clause.Expression
+	for _, key := range keys {
+		if key.Has(col.DBName) {
+			anyKey = append(anyKey, equalOn(key))
 		}
 	}
-	if len(drawn) < u.Batch.Size {
-		conditions = append(conditions, gorm.Expr("? IN ?", incoming, drawn))
-		conditions = append(conditions, u.notAGivenRow(g, i, drawn)...)
+	if err != nil || anyKey == nil {
+		return nil, err
 	}
-	if conditions == nil {
-		return gorm.Expr("? IS NOT NULL", incoming)
+	return joined{" OR ", anyKey}, nil
+}
+
+// isAmong is the condition that the incoming row is one of rows, going by its value in tagged column i.
+func (u *upsert) isAmong(i int, rows []int) clause.Expression {
+	col := u.Model.Columns[i]
+	var values []any
+	listed := make(map[string]bool, len(rows))
+	for _, row := range rows {
+		if v, text := u.Batch.Scalar(col.Field, row), u.Batch.Text(col.Field, row); v.IsValid() && !listed[text] {
+			values, listed[text] = append(values, v.Interface()), true
+		}
+	}
+	conditions := []clause.Expression{gorm.Expr("? IN ?", u.incoming(col.DBName), values)}
+	// One tenant's stored ticket 5 may be saved in a batch with another tenant's new ticket 5.
+	for row := 0; col.IsScoped() && row < u.Batch.Size; row++ {
+		if u.isGiven(i, row) && listed[u.Batch.Text(col.Field, row)] {
+			if same := u.isRow(col, row); same != nil {
+				conditions = append(conditions, gorm.Expr("(? IS NOT TRUE)", same))
+			}
+		}
 	}
 	return joined{" AND ", conditions}
 }
 
-// notAGivenRow exempts the rows whose own number equals one that was drawn in another scope:
-// one tenant's stored ticket 5 may be saved in a batch with another tenant's new ticket 5.
-func (u *upsert) notAGivenRow(g guard, i int, drawn []any) (conditions []clause.Expression) {
-	col := u.Model.Columns[i]
-	if !col.IsScoped() {
+// isRow is the condition that the incoming row has a row's number, key and scope. It is nil if it has only the number.
+func (u *upsert) isRow(col *batch.Column, row int) clause.Expression {
+	same := []clause.Expression{equals{u.incoming(col.DBName), u.Batch.Scalar(col.Field, row).Interface()}}
+	for _, column := range slices.Concat(u.Model.Keys, col.ScopeColumns()) {
+		name := u.Model.Fields[column].DBName
+		if value, plain := u.sentPlain(name, row); plain && column != col.Index {
+			same = append(same, equals{u.incoming(name), value})
+		}
+	}
+	if len(same) == 1 {
 		return nil
 	}
-	isDrawn := make(map[string]bool, len(drawn))
-	for _, value := range drawn {
-		isDrawn[fmt.Sprint(value)] = true
-	}
-	names := slices.Clone(u.Model.Schema.PrimaryFieldDBNames)
-	for _, f := range col.Scope {
-		names = append(names, f.DBName)
-	}
-	for row := range u.Batch.Size {
-		if u.fresh[i][row] || !isDrawn[u.Batch.Text(col.Field, row)] {
-			continue
-		}
-		var same []clause.Expression
-		for _, name := range names {
-			if value, plain := u.sentValue(name, row); plain && name != col.Field.DBName {
-				same = append(same, equals{g.incoming(name), value})
-			}
-		}
-		if same != nil {
-			same = append(same, equals{g.incoming(col.Field.DBName), u.Batch.Scalar(col.Field, row).Interface()})
-			conditions = append(conditions, gorm.Expr("(? IS NOT TRUE)", joined{" AND ", same}))
-		}
-	}
-	return conditions
+	return joined{" AND ", same}
+}
+
+// incoming names a column of the row that is being inserted.
+func (u *upsert) incoming(name string) clause.Expression {
+	return verbatim(u.dialect.Incoming(u.DB.Statement.Quote(name)))
 }
 
 // storedColumn names a column of the row that the conflict has met.
 func (u *upsert) storedColumn(name string) clause.Column {
-	if u.dialect() != schema.Postgres {
+	insert, _ := u.DB.Statement.Clauses[statement.Insert].Expression.(clause.Insert)
+	if u.dialect.UpsertMeetsAnyKey { // there is no table "excluded" to tell it from
 		return clause.Column{Name: name}
 	}
-	insert, _ := u.DB.Statement.Clauses[statement.Insert].Expression.(clause.Insert)
-	switch table := insert.Table; {
-	case table.Alias != "":
-		return clause.Column{Table: table.Alias, Name: name}
-	case table.Name != "":
-		return clause.Column{Table: table.Name, Name: name}
-	default:
-		return clause.Column{Table: clause.CurrentTable, Name: name}
-	}
-}
-
-// guardFired tells whether the statement's error is the one that its guard raises.
-func (u *upsert) guardFired() bool {
-	return u.guardSymptom != nil && u.guardSymptom.MatchString(u.DB.Error.Error())
+	return clause.Column{Table: cmp.Or(insert.Table.Alias, insert.Table.Name, clause.CurrentTable), Name: name}
 }
 
 // needsLookFirst tells whether neither a guard nor RETURNING covers the statement.
 func (u *upsert) needsLookFirst() bool {
-	_, guarded := guards[u.dialect()]
 	skips := u.ignores || onConflictOf(u.DB.Statement).DoNothing
-	return !guarded || u.replaces || u.dialect() != schema.MySQL && skips && !u.canReturn()
+	return !u.dialect.Known || u.replaces || !u.dialect.UpsertMeetsAnyKey && skips && !u.canReturn()
 }
 
-// lookFirst fails if a stored row holds a drawn value. On SQLite it takes the write
+// lookFirst fails if a stored row holds a drawn value. A single writer takes its
 // lock, so that no such row can arrive between this and the INSERT of its transaction.
 func (u *upsert) lookFirst() error {
 	ctx, cancel := u.bounded()
 	defer cancel()
-	keys := u.DeclaredKeys()
-	if u.dialect() == schema.SQLite {
-		if err := u.lockSQLite(ctx); err != nil {
-			return err
-		}
-		conn, _ := statement.Conn(u.DB.Statement)
-		indexes, err := readKeys(ctx, conn, sqliteIndexes, u.DB.Statement.Table)
-		if err != nil {
-			return err
-		}
-		keys = append(indexes, keys...)
+	if err := u.lockForWrite(ctx); err != nil {
+		return err
+	}
+	keys, err := u.tableKeys()
+	if err != nil {
+		return err
 	}
 	return u.failIfTaken(ctx, keys, u.Batch.AllRows())
-}
-
-// lockSQLite takes SQLite's write lock. If a transaction there reads before it writes,
-// the write fails with no busy wait whenever another connection is writing.
-func (u *upsert) lockSQLite(ctx context.Context) (err error) {
-	if u.dialect() == schema.SQLite {
-		conn, _ := statement.Conn(u.DB.Statement)
-		column := u.Model.Columns[0].Quoted
-		_, err = conn.ExecContext(ctx, "UPDATE "+u.Table.Quoted+" SET "+column+" = "+column+" WHERE 0")
-	}
-	return err
 }

@@ -1,45 +1,51 @@
 package upsert
 
 import (
-	"cmp"
-	"context"
-	"database/sql"
-	"errors"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
+
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
-// expressionPart stands among a key's columns for an expression, whose value we cannot know.
+// expressionPart stands among a key's columns for an expression, whose value is not known.
 const expressionPart = ""
 
 // Key is a set of columns on which a row can conflict.
 type Key struct {
-	columns []string
-	primary bool
-	// where confines a partial index.
-	where []clause.Expression
+	sqldialect.Index
+	// targetWhere is a partial index's predicate as the conflict clause gives it.
+	targetWhere []clause.Expression
 }
 
-func (k Key) has(name string) bool {
-	return slices.ContainsFunc(k.columns, func(column string) bool { return strings.EqualFold(column, name) })
+func keyOn(columns ...string) Key { return Key{Index: sqldialect.Index{Columns: columns}} }
+
+// predicate returns what confines a partial index, or nil.
+func (k Key) predicate() clause.Expression {
+	switch {
+	case k.Where != "":
+		return parenthesized{verbatim(k.Where)}
+	case len(k.targetWhere) > 0:
+		return parenthesized{clause.Where{Exprs: slices.Clone(k.targetWhere)}}
+	}
+	return nil
 }
 
 // DeclaredKeys returns the model's unique keys, the primary key first.
 func DeclaredKeys(s *schema.Schema, namer schema.Namer) []Key {
 	var keys []Key
 	if len(s.PrimaryFieldDBNames) > 0 {
-		keys = append(keys, Key{columns: s.PrimaryFieldDBNames, primary: true})
+		keys = append(keys, Key{Index: sqldialect.Index{Columns: s.PrimaryFieldDBNames, Primary: true}})
 	}
 	for _, f := range s.Fields {
 		if f.Unique && f.DBName != "" {
-			keys = append(keys, Key{columns: []string{f.DBName}})
+			keys = append(keys, keyOn(f.DBName))
 		}
 	}
 	// ParseIndexes writes to the schema, which other goroutines share, so it gets its own.
@@ -51,82 +57,75 @@ func DeclaredKeys(s *schema.Schema, namer schema.Namer) []Key {
 		if !strings.EqualFold(index.Class, "UNIQUE") {
 			continue
 		}
-		var key Key
+		key := Key{Index: sqldialect.Index{Where: index.Where}}
 		for _, part := range index.Fields {
 			name := part.DBName
 			if part.Expression != "" {
 				name = expressionPart
 			}
-			key.columns = append(key.columns, name)
-		}
-		if index.Where != "" {
-			key.where = []clause.Expression{clause.Expr{SQL: index.Where}}
+			key.Columns = append(key.Columns, name)
 		}
 		keys = append(keys, key)
 	}
 	return keys
 }
 
-// storedKeys are a MySQL table's unique keys. MySQL's upsert acts on all of them,
-// declared in the model or not, and its count of affected rows cannot rule a
-// conflict out: a changed row counts 2, and an unchanged one 0 or 1.
-type storedKeys struct {
-	keys []Key
-	read time.Time
+// Table is one of the tables that a model's rows go to.
+type Table struct {
+	Quoted string
+	// keysRead is when its keys were last known to be current.
+	keysRead atomic.Pointer[time.Time]
 }
 
-// storedKeysLifetime is how long an index that a migration adds may go unnoticed,
-// if no row count betrays it.
-const storedKeysLifetime = time.Minute
+// keysLifetime is how long an index that a migration adds may go unnoticed, where an upsert acts on every key.
+// Its count of affected rows cannot rule such a conflict out: a changed row counts 2, and an unchanged one 0 or 1.
+const keysLifetime = time.Minute
 
-func (t *Table) mysqlKeys(ctx context.Context, conn gorm.ConnPool, refresh bool) ([]Key, error) {
-	if known := t.keys.Load(); known != nil && !refresh && time.Since(known.read) < storedKeysLifetime {
-		return known.keys, nil
+// readsCatalog is false in users' unit tests, whose database may be a mock.
+func (u *upsert) readsCatalog() bool { return u.dialect.Known && !u.Source.InMemory }
+
+// tableKeys returns the table's unique keys, the primary key first.
+func (u *upsert) tableKeys() (keys []Key, err error) {
+	if !u.readsCatalog() {
+		return u.DeclaredKeys(), nil
 	}
-	keys, err := readKeys(ctx, conn, "SHOW INDEX FROM "+t.Quoted)
-	if err == nil {
-		t.keys.Store(&storedKeys{keys, time.Now()})
+	now := time.Now()
+	if !u.Table.keysRead.CompareAndSwap(nil, &now) && u.dialect.UpsertMeetsAnyKey &&
+		now.Sub(*u.Table.keysRead.Load()) > keysLifetime {
+		u.forgetKeys()
+	}
+	indexes, err := u.Model.Shared.Indexes(u.DB.Statement.Context, u.Statement)
+	for _, index := range indexes {
+		if index.Unique {
+			keys = append(keys, Key{Index: index})
+		}
 	}
 	return keys, err
 }
 
-// sqliteIndexes lists a table's indexes in the form of MySQL's SHOW INDEX. An integer primary key is not among them.
-const sqliteIndexes = `SELECT NOT list."unique" AS non_unique, list.name AS key_name, info.name AS column_name
-FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS info ORDER BY list.seq, info.seqno`
-
-func readKeys(ctx context.Context, conn gorm.ConnPool, query string, args ...any) ([]Key, error) {
-	rows, err := conn.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	keys, err := scanIndexes(rows)
-	return keys, errors.Join(err, rows.Err(), rows.Close())
+func (u *upsert) forgetKeys() {
+	now := time.Now()
+	u.Table.keysRead.Store(&now)
+	u.Model.Shared.Forget(u.Statement)
 }
 
-// scanIndexes reads SHOW INDEX, which lists the primary key first, and each index's columns together.
-func scanIndexes(rows *sql.Rows) ([]Key, error) {
-	names, err := rows.Columns()
-	if err != nil {
-		return nil, err
+// target returns the key that the conflict clause names by its columns, if the database keeps to that key.
+func (u *upsert) target() (key Key, named bool) {
+	key = targetOf(onConflictOf(u.DB.Statement))
+	return key, len(key.Columns) > 0 && !u.dialect.UpsertMeetsAnyKey && !u.ignores && !u.replaces
+}
+
+// conflictKeys returns the keys on which the INSERT may meet a stored row and still
+// succeed. Unless they are complete, there may be others.
+func (u *upsert) conflictKeys() (keys []Key, complete bool, err error) {
+	if target, named := u.target(); named {
+		return []Key{target}, true, nil
 	}
-	var nonUnique, name, column, ignored sql.NullString
-	wanted := map[string]*sql.NullString{"non_unique": &nonUnique, "key_name": &name, "column_name": &column}
-	dest := make([]any, len(names))
-	for i := range names {
-		dest[i] = cmp.Or(wanted[strings.ToLower(names[i])], &ignored)
+	keys, err = u.tableKeys()
+	if name := onConflictOf(u.DB.Statement).OnConstraint; name != "" && !u.dialect.UpsertMeetsAnyKey {
+		if at := slices.IndexFunc(keys, func(key Key) bool { return key.Name == strings.Trim(name, `"`) }); at >= 0 {
+			return keys[at : at+1], true, err
+		}
 	}
-	var keys []Key
-	for previous := ""; rows.Next(); previous = name.String {
-		if err := rows.Scan(dest...); err != nil {
-			return nil, err
-		}
-		if nonUnique.String != "0" {
-			continue
-		}
-		if name.String != previous {
-			keys = append(keys, Key{primary: name.String == "PRIMARY"})
-		}
-		keys[len(keys)-1].columns = append(keys[len(keys)-1].columns, column.String)
-	}
-	return keys, nil
+	return keys, u.dialect.UpsertMeetsAnyKey && u.readsCatalog(), err
 }

@@ -6,16 +6,21 @@ package upsert
 import (
 	"context"
 	"database/sql"
-	"errors"
+	"fmt"
+	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
-	"github.com/idgen/idgen/schema"
+	"github.com/idgen/idgen/internal/sqldialect"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // Rows in one query, within SQLite's limits on compound SELECTs and on parameters.
@@ -24,133 +29,219 @@ const (
 	inRows    = 5000
 )
 
-// storedRow has an integer or a string for each of an upsert's sent columns. NULL is invalid.
+// storedRow has a value for each of the model's fields. It is invalid for NULL, and for one that was not read.
 type storedRow []reflect.Value
 
+func (r storedRow) get(column int) reflect.Value { return r[column] }
+
 func (r storedRow) differs(other storedRow) bool {
-	return !slices.EqualFunc(r, other, reflect.Value.Equal)
+	return !slices.EqualFunc(r, other, func(a, b reflect.Value) bool { return batch.TextOf(a) == batch.TextOf(b) })
 }
 
 // matches has the stored rows that were found for each row of a batch.
 type matches map[int][]storedRow
 
-// withoutInserted drops the rows that are stored under a primary key that we drew.
-// On MySQL these are the inserted ones: it tries the primary key first, so the guard
-// has failed the statement if another row held that key.
-func (u *upsert) withoutInserted(ctx context.Context, rows []int) ([]int, error) {
-	at := slices.IndexFunc(u.sent, func(i int) bool { return u.Model.Columns[i].Field.PrimaryKey && u.anyDrawn(i) })
-	if at < 0 || u.dialect() != schema.MySQL || len(u.Model.Schema.PrimaryFields) > 1 {
-		return rows, nil
-	}
-	key := u.Model.Columns[u.sent[at]].Field
-	rowWith := map[any]int{}
-	var ids []any
-	for _, row := range rows {
-		if u.fresh[u.sent[at]][row] {
-			id := u.Batch.Scalar(key, row).Interface()
-			ids, rowWith[id] = append(ids, id), row
-		}
-	}
-	inserted := make([]bool, u.Batch.Size)
-	for chunk := range slices.Chunk(ids, inRows) {
-		q := statement.BlankLike(u.DB.Statement)
-		u.writeSelect(q, 0, clause.IN{Column: clause.Column{Name: key.DBName}, Values: chunk})
-		err := u.eachStored(ctx, q, func(_ int, stored storedRow) {
-			if row, ok := rowWith[stored[at].Interface()]; ok {
-				inserted[row] = true
-			}
-		})
-		if err != nil {
-			return rows, err
-		}
-	}
-	return slices.DeleteFunc(rows, func(row int) bool { return inserted[row] }), nil
+// lockMode says which version of a row is read.
+type lockMode int
+
+const (
+	// noLock reads the transaction's snapshot.
+	noLock lockMode = iota
+	// latest reads the version that an upsert would meet.
+	latest
+	// forUpdate also keeps it from changing.
+	forUpdate
+)
+
+// lookup is a way to read stored rows.
+type lookup struct {
+	// columns are the places of the fields to read.
+	columns []int
+	lock    lockMode
+	// where returns the condition that finds a row's stored one, or nil to pass the row over.
+	where func(row int) clause.Expression
 }
 
-// readStored adds to found the stored rows that equal each row on its key. Each row
-// has a SELECT of its own, so that the database does the matching, with its collations.
-// latest is for rows that may be newer than the transaction's snapshot.
-func (u *upsert) readStored(ctx context.Context, rows []int, keyOf func(row int) Key, latest bool, found matches) error {
-	before, after := "", ""
-	if latest && u.dialect() == schema.MySQL {
-		before, after = "(", " LOCK IN SHARE MODE)"
+// taggedColumns returns the places of the tagged fields.
+func (u *upsert) taggedColumns() (columns []int) {
+	for _, col := range u.Model.Columns {
+		columns = append(columns, col.Index)
 	}
-	for chunk := range slices.Chunk(rows, unionRows) {
-		q := statement.BlankLike(u.DB.Statement)
-		for _, row := range chunk {
-			conditions := u.equalOn(keyOf(row), row)
-			if conditions == nil {
-				continue
-			}
-			if q.SQL.Len() > 0 {
-				q.SQL.WriteString(" UNION ALL ")
-			}
-			q.SQL.WriteString(before)
-			u.writeSelect(q, row, clause.Where{Exprs: conditions})
-			q.SQL.WriteString(after)
-		}
-		if q.SQL.Len() == 0 {
+	return columns
+}
+
+// findStored returns for each row the stored one that it is going to meet by the first of keys that matches, or nil.
+func (u *upsert) findStored(keys []Key, lock lockMode) ([]storedRow, error) {
+	ctx, cancel := u.bounded()
+	defer cancel()
+	columns := slices.Concat(u.taggedColumns(), u.Model.Keys, u.Model.Shared.Watched())
+	columns = slices.Compact(slices.Sorted(slices.Values(columns)))
+	stored := make([]storedRow, u.Batch.Size)
+	for _, key := range keys {
+		rows := slices.DeleteFunc(u.Batch.AllRows(), func(row int) bool { return stored[row] != nil || !u.gives(key, row) })
+		if len(rows) == 0 {
 			continue
 		}
-		if err := u.eachStored(ctx, q, func(row int, stored storedRow) { found[row] = append(found[row], stored) }); err != nil {
+		found := matches{}
+		read := lookup{columns: columns, where: func(row int) clause.Expression { return u.certainlyMeets(key, row) }}
+		err := u.lockForWrite(ctx)
+		// Where a lock on a missing row keeps others from inserting, two upserts of new rows would deadlock.
+		if err == nil && lock != noLock && u.dialect.LocksGaps {
+			err = u.readStored(ctx, rows, read, found)
+			rows, found = slices.Sorted(maps.Keys(found)), matches{}
+		}
+		if read.lock = lock; err == nil {
+			err = u.readStored(ctx, rows, read, found)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: looking for the stored rows of an upsert: %w", u.Model.Schema.Name, err)
+		}
+		for row, all := range found {
+			stored[row] = all[0]
+		}
+	}
+	return stored, nil
+}
+
+// gives tells whether the caller gave the row's value in each tagged column of key.
+func (u *upsert) gives(key Key, row int) bool {
+	for i, col := range u.Model.Columns {
+		if key.Has(col.DBName) && !u.isGiven(i, row) {
+			return false
+		}
+	}
+	return true
+}
+
+func (u *upsert) lockForWrite(ctx context.Context) error {
+	if !u.Statement.InTx {
+		return nil
+	}
+	return u.dialect.LockForWrite(ctx, u.Statement.Conn, u.Table.Quoted, u.Model.Columns[0].Quoted)
+}
+
+// equalOn returns the condition under which a stored row equals row on key. It
+// returns nil unless the INSERT sends a plain value for each of the key's columns.
+func (u *upsert) equalOn(key Key, row int) clause.Expression {
+	var conditions []clause.Expression
+	for _, name := range key.Columns {
+		value, plain := u.sentPlain(name, row)
+		if !plain {
+			return nil
+		}
+		conditions = append(conditions, equals{clause.Column{Name: name}, value})
+	}
+	if conditions == nil {
+		return nil
+	}
+	if predicate := key.predicate(); predicate != nil {
+		conditions = append(conditions, predicate)
+	}
+	return joined{" AND ", conditions}
+}
+
+var word = regexp.MustCompile(`[\pL\pN_$]+`)
+
+// certainlyMeets is equalOn for a row that is yet to be sent. A partial index stops it only if it is in that index
+// too. That is certain if it equals the stored row in each column that the predicate names.
+func (u *upsert) certainlyMeets(key Key, row int) clause.Expression {
+	equal, predicate := u.equalOn(key, row), key.predicate()
+	if equal == nil || predicate == nil {
+		return equal
+	}
+	built := statement.BlankLike(u.DB.Statement)
+	predicate.Build(built)
+	conditions := []clause.Expression{equal}
+	for _, name := range word.FindAllString(built.SQL.String(), -1) {
+		column := u.Model.IndexOf(name)
+		if column < 0 {
+			continue
+		}
+		f := u.Model.Fields[column]
+		value, sent := u.sent(f.DBName, row)
+		if statement.IsComputed(value) || !sent && f.HasDefaultValue && !strings.EqualFold(f.DefaultValue, "NULL") {
+			return nil
+		}
+		conditions = append(conditions, same{u.dialect, clause.Column{Name: f.DBName}, value})
+	}
+	return joined{" AND ", conditions}
+}
+
+// readStored adds to found the stored rows of each of rows. Each has a SELECT of its own,
+// so that the database does the matching, with its collations.
+func (u *upsert) readStored(ctx context.Context, rows []int, read lookup, found matches) error {
+	for chunk := range slices.Chunk(rows, unionRows) {
+		run := func(locked func(query string) string) error {
+			q := statement.BlankLike(u.DB.Statement)
+			for _, row := range chunk {
+				where := read.where(row)
+				if where == nil {
+					continue
+				}
+				if q.SQL.Len() > 0 {
+					q.SQL.WriteString(" UNION ALL ")
+				}
+				gorm.Expr(locked("?"), selection{u, row, read.columns, where}).Build(q)
+			}
+			if q.SQL.Len() == 0 {
+				return nil
+			}
+			return u.eachStored(ctx, q, read.columns, func(row int, stored storedRow) {
+				found[row] = append(found[row], stored)
+			})
+		}
+		if err := u.withLock(read.lock, run); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// equalOn returns the conditions under which a stored row equals row on key. It
-// returns nil unless the INSERT sends a plain value for each of the key's columns.
-func (u *upsert) equalOn(key Key, row int) (conditions []clause.Expression) {
-	for _, name := range key.columns {
-		value, plain := u.sentValue(name, row)
-		if !plain {
-			return nil
+func (u *upsert) withLock(lock lockMode, run func(locked func(query string) string) error) error {
+	switch {
+	case lock == latest:
+		return u.dialect.ReadLatest(run)
+	case lock == forUpdate && u.dialect.ForNoKeyUpdate != "":
+		// A part of a UNION cannot itself have a lock everywhere.
+		return run(func(query string) string { return "SELECT * FROM (" + query + u.dialect.ForNoKeyUpdate + ") AS found" })
+	}
+	return run(func(query string) string { return query })
+}
+
+// selection is a query for columns, after the number of the batch's row that it is for.
+type selection struct {
+	upsert  *upsert
+	row     int
+	columns []int
+	where   clause.Expression
+}
+
+func (s selection) Build(b clause.Builder) {
+	_, _ = b.WriteString("SELECT " + strconv.Itoa(s.row) + " AS idgen_row")
+	for _, column := range s.columns {
+		_, _ = b.WriteString(", ")
+		b.WriteQuoted(s.upsert.Model.Fields[column].DBName)
+	}
+	_, _ = b.WriteString(" FROM " + s.upsert.Table.Quoted + " WHERE ")
+	s.where.Build(b)
+}
+
+func (u *upsert) eachStored(ctx context.Context, q *gorm.Statement, columns []int, visit func(int, storedRow)) error {
+	ctx = u.dialect.StatementContext(ctx)
+	return sqldialect.EachRow(ctx, u.Statement.Conn, q.SQL.String(), q.Vars, func(rows *sql.Rows) error {
+		var row int
+		dest, stored := []any{&row}, make(storedRow, len(u.Model.Fields))
+		for _, column := range columns {
+			stored[column] = reflect.New(reflect.PointerTo(tagged.ScalarType(u.Model.Fields[column].FieldType)))
+			dest = append(dest, stored[column].Interface())
 		}
-		conditions = append(conditions, equals{clause.Column{Name: name}, value})
-	}
-	if len(key.where) > 0 {
-		conditions = append(conditions, parenthesized{clause.Where{Exprs: slices.Clone(key.where)}})
-	}
-	return conditions
-}
-
-// writeSelect writes a query for the sent columns, after the number of the batch's row that it is for.
-func (u *upsert) writeSelect(q *gorm.Statement, row int, where clause.Expression) {
-	q.SQL.WriteString("SELECT " + strconv.Itoa(row))
-	for _, i := range u.sent {
-		q.SQL.WriteString(", ")
-		q.WriteQuoted(u.Model.Columns[i].Field.DBName)
-	}
-	q.SQL.WriteString(" FROM " + u.Table.Quoted + " WHERE ")
-	where.Build(q)
-}
-
-func (u *upsert) eachStored(ctx context.Context, q *gorm.Statement, visit func(row int, stored storedRow)) error {
-	conn, _ := statement.Conn(u.DB.Statement)
-	rows, err := conn.QueryContext(ctx, q.SQL.String(), q.Vars...)
-	if err != nil {
-		return err
-	}
-	for err == nil && rows.Next() {
-		err = u.scanStored(rows, visit)
-	}
-	return errors.Join(err, rows.Err(), rows.Close())
-}
-
-func (u *upsert) scanStored(rows *sql.Rows, visit func(row int, stored storedRow)) error {
-	var row int
-	dest, stored := []any{&row}, make(storedRow, len(u.sent))
-	for at, i := range u.sent {
-		stored[at] = reflect.New(reflect.PointerTo(u.Model.Columns[i].ScalarType()))
-		dest = append(dest, stored[at].Interface())
-	}
-	if err := rows.Scan(dest...); err != nil {
-		return err
-	}
-	for at := range stored {
-		stored[at] = stored[at].Elem().Elem()
-	}
-	visit(row, stored)
-	return nil
+		if err := rows.Scan(dest...); err != nil {
+			return err
+		}
+		for _, column := range columns {
+			stored[column] = stored[column].Elem().Elem()
+		}
+		visit(row, stored)
+		return nil
+	})
 }

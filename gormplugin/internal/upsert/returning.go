@@ -34,8 +34,8 @@ type returned struct {
 
 // reportedColumns are the columns in which some row must end up with the stored value.
 func (u *upsert) reportedColumns() (columns []*batch.Column) {
-	for _, i := range u.sent {
-		if col := u.Model.Columns[i]; col.Field.PrimaryKey || u.anyDrawn(i) {
+	for i, col := range u.Model.Columns {
+		if col.Field.PrimaryKey || u.anyDrawn(i) {
 			columns = append(columns, col)
 		}
 	}
@@ -106,12 +106,14 @@ func (r *returned) QueryContext(ctx context.Context, query string, args ...any) 
 	u, stmt := r.upsert, r.upsert.DB.Statement
 	r.columns, _ = rows.Columns() // GORM meets the same error, and reports it
 	columns := u.reportedColumns()
-	if len(columns) == 0 || slices.ContainsFunc(reportedFields(columns), func(f batch.Field) bool { return !f.Readable || !slices.Contains(r.columns, f.DBName) }) {
+	unreported := func(f batch.Field) bool { return !f.Readable || !slices.Contains(r.columns, f.DBName) }
+	if len(columns) == 0 || slices.ContainsFunc(reportedFields(columns), unreported) {
 		onConflict := onConflictOf(stmt)
 		r.miscounted = u.Batch.Many && (onConflict.DoNothing || len(onConflict.Where.Exprs) > 0 || u.ignores)
 		return rows, nil
 	}
-	if keys := slices.DeleteFunc(slices.Clone(columns), func(c *batch.Column) bool { return !c.Field.PrimaryKey }); len(keys) > 0 {
+	keys := slices.DeleteFunc(slices.Clone(columns), func(c *batch.Column) bool { return !c.Field.PrimaryKey })
+	if len(keys) > 0 {
 		columns = keys
 	}
 	r.identity = reportedFields(columns)
@@ -188,10 +190,12 @@ func (r *returned) copyRow(row int, from *batch.Batch, at int) {
 	}
 }
 
-// keepOnlyInsertedIfAsked does as GORM does: with DoNothing, a Returning of all columns leaves just the inserted rows in the slice.
+// keepOnlyInsertedIfAsked does as GORM does: with DoNothing,
+// a Returning of all columns leaves just the inserted rows in the slice.
 func (r *returned) keepOnlyInsertedIfAsked() {
 	b, stmt := &r.upsert.Batch, r.upsert.DB.Statement
-	if r.captured() && asksForAllColumns(stmt) && onConflictOf(stmt).DoNothing && b.Structs.Kind() == reflect.Slice && b.Structs.CanSet() {
+	asked := asksForAllColumns(stmt) && onConflictOf(stmt).DoNothing
+	if asked && r.captured() && b.Structs.Kind() == reflect.Slice && b.Structs.CanSet() {
 		b.Structs.Set(r.structs)
 	}
 }

@@ -1,6 +1,6 @@
 package upsert
 
-// After an upsert, a row that met a stored one still has the ids that we drew.
+// After an upsert, a row that met a stored one still has the ids that were drawn for it.
 // This file gives it the stored row's ids.
 
 import (
@@ -10,18 +10,20 @@ import (
 	"reflect"
 	"slices"
 
-	gormschema "gorm.io/gorm/schema"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
-	"github.com/idgen/idgen/schema"
 )
 
 // settle leaves each row with the stored ids, or with none if its stored row cannot be told.
 func (u *upsert) settle(r *returned) error {
 	defer r.keepOnlyInsertedIfAsked()
 	rows := r.deliver(u.Batch.AllRows())
-	if len(rows) == 0 || u.dialect() != schema.MySQL && r.allCounted() && len(onConflictOf(u.DB.Statement).DoUpdates) == 0 {
+	allInserted := !u.dialect.UpsertMeetsAnyKey && r.allCounted() && len(onConflictOf(u.DB.Statement).DoUpdates) == 0
+	if len(rows) == 0 || allInserted {
 		return nil
 	}
 	keys, complete, err := u.keysThatWereMet(r)
@@ -30,119 +32,160 @@ func (u *upsert) settle(r *returned) error {
 	}
 	rows = slices.DeleteFunc(rows, func(row int) bool {
 		mayBeWrong := func(key Key) bool { return u.mayHaveWrongID(key, row) }
-		skipped := r.captured() && slices.ContainsFunc(u.sent, func(i int) bool { return u.fresh[i][row] })
+		skipped := r.captured() && slices.ContainsFunc(u.fresh, func(fresh []bool) bool { return fresh[row] })
 		return !skipped && !slices.ContainsFunc(keys, mayBeWrong) && (complete || !mayBeWrong(Key{}))
 	})
 	if len(rows) == 0 {
 		return nil
 	}
-	ctx, cancel := u.bounded()
-	defer cancel()
-	var unknown []int
-	if r.captured() {
-		unknown, err = u.findUnreported(ctx, slices.Clone(rows), keys, complete)
-		r.deliver(slices.DeleteFunc(rows, func(row int) bool { return slices.Contains(unknown, row) }))
-	} else {
-		unknown, err = u.findUntold(ctx, rows, keys)
+	unknown, err := u.findRows(r, rows, keys, complete)
+	if err == nil && len(unknown) > 0 && u.readsCatalog() {
+		u.forgetKeys() // the table may have gained the key that they have met
+		if keys, complete, err = u.conflictKeys(); err == nil {
+			unknown, err = u.findRows(r, unknown, keys, complete)
+		}
 	}
 	return u.giveUp(unknown, err)
 }
 
-// keysThatWereMet is conflictKeys, checked against the count of affected rows on MySQL.
+// keysThatWereMet is conflictKeys, checked against the count of affected rows where an upsert acts on any key.
 func (u *upsert) keysThatWereMet(r *returned) (keys []Key, complete bool, err error) {
-	keys, complete, err = u.conflictKeys(false)
+	keys, complete, err = u.conflictKeys()
 	switch {
-	case err != nil || u.dialect() != schema.MySQL:
+	case err != nil || !u.dialect.UpsertMeetsAnyKey:
 		return keys, complete, err
-	case u.Source.InMemory: // the database may be a mock, which expects no query
+	case !u.readsCatalog(): // the database may be a mock, which expects no query
 		return keys, r.allCounted(), nil
-	case r.allCounted() || !u.allFresh(keys):
-		return keys, true, nil
 	}
-	// A row met a conflict that no known key explains, so the table may have gained one.
-	keys, _, err = u.conflictKeys(true)
-	return keys, false, err
+	// A row may have met a conflict that no known key explains.
+	return keys, r.allCounted() || !u.allFresh(keys), nil
 }
 
-// mustMatchStored tells whether column i of a row must end up as it is stored: a key, or what we filled.
-func (u *upsert) mustMatchStored(i, row int) bool {
-	return u.Model.Columns[i].Field.PrimaryKey || u.fresh[i][row]
-}
+// mustMatchStored tells whether tagged column i of a row must end up as it is stored: a key, or a drawn value.
+func (u *upsert) mustMatchStored(i, row int) bool { return u.Model.Columns[i].Key || u.fresh[i][row] }
 
 // mayHaveWrongID tells whether a conflict on key can leave the row with an id that is not the stored one.
 func (u *upsert) mayHaveWrongID(key Key, row int) bool {
 	if u.isFresh(key, row) {
 		return false // such a conflict fails the statement
 	}
-	return slices.ContainsFunc(u.sent, func(i int) bool {
-		return u.mustMatchStored(i, row) && !key.has(u.Model.Columns[i].Field.DBName)
-	})
+	for i, col := range u.Model.Columns {
+		if u.mustMatchStored(i, row) && !key.Has(col.DBName) {
+			return true
+		}
+	}
+	return false
 }
 
-// findUnreported looks up rows that RETURNING shows were not inserted, and returns those that it cannot tell.
-func (u *upsert) findUnreported(ctx context.Context, rows []int, keys []Key, complete bool) (unknown []int, err error) {
-	if unknown, err = u.findByGivenKeys(ctx, rows, keys); err != nil {
+// findRows gives rows their stored ids, and returns those that it cannot tell.
+func (u *upsert) findRows(r *returned, rows []int, keys []Key, complete bool) (unknown []int, err error) {
+	ctx, cancel := u.bounded()
+	defer cancel()
+	if !r.captured() {
+		return u.findRowsWithoutReturning(ctx, rows, keys)
+	}
+	unknown, err = u.findSkippedRows(ctx, slices.Clone(rows), keys, complete)
+	r.deliver(slices.DeleteFunc(rows, func(row int) bool { return slices.Contains(unknown, row) }))
+	return unknown, err
+}
+
+// findSkippedRows is findRows for rows that RETURNING shows were not inserted.
+func (u *upsert) findSkippedRows(ctx context.Context, rows []int, keys []Key, complete bool) ([]int, error) {
+	unknown, err := u.findByGivenKeys(ctx, rows, keys)
+	if err != nil {
 		return unknown, err
 	}
 	// A named target is the only cause, even if no read can see the row that holds the value.
-	onlyTarget := complete && u.dialect() != schema.MySQL
+	onlyTarget := complete && !u.dialect.UpsertMeetsAnyKey
 	if onlyTarget && slices.ContainsFunc(unknown, func(row int) bool { return u.isFresh(keys[0], row) }) {
-		return unknown, errTaken
+		return unknown, ErrTaken
 	}
 	return unknown, u.failIfTaken(ctx, keys, unknown)
 }
 
-// findUntold looks up rows that may or may not have been inserted, and returns those that it cannot tell.
-func (u *upsert) findUntold(ctx context.Context, rows []int, keys []Key) (unknown []int, err error) {
-	if rows, err = u.withoutInserted(ctx, rows); err != nil {
+// findRowsWithoutReturning is findRows for rows that may or may not have been inserted.
+func (u *upsert) findRowsWithoutReturning(ctx context.Context, rows []int, keys []Key) ([]int, error) {
+	rows, err := u.withoutInserted(ctx, rows)
+	if err != nil {
 		return rows, err
 	}
 	if rows, err = u.findByGivenKeys(ctx, rows, keys); err != nil {
 		return rows, err
 	}
-	// No key that we know finds these, but they may have been inserted all the same.
+	// No known key finds these, but they may have been inserted all the same.
 	found := matches{}
-	err = u.readStored(ctx, rows, u.ownKey, false, found)
+	asSent := func(row int) clause.Expression { return u.equalOn(u.ownKey(row), row) }
+	err = u.readStored(ctx, rows, lookup{u.taggedColumns(), noLock, asSent}, found)
 	return u.applyStoredIDs(rows, found), err
+}
+
+// withoutInserted drops the rows that are stored under a drawn primary key. Where an upsert acts on any key, these are
+// the inserted ones: it tries the primary key first, so the guard has failed the statement if another row held that.
+func (u *upsert) withoutInserted(ctx context.Context, rows []int) ([]int, error) {
+	if !u.dialect.UpsertMeetsAnyKey || len(u.Model.Keys) != 1 || u.Model.TaggedAt(u.Model.Keys[0]) < 0 {
+		return rows, nil
+	}
+	i, key := u.Model.TaggedAt(u.Model.Keys[0]), u.Model.Fields[u.Model.Keys[0]]
+	var ids []any
+	for _, row := range rows {
+		if u.fresh[i][row] {
+			ids = append(ids, u.Batch.Scalar(key, row).Interface())
+		}
+	}
+	inserted := map[string]bool{}
+	for chunk := range slices.Chunk(ids, inRows) {
+		q := statement.BlankLike(u.DB.Statement)
+		selection{u, 0, u.Model.Keys, clause.IN{Column: clause.Column{Name: key.DBName}, Values: chunk}}.Build(q)
+		note := func(_ int, stored storedRow) { inserted[batch.TextOf(stored[u.Model.Keys[0]])] = true }
+		if err := u.eachStored(ctx, q, u.Model.Keys, note); err != nil {
+			return rows, err
+		}
+	}
+	return slices.DeleteFunc(rows, func(row int) bool { return inserted[u.Batch.Text(key, row)] }), nil
+}
+
+// readByKey adds to found the stored rows that equal those of rows on key in which it is fresh, or is not.
+func (u *upsert) readByKey(ctx context.Context, rows []int, key Key, fresh bool, found matches) error {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return u.isFresh(key, row) != fresh })
+	equal := func(row int) clause.Expression { return u.equalOn(key, row) }
+	return u.readStored(ctx, rows, lookup{u.taggedColumns(), latest, equal}, found)
 }
 
 // findByGivenKeys looks rows up by the keys whose values the caller gave, and returns those that it cannot tell.
 func (u *upsert) findByGivenKeys(ctx context.Context, rows []int, keys []Key) ([]int, error) {
 	found := matches{}
 	for _, key := range keys {
-		candidates := slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return u.isFresh(key, row) })
-		if err := u.readStored(ctx, candidates, func(int) Key { return key }, true, found); err != nil {
+		if err := u.readByKey(ctx, rows, key, false, found); err != nil {
 			return rows, err
 		}
-		if key.primary { // a row that has the caller's own key is the one, whatever else matches
+		if key.Primary { // a row that has the caller's own key is the one, whatever else matches
 			rows = u.applyStoredIDs(rows, found)
 		}
 	}
 	return u.applyStoredIDs(rows, found), nil
 }
 
-// failIfTaken returns errTaken if a stored row equals one of rows, none of which is stored, on a key with a drawn value.
+// failIfTaken returns ErrTaken if a stored row equals one of rows, none of which is stored, on a fresh key.
 func (u *upsert) failIfTaken(ctx context.Context, keys []Key, rows []int) error {
 	found := matches{}
 	for _, key := range keys {
-		candidates := slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return !u.isFresh(key, row) })
-		if err := u.readStored(ctx, candidates, func(int) Key { return key }, true, found); err != nil {
+		if err := u.readByKey(ctx, rows, key, true, found); err != nil {
 			return err
 		}
 	}
 	if len(found) > 0 {
-		return errTaken
+		return ErrTaken
 	}
 	return nil
 }
 
 // ownKey is the columns by which the row is found if it was inserted as it was sent.
 func (u *upsert) ownKey(row int) (key Key) {
-	for _, i := range u.sent {
-		if col := u.Model.Columns[i]; u.mustMatchStored(i, row) {
-			key.columns = append(key.columns, col.Field.DBName)
+	for i, col := range u.Model.Columns {
+		if u.mustMatchStored(i, row) {
+			key.Columns = append(key.Columns, col.DBName)
 			for _, f := range col.Scope {
-				key.columns = append(key.columns, f.DBName)
+				key.Columns = append(key.Columns, f.DBName)
 			}
 		}
 	}
@@ -156,9 +199,9 @@ func (u *upsert) applyStoredIDs(rows []int, found matches) []int {
 		if len(stored) == 0 || slices.ContainsFunc(stored[1:], stored[0].differs) {
 			return false
 		}
-		for at, i := range u.sent {
+		for i, col := range u.Model.Columns {
 			if u.mustMatchStored(i, row) {
-				u.Batch.Set(u.Model.Columns[i].Field, row, stored[0][at])
+				u.Batch.Set(col.Field, row, stored[0][col.Index])
 			}
 		}
 		return true
@@ -168,21 +211,21 @@ func (u *upsert) applyStoredIDs(rows []int, found matches) []int {
 // giveUp empties the ids of rows that cannot be told. It fails if the search did, or if another row would refer to one.
 func (u *upsert) giveUp(rows []int, searchErr error) error {
 	for _, row := range rows {
-		for _, i := range u.sent {
+		for i, col := range u.Model.Columns {
 			if u.fresh[i][row] || searchErr == nil && u.mustMatchStored(i, row) {
-				u.Batch.Set(u.Model.Columns[i].Field, row, reflect.Value{})
+				u.Batch.Set(col.Field, row, reflect.Value{})
 			}
 		}
 	}
 	name := u.Model.Schema.Name
 	switch {
-	case errors.Is(searchErr, errTaken):
-		return fmt.Errorf("%s: %w", name, searchErr)
+	case errors.Is(searchErr, ErrTaken):
+		return searchErr
 	case searchErr != nil:
 		return fmt.Errorf("%s: %w after an upsert: %w", name, core.ErrUnknownRow, searchErr)
 	case slices.ContainsFunc(rows, u.isReferredTo):
-		return fmt.Errorf("%s: %w: a conflict kept the row from being inserted, and its associations need the stored row's id; "+
-			"declare the unique index on the model, name it in OnConflict.Columns, or load the row first", name, core.ErrUnknownRow)
+		return fmt.Errorf("%s: %w: a conflict kept the row from being inserted, and its associations need the stored "+
+			"row's id; name plain columns in OnConflict.Columns, or load the row first", name, core.ErrUnknownRow)
 	}
 	return nil
 }
@@ -196,8 +239,8 @@ func (u *upsert) isReferredTo(row int) bool {
 	if u.Batch.Maps != nil {
 		return false
 	}
-	relations := &u.Model.Schema.Relationships
-	return slices.ContainsFunc(slices.Concat(relations.HasOne, relations.HasMany, relations.Many2Many), func(r *gormschema.Relationship) bool {
+	r := &u.Model.Schema.Relationships
+	return slices.ContainsFunc(slices.Concat(r.HasOne, r.HasMany, r.Many2Many), func(r *schema.Relationship) bool {
 		if !u.Selection.Includes(r.Name) {
 			return false
 		}

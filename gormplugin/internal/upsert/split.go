@@ -6,104 +6,134 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
-	"github.com/idgen/idgen/internal/tagged"
-	"github.com/idgen/idgen/schema"
 )
 
-// splitByExistence tells which rows the table has, and gives those their stored gapless numbers.
+// A gapless number must be drawn exactly for the rows that get inserted, and an upsert does not tell that beforehand.
+// So the rows that the table has are found first. The others go in by a plain INSERT, which stores all or none.
+
+// Split returns the rows that are to update a stored row, and those that are to be inserted. Any other is stored,
+// and to be skipped. The stored ones get their stored keys and numbers. The statement must be in a transaction.
 //
-// It takes no lock. A row that arrives after this read fails the plain INSERT, and
-// one that is deleted after it comes back under its own number; neither leaves a gap.
-func (u *upsert) splitByExistence() (existing, added []int, err error) {
-	if u.replaces || hasOpaqueConflictClause(u.DB.Statement) {
-		return nil, nil, u.refuseGapless("REPLACE, or a conflict clause of your own type, could drop a stored row's number; use clause.OnConflict")
-	}
-	ctx, cancel := u.bounded()
-	defer cancel()
-	if err := u.lockSQLite(ctx); err != nil {
-		return nil, nil, err
-	}
+// A wrong guess cannot copy a number. A row that is taken for new fails its plain INSERT. One that is taken for stored
+// is locked, and is sent with its primary key, so that it meets that very row.
+func (in Insert) Split() (toUpdate, toInsert []int, err error) {
+	u := newUpsert(in)
 	keys, err := u.identifyingKeys()
 	if err != nil {
 		return nil, nil, err
 	}
-	found := matches{}
-	for _, key := range keys {
-		candidates := slices.DeleteFunc(u.Batch.AllRows(), func(row int) bool { return len(found[row]) > 0 || u.isFresh(key, row) || u.lacksNumber(key, row) })
-		if err := u.readStored(ctx, candidates, func(row int) Key { return u.withinScope(key, row) }, false, found); err != nil {
-			return nil, nil, fmt.Errorf("%s: looking for the stored rows of an upsert: %w", u.Model.Schema.Name, err)
-		}
+	lock, updates := latest, len(u.assignments()) > 0
+	if updates {
+		lock = forUpdate
 	}
-	for row := range u.Batch.Size {
-		if len(found[row]) == 0 {
-			added = append(added, row)
-			continue
-		}
-		existing = append(existing, row)
-		for at, i := range u.sent {
-			if col := u.Model.Columns[i]; col.IsGapless() {
-				u.Batch.Set(col.Field, row, found[row][0][at])
+	stored, err := u.findStored(keys, lock)
+	if err != nil {
+		return nil, nil, err
+	}
+	if updates {
+		u.keepOneRowForEach(stored)
+	}
+	for row, found := range stored {
+		switch {
+		case found == nil:
+			toInsert = append(toInsert, row)
+		case updates:
+			if err := u.checkChange(row, found); err != nil {
+				return nil, nil, err
 			}
+			toUpdate = append(toUpdate, row)
 		}
 	}
-	return existing, added, nil
+	for row, found := range stored {
+		if found != nil {
+			u.identifyWith(row, found)
+		}
+	}
+	return toUpdate, toInsert, nil
 }
 
 // identifyingKeys returns the keys by which a row counts as one that the table has.
 //
-// A gapless number does not identify a row, unless it is imported or in the primary key:
-// the struct may be a copy, or have it from a try that was rolled back.
+// A gapless number does not identify a row, unless it is imported: the struct may be a copy,
+// or have it from a try that was rolled back.
 func (u *upsert) identifyingKeys() ([]Key, error) {
-	keys, _, err := u.conflictKeys(false)
+	switch {
+	case u.replaces || hasOpaqueConflictClause(u.DB.Statement):
+		return nil, u.refuseGapless("REPLACE, or a conflict clause of your own type, could drop a stored row's number; " +
+			"use clause.OnConflict")
+	case len(u.Model.Keys) == 0:
+		return nil, u.refuseGapless("an upsert needs a primary key to tell which row it meets; give the model one")
+	}
+	u.spellOutUpdateAll() // which may name the target
+	keys, _, err := u.conflictKeys()
 	if err != nil {
 		return nil, err
 	}
 	onConflict := onConflictOf(u.DB.Statement)
 	target := targetOf(onConflict)
-	switch {
-	case u.dialect() == schema.MySQL || u.ignores:
-	case onConflict.OnConstraint != "" || target.has(expressionPart):
-		return nil, u.refuseGapless("the rows that this upsert would meet cannot be looked up; name plain columns in OnConflict.Columns")
-	case onConflict.UpdateAll && len(target.columns) == 0:
-		keys = []Key{{columns: u.Model.Schema.PrimaryFieldDBNames}}
+	if onConflict.OnConstraint != "" && !u.dialect.UpsertMeetsAnyKey {
+		if target = keyOn(expressionPart); len(keys) == 1 {
+			target = keys[0]
+		}
+	}
+	if target.Has(expressionPart) && !u.dialect.UpsertMeetsAnyKey {
+		return nil, u.refuseGapless("the rows that this upsert would meet cannot be looked up; " +
+			"name plain columns in OnConflict.Columns")
 	}
 	if core.IsImport(u.DB.Statement.Context) {
 		return keys, nil
 	}
 	goesByNumber := func(key Key) bool {
-		return slices.ContainsFunc(u.Model.Columns, func(col *batch.Column) bool { return col.IsGapless() && !col.Key && key.has(col.DBName) })
+		return slices.ContainsFunc(u.Model.Columns, func(col *batch.Column) bool {
+			return col.InTransaction() && key.Has(col.DBName)
+		})
 	}
 	if goesByNumber(target) {
-		return nil, u.refuseGapless("a new row gets the next number whatever it holds, so an upsert cannot go by that number; " +
-			"go by another key, or import with core.WithImport")
+		return nil, u.refuseGapless("a new row gets the next number whatever it holds, so an upsert cannot go by that " +
+			"number; go by another key, or import with core.WithImport")
 	}
 	return slices.DeleteFunc(slices.Clone(keys), goesByNumber), nil
 }
 
-// withinScope adds the row's scope to a key other than the primary one, on MySQL. A row
-// of another scope then counts as new, and fails as a duplicate. Sent with its stored
-// number, it could instead meet the row that has this number in the new scope.
-func (u *upsert) withinScope(key Key, row int) Key {
-	if key.primary || u.dialect() != schema.MySQL {
-		return key
-	}
-	for _, col := range u.Model.Columns {
-		for _, f := range col.Scope {
-			if _, plain := u.sentValue(f.DBName, row); plain && col.IsGapless() {
-				key.columns = append(slices.Clip(key.columns), f.DBName)
-			}
+// keepOneRowForEach leaves each stored row to one of the batch: the one that has its primary key, or else the first.
+// That one may change the key by which another was matched. So the other counts as new, and fails if it is not.
+func (u *upsert) keepOneRowForEach(stored []storedRow) {
+	names, owners := make([]string, len(stored)), map[string]int{}
+	for row, found := range stored {
+		if found == nil {
+			continue
+		}
+		hasKey := true
+		for _, column := range u.Model.Keys {
+			text := batch.TextOf(found[column])
+			names[row], hasKey = names[row]+"\x00"+text, hasKey && text == u.Batch.Text(u.Model.Fields[column], row)
+		}
+		if _, taken := owners[names[row]]; !taken || hasKey {
+			owners[names[row]] = row
 		}
 	}
-	return key
+	for row := range stored {
+		if owners[names[row]] != row {
+			stored[row] = nil
+		}
+	}
 }
 
-// lacksNumber tells whether key includes a gapless field that is empty in the row.
-func (u *upsert) lacksNumber(key Key, row int) bool {
-	return slices.ContainsFunc(u.Model.Columns, func(col *batch.Column) bool {
-		return col.IsGapless() && key.has(col.DBName) && tagged.IsEmpty(u.Batch.Value(col.Field, row))
-	})
+// identifyWith gives a row the key of its stored row, and those of its numbers that it is not going to write.
+func (u *upsert) identifyWith(row int, stored storedRow) {
+	written := u.watchedValues(row)
+	for i, col := range u.Model.Columns {
+		_, writes := written[col.Index]
+		if !u.isGiven(i, row) || col.InTransaction() && !writes {
+			u.Batch.Set(col.Field, row, stored[col.Index])
+		}
+	}
+	for _, column := range u.Model.Keys {
+		u.Batch.Set(u.Model.Fields[column], row, stored[column])
+	}
 }
 
 func (u *upsert) refuseGapless(reason string) error {
-	return fmt.Errorf("%s: %w: it has a gapless number, and %s", u.Model.Schema.Name, core.ErrUnsupported, reason)
+	return fmt.Errorf("%s: %w: it has a gapless or deferred number, and %s",
+		u.Model.Schema.Name, core.ErrUnsupported, reason)
 }

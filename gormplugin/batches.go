@@ -2,8 +2,8 @@ package gormplugin
 
 // CreateInBatches shows us one batch at a time. So a row of a later batch may come with
 // the very id that an earlier batch has drawn, and an upsert would then put it in that row's
-// place. GORM does not say that two statements belong together. But its batches are
-// parts of one slice, so each starts in memory where the one before it ended.
+// place. GORM does not say that two statements belong together. But its batches run in one
+// transaction, and are parts of one slice, so each starts in memory where the one before it ended.
 
 import (
 	"fmt"
@@ -15,11 +15,12 @@ import (
 
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
+	"github.com/idgen/idgen/gormplugin/internal/upsert"
 	"github.com/idgen/idgen/internal/tagged"
 )
 
-// sequelPatience is how long the caller's slice is kept for a batch that may follow.
-const sequelPatience = 10 * time.Second
+// nextBatchTimeout is how long the caller's slice is kept for a batch that may follow.
+const nextBatchTimeout = 10 * time.Second
 
 // earlierRows are the rows that got values in the batches so far.
 type earlierRows map[drawnValue]batchRow
@@ -34,40 +35,48 @@ type batchRow struct {
 	row   int
 }
 
-// sequels has the upserts that may be continued, by the address at which their next batch would start.
-type sequels struct{ waiting sync.Map }
+// awaitedBatches has an awaitedBatch for each batchStart.
+type awaitedBatches struct{ waiting sync.Map }
 
-type sequel struct {
+// batchStart is a transaction, and the address of a batch's first row.
+type batchStart struct {
+	tx      gorm.ConnPool
+	address uintptr
+}
+
+type awaitedBatch struct {
 	earlier earlierRows
 	expiry  *time.Timer
 }
 
 // joinEarlierBatches checks an upsert against the batches that it continues, and keeps its own rows for the next.
 func (c *create) joinEarlierBatches() error {
-	rows := reflect.Indirect(reflect.ValueOf(c.db.Statement.Dest))
-	if rows.Kind() != reflect.Slice || statement.SavesAssociation(c.db.Statement) {
+	stmt := c.db.Statement
+	rows := reflect.Indirect(reflect.ValueOf(stmt.Dest))
+	tx, _ := statement.Conn(stmt)
+	if rows.Kind() != reflect.Slice || !statement.MayBeOneOfBatches(c.db) || !isPointer(tx) {
 		return nil
 	}
-	earlier := c.model.sequels.take(rows.Pointer())
+	earlier := c.model.awaitedBatches.take(batchStart{tx, rows.Pointer()})
 	if err := c.checkEarlier(earlier); err != nil || rows.Cap() == rows.Len() {
 		return err
 	}
 	if earlier = c.addDrawnRows(earlier); len(earlier) > 0 {
-		c.model.sequels.await(rows.Slice(rows.Len(), rows.Cap()).Pointer(), earlier)
+		c.model.awaitedBatches.await(batchStart{tx, rows.Slice(rows.Len(), rows.Cap()).Pointer()}, earlier)
 	}
 	return nil
 }
 
-func (s *sequels) await(address uintptr, earlier earlierRows) {
-	next := &sequel{earlier: earlier}
-	next.expiry = time.AfterFunc(sequelPatience, func() { s.waiting.CompareAndDelete(address, next) })
-	s.waiting.Store(address, next)
+func (a *awaitedBatches) await(start batchStart, earlier earlierRows) {
+	next := &awaitedBatch{earlier: earlier}
+	next.expiry = time.AfterFunc(nextBatchTimeout, func() { a.waiting.CompareAndDelete(start, next) })
+	a.waiting.Store(start, next)
 }
 
-// take returns the rows of the batches that end at address, or nil.
-func (s *sequels) take(address uintptr) earlierRows {
-	found, _ := s.waiting.LoadAndDelete(address)
-	next, _ := found.(*sequel)
+// take returns the rows of the batches that end at start, or nil.
+func (a *awaitedBatches) take(start batchStart) earlierRows {
+	found, _ := a.waiting.LoadAndDelete(start)
+	next, _ := found.(*awaitedBatch)
 	if next == nil {
 		return nil
 	}
@@ -81,14 +90,14 @@ func (c *create) checkEarlier(earlier earlierRows) error {
 		for row := 0; len(earlier) > 0 && row < c.Batch.Size; row++ {
 			value := c.Batch.Text(col.Field, row)
 			other, taken := earlier[drawnValue{i, value}]
-			if !taken || other.batch.Address(other.row) == c.Batch.Address(row) || other.batch.Text(col.Field, other.row) != value {
+			if !taken || other.batch.Address(other.row) == c.Batch.Address(row) ||
+				other.batch.Text(col.Field, other.row) != value {
 				continue
 			}
-			if c.st.InTx { // that row is rolled back too, and a second try must not find the id twice
-				other.batch.Store(col.Field, other.row, tagged.Value{})
-			}
+			// That row is rolled back too, and a second try must not find the id twice.
+			other.batch.Store(col.Field, other.row, tagged.Value{})
 			return fmt.Errorf("%s: a row comes with %s, which a new row of an earlier batch has just been given; "+
-				"put the rows that have ids first: %w", col.Name, value, gorm.ErrDuplicatedKey)
+				"put the rows that have ids first: %w", col.Name, value, upsert.ErrTaken)
 		}
 	}
 	return nil
@@ -103,8 +112,8 @@ func (c *create) addDrawnRows(earlier earlierRows) earlierRows {
 		sent.Structs = sent.Structs.Slice(0, sent.Size) // RETURNING may shorten the caller's slice
 	}
 	for i, col := range c.model.Columns {
-		repeats := col.Tag.Per != "" || col.Tag.Reset != "" // in another scope, by design
-		for row := 0; !repeats && row < sent.Size; row++ {
+		// A scoped number repeats in other scopes.
+		for row := 0; !col.IsScoped() && row < sent.Size; row++ {
 			if c.HoldsDrawn(i, row) {
 				earlier[drawnValue{i, c.Drawn[i][row].String()}] = batchRow{&sent, row}
 			}

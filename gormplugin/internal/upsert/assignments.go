@@ -1,0 +1,155 @@
+package upsert
+
+// A stored row keeps its number: neither a drawn value nor an empty one is assigned to it,
+// and the adapter judges whatever else the conflict clause would write.
+
+import (
+	"reflect"
+	"regexp"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/idgen/idgen/gormplugin/internal/batch"
+	"github.com/idgen/idgen/gormplugin/internal/statement"
+)
+
+// spellOutUpdateAll turns UpdateAll into a list of assignments, which can be read and changed.
+func (u *upsert) spellOutUpdateAll() {
+	if !onConflictOf(u.DB.Statement).UpdateAll {
+		return
+	}
+	u.convertToValues()
+	onConflict := onConflictOf(u.DB.Statement)
+	onConflict.UpdateAll = false
+	u.setAssignments(onConflict, onConflict.DoUpdates)
+}
+
+func (u *upsert) setAssignments(onConflict clause.OnConflict, set clause.Set) {
+	if onConflict.DoUpdates = set; len(set) == 0 {
+		onConflict.DoNothing, onConflict.Where = true, clause.Where{}
+	}
+	u.DB.Statement.AddClause(onConflict)
+}
+
+// assignments returns what the conflict clause writes to a stored row.
+func (u *upsert) assignments() clause.Set {
+	u.spellOutUpdateAll()
+	if onConflict := onConflictOf(u.DB.Statement); !onConflict.DoNothing || u.dialect.UpsertMeetsAnyKey {
+		return onConflict.DoUpdates
+	}
+	return nil
+}
+
+// LeaveNumbersAlone takes out of the conflict clause the numbers, and all that chooses their counters.
+func (in Insert) LeaveNumbersAlone() {
+	u := newUpsert(in)
+	set := slices.DeleteFunc(slices.Clone(u.assignments()), func(a clause.Assignment) bool {
+		return u.Model.Shared.Watches(u.Model.IndexOf(a.Column.Name))
+	})
+	u.setAssignments(onConflictOf(u.DB.Statement), set)
+}
+
+// keepStoredNumbers makes each assignment to a tagged column apply only to the rows that came with a value.
+func (u *upsert) keepStoredNumbers() {
+	all := u.assignments()
+	if len(all) == 0 {
+		return
+	}
+	var set clause.Set
+	for _, a := range all {
+		i := u.Model.TaggedAt(u.Model.IndexOf(a.Column.Name))
+		switch {
+		case i >= 0 && batch.IsEmptyAssignment(a.Value):
+			continue
+		case i >= 0 && statement.IsComputed(a.Value):
+			lacking := slices.DeleteFunc(u.Batch.AllRows(), func(row int) bool { return u.isGiven(i, row) })
+			if len(lacking) == u.Batch.Size {
+				continue
+			}
+			if len(lacking) > 0 {
+				a.Value = u.unlessAmong(i, lacking, a.Value)
+			}
+		}
+		set = append(set, a)
+	}
+	u.setAssignments(onConflictOf(u.DB.Statement), set)
+}
+
+// unlessAmong returns value, but for the given rows the stored value of tagged column i.
+func (u *upsert) unlessAmong(i int, rows []int, value any) clause.Expression {
+	name := u.Model.Columns[i].DBName
+	if source, ok := incomingColumnOf(value); ok {
+		value = u.incoming(source)
+	}
+	return gorm.Expr("CASE WHEN ? IS NULL OR ? THEN ? ELSE ? END",
+		u.incoming(name), u.isAmong(i, rows), u.storedColumn(name), value)
+}
+
+// incomingSQL matches the ways in which applications write clause.AssignmentColumns by hand.
+var incomingSQL = regexp.MustCompile(
+	"(?i)^\\s*(?:VALUES\\s*\\(\\s*[`\"]?(\\w+)[`\"]?\\s*\\)|\"?excluded\"?\\.[`\"]?(\\w+)[`\"]?)\\s*$")
+
+// incomingColumnOf tells whether the value of an assignment is a column of the row that is being inserted.
+func incomingColumnOf(value any) (name string, is bool) {
+	switch v := value.(type) {
+	case clause.Column:
+		return v.Name, v.Table == "excluded"
+	case clause.Expr:
+		if match := incomingSQL.FindStringSubmatch(v.SQL); match != nil {
+			return match[1] + match[2], true
+		}
+	}
+	return "", false
+}
+
+// watchedValues returns what the conflict clause would write for a row, to the columns that the adapter watches.
+func (u *upsert) watchedValues(row int) map[int]reflect.Value {
+	values := map[int]reflect.Value{}
+	for _, a := range u.assignments() {
+		column := u.Model.IndexOf(a.Column.Name)
+		i := u.Model.TaggedAt(column)
+		if !u.Model.Shared.Watches(column) || i >= 0 && statement.IsComputed(a.Value) && !u.isGiven(i, row) ||
+			batch.AssignsItself(a) {
+			continue
+		}
+		if source, ok := incomingColumnOf(a.Value); ok {
+			if sent, has := u.sent(source, row); has {
+				a.Value = sent
+			}
+		}
+		values[column] = batch.AssignedValue(a.Value)
+	}
+	return values
+}
+
+// CheckChanges fails if the upsert would take a numbered row to another counter. It is for models with no gapless
+// number, whose rows it looks up only if the conflict clause writes more to a number or its scope than the row's own.
+func (in Insert) CheckChanges() error {
+	u := newUpsert(in)
+	needsCheck := func(a clause.Assignment) bool {
+		column := u.Model.IndexOf(a.Column.Name)
+		source, incoming := incomingColumnOf(a.Value)
+		ownNumber := incoming && u.Model.IndexOf(source) == column && u.Model.TaggedAt(column) >= 0
+		return u.Model.Shared.Watches(column) && !ownNumber
+	}
+	if u.Source.InMemory || !slices.ContainsFunc(u.assignments(), needsCheck) {
+		return nil
+	}
+	keys, _, err := u.conflictKeys()
+	if err != nil {
+		return err
+	}
+	stored, err := u.findStored(keys, noLock)
+	for row := 0; err == nil && row < len(stored); row++ {
+		if stored[row] != nil {
+			err = u.checkChange(row, stored[row])
+		}
+	}
+	return err
+}
+
+func (u *upsert) checkChange(row int, stored storedRow) error {
+	return u.Model.Shared.CheckChange(u.DB.Statement.Context, u.Statement, stored.get, u.watchedValues(row))
+}

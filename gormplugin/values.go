@@ -1,0 +1,154 @@
+package gormplugin
+
+// This file makes what an INSERT sends agree with the numbers in it.
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/batch"
+	"github.com/idgen/idgen/internal/tagged"
+)
+
+// isSelected tells whether GORM would send the caller's value of f.
+func (c *create) isSelected(f batch.Field) bool {
+	return f.Path != nil && f.Creatable && c.selection.Includes(f.DBName)
+}
+
+// dropUnselected empties tagged column i if Select or Omit leaves it out. As with an auto-increment key,
+// the caller's value is then not stored, and the row gets a new one.
+func (c *create) dropUnselected(i int) {
+	col := c.Model.Columns[i]
+	selected := c.isSelected(col.Field)
+	if selected && !col.Tag.Deferred {
+		return
+	}
+	for row := range c.Batch.Size {
+		// A draft's pointer to "" or 0 has to become NULL too.
+		if !selected && !c.HoldsDrawn(i, row) || c.IsEmpty(i, row) {
+			c.Batch.Clear(col.Field, row)
+		}
+	}
+}
+
+// settleInputs gives the fields that col reads the values with which they will be stored, in the rows that are
+// about to be numbered. A number then agrees with its row.
+func (c *create) settleInputs(col *batch.Column) error {
+	if !col.ReadsRow() {
+		return nil
+	}
+	importing := core.IsImport(c.db.Statement.Context)
+	var numbered, drawing []int
+	for row := range c.Batch.Size {
+		empty := tagged.IsEmpty(c.Batch.Value(col.Field, row))
+		if !empty || !col.Tag.Deferred {
+			numbered = append(numbered, row)
+		}
+		if !col.Tag.Deferred && (empty || col.InTransaction() && !importing) {
+			drawing = append(drawing, row)
+		}
+	}
+	for _, f := range col.Reads {
+		var err error
+		switch {
+		case f.Field == col.Time.Field:
+			err = c.settleTime(col, drawing)
+		case len(numbered) > 0 && c.model.columnFor(f.Field) == nil:
+			err = c.settleDefault(col, f, numbered)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settleDefault gives f its default, as GORM is about to.
+func (c *create) settleDefault(col *batch.Column, f batch.Field, rows []int) error {
+	if !c.isSelected(f) {
+		return refuseInput(col, f, "which this create leaves out; select it")
+	}
+	for _, row := range rows {
+		switch {
+		case !c.Batch.Lacks(f, row):
+		case f.DefaultValueInterface != nil:
+			if err := c.Batch.SetAsGORM(c.db.Statement.Context, f, row, f.DefaultValueInterface); err != nil {
+				return err
+			}
+		case f.HasDefaultValue && !strings.EqualFold(f.DefaultValue, "NULL"):
+			return refuseInput(col, f, "which is left to the database; set it")
+		}
+	}
+	return nil
+}
+
+// settleTime sets the field that dates the number to the present, if it is empty or would not be stored.
+func (c *create) settleTime(col *batch.Column, rows []int) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	f, now := col.Time, col.Present()
+	if !f.Creatable {
+		return refuseInput(col, f, "which GORM may not create; let it, or take at out of the tag")
+	}
+	selected := c.isSelected(f)
+	if f.AutoCreateTime > 0 || f.AutoUpdateTime > 0 {
+		// GORM has its own clock for these, and sends a struct's even if Select does not name them.
+		now, selected = c.db.NowFunc(), selected || f.Path != nil && c.Batch.Maps == nil && !c.selection.Omits(f.DBName)
+	}
+	if !selected && len(rows) < c.Batch.Size {
+		return refuseInput(col, f, "which this create leaves out; select it")
+	}
+	c.Extra = append(slices.Clip(c.Extra), f)
+	for _, row := range rows {
+		if !selected || tagged.IsEmpty(c.Batch.Value(f, row)) {
+			c.Batch.SetTime(f, row, now)
+		}
+	}
+	return nil
+}
+
+func refuseInput(col *batch.Column, f batch.Field, why string) error {
+	return fmt.Errorf("%s: %w: its number depends on %s, %s", col.Name, core.ErrUnsupported, f.Name, why)
+}
+
+// lastInsertKey is where GORM reports the auto-increment key in a map that has no model.
+const lastInsertKey = "@id"
+
+// insertMaps gives GORM copies of the caller's maps. It overwrites their keys with arithmetic on MySQL's
+// last insert id, and appends what RETURNING gives to the slice, for which it needs a pointer.
+func (c *create) insertMaps(db *gorm.DB) {
+	b := &c.Batch
+	private := make([]map[string]any, b.Size)
+	for i, row := range b.Maps {
+		private[i] = maps.Clone(row)
+	}
+	db.Statement.Dest = &private
+	if !b.Many {
+		db.Statement.Dest = &private[0]
+	}
+	c.gormInsert(db)
+
+	results := private[:b.Size]
+	if len(private) == 2*b.Size {
+		results = private[b.Size:]
+	}
+	for i, result := range results {
+		for _, col := range c.Model.Columns {
+			delete(result, col.DBName)
+			key := b.Scalar(col.Field, i)
+			if col.Key && result[lastInsertKey] != nil && (key.CanInt() || key.CanUint()) {
+				result[lastInsertKey] = key.Convert(reflect.TypeFor[int64]()).Int()
+			}
+		}
+		if b.Maps[i] != nil {
+			maps.Copy(b.Maps[i], result)
+		}
+	}
+}
