@@ -54,7 +54,7 @@ func sources(t *testing.T, tests bool, dirs ...string) string {
 
 func TestEverySentinelIsExplained(t *testing.T) {
 	text := page(t, "configuration.md")
-	for _, name := range captures(t, `\t(Err\w+) = errors.New`, sources(t, false, "core")) {
+	for _, name := range captures(t, `\t(Err\w+) = `, sources(t, false, "core")) {
 		assert.True(t, strings.Contains(text, "`"+name+"`"), name)
 	}
 }
