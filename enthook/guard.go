@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/enthook/internal/insertsql"
+	"github.com/idgen/idgen/enthook/internal/sqltext"
 	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/internal/tagged"
 )
@@ -33,7 +33,7 @@ func (in *insertion) drawnFields() []*taggedField {
 func (in *insertion) scopeOf(f *taggedField) []int { return f.Inputs()[:len(f.Tag.PerFields())] }
 
 // metDrawn returns the condition that the stored row has a value which the proposed row has drawn.
-func (in *insertion) metDrawn(fields []*taggedField) (condition insertsql.Fragment) {
+func (in *insertion) metDrawn(fields []*taggedField) (condition sqltext.Fragment) {
 	stored := func(column string) string { return in.entity.quoted + "." + column }
 	same := func(column string) string {
 		switch {
@@ -62,7 +62,7 @@ func (in *insertion) metDrawn(fields []*taggedField) (condition insertsql.Fragme
 }
 
 // listOf returns the values that are not zero, in parentheses. Integers take none of the statement's limited arguments.
-func listOf(values []tagged.Value) (list insertsql.Fragment) {
+func listOf(values []tagged.Value) (list sqltext.Fragment) {
 	var items []string
 	for _, v := range values {
 		switch {
@@ -80,7 +80,7 @@ func listOf(values []tagged.Value) (list insertsql.Fragment) {
 func (in *insertion) guardMySQL() {
 	if fields := in.drawnFields(); len(fields) > 0 {
 		column, met := fields[0].Quoted, in.metDrawn(fields)
-		in.sql.AssignFirst(insertsql.Fragment{Text: column + " = IF(" + mysqlFailure + "(" + met.Text + "), " + column + ", NULL)", Args: met.Args})
+		in.sql.AssignFirst(sqltext.Fragment{Text: column + " = IF(" + mysqlFailure + "(" + met.Text + "), " + column + ", NULL)", Args: met.Args})
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/enthook/internal/insertsql"
+	"github.com/idgen/idgen/enthook/internal/sqltext"
 	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/internal/tagged"
 )
@@ -18,7 +18,7 @@ func (in *insertion) checkSkipped(ctx context.Context, watched []*taggedField, r
 	if returned.len() == in.Len() {
 		return nil
 	}
-	var strangers insertsql.Fragment
+	var strangers sqltext.Fragment
 	suspects := map[*taggedField][]int{}
 	taken := func() error {
 		// The rows that were written now hold their values too, which is no collision.
@@ -48,7 +48,7 @@ func (in *insertion) checkSkipped(ctx context.Context, watched []*taggedField, r
 	}
 	query := "SELECT 1 WHERE " + strings.TrimPrefix(strangers.Text, " OR ")
 	if in.driver.postgres {
-		query = insertsql.Numbered(query, 0)
+		query = sqltext.Numbered(query, 0)
 	}
 	switch found, err := in.queryAll(ctx, 1, query, strangers.Args); {
 	case err != nil:
@@ -77,11 +77,11 @@ func (in *insertion) suspects(f *taggedField, returned map[scalar]int) (rows []i
 }
 
 // matching returns the condition for the stored rows that have the scope and the value in f of one of rows.
-func (in *insertion) matching(f *taggedField, rows []int) (condition insertsql.Fragment) {
-	var scopes []insertsql.Fragment
+func (in *insertion) matching(f *taggedField, rows []int) (condition sqltext.Fragment) {
+	var scopes []sqltext.Fragment
 	values := map[string][]tagged.Value{}
 	for _, row := range rows {
-		var scope insertsql.Fragment
+		var scope sqltext.Fragment
 		for _, column := range in.scopeOf(f) {
 			if value := in.Get(row, column); value.IsValid() {
 				scope.Add(in.entity.columns[column].Quoted+" = ? AND ", value.Interface())

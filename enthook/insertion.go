@@ -11,7 +11,7 @@ import (
 	entsql "entgo.io/ent/dialect/sql"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/enthook/internal/insertsql"
+	"github.com/idgen/idgen/enthook/internal/sqltext"
 	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/internal/tagged"
 )
@@ -23,7 +23,7 @@ type insertion struct {
 	entity *entity
 	// creation is that of the last row. It is nil if the hook has not seen the rows.
 	creation  *creation
-	sql       insertsql.Statement
+	sql       sqltext.Statement
 	statement adapter.Statement
 	// At most one of these is set: it is where ent wants the outcome.
 	result *sql.Result
@@ -83,7 +83,7 @@ func (in *insertion) drawnOf(f *taggedField) []tagged.Value {
 func (in *insertion) Len() int { return in.sql.Rows }
 
 func (in *insertion) Get(row, column int) reflect.Value {
-	if i := in.sql.Arg(row, in.places[column]); i != insertsql.Unbound {
+	if i := in.sql.Arg(row, in.places[column]); i != sqltext.Unbound {
 		return reflect.ValueOf(in.sql.Args[i])
 	}
 	return reflect.Value{}
@@ -94,7 +94,7 @@ func (in *insertion) Set(row, column int, v tagged.Value) error {
 	f := in.entity.fields[slices.IndexFunc(in.entity.fields, func(f *taggedField) bool { return f.Index == column })]
 	i := in.sql.Arg(row, in.places[column])
 	switch cell := in.cellsOf(f)[row]; {
-	case i == insertsql.Unbound || cell == nil && !in.addsEdges:
+	case i == sqltext.Unbound || cell == nil && !in.addsEdges:
 		return errStandInChanged(f)
 	case cell != nil && !cell.standIn:
 		if err := in.checkMayRedraw(cell); err != nil {
@@ -205,7 +205,7 @@ func (in *insertion) fill(ctx context.Context) error {
 // leavesEmpty tells whether f is meant to stay empty: a later hook has cleared it, or ent does not write it for edges.
 func (in *insertion) leavesEmpty(f *taggedField) bool {
 	if in.addsEdges {
-		return in.places[f.Index] == insertsql.Unbound
+		return in.places[f.Index] == sqltext.Unbound
 	}
 	cells := in.cellsOf(f)
 	for row, cell := range cells {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/idgen/idgen/enthook/internal/entcode"
-	"github.com/idgen/idgen/enthook/internal/insertsql"
+	"github.com/idgen/idgen/enthook/internal/sqltext"
 	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/internal/tagged"
 )
@@ -31,7 +31,7 @@ func (d *Driver) findReferrers(models []entcode.Model, byNode map[reflect.Type]*
 	}
 	for _, m := range models {
 		for _, ref := range m.References(d.inner) {
-			e, bare := byNode[ref.Node], insertsql.BareName(ref.Table)
+			e, bare := byNode[ref.Node], sqltext.BareName(ref.Table)
 			if e == nil || e.key == nil || bare == e.table && ref.Column == e.key.DBName {
 				continue
 			}
@@ -50,7 +50,7 @@ func (d *Driver) findReferrers(models []entcode.Model, byNode map[reflect.Type]*
 // beside returns st, which is about e's table, for the referrer's table of the same tenant.
 func (r referrer) beside(e *entity, st adapter.Statement) adapter.Statement {
 	schema := strings.TrimSuffix(st.Table, e.quoted)
-	if st.Table = r.table; len(r.table) == len(insertsql.BareName(r.table))+len(`""`) {
+	if st.Table = r.table; len(r.table) == len(sqltext.BareName(r.table))+len(`""`) {
 		st.Table = schema + r.table
 	}
 	return st

@@ -7,7 +7,7 @@ import (
 
 	entsql "entgo.io/ent/dialect/sql"
 
-	"github.com/idgen/idgen/enthook/internal/insertsql"
+	"github.com/idgen/idgen/enthook/internal/sqltext"
 	"github.com/idgen/idgen/internal/adapter"
 )
 
@@ -70,7 +70,7 @@ func (r *route) inspect(ctx context.Context, query string, args any, writes bool
 		return args, nil, nil
 	}
 	c := r.driver.creationOf(ctx)
-	table := insertsql.BareName(insertsql.TableOf(query))
+	table := sqltext.BareName(sqltext.TableOf(query))
 	e := r.driver.entities.current().byTable[table]
 
 	// Other hooks hand the context on to statements of their own, so the table has to match.

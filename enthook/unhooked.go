@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/enthook/internal/insertsql"
+	"github.com/idgen/idgen/enthook/internal/sqltext"
 	"github.com/idgen/idgen/internal/tagged"
 )
 
@@ -23,7 +23,7 @@ func (in *insertion) looksLikeEdges() bool {
 		if c := in.creation; c != nil && !f.Key && !c.mutation.Saved() && tagged.IsEmpty(f.valueIn(c.mutation)) {
 			return false // a later hook has emptied it
 		}
-		return (f.Key || in.places[f.Index] != insertsql.Unbound) && tagged.IsEmpty(in.Get(in.Len()-1, f.Index))
+		return (f.Key || in.places[f.Index] != sqltext.Unbound) && tagged.IsEmpty(in.Get(in.Len()-1, f.Index))
 	})
 }
 
@@ -31,7 +31,7 @@ func (in *insertion) looksLikeEdges() bool {
 // edge schema has a field with a default; but idgen's fields have one only to be filled.
 func (in *insertion) prepareEdges() error {
 	e := in.entity
-	if e.key != nil && in.places[e.key.Index] == insertsql.Unbound {
+	if e.key != nil && in.places[e.key.Index] == sqltext.Unbound {
 		return fmt.Errorf("%s: %w: ent inserts this edge with no key; use a mixin of enthook, or give the field a default of zero", e.key.Name, core.ErrUnsupported)
 	}
 	ends := slices.DeleteFunc(slices.Clone(in.sql.Columns()), func(column string) bool {

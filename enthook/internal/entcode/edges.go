@@ -6,7 +6,7 @@ import (
 
 	"entgo.io/ent/dialect"
 
-	"github.com/idgen/idgen/enthook/internal/insertsql"
+	"github.com/idgen/idgen/enthook/internal/sqltext"
 )
 
 // Reference is a column that holds the ids of an entity.
@@ -51,12 +51,12 @@ func (m Model) References(drv dialect.Driver) (found []Reference) {
 			query = inner
 		}
 		selected, from, _ := strings.Cut(query, " FROM ")
-		table, rest := insertsql.CutName(from)
-		if filter, _ := insertsql.CutName(strings.TrimPrefix(rest, " WHERE ")); filter != "" {
-			found = append(found, Reference{table, insertsql.BareName(filter), m.Node})
+		table, rest := sqltext.CutName(from)
+		if filter, _ := sqltext.CutName(strings.TrimPrefix(rest, " WHERE ")); filter != "" {
+			found = append(found, Reference{table, sqltext.BareName(filter), m.Node})
 		}
-		if column, _ := insertsql.CutName(selected); nested && column != "" {
-			found = append(found, Reference{table, insertsql.BareName(column), nodeOf(edge.Type)})
+		if column, _ := sqltext.CutName(selected); nested && column != "" {
+			found = append(found, Reference{table, sqltext.BareName(column), nodeOf(edge.Type)})
 		}
 	}
 	return found

@@ -15,7 +15,7 @@ import (
 	"entgo.io/ent/privacy"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/enthook/internal/insertsql"
+	"github.com/idgen/idgen/enthook/internal/sqltext"
 )
 
 // KeyField is the key's name in every entity's struct.
@@ -96,11 +96,11 @@ func (m Model) Locate(drv dialect.Driver) (table, key string, err error) {
 		return "", "", err
 	}
 	columns, from, _ := strings.Cut(strings.TrimPrefix(query, "SELECT "), " FROM ")
-	key, _ = insertsql.CutName(columns)
-	if table, _ = insertsql.CutName(from); table == "" || key == "" {
+	key, _ = sqltext.CutName(columns)
+	if table, _ = sqltext.CutName(from); table == "" || key == "" {
 		return "", "", UnknownShape("its query is " + query)
 	}
-	return insertsql.BareName(table), insertsql.BareName(key), nil
+	return sqltext.BareName(table), sqltext.BareName(key), nil
 }
 
 // record returns the SQL of a query builder, which is the only place where the generated

@@ -1,4 +1,4 @@
-package insertsql
+package sqltext
 
 import (
 	"strings"

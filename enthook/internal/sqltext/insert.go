@@ -1,6 +1,6 @@
-// Package insertsql reads and amends the INSERT statements that ent writes. It is
+// Package sqltext reads and amends the INSERT statements that ent writes. It is
 // all of enthook that relies on the text of ent's SQL, and is no general SQL parser.
-package insertsql
+package sqltext
 
 import (
 	"slices"
