@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -50,8 +51,10 @@ func (d *Driver) learn(m ent.Mutation) *entity {
 		return e
 	}
 	grown := index{
-		byMutation: map[reflect.Type]*entity{typ: {broken: entcode.UnknownShape(fmt.Sprintf("%T leads to no client that creates it", m))}},
-		byTable:    map[string]*entity{},
+		byMutation: map[reflect.Type]*entity{
+			typ: {broken: entcode.UnknownShape(fmt.Sprintf("%T leads to no client that creates it", m))},
+		},
+		byTable: map[string]*entity{},
 	}
 	models, byNode := entcode.ModelsOf(m), map[reflect.Type]*entity{}
 	for _, model := range models {
@@ -64,8 +67,24 @@ func (d *Driver) learn(m ent.Mutation) *entity {
 		grown.byMutation[model.Mutation] = e
 	}
 	d.findReferrers(models, byNode)
+	findSharers(slices.Collect(maps.Values(byNode)))
 	maps.Copy(grown.byMutation, old.byMutation)
 	maps.Copy(grown.byTable, old.byTable)
 	d.entities.index.Store(&grown)
 	return grown.byMutation[typ]
+}
+
+func findSharers(entities []*entity) {
+	for _, e := range entities {
+		for _, other := range entities {
+			if other != e && slices.ContainsFunc(e.fields, other.drawsBeside) {
+				e.sharers = append(e.sharers, other)
+			}
+		}
+	}
+}
+
+// drawsBeside tells whether e has a field with the same biz as f.
+func (e *entity) drawsBeside(f *taggedField) bool {
+	return f.Biz != "" && slices.ContainsFunc(e.fields, func(own *taggedField) bool { return own.Biz == f.Biz })
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/leafdao"
 )
 
@@ -42,11 +43,12 @@ type Driver struct {
 	route  *route
 	source *adapter.Source
 	// pool is inner's, or nil if that has none or hides it.
-	pool            *sql.DB
-	mysql, postgres bool
+	pool    *sql.DB
+	dialect *sqldialect.Dialect
 	// bound is set if inner runs on one *sql.Tx or *sql.Conn rather than on a pool.
 	bound    bool
 	entities catalog
+	early    earlyDraws
 	// verified is the last foreign wrapper that was found to lead here.
 	verified atomic.Pointer[dialect.Driver]
 }
@@ -73,11 +75,12 @@ func Wrap(drv dialect.Driver, cfg Config) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Driver{
-		inner: drv, source: source, pool: pool, bound: conn != nil && !pooled,
-		mysql: drv.Dialect() == dialect.MySQL, postgres: drv.Dialect() == dialect.Postgres,
+	d := &Driver{inner: drv, source: source, pool: pool, bound: conn != nil && !pooled}
+	d.dialect = sqldialect.For(source.Dialect)
+	d.route = &route{driver: d, conn: drv, session: &session{drv}, begin: d.reading(drv)}
+	if tx, isTx := conn.(*sql.Tx); isTx {
+		d.route.session = &txSession{session{drv}, tx}
 	}
-	d.route = &route{driver: d, session: session{drv}, begin: d.reading(drv)}
 	return d, nil
 }
 
@@ -114,27 +117,46 @@ func (d *Driver) Dialect() string { return d.inner.Dialect() }
 
 // Exec implements [dialect.Driver].
 func (d *Driver) Exec(ctx context.Context, query string, args, v any) error {
+	if tx := d.early.openTx(); tx != nil {
+		return tx.endIfIdle(ctx, tx.Exec(ctx, query, args, v))
+	}
 	return d.route.exec(ctx, query, args, v)
 }
 
 // Query implements [dialect.Driver].
 func (d *Driver) Query(ctx context.Context, query string, args, v any) error {
+	if tx := d.early.openTx(); tx != nil {
+		return tx.endIfIdle(ctx, tx.Query(ctx, query, args, v))
+	}
 	return d.route.query(ctx, query, args, v)
 }
 
-// ExecContext passes raw SQL on, for ent's sql/execquery feature.
+// ExecContext passes raw SQL on unread, for ent's sql/execquery feature.
 func (d *Driver) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	if tx := d.early.openTx(); tx != nil {
+		return tx.ExecContext(ctx, query, args...)
+	}
 	return execRaw(ctx, d.inner, query, args)
 }
 
-// QueryContext passes raw SQL on, for ent's sql/execquery feature.
+// QueryContext passes raw SQL on unread, for ent's sql/execquery feature.
 func (d *Driver) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if tx := d.early.openTx(); tx != nil {
+		return tx.QueryContext(ctx, query, args...)
+	}
 	return queryRaw(ctx, d.inner, query, args)
 }
 
 // Tx implements [dialect.Driver].
 func (d *Driver) Tx(ctx context.Context) (dialect.Tx, error) {
-	return d.wrapTx(d.inner.Tx(ctx))
+	if tx := d.early.openTx(); tx != nil {
+		return tx.join(ctx), nil
+	}
+	tx, err := d.inner.Tx(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return d.wrapTx(tx), nil
 }
 
 // BeginTx starts a transaction with options, for the ent client's BeginTx.
@@ -145,7 +167,15 @@ func (d *Driver) BeginTx(ctx context.Context, opts *sql.TxOptions) (dialect.Tx, 
 	if !ok {
 		return nil, missingMethod(d.inner, "BeginTx")
 	}
-	return d.wrapTx(inner.BeginTx(ctx, opts))
+	if d.early.openTx() != nil {
+		return nil, fmt.Errorf("%w: a hook calls BeginTx inside the transaction of a gapless number; "+cureByLastHook,
+			core.ErrUnsupported)
+	}
+	tx, err := inner.BeginTx(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	return d.wrapTx(tx), nil
 }
 
 func execRaw(ctx context.Context, conn dialect.ExecQuerier, query string, args []any) (sql.Result, error) {

@@ -16,14 +16,13 @@ import (
 	"github.com/idgen/idgen/internal/tagged"
 )
 
-// insertion is an INSERT into a tagged table, on its way through the driver. Its rows
-// are final here, so this is where numbers that depend on them are drawn. It is an [adapter.Rows].
+// insertion is an INSERT into a tagged table, on its way through the driver. It is an [adapter.Rows].
 type insertion struct {
 	*route
 	entity *entity
-	// creation is that of the last row. It is nil if the hook has not seen the rows.
+	// creation is that of the last row. It is nil for the rows that AddX writes to an edge schema's table.
 	creation  *creation
-	sql       sqltext.Statement
+	sql       sqltext.Insert
 	statement adapter.Statement
 	// At most one of these is set: it is where ent wants the outcome.
 	result *sql.Result
@@ -31,15 +30,20 @@ type insertion struct {
 
 	// places has for each of the entity's columns its place in the statement's rows.
 	places []int
-	// cells and drawn have an element for each row, for one tagged field after another.
-	cells []*cell
-	drawn []tagged.Value
-	// givenArgs is sql.Args as the driver was given it. Putting that in an interface again would allocate.
+	// filled and drawn have an element for each row, for one tagged field after another.
+	filled []*filledValue
+	drawn  []tagged.Value
+	// numbers are the statement's moves of gapless counters, in order.
+	numbers []*adapter.Gapless
+	// early has the draw of each row, if the hook has drawn the gapless numbers.
+	early  []*earlyDraw
+	guards upsertGuards
+
+	// givenText and givenArgs are the statement as the driver was given it. Sending those again costs no allocation.
+	givenText string
 	givenArgs any
 	// ownsArgs is set once sql.Args is a copy, with values of ours.
 	ownsArgs bool
-	// addsEdges is set for the rows of an edge schema that ent writes with no hook and no validator.
-	addsEdges bool
 	// referring and highestKey are room for checkReferrers.
 	referring  adapter.Statement
 	highestKey oneValue
@@ -48,36 +52,100 @@ type insertion struct {
 var insertions = sync.Pool{New: func() any { return new(insertion) }}
 
 // newInsertion returns nil for an INSERT that ent's builders did not write.
-func (r *route) newInsertion(e *entity, c *creation, query string, args any) *insertion {
+func (r *route) newInsertion(e *entity, c *creation, query string, args, outcome any) *insertion {
 	values, _ := args.([]any)
 	in, _ := insertions.Get().(*insertion)
 	if !in.sql.Parse(query, values) {
 		return nil
 	}
-	in.route, in.entity, in.creation, in.givenArgs = r, e, c, args
+	in.route, in.entity, in.creation, in.givenText, in.givenArgs = r, e, c, query, args
+	in.result, _ = outcome.(*sql.Result)
+	in.rows, _ = outcome.(*entsql.Rows)
 	for i := range e.columns {
 		in.places = append(in.places, in.sql.Column(e.columns[i].DBName))
 	}
 	size := in.sql.Rows * len(e.fields)
-	in.cells, in.drawn = append(in.cells, make([]*cell, size)...), append(in.drawn, make([]tagged.Value, size)...)
+	in.filled = append(in.filled, make([]*filledValue, size)...)
+	in.drawn = append(in.drawn, make([]tagged.Value, size)...)
 	return in
 }
 
 func (in *insertion) recycle() {
-	clear(in.cells)
+	clear(in.filled)
 	in.sql.Args = nil
-	*in = insertion{sql: in.sql, places: in.places[:0], cells: in.cells[:0], drawn: in.drawn[:0]}
+	*in = insertion{sql: in.sql, places: in.places[:0], filled: in.filled[:0], drawn: in.drawn[:0]}
 	insertions.Put(in)
 }
 
-// cellsOf returns for each row the cell that the hook wrote into f, or nil.
-func (in *insertion) cellsOf(f *taggedField) []*cell {
-	return in.cells[slices.Index(in.entity.fields, f)*in.Len():][:in.Len()]
+// use makes r the way that the INSERT will take.
+func (in *insertion) use(ctx context.Context, r *route) {
+	in.route, in.statement = r, r.statementOn(ctx)
+	in.statement.Table, in.statement.Rows = in.sql.Table, in
+}
+
+// identifyRows finds out which values the hook wrote, and takes the stand-ins out.
+func (in *insertion) identifyRows(ctx context.Context) error {
+	in.use(ctx, in.route)
+	switch {
+	case in.looksLikeEdges():
+		in.creation = nil
+		return in.prepareEdges()
+	case in.creation == nil:
+		return errNoHook(in.entity)
+	case in.creation.early != nil:
+		if err := in.claimEarlyDraws(); err != nil {
+			return err
+		}
+	}
+	for _, f := range in.entity.fields {
+		if f.InTransaction() && in.early != nil {
+			continue
+		}
+		rows, drawn := in.filledOf(f), in.drawnOf(f)
+		if err := f.pending.claim(in, f, rows); err != nil {
+			return err
+		}
+		for row, filled := range rows {
+			switch {
+			case filled == nil:
+			case !filled.standIn:
+				drawn[row] = filled.value
+			case filled.given.IsValid():
+				in.bind(row, f.Index, filled.given.Interface())
+			default:
+				in.bind(row, f.Index, nil)
+			}
+		}
+	}
+	return nil
+}
+
+// filledOf returns for each row what the hook wrote into f, or nil.
+func (in *insertion) filledOf(f *taggedField) []*filledValue {
+	return in.filled[f.position*in.Len():][:in.Len()]
 }
 
 // drawnOf returns for each row the value that was drawn for f, or zero.
 func (in *insertion) drawnOf(f *taggedField) []tagged.Value {
-	return in.drawn[slices.Index(in.entity.fields, f)*in.Len():][:in.Len()]
+	return in.drawn[f.position*in.Len():][:in.Len()]
+}
+
+// hasDrawn tells whether some row has a drawn value in f, and drawsFor whether one has or will.
+func (in *insertion) hasDrawn(f *taggedField) bool {
+	return slices.ContainsFunc(in.drawnOf(f), func(v tagged.Value) bool { return !v.IsZero() })
+}
+
+func (in *insertion) drawsFor(f *taggedField) bool {
+	return in.hasDrawn(f) || !f.Tag.Deferred &&
+		(in.creation == nil || slices.ContainsFunc(in.filledOf(f), func(v *filledValue) bool { return v != nil }))
+}
+
+// noteGapless takes over numbers that were drawn for the rows from first on.
+func (in *insertion) noteGapless(numbers *adapter.Gapless, first int) {
+	in.numbers = append(in.numbers, numbers)
+	for _, f := range in.entity.fields {
+		copy(in.drawnOf(f)[first:], numbers.Drawn(f.FieldFiller))
+	}
 }
 
 func (in *insertion) Len() int { return in.sql.Rows }
@@ -91,150 +159,77 @@ func (in *insertion) Get(row, column int) reflect.Value {
 
 // Set changes only the statement. The rows' creates learn of it when the INSERT has succeeded.
 func (in *insertion) Set(row, column int, v tagged.Value) error {
-	f := in.entity.fields[slices.IndexFunc(in.entity.fields, func(f *taggedField) bool { return f.Index == column })]
-	i := in.sql.Arg(row, in.places[column])
-	switch cell := in.cellsOf(f)[row]; {
-	case i == sqltext.Unbound || cell == nil && !in.addsEdges:
-		return errStandInChanged(f)
-	case cell != nil && !cell.standIn:
-		if err := in.checkMayRedraw(cell); err != nil {
-			return err
-		}
+	f := in.entity.fieldAt(column)
+	switch filled := in.filledOf(f)[row]; {
+	case f.Tag.Deferred && tagged.IsEmpty(in.Get(row, column)):
+	case f.Tag.Deferred:
+		return fmt.Errorf("%s: %w: a new draft comes with a number; leave the field unset, or keep the number with "+
+			"core.WithImport(ctx)", f.Name, core.ErrNumberChange)
+	case in.sql.Arg(row, in.places[column]) == sqltext.Unbound || filled == nil && in.creation != nil:
+		return errChangedLate(f)
+	case filled != nil && !filled.standIn && in.mayBeInUse(filled):
+		return fmt.Errorf("%s: %w: %s cannot be replaced, since hooks or edges have it, and so nothing was written; "+
+			"list the rows that have ids first, and set a tenant's search_path before idgen's hook",
+			f.Name, core.ErrIDTaken, filled.value)
+	case v.IsZero():
+		in.bind(row, column, nil)
+	default:
+		in.bind(row, column, v.As(f.Type).Interface())
 	}
+	return nil
+}
+
+func (in *insertion) bind(row, column int, value any) {
 	if !in.ownsArgs {
 		in.sql.Args, in.ownsArgs = slices.Clone(in.sql.Args), true
 	}
-	in.sql.Args[i] = v.As(f.Type).Interface()
-	return nil
+	in.sql.Args[in.sql.Arg(row, in.places[column])] = value
 }
 
-// checkMayRedraw returns an error if the value that hooks have seen may be in use already, or will be.
-func (in *insertion) checkMayRedraw(cell *cell) error {
-	c := cell.creation
+// mayBeInUse tells whether a hook has seen the value, or ent will link edges to it.
+func (in *insertion) mayBeInUse(filled *filledValue) bool {
+	c := filled.creation
 	// ent links edges to the id that it built the row with, unless the database returns another.
-	linksOldID := cell.field.Key && in.tx != nil && in.rows == nil && len(c.mutation.AddedEdges()) > 0
-	if !linksOldID && !c.hooksWrote.Load() {
-		return nil
-	}
-	cause := "another row has it; save again, or list the rows that have ids first"
-	if cell.inputs != nil {
-		cause = "a later hook has changed a field that it depends on; install that hook before idgen's"
-	}
-	return fmt.Errorf("%s: %w: %s cannot be replaced, since edges or hooks refer to it, and so nothing was written: %s",
-		cell.field.Name, core.ErrUnknownRow, cell.value, cause)
+	linksOldID := filled.field.Key && in.tx != nil && in.rows == nil && len(c.mutation.AddedEdges()) > 0
+	return linksOldID || c.entity.hookOrder(c.mutation.Mutation).othersBetween
 }
 
-// run fills the rows and sends the statement.
-func (in *insertion) run(ctx context.Context) error {
-	defer in.recycle()
-	in.statement = in.route.statement(ctx)
-	in.statement.Table, in.statement.Rows = in.sql.Table, in
-	if in.addsEdges = in.looksLikeEdges(); in.addsEdges {
-		in.creation = nil
+// looksLikeEdges recognises the rows that AddX writes to an edge schema's table, with no hook and no validator.
+// A single create looks the same, but the hook has filled its fields.
+func (in *insertion) looksLikeEdges() bool {
+	if in.tx == nil || in.result != nil || in.rows != nil {
+		return false
 	}
-	var err error
+	return slices.ContainsFunc(in.entity.fields, func(f *taggedField) bool {
+		if c := in.creation; c != nil && !f.Key && !c.mutation.Saved() && tagged.IsEmpty(f.valueIn(c.mutation)) {
+			return false // a draft, or a later hook has emptied it
+		}
+		return tagged.IsEmpty(in.Get(in.Len()-1, f.Index))
+	})
+}
+
+// prepareEdges lets an edge be added again. ent ignores an edge that exists, unless the
+// edge schema has a field with a default; but idgen's fields have one only to be filled.
+func (in *insertion) prepareEdges() error {
+	e, ends := in.entity, slices.Clone(in.sql.Columns)
+	for _, f := range e.fields {
+		if in.places[f.Index] == sqltext.Unbound && !f.Tag.Deferred {
+			return fmt.Errorf("%s: %w: ent inserts this row with no hook and no value; add client.Use(drv.Hook()), and in "+
+				"an edge schema use enthook's helpers or give the field a default of zero", f.Name, core.ErrUnsupported)
+		}
+		ends = slices.DeleteFunc(ends, func(column string) bool { return column == f.DBName })
+	}
 	switch {
-	case in.addsEdges:
-		err = in.prepareEdges()
-	case in.creation == nil:
-		return in.sendUnhooked(ctx)
+	case len(ends) != 2 || in.sql.Conflict != nil || e.numbersInTx: // an ignored row would use up a number
+	case in.driver.dialect.UpsertMeetsAnyKey:
+		in.sql.IgnoreConflicts(in.driver.quote(ends[0]))
 	default:
-		err = in.claimCells()
-	}
-	if err == nil {
-		err = in.fill(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	if in.entity.model.HasGapless() {
-		err = in.sendGapless(ctx)
-	} else {
-		err = in.send(ctx)
-	}
-	if err != nil {
-		for _, f := range in.entity.fields {
-			f.Failed(&in.statement, in.drawnOf(f), err)
-		}
-		return err
-	}
-	return in.tellCreations()
-}
-
-// claimCells finds out which values the hook wrote, and empties those that are still to be drawn.
-func (in *insertion) claimCells() error {
-	for _, f := range in.entity.fields {
-		cells, drawn := in.cellsOf(f), in.drawnOf(f)
-		if err := f.pending.claim(in, f, cells); err != nil {
-			return err
-		}
-		for row, cell := range cells {
-			switch {
-			case cell == nil:
-			case cell.standIn || cell.inputs != nil && !reflect.DeepEqual(*cell.inputs, cell.creation.inputsOf(f)):
-				if err := in.Set(row, f.Index, tagged.Value{}); err != nil {
-					return err
-				}
-			default:
-				drawn[row] = cell.value
-			}
-		}
-	}
-	for cell := in.creation.cells; cell != nil; cell = cell.next {
-		if cell.standIn && cell.isHeld() && in.cellsOf(cell.field)[in.Len()-1] != cell {
-			return errStandInChanged(cell.field)
-		}
+		in.sql.IgnoreConflicts("")
 	}
 	return nil
 }
 
-// fill draws what is missing but for gapless numbers, sees the presets that later hooks
-// have set, and replaces a drawn value that turns out to be another row's.
-func (in *insertion) fill(ctx context.Context) error {
-	for _, f := range in.entity.fields {
-		if f.IsGapless() || in.leavesEmpty(f) {
-			continue
-		}
-		if err := f.Fill(ctx, &in.statement, in.drawnOf(f)); err != nil {
-			return err
-		}
-	}
-	return in.checkReferrers(ctx)
-}
-
-// leavesEmpty tells whether f is meant to stay empty: a later hook has cleared it, or ent does not write it for edges.
-func (in *insertion) leavesEmpty(f *taggedField) bool {
-	if in.addsEdges {
-		return in.places[f.Index] == sqltext.Unbound
-	}
-	cells := in.cellsOf(f)
-	for row, cell := range cells {
-		if cell == nil && tagged.IsEmpty(in.Get(row, f.Index)) {
-			// The stand-ins of other rows must not be stored, so with any of them Set reports this row.
-			return !slices.ContainsFunc(cells, isStandIn)
-		}
-	}
-	return false
-}
-
-func isStandIn(c *cell) bool { return c != nil && c.standIn }
-
-// tellCreations gives each row's create the values that were drawn here.
-func (in *insertion) tellCreations() error {
-	for _, f := range in.entity.fields {
-		drawn := in.drawnOf(f)
-		for row, cell := range in.cellsOf(f) {
-			if cell == nil || drawn[row] == cell.value && !cell.standIn {
-				continue
-			}
-			if cell.stored == nil { // an upsert may have met a row with another key
-				stored := scalarOfValue(drawn[row])
-				cell.stored = &stored
-			}
-			if err := f.setIn(cell.creation.mutation, drawn[row]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+func errNoHook(e *entity) error {
+	return fmt.Errorf("%s: %w: the INSERT has not passed idgen's hook; add client.Use(drv.Hook()), have every hook pass "+
+		"on the context that it was given, and send raw SQL with ExecContext", e.name, core.ErrNotInstalled)
 }

@@ -32,8 +32,11 @@ func (d *Driver) sendProbe(ctx context.Context, root, conn dialect.Driver) error
 		return fmt.Errorf("%w: checking for the driver of enthook.Wrap: %w", core.ErrUnavailable, err)
 	}
 	if !arrived.Load() {
-		return fmt.Errorf("%w: the client does not use the driver that this hook came from, so edges could be linked to the wrong rows; "+
-			"after drv, err := enthook.Wrap(…), make it with ent.NewClient(ent.Driver(drv))", core.ErrNotInstalled)
+		return fmt.Errorf(
+			"%w: the client does not use the driver that this hook came from, so edges could be linked to the wrong rows; "+
+				"after drv, err := enthook.Wrap(…), make it with ent.NewClient(ent.Driver(drv))",
+			core.ErrNotInstalled,
+		)
 	}
 	if reflect.ValueOf(root).Comparable() {
 		d.verified.Store(&root)

@@ -1,8 +1,10 @@
 package enthook_test
 
 import (
+	"encoding/json"
 	"reflect"
 	"testing"
+	"time"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/entsql"
@@ -26,11 +28,49 @@ func canonical(t *testing.T, text string) string {
 func TestOptionsOfTheField(t *testing.T) {
 	types := map[string]string{"mysql": "varchar(20)"}
 	d := enthook.SegmentField("n", "no", enthook.Unique(), enthook.Optional(), enthook.Comment("why"), enthook.SchemaType(types),
-		enthook.StructTag(` yaml:"n" `), enthook.StructTag(`xml:"a\"b"`), enthook.GoType(core.ID(0))).Descriptor()
+		enthook.StructTag(` yaml:"n" `), enthook.StructTag(`xml:"a\"b"`), enthook.GoType(core.ID(0))).
+		Descriptor()
 	require.NoError(t, d.Err)
-	assert.Equal(t, []any{true, true, "why", types, "core.ID"}, []any{d.Unique, d.Optional, d.Comment, d.SchemaType, d.Info.Ident})
+	assert.Equal(
+		t,
+		[]any{true, true, "why", types, "core.ID"},
+		[]any{d.Unique, d.Optional, d.Comment, d.SchemaType, d.Info.Ident},
+	)
 	assert.Equal(t, `idgen:"segment,biz=no" yaml:"n" xml:"a\"b"`, d.Tag)
 	assert.IsType(t, func() core.ID { return 0 }, d.Default)
+}
+
+func TestADeferredFieldCanBeNull(t *testing.T) {
+	d := enthook.GaplessField("n", "no", enthook.Deferred(), enthook.Reset(core.PeriodYear), enthook.Fiscal(time.April),
+		enthook.Format("{prefix}-{yy}{yy+1}-{n}")).Descriptor()
+	require.NoError(t, d.Err)
+	assert.Equal(t, canonical(t, "gapless,biz=no,deferred,reset=year,fiscal=4,format={prefix}-{yy}{yy+1}-{n}"),
+		reflect.StructTag(d.Tag).Get("idgen"))
+	assert.True(t, d.Optional && d.Nillable && d.Default == nil)
+}
+
+// gql has the shape of entgql's annotation.
+type gql struct {
+	Type string `json:",omitempty"`
+	Skip int    `json:",omitempty"`
+}
+
+func (gql) Name() string { return "EntGQL" }
+
+func TestGeneratedFieldsAreLeftOutOfGraphQLInputs(t *testing.T) {
+	for want, own := range map[string][]schema.Annotation{
+		`{"Skip":48}`:             nil,
+		`{"Skip":56,"Type":"ID"}`: {gql{Type: "ID", Skip: 8}},
+	} {
+		annotations := enthook.SnowflakeField("n", enthook.Annotations(own...)).Descriptor().Annotations
+		merged := annotations[0]
+		for _, next := range annotations[1:] { // as ent's loader does
+			merged = merged.(schema.Merger).Merge(next)
+		}
+		text, err := json.Marshal(merged)
+		require.NoError(t, err)
+		assert.JSONEq(t, want, string(text))
+	}
 }
 
 func TestOptionsBecomeTheTagAndType(t *testing.T) {
@@ -76,7 +116,10 @@ func TestBadOptionsFailCodeGeneration(t *testing.T) {
 		"the id cannot do":         enthook.Segment("o", enthook.Per("tenant")),
 		"name of a field":          enthook.Segment("o", enthook.Per()),
 		"Mars/Base":                enthook.Segment("o", enthook.Format("{yyyy}{n}"), enthook.Zone("Mars/Base")),
-		"{week}":                   enthook.Segment("o", enthook.Format("{week}{n}")),
+		"{HH}":                     enthook.Segment("o", enthook.Format("{HH}{n}")),
+		"from 1 to 12, not 0":      enthook.Segment("o", enthook.Fiscal(0)),
+		"reset=year":               enthook.Segment("o", enthook.Fiscal(time.April)),
+		"Optional or Deferred":     enthook.Segment("o", enthook.Deferred()),
 		"nor start or end":         enthook.Segment("o", enthook.Format("{n},width=3")),
 		"shard":                    enthook.Snowflake(enthook.Shard("user_id", 3)),
 		"cannot be Optional":       enthook.Snowflake(enthook.Optional()),
@@ -94,7 +137,11 @@ func TestBadOptionsFailCodeGeneration(t *testing.T) {
 }
 
 func TestJSONStringLeavesAStringAlone(t *testing.T) {
-	assert.Equal(t, "id,omitempty,string", reflect.StructTag(idOf(enthook.Snowflake(enthook.JSONString())).Tag).Get("json"))
+	assert.Equal(
+		t,
+		"id,omitempty,string",
+		reflect.StructTag(idOf(enthook.Snowflake(enthook.JSONString())).Tag).Get("json"),
+	)
 	assert.Empty(t, reflect.StructTag(idOf(enthook.Snowflake(enthook.JSONString(), enthook.String())).Tag).Get("json"))
 }
 

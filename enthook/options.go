@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"entgo.io/ent/schema"
 	"entgo.io/ent/schema/field"
@@ -50,7 +51,20 @@ func At(field string) Option { return Option{func(s *spec) { s.tag.At = field }}
 // Zone is the IANA time zone of [Reset] and of the date in [Format], such as "Asia/Shanghai". Default: UTC.
 func Zone(name string) Option { return Option{func(s *spec) { s.tag.Zone = name }} }
 
-// Format makes the field a string of this pattern, such as "SO-{yyyyMMdd}-{n}".
+// Fiscal makes the year of [Reset] start on the first of this month.
+func Fiscal(month time.Month) Option {
+	return Option{func(s *spec) {
+		if s.tag.Fiscal = month; month < time.January || month > time.December {
+			s.fail("Fiscal needs a month from 1 to 12, not %d", month)
+		}
+	}}
+}
+
+// Deferred makes a create leave the field NULL, until [Driver.Assign] numbers the row.
+// The field is Optional and Nillable.
+func Deferred() Option { return Option{func(s *spec) { s.tag.Deferred = true }} }
+
+// Format makes the field a string of this pattern, such as "SO-{yyyyMMdd}-{n}". It may name fields, as in "{prefix}-{n}".
 func Format(pattern string) Option { return Option{func(s *spec) { s.tag.Pattern = pattern }} }
 
 // Base makes the field a string, with the number in base 32 or 62.
@@ -86,7 +100,10 @@ func GoType(value any) Option {
 }
 
 var fieldTypes = map[reflect.Kind]field.Type{
-	reflect.Int64: field.TypeInt64, reflect.Int: field.TypeInt, reflect.Uint64: field.TypeUint64, reflect.String: field.TypeString,
+	reflect.Int64:  field.TypeInt64,
+	reflect.Int:    field.TypeInt,
+	reflect.Uint64: field.TypeUint64,
+	reflect.String: field.TypeString,
 }
 
 func typed(t field.Type) Option { return Option{func(s *spec) { s.types = append(s.types, t) }} }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"entgo.io/ent"
-
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/internal/adapter"
@@ -14,10 +12,10 @@ import (
 
 // Prepare is an optional start-up step for a generated *ent.Client. It reports all at
 // once the bad tags, the columns that cannot hold their ids, and the foreign keys
-// that are narrower than their parents. If there are none, it gets ids into hand.
+// that are narrower than their parents. If there are none, it reserves the first ids.
 //
 // Call it after the migration: a table that does not exist yet is not checked.
-func (d *Driver) Prepare(ctx context.Context, client interface{ Use(...ent.Hook) }) error {
+func (d *Driver) Prepare(ctx context.Context, client Client) error {
 	models := entcode.ModelsOfClient(client)
 	if len(models) == 0 {
 		return fmt.Errorf("%w: Prepare needs a generated *ent.Client, not %T", core.ErrInvalidConfig, client)

@@ -26,7 +26,7 @@ func (d *Driver) findReferrers(models []entcode.Model, byNode map[reflect.Type]*
 	homes := map[*entity]string{}
 	for _, m := range models {
 		if e := byNode[m.Node]; e != nil {
-			homes[e] = d.tableOf(e, e.offsets.Of(m.Blank))
+			homes[e] = d.tableOf(e, e.offsets.Of(m.Blank).Schema())
 		}
 	}
 	for _, m := range models {
@@ -39,8 +39,17 @@ func (d *Driver) findReferrers(models []entcode.Model, byNode map[reflect.Type]*
 			if slices.ContainsFunc(e.referrers, func(r referrer) bool { return r.table == table && r.column == ref.Column }) {
 				continue
 			}
-			column := tagged.Column{Name: bare + "." + ref.Column, DBName: ref.Column, Quoted: d.quote(ref.Column), Type: e.key.Type, Parent: e.key.Column}
-			if model, err := d.source.NewModel(bare, []tagged.Column{column}); err == nil { // with no rule, it has none to refuse
+			column := tagged.Column{
+				Name:   bare + "." + ref.Column,
+				DBName: ref.Column,
+				Quoted: d.quote(ref.Column),
+				Type:   e.key.Type,
+				Parent: e.key.Column,
+			}
+			if model, err := d.source.NewModel(
+				bare,
+				[]tagged.Column{column},
+			); err == nil { // with no rule, it has none to refuse
 				e.referrers = append(e.referrers, referrer{table, ref.Column, model})
 			}
 		}
@@ -56,11 +65,11 @@ func (r referrer) beside(e *entity, st adapter.Statement) adapter.Statement {
 	return st
 }
 
-// checkReferrers refuses a key that a foreign key column could not hold. Only MySQL
-// needs this: outside strict mode it would store the column's highest value instead.
+// checkReferrers refuses a key that a foreign key column could not hold. It is for a database
+// that might store the column's highest value instead, as MySQL does outside strict mode.
 func (in *insertion) checkReferrers(ctx context.Context) error {
 	e := in.entity
-	if !in.driver.mysql || len(e.referrers) == 0 || in.driver.source.InMemory {
+	if !in.driver.dialect.MayTruncate || len(e.referrers) == 0 || in.driver.source.InMemory {
 		return nil
 	}
 	var highest scalar

@@ -65,6 +65,10 @@ func (s scalar) driverValue() driver.Value {
 
 // store writes s to a settable field of a tagged column's type.
 func (s scalar) store(field reflect.Value) {
+	if s == (scalar{}) {
+		field.SetZero()
+		return
+	}
 	switch slot := tagged.Slot(field); {
 	case slot.CanInt():
 		slot.SetInt(s.number)

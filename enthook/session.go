@@ -3,7 +3,6 @@ package enthook
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"reflect"
 
@@ -23,24 +22,41 @@ func (d *Driver) statementFor(ctx context.Context, e *entity, m entcode.Mutation
 	if err := d.checkInstalled(ctx, root, conn); err != nil {
 		return fmt.Errorf("%s: %w", e.name, err)
 	}
+	if tx == nil {
+		if open := d.early.openTx(); open != nil {
+			tx = open.transaction
+		}
+	} else if joined, isJoined := tx.(*joinedTx); isJoined {
+		tx = joined.transaction
+	}
 	switch own, isOwn := tx.(*transaction); {
 	case isOwn:
-		*st = own.route.statement(ctx)
-	case tx == nil && root == dialect.Driver(d):
-		*st = d.route.statement(ctx)
+		*st = own.route.statementOn(ctx)
+	case tx == nil && (root == dialect.Driver(d) || d.bound):
+		*st = d.route.statementOn(ctx)
 	default: // a wrapper may pick the database, so idgen's reads go through it too
-		*st = adapter.Statement{Conn: &session{conn}, InTx: tx != nil || d.bound, Begin: d.reading(conn), Pool: d.pool, Tenant: d.tenant(ctx)}
-		if reflect.ValueOf(conn).Comparable() {
-			st.Conn = session{conn} // equal for all the statements of a transaction
+		*st = adapter.Statement{Conn: &session{conn}, Begin: d.reading(conn), Pool: d.pool, Tenant: d.tenant(ctx)}
+		if st.InTx = tx != nil; st.InTx {
+			wrapped := txSession{session{conn}, tx}
+			if st.Conn = &wrapped; reflect.ValueOf(wrapped).Comparable() {
+				st.Conn = wrapped // equal for all the statements of a transaction
+			}
 		}
 	}
-	st.Table = d.tableOf(e, m)
+	for _, sharer := range e.sharers { // reading its catalog makes a table known to new counters
+		shared := *st
+		shared.Table = d.tableOf(sharer, m.SchemaOf(sharer.name))
+		if _, err := sharer.model.Indexes(ctx, &shared); err != nil {
+			return fmt.Errorf("%s: %w", sharer.name, err)
+		}
+	}
+	st.Table = d.tableOf(e, m.Schema())
 	return nil
 }
 
-// tenant returns the variables of [entsql.WithVar]. On PostgreSQL they can pick the table, or the rows that are visible.
+// tenant returns the variables of [entsql.WithVar]. They may pick the table, or the rows that are visible.
 func (d *Driver) tenant(ctx context.Context) (tenant string) {
-	if d.postgres {
+	if d.dialect.VariablesPickRows {
 		for _, v := range entcode.Vars(ctx) {
 			tenant += v.Name + "=" + v.Value + "\x00"
 		}
@@ -66,7 +82,26 @@ func (s session) QueryContext(ctx context.Context, query string, args ...any) (*
 		return plain, nil
 	}
 	_ = rows.Close()
-	return nil, fmt.Errorf("%w: inside a transaction, a driver wrapper returns %T in place of *sql.Rows", core.ErrUnsupported, rows.ColumnScanner)
+	return nil, fmt.Errorf(
+		"%w: inside a transaction, a driver wrapper returns %T in place of *sql.Rows",
+		core.ErrUnsupported,
+		rows.ColumnScanner,
+	)
+}
+
+// txSession is a session in a transaction.
+type txSession struct {
+	session
+	rollbacker
+}
+
+type rollbacker interface{ Rollback() error }
+
+// rollBack ends conn's transaction, if it has one. If that fails, the transaction is over already.
+func rollBack(conn leafdao.Tx) {
+	if tx, ok := conn.(rollbacker); ok {
+		_ = tx.Rollback()
+	}
 }
 
 // beginFunc is [adapter.Statement.Begin].
@@ -79,24 +114,6 @@ func (d *Driver) reading(pool dialect.Driver) beginFunc {
 		if err != nil {
 			return nil, nil, err
 		}
-		return &session{tx}, func() { _ = d.endOwnTx(ctx, tx, false) }, nil // it wrote nothing
+		return &session{tx}, func() { _ = d.wrapTx(tx).endOwn(ctx, false) }, nil // it wrote nothing
 	}
-}
-
-// endOwnTx ends a transaction that idgen began. ent resets the variables of [entsql.WithVar]
-// after a statement, but not after a transaction, and the pool's next user must not inherit them.
-func (d *Driver) endOwnTx(ctx context.Context, tx dialect.Tx, commit bool) (err error) {
-	for _, v := range entcode.Vars(ctx) {
-		switch plain := entcode.WithoutVars(ctx); {
-		case err != nil:
-		case d.mysql:
-			err = tx.Exec(plain, "SET "+v.Name+" = NULL", []any{}, nil)
-		case d.postgres && commit: // a rollback resets them
-			err = tx.Exec(plain, "RESET "+v.Name, []any{}, nil)
-		}
-	}
-	if commit && err == nil {
-		return tx.Commit()
-	}
-	return errors.Join(err, tx.Rollback())
 }

@@ -79,8 +79,8 @@ func (s *spec) checkField() {
 		s.fail("the options ask for both %s and %s; Prefix, Width, Format and Base need a string", s.types[0], s.types[1])
 	case isKey && scoped:
 		s.fail("Per and Reset repeat numbers, which the id cannot do; use SegmentField")
-	case isKey && s.optional:
-		s.fail("the id cannot be Optional")
+	case isKey && (s.optional || s.tag.Deferred):
+		s.fail("the id cannot be Optional or Deferred")
 	case s.autoIncrement && (!isKey || s.kind() == field.TypeString):
 		s.fail("AutoIncrement is for an integer id")
 	case !structTagForm.MatchString(s.structTags):
@@ -122,9 +122,15 @@ func (s spec) Descriptor() *field.Descriptor {
 		d = describeField[int64](field.Int64(s.name), s.goType)
 	}
 	d.Immutable, d.Unique, d.Optional = true, s.unique && s.name != keyName, s.optional
+	if s.tag.Deferred { // a create leaves it out
+		d.Optional, d.Nillable, d.Default, d.Validators = true, true, nil, nil
+	}
 	d.Tag, d.StorageKey, d.Comment, d.SchemaType = s.structTag(), s.storageKey, s.comment, s.schemaType
 	if s.name == keyName && !s.autoIncrement {
 		d.Annotations = append(d.Annotations, entsql.Annotation{Incremental: new(bool)})
+	}
+	if s.name != keyName { // entgql's inputs never have the id
+		d.Annotations = append(d.Annotations, graphQL{})
 	}
 	d.Annotations = append(d.Annotations, s.annotations...)
 	d.Err = errors.Join(d.Err, s.err)

@@ -121,7 +121,9 @@ func varchar(length string) map[string]string {
 
 func timestamp(name string) ent.Field {
 	// Without a type of its own, ent makes a MySQL timestamp nullable.
-	return field.Time(name).SchemaType(map[string]string{dialect.MySQL: "timestamp"}).Annotations(entsql.Default("CURRENT_TIMESTAMP"))
+	return field.Time(name).
+		SchemaType(map[string]string{dialect.MySQL: "timestamp"}).
+		Annotations(entsql.Default("CURRENT_TIMESTAMP"))
 }
 
 // table annotates through a mixin, so that the embedding type's annotations add to ours.

@@ -41,7 +41,8 @@ func allocations[C interface{ Exec(context.Context) error }, B interface{ Exec(c
 
 // TestAllocations is not parallel, since it counts those of the whole process.
 func TestAllocations(t *testing.T) {
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if build, ok := debug.ReadBuildInfo(); ok &&
+		slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("with the race detector, sync.Pool drops items on purpose")
 	}
 	const id = 1 << 40 // Go boxes small integers for free
@@ -64,22 +65,47 @@ func TestAllocations(t *testing.T) {
 					without := client(dbtest.EntSink(name), func(*ent.Client) {})
 					with := client(drv, func(c *ent.Client) { c.Use(drv.Hook()) })
 
-					preset := allocations(t, bulk, func() *ent.OrderCreate { return without.Order.Create().SetID(id) }, without.Order.CreateBulk)
+					preset := allocations(
+						t,
+						bulk,
+						func() *ent.OrderCreate { return without.Order.Create().SetID(id) },
+						without.Order.CreateBulk,
+					)
 					segment := allocations(t, bulk, with.Order.Create, with.Order.CreateBulk) - preset
-					preset = allocations(t, bulk, func() *ent.EventCreate { return without.Event.Create().SetID(id) }, without.Event.CreateBulk)
+					preset = allocations(
+						t,
+						bulk,
+						func() *ent.EventCreate { return without.Event.Create().SetID(id) },
+						without.Event.CreateBulk,
+					)
 					snowflake := allocations(t, bulk, with.Event.Create, with.Event.CreateBulk) - preset
 					assert.LessOrEqual(t, segment, 3.0)
 					assert.LessOrEqual(t, snowflake, 3.0)
 
 					untagged := func(c *ent.Client) float64 {
-						return allocations(t, bulk, func() *ent.PlainOrderCreate { return c.PlainOrder.Create().SetID(id) }, c.PlainOrder.CreateBulk)
+						return allocations(
+							t,
+							bulk,
+							func() *ent.PlainOrderCreate { return c.PlainOrder.Create().SetID(id) },
+							c.PlainOrder.CreateBulk,
+						)
 					}
 					everywhere := untagged(with)
-					assert.LessOrEqual(t, everywhere, untagged(client(dbtest.EntSink(name), func(c *ent.Client) { c.Use(wrapping) })), "no more than any hook")
+					assert.LessOrEqual(
+						t,
+						everywhere,
+						untagged(client(dbtest.EntSink(name), func(c *ent.Client) { c.Use(wrapping) })),
+						"no more than any hook",
+					)
 					selective := client(drv, func(c *ent.Client) { c.Order.Use(drv.Hook()) })
 					selective.Order.Create().ExecX(t.Context())
 					assert.Equal(t, untagged(without), untagged(selective), "the driver adds nothing")
-					t.Logf("added per row: segment %.2f, snowflake %.2f, no tag %.2f", segment, snowflake, everywhere-untagged(without))
+					t.Logf(
+						"added per row: segment %.2f, snowflake %.2f, no tag %.2f",
+						segment,
+						snowflake,
+						everywhere-untagged(without),
+					)
 				})
 			}
 		}

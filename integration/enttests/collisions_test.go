@@ -40,7 +40,10 @@ func TestNoCreateTakesARowThatArrivedUnseen(t *testing.T) {
 				return c.Post.CreateBulk(preset(), post()).OnConflictColumns("id").UpdateNewValues().Exec
 			},
 			"bulk that does nothing": func() func(context.Context) error {
-				return c.Post.CreateBulk(c.Post.Create().SetSlug(unique()), c.Post.Create().SetSlug(unique())).OnConflict().DoNothing().Exec
+				return c.Post.CreateBulk(c.Post.Create().SetSlug(unique()), c.Post.Create().SetSlug(unique())).
+					OnConflict().
+					DoNothing().
+					Exec
 			},
 		}
 		if s.Dialect == schema.MySQL {
@@ -55,11 +58,7 @@ func TestNoCreateTakesARowThatArrivedUnseen(t *testing.T) {
 			}
 			before, save := s.drv.Generator().Stats().Collisions, way()
 			err := save(ctx)
-			require.Error(t, err, name)
-			if !shapes.IsConstraintError(err) {
-				require.ErrorContains(t, err, "newly drawn value", name)
-				require.ErrorIs(t, err, core.ErrUnknownRow, name)
-			}
+			require.ErrorIs(t, err, core.ErrIDTaken, name)
 			require.NoError(t, save(ctx), "%s, again with the same builder", name)
 			require.NoError(t, way()(ctx), name)
 			assert.Equal(t, before+1, s.drv.Generator().Stats().Collisions, name)
@@ -78,7 +77,7 @@ func TestNoUpsertTakesARowByItsStringKeyOrItsNumber(t *testing.T) {
 		raw.Ticket.Create().SetID("T`\"-00007001").SetSlug("raw").ExecX(ctx)
 		tickets := c.Ticket.CreateBulk(c.Ticket.Create().SetID(first.ID).SetSlug("first"), c.Ticket.Create().SetSlug("new")).
 			OnConflictColumns("id").UpdateNewValues().SetBody("updated")
-		require.ErrorIs(t, tickets.Exec(ctx), core.ErrUnknownRow)
+		require.ErrorIs(t, tickets.Exec(ctx), core.ErrIDTaken)
 		require.NoError(t, tickets.Exec(ctx))
 		assert.Equal(t, []string{"first", "raw", "new"}, s.texts(t, "SELECT slug FROM tickets ORDER BY id"))
 		assert.Equal(t, []string{"first"}, s.texts(t, "SELECT slug FROM tickets WHERE body = 'updated'"))
@@ -87,7 +86,7 @@ func TestNoUpsertTakesARowByItsStringKeyOrItsNumber(t *testing.T) {
 		c.Post.Create().SetSlug("first").ExecX(ctx)
 		s.exec(t, "INSERT INTO posts (id, slug, post_no, trace) VALUES (-1, 'raw', 'P-000002', 0)")
 		post := c.Post.Create().SetSlug("new").OnConflictColumns("post_no").UpdateNewValues()
-		require.ErrorIs(t, post.Exec(ctx), core.ErrUnknownRow)
+		require.ErrorIs(t, post.Exec(ctx), core.ErrIDTaken)
 		require.NoError(t, post.Exec(ctx))
 		assert.Equal(t, []string{"raw", "first", "new"}, s.texts(t, "SELECT slug FROM posts ORDER BY id"))
 	})
@@ -104,7 +103,7 @@ func TestTheGuardSeesRowsThatTheSnapshotHides(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, 1, tx.Post.Query().CountX(ctx))
 		s.rawPost(t, 2)
-		assert.ErrorIs(t, tx.Post.Create().SetSlug("new").OnConflict().UpdateNewValues().Exec(ctx), core.ErrUnknownRow)
+		assert.ErrorIs(t, tx.Post.Create().SetSlug("new").OnConflict().UpdateNewValues().Exec(ctx), core.ErrIDTaken)
 		require.NoError(t, tx.Commit())
 		assert.Equal(t, []string{"first", "raw2"}, s.texts(t, "SELECT slug FROM posts ORDER BY id"))
 	})
@@ -130,9 +129,12 @@ func TestAnEdgeMayBeAddedAgain(t *testing.T) {
 		require.True(t, shapes.IsConstraintError(c.Vote.Create().SetPost(post).SetTagID(a).Exec(ctx)), "a create is no AddX")
 
 		// An edge whose id is taken is no repeat, and must not be dropped as one.
-		s.exec(t, fmt.Sprintf("INSERT INTO votes (id, post_id, tag_id, receipt) VALUES (6, %d, %d, 'raw')", post.ID, newTag(t, c)))
+		s.exec(
+			t,
+			fmt.Sprintf("INSERT INTO votes (id, post_id, tag_id, receipt) VALUES (6, %d, %d, 'raw')", post.ID, newTag(t, c)),
+		)
 		add := post.Update().AddVoterIDs(newTag(t, c))
-		require.ErrorIs(t, add.Exec(ctx), core.ErrUnknownRow)
+		require.ErrorIs(t, add.Exec(ctx), core.ErrIDTaken)
 		require.NoError(t, add.Exec(ctx))
 		assert.Equal(t, 4, s.count(t, "votes"))
 	})
@@ -162,11 +164,13 @@ func TestEachTenantsTableIsAdopted(t *testing.T) {
 				c.Order.Use(onOrder(func(ctx context.Context, m *ent.OrderMutation, next ent.Mutator) (ent.Value, error) {
 					return next.Mutate(entsql.WithVar(ctx, "search_path", tenant.Schema), m)
 				}))
+				require.ErrorIs(t, c.Order.Create().Exec(ctx), core.ErrIDTaken, "the hook has seen an id that the table is past")
 			} else {
 				ctx = entsql.WithVar(ctx, "search_path", tenant.Schema)
 			}
-			assert.Equal(t, highest+1, c.Order.Create().SaveX(ctx).ID)
-			assert.Equal(t, []string{fmt.Sprint(highest), fmt.Sprint(highest + 1)}, tenant.texts(t, "SELECT id FROM orders ORDER BY id"))
+			id := c.Order.Create().SaveX(ctx).ID
+			assert.Greater(t, id, highest)
+			assert.Equal(t, []string{fmt.Sprint(highest), fmt.Sprint(id)}, tenant.texts(t, "SELECT id FROM orders ORDER BY id"))
 		}
 	})
 }

@@ -17,7 +17,7 @@ import (
 func eachShapesClient(t *testing.T, test func(*testing.T, site, *shapes.Client)) {
 	t.Helper()
 	t.Parallel()
-	dbtest.Each(t, append(oneOfEach(), dbtest.MariaDB), func(t *testing.T, d dbtest.Database) {
+	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
 		s := newSite(t, d, enthook.Config{})
 		test(t, s, s.shapes(t, true))
 	})
@@ -86,7 +86,10 @@ func TestAHookBetweenTwoOfOursSeesTheStoredIDs(t *testing.T) {
 			seen[post.Slug] = post.ID
 			return nil
 		}), s.drv.Hook())
-		c.Post.CreateBulk(c.Post.Create().SetSlug("a"), c.Post.Create().SetSlug("b")).OnConflictColumns("slug").UpdateNewValues().ExecX(t.Context())
+		c.Post.CreateBulk(c.Post.Create().SetSlug("a"), c.Post.Create().SetSlug("b")).
+			OnConflictColumns("slug").
+			UpdateNewValues().
+			ExecX(t.Context())
 		assert.Equal(t, map[string]int64{"a": s.storedOrUnknown(old.ID), "b": 3}, seen)
 	})
 }

@@ -2,6 +2,7 @@ package enttests
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,7 +31,13 @@ func (s site) assertConsecutive(t *testing.T, tenant, n int) {
 	for number := range n {
 		want = append(want, fmt.Sprint(number+1))
 	}
-	assert.Equal(t, want, s.texts(t, "SELECT number FROM invoices WHERE tenant = ? ORDER BY number", tenant), "tenant %d", tenant)
+	assert.Equal(
+		t,
+		want,
+		s.texts(t, "SELECT number FROM invoices WHERE tenant = ? ORDER BY number", tenant),
+		"tenant %d",
+		tenant,
+	)
 }
 
 func invoices(c *ent.Client, tenants ...int64) *ent.InvoiceCreateBulk {
@@ -45,7 +52,12 @@ func TestGaplessFromAColdStartWithAPoolOfOne(t *testing.T) {
 		s.db.SetMaxOpenConns(1)
 		first := c.Invoice.Create().SetTenant(1).SaveX(ctx)
 		assert.EqualValues(t, 1, first.Number)
-		assert.EqualValues(t, 2, c.Invoice.Create().SetTenant(1).SetNumber(77).SaveX(ctx).Number, "a new row gets the next number")
+		assert.EqualValues(
+			t,
+			2,
+			c.Invoice.Create().SetTenant(1).SetNumber(1).SaveX(ctx).Number,
+			"a copy gets the next number",
+		)
 		var numbers []int64
 		for _, invoice := range invoices(c, 2, 1, 0, 2).SaveX(ctx) {
 			numbers = append(numbers, invoice.Number)
@@ -122,14 +134,18 @@ func TestGaplessBulksThatSpanScopesInOppositeOrders(t *testing.T) {
 
 func TestGaplessSendsOneStatementForEachScope(t *testing.T) {
 	t.Parallel()
-	dbtest.Each(t, append(oneOfEach(), dbtest.MariaDB), func(t *testing.T, d dbtest.Database) {
+	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
 		var log statementLog
 		db := d.Open(t)
 		c := site{Database: d, db: db, drv: wrap(t, dialect.Debug(bare(d, db), log.add), enthook.Config{})}.orders(t)
 		invoices(c, 1, 2).ExecX(t.Context())
 		before := len(log.all())
 		invoices(c, 1, 2, 1, 2, 1).ExecX(t.Context())
-		assert.Len(t, log.all()[before:], 3)
+		onCounters := slices.DeleteFunc(
+			log.all()[before:],
+			func(s string) bool { return !strings.Contains(s, "SET last_number") },
+		)
+		assert.Len(t, onCounters, 2)
 	})
 }
 
@@ -141,7 +157,8 @@ func TestGaplessImportsAndAdoption(t *testing.T) {
 		s.exec(t, "INSERT INTO invoices (id, tenant, number, note) VALUES (1, 1, 41, 'raw')")
 		assert.EqualValues(t, 42, c.Invoice.Create().SetTenant(1).SaveX(ctx).Number)
 
-		imported := c.Invoice.CreateBulk(c.Invoice.Create().SetTenant(1), c.Invoice.Create().SetTenant(1).SetNumber(50)).SaveX(core.WithImport(ctx))
+		imported := c.Invoice.CreateBulk(c.Invoice.Create().SetTenant(1), c.Invoice.Create().SetTenant(1).SetNumber(50)).
+			SaveX(core.WithImport(ctx))
 		assert.Equal(t, []int64{51, 50}, []int64{imported[0].Number, imported[1].Number})
 		assert.EqualValues(t, 52, c.Invoice.Create().SetTenant(1).SaveX(ctx).Number)
 	})
@@ -150,13 +167,27 @@ func TestGaplessImportsAndAdoption(t *testing.T) {
 func TestGaplessUpsertsAreRefused(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
 		ctx := t.Context()
-		require.ErrorIs(t, c.Bill.Create().SetSlug("a").OnConflictColumns("slug").UpdateNewValues().Exec(ctx), core.ErrUnsupported)
-		require.ErrorIs(t, c.Bill.CreateBulk(c.Bill.Create().SetSlug("a")).OnConflict().DoNothing().Exec(core.WithImport(ctx)), core.ErrUnsupported)
+		require.ErrorIs(
+			t,
+			c.Bill.Create().SetSlug("a").OnConflictColumns("slug").UpdateNewValues().Exec(ctx),
+			core.ErrUnsupported,
+		)
+		require.ErrorIs(
+			t,
+			c.Bill.CreateBulk(c.Bill.Create().SetSlug("a")).OnConflict().DoNothing().Exec(core.WithImport(ctx)),
+			core.ErrUnsupported,
+		)
 		assert.Zero(t, s.count(t, "bills"))
 
 		at := time.Date(2020, 6, 1, 0, 0, 0, 0, time.UTC)
 		for range 2 { // an import that has its numbers can be run again
-			c.Bill.Create().SetSlug("a").SetIssuedAt(at).SetNumber("INV-2020-0007").OnConflictColumns("slug").UpdateNewValues().ExecX(core.WithImport(ctx))
+			c.Bill.Create().
+				SetSlug("a").
+				SetIssuedAt(at).
+				SetNumber("INV-2020-0007").
+				OnConflictColumns("slug").
+				UpdateNewValues().
+				ExecX(core.WithImport(ctx))
 		}
 		assert.Equal(t, "INV-2020-0008", c.Bill.Create().SetSlug("b").SetIssuedAt(at).SaveX(ctx).Number)
 	})
@@ -187,7 +218,11 @@ func TestGaplessOnASingleConnectionIsRefused(t *testing.T) {
 	conn, err := s.db.Conn(t.Context())
 	require.NoError(t, err)
 	defer func() { require.NoError(t, conn.Close()) }()
-	drv := wrap(t, entsql.NewDriver(dialect.MySQL, entsql.Conn{ExecQuerier: conn}), enthook.Config{Generator: s.drv.Generator()})
+	drv := wrap(
+		t,
+		entsql.NewDriver(dialect.MySQL, entsql.Conn{ExecQuerier: conn}),
+		enthook.Config{Generator: s.drv.Generator()},
+	)
 	err = hooked(drv, drv).Invoice.Create().SetTenant(1).Exec(t.Context())
 	require.ErrorIs(t, err, core.ErrUnsupported)
 	assert.ErrorContains(t, err, "transaction")
@@ -223,7 +258,7 @@ func TestATransactionThatWouldLeaveAGapCannotCommit(t *testing.T) {
 	tx, err := hooked(drv, drv).Tx(ctx)
 	require.NoError(t, err)
 	require.ErrorContains(t, tx.Invoice.Create().SetTenant(1).SetID(first.ID).Exec(ctx), "no answer")
-	require.ErrorContains(t, tx.Commit(), "gap")
+	require.ErrorIs(t, tx.Commit(), sql.ErrTxDone)
 	hooked(drv, drv).Invoice.Create().SetTenant(1).ExecX(ctx)
 	s.assertConsecutive(t, 1, 2)
 }

@@ -22,7 +22,14 @@ func TestGraphQL(t *testing.T) {
 	require.NoError(t, err)
 	run := func(in string, args ...string) {
 		cmd := exec.CommandContext(t.Context(), "go", args...)
-		cmd.Dir, cmd.Env = filepath.Join(dir, in), append(os.Environ(), "GOWORK=off", "GOFLAGS=-mod=mod -trimpath -buildvcs=false")
+		cmd.Dir, cmd.Env = filepath.Join(
+			dir,
+			in,
+		), append(
+			os.Environ(),
+			"GOWORK=off",
+			"GOFLAGS=-mod=mod -trimpath -buildvcs=false",
+		)
 		out, err := cmd.CombinedOutput()
 		require.NoError(t, err, "go %v:\n%s", args, out)
 	}

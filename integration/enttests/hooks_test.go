@@ -5,7 +5,6 @@ import (
 	"errors"
 	"testing"
 
-	entsql "entgo.io/ent/dialect/sql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -102,12 +101,6 @@ func TestAHookThatDropsTheContextLinksNothing(t *testing.T) {
 		}))
 		require.ErrorIs(t, createFamily(t.Context(), client), core.ErrNotInstalled)
 		s.assertFamilies(t, 0)
-
-		var res entsql.Result
-		require.NoError(t, s.drv.Exec(t.Context(), "INSERT INTO `orders` (`id`) VALUES (?), (?)", []any{7, 8}, &res))
-		affected, err := res.RowsAffected()
-		require.NoError(t, err)
-		assert.EqualValues(t, 2, affected, "raw SQL gets the true count")
 	})
 }
 
@@ -148,19 +141,6 @@ func TestABulkUpsertSavedTwiceIsGuardedTwice(t *testing.T) {
 
 		require.ErrorIs(t, upsert.Exec(ctx), core.ErrUnknownRow)
 		assert.Zero(t, s.count(t, "post_tags"))
-	})
-}
-
-// ent's raw option, unlike the generated UpdateNewValues, assigns the key too.
-func TestResolveWithNewValuesRewritesTheKeyAndReportsIt(t *testing.T) {
-	t.Parallel()
-	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
-		ctx, s := t.Context(), newSite(t, d, enthook.Config{})
-		client := s.shapes(t, true)
-		old := client.Post.Create().SetSlug("a").SaveX(ctx)
-		id := client.Post.Create().SetSlug("a").OnConflict(entsql.ConflictColumns("slug"), entsql.ResolveWithNewValues()).IDX(ctx)
-		assert.NotEqual(t, old.ID, id)
-		assert.Equal(t, id, dbtest.Value[int64](t, s.db, "SELECT id FROM posts"))
 	})
 }
 

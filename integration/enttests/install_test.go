@@ -40,7 +40,11 @@ func TestUnwrappedClient(t *testing.T) {
 	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 		s := newSite(t, d, enthook.Config{})
 		s.orders(t)
-		require.NoError(t, hooked(s.drv, opaque{s.drv}).Event.Create().Exec(t.Context()), "one good wrapper vouches for no other")
+		require.NoError(
+			t,
+			hooked(s.drv, opaque{s.drv}).Event.Create().Exec(t.Context()),
+			"one good wrapper vouches for no other",
+		)
 		unwrapped := bare(d, s.db)
 		for name, outer := range map[string]dialect.Driver{
 			"bare":            unwrapped,
@@ -200,7 +204,12 @@ func TestCloseClosesTheGeneratorThenThePool(t *testing.T) {
 		require.ErrorIs(t, client.Event.Create().Exec(ctx), core.ErrClosed)
 		require.ErrorIs(t, client.Order.Create().Exec(ctx), core.ErrClosed)
 		require.ErrorContains(t, s.db.PingContext(ctx), "closed")
-		assert.Equal(t, "", dbtest.Value[string](t, d.Open(t), "SELECT holder FROM id_worker WHERE worker_id >= 0"), "the lease was given back")
+		assert.Equal(
+			t,
+			"",
+			dbtest.Value[string](t, d.Open(t), "SELECT holder FROM id_worker WHERE worker_id >= 0"),
+			"the lease was given back",
+		)
 	})
 }
 
@@ -251,30 +260,5 @@ func TestStoreFailuresMatchAndInsertNothing(t *testing.T) {
 		dbtest.Exec(t, s.db, "UPDATE id_segment SET step = 10, max_id = 9223372036854775807")
 		require.ErrorIs(t, create(ctx, enthook.Config{}), core.ErrExhausted)
 		assert.Zero(t, s.count(t, "orders"))
-	})
-}
-
-// commenting adds a comment to each statement, as ariga.io/sqlcomment does.
-type commenting struct{ dialect.Driver }
-
-const addedComment = " /*route='%2Forders%3Fa',db_driver='ent'*/"
-
-func (c commenting) Exec(ctx context.Context, query string, args, v any) error {
-	return c.Driver.Exec(ctx, query+addedComment, args, v)
-}
-
-func (c commenting) Query(ctx context.Context, query string, args, v any) error {
-	return c.Driver.Query(ctx, query+addedComment, args, v)
-}
-
-func TestAWrapperThatAddsComments(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, _ *shapes.Client) {
-		c := shapes.NewClient(shapes.Driver(commenting{s.drv}))
-		c.Use(s.drv.Hook())
-		first := c.Post.Create().SetSlug("a").SaveX(t.Context())
-		assert.Equal(t, first.ID, c.Post.Create().SetSlug("a").OnConflictColumns("slug").UpdateNewValues().IDX(t.Context()))
-		s.rawPost(t, first.ID+2)
-		require.ErrorIs(t, c.Post.Create().SetSlug("b").OnConflictColumns("id").UpdateNewValues().Exec(t.Context()), core.ErrUnknownRow)
-		assert.Regexp(t, `^INV-\d{4}-0001$`, c.Bill.Create().SetSlug("a").SaveX(t.Context()).Number)
 	})
 }

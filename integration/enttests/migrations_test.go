@@ -49,7 +49,11 @@ func (h *history) diff(t *testing.T, schemas ...ent.Interface) (string, error) {
 	dir, err := atlas.NewLocalDir(h.path)
 	require.NoError(t, err)
 	formatter, err := atlas.NewTemplateFormatter(
-		mustTemplate(fmt.Sprintf("%d_step.sql", h.applied+1)), mustTemplate(`{{ range .Changes }}{{ printf "%s;\n" .Cmd }}{{ end }}`))
+		mustTemplate(
+			fmt.Sprintf("%d_step.sql", h.applied+1),
+		),
+		mustTemplate(`{{ range .Changes }}{{ printf "%s;\n" .Cmd }}{{ end }}`),
+	)
 	require.NoError(t, err)
 	migrator, err := sqlschema.NewMigrate(h.scratch(t),
 		sqlschema.WithDir(dir), sqlschema.WithMigrationMode(sqlschema.ModeReplay), sqlschema.WithFormatter(formatter))
@@ -97,7 +101,7 @@ func (h *history) nextOrder(t *testing.T) int64 {
 func eachHistory(t *testing.T, test func(*testing.T, *history)) {
 	t.Helper()
 	t.Parallel()
-	dbtest.Each(t, append(oneOfEach(), dbtest.MariaDB), func(t *testing.T, d dbtest.Database) {
+	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
 		test(t, &history{site: newSite(t, d, enthook.Config{}), path: t.TempDir()})
 	})
 }
@@ -122,7 +126,11 @@ func TestVersionedMigrationsOfAnExistingApplication(t *testing.T) {
 		// idgen has made its tables by now, and they are embedded only afterwards.
 		planned, err := h.diff(t, kept, IDSegment{}, IDWorker{})
 		require.NoError(t, err)
-		h.apply(t, strings.NewReplacer("CREATE TABLE", "CREATE TABLE IF NOT EXISTS", "CREATE UNIQUE INDEX", "CREATE UNIQUE INDEX IF NOT EXISTS").Replace(planned))
+		h.apply(
+			t,
+			strings.NewReplacer("CREATE TABLE", "CREATE TABLE IF NOT EXISTS", "CREATE UNIQUE INDEX", "CREATE UNIQUE INDEX IF NOT EXISTS").
+				Replace(planned),
+		)
 
 		plain := []ent.Interface{orderWith(enthook.Int()), IDSegment{}, IDWorker{}}
 		if h.Dialect == schema.Postgres {

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook"
+	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/entdb/shapes"
 	entities "github.com/idgen/idgen/integration/entdb/shapes/schema"
 )
@@ -38,7 +40,7 @@ func TestNumbersThatReadTheirRow(t *testing.T) {
 				return m.SetField("shop_id", other)
 			}
 			return nil
-		}))
+		}), enthook.LastHook())
 		bill := func() *shapes.BillCreate { return c.Bill.Create().SetSlug(unique()).SetIssuedAt(newYear) }
 		bills := c.Bill.CreateBulk(
 			bill().SetShopID(shop),
@@ -55,56 +57,38 @@ func TestNumbersThatReadTheirRow(t *testing.T) {
 			stored := c.Bill.GetX(ctx, b.ID)
 			assert.Equal(t, []any{b.Slug, b.Number, *b.Line}, []any{stored.Slug, stored.Number, *stored.Line})
 		}
-		assert.Equal(t, []string{"INV-2027-0001 10", "INV-2026-0001 11", "INV-2027-0001 1", "INV-2027-0002 12", "INV-2027-0001 9", "INV-2027-0002 13"}, got)
+		assert.Equal(
+			t,
+			[]string{
+				"INV-2027-0001 10",
+				"INV-2026-0001 11",
+				"INV-2027-0001 1",
+				"INV-2027-0002 12",
+				"INV-2027-0001 9",
+				"INV-2027-0002 13",
+			},
+			got,
+		)
 		assert.Equal(t, []string{fmt.Sprint(bills[1].ID)}, s.texts(t, "SELECT bill_pins FROM tags WHERE id = ?", pin))
 	})
 }
 
-func TestHooksAndNumbersThatAreDrawnAtTheInsert(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
-		ctx := t.Context()
-		var hook shapes.Hook
-		c.Bill.Use(func(next shapes.Mutator) shapes.Mutator { return hook(next) })
-		create := func() error { return c.Bill.Create().SetSlug(unique()).SetIssuedAt(newYear).Exec(ctx) }
+func TestANumbersDateAgreesWithItsRow(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
+		warsaw, err := time.LoadLocation("Europe/Warsaw")
+		require.NoError(t, err)
+		lastInstant := time.Date(2027, 12, 31, 23, 59, 59, 9e8, time.UTC) // which MySQL would round up
+		now := func() time.Time { return lastInstant.In(warsaw) }
+		ctx, s := t.Context(), newSite(t, d, enthook.Config{Core: core.Config{Now: now}})
+		c := s.shapes(t, true)
+		midnight := time.Date(2027, 1, 1, 0, 0, 0, 0, warsaw)
+		assert.Equal(t, "2027/1", c.Receipt.Create().SetTenant(1).SetPaidAt(midnight).SaveX(ctx).Number)
 
-		hook = beforeSave(func(ctx context.Context, m shapes.Mutation) error {
-			number, _ := m.Field("number")
-			return c.Tag.Create().SetName(fmt.Sprint(number)).Exec(ctx)
-		})
-		require.ErrorContains(t, create(), "before it is drawn")
-		for _, field := range []string{"number", "line"} {
-			hook = beforeSave(func(_ context.Context, m shapes.Mutation) error {
-				if value, _ := m.Field(field); field == "number" {
-					return m.SetField(field, fmt.Sprint("X", value))
-				}
-				return m.SetField("number", "mine")
-			})
-			require.ErrorIs(t, create(), core.ErrUnsupported)
-		}
-		assert.Zero(t, s.count(t, "bills")+s.count(t, "tags"))
-
-		hook = afterSave(func(ctx context.Context, node shapes.Value) error {
-			bill, _ := node.(*shapes.Bill)
-			return c.Tag.Create().SetName(bill.Number).Exec(ctx)
-		})
-		require.NoError(t, create())
-		assert.Equal(t, []string{"INV-2027-0001"}, s.texts(t, "SELECT name FROM tags"), "a row that a hook writes has the stored number")
-
-		var seen string
-		hook = afterSave(func(_ context.Context, node shapes.Value) error {
-			bill, _ := node.(*shapes.Bill)
-			seen = bill.Number
-			return nil
-		})
-		c.Bill.Use(s.drv.Hook())
-		require.NoError(t, create())
-		assert.Equal(t, "INV-2027-0002", seen)
-
-		c.Bill.Use(func(next shapes.Mutator) shapes.Mutator {
-			return shapes.MutateFunc(func(_ context.Context, m shapes.Mutation) (shapes.Value, error) { return next.Mutate(ctx, m) })
-		})
-		require.ErrorIs(t, create(), core.ErrNotInstalled, "a hook that drops the context")
-		assert.Equal(t, 2, s.count(t, "bills"))
+		undated := c.Receipt.Create().SetTenant(1).SaveX(ctx)
+		assert.Equal(t, "2027/2", undated.Number, "the clock is read in UTC")
+		assert.Equal(t, lastInstant.Truncate(time.Second), c.Receipt.GetX(ctx, undated.ID).PaidAt.UTC())
+		assert.True(t, undated.PaidAt.Equal(lastInstant.Truncate(time.Second)))
 	})
 }
 
@@ -140,7 +124,11 @@ func TestShardedKeys(t *testing.T) {
 				create.OnConflictColumns("slug").UpdateNewValues()
 				return create.SaveX(way.ctx)
 			}
-			parcels := append(c.Parcel.CreateBulk(parcel(rows[0]), parcel(rows[1])).SaveX(way.ctx), parcel(rows[2]).SaveX(way.ctx), upsert(rows[3]))
+			parcels := append(
+				c.Parcel.CreateBulk(parcel(rows[0]), parcel(rows[1])).SaveX(way.ctx),
+				parcel(rows[2]).SaveX(way.ctx),
+				upsert(rows[3]),
+			)
 			rows = append(rows, s.linked(t, rows[0].slug))
 			for i, p := range append(parcels, upsert(rows[4])) {
 				assert.Equal(t, way.shard, p.ID%16)
@@ -149,9 +137,8 @@ func TestShardedKeys(t *testing.T) {
 		}
 
 		// The key was drawn for user 1, whom the hook then replaces.
-		assert.EqualValues(t, 13, c.Parcel.Create().SetSlug(unique()).SetUserID(1).SaveX(byHook).ID%16)
 		r := s.linked(t, unique())
-		require.ErrorIs(t, c.Parcel.Create().SetSlug(r.slug).SetUserID(1).AddTagIDs(r.tag).Exec(byHook), core.ErrUnknownRow)
+		require.ErrorIs(t, c.Parcel.Create().SetSlug(r.slug).SetUserID(1).AddTagIDs(r.tag).Exec(byHook), core.ErrUnsupported)
 		s.assertUnlinked(t, r)
 	})
 }

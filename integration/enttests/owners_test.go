@@ -96,7 +96,8 @@ func idsOf[N any](nodes []N, err error) ([]string, error) {
 }
 
 func newOwner[E ownerClient[C, B], C creator[C, U, N, ID], B bulkCreator[BU, N], U upserter[U, ID], BU resolver[BU], N, ID any](
-	name, table, key string, of func(*shapes.Client) E,
+	name, table, key string,
+	of func(*shapes.Client) E,
 ) owner {
 	text := reflect.TypeFor[ID]().Kind() == reflect.String
 	set := func(c C, r row) C {

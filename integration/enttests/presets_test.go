@@ -32,7 +32,8 @@ func TestPresetsAreNotIssuedAfterwards(t *testing.T) {
 		assert.Equal(t, "P-000003", third.Number)
 		assert.Equal(t, []string{"import"}, s.texts(t, "SELECT body FROM posts WHERE id = 2"))
 
-		c.Post.MapCreateBulk(make([]int, 50), func(p *shapes.PostCreate, i int) { p.SetSlug(unique()).SetID(int64(4 + i)) }).ExecX(ctx)
+		c.Post.MapCreateBulk(make([]int, 50), func(p *shapes.PostCreate, i int) { p.SetSlug(unique()).SetID(int64(4 + i)) }).
+			ExecX(ctx)
 		assert.EqualValues(t, 54, post().SaveX(ctx).ID)
 		post().SetID(50_000).ExecX(ctx)
 		assert.EqualValues(t, 50_001, post().SaveX(ctx).ID, "one above the counter raises it")
@@ -66,7 +67,7 @@ func TestPresetAfterARowThatDrewTheSameID(t *testing.T) {
 			rows = []row{s.linked(t, unique()), {slug: unique(), preset: next()}}
 			ids, err = s.saveBulk(t, action, rows...)
 			if s.Dialect == schema.MySQL { // where ent cannot be told the first row's new id for its edges
-				require.ErrorIs(t, err, core.ErrUnknownRow)
+				require.ErrorIs(t, err, core.ErrIDTaken)
 				s.assertUnlinked(t, rows[0])
 				ids, err = s.saveBulk(t, action, rows...)
 			}
@@ -86,7 +87,7 @@ func TestAnIDThatAHookHasWrittenIsNotReplaced(t *testing.T) {
 		return next.Mutate(ctx, m)
 	}))
 	bulk := c.Order.CreateBulk(c.Order.Create(), c.Order.Create().SetID(1))
-	require.ErrorIs(t, bulk.Exec(t.Context()), core.ErrUnknownRow)
+	require.ErrorIs(t, bulk.Exec(t.Context()), core.ErrIDTaken)
 	assert.Zero(t, s.count(t, "orders"))
 	assert.EqualValues(t, 2, bulk.SaveX(t.Context())[0].ID)
 }
@@ -104,7 +105,8 @@ func TestPresetsOfALaterHook(t *testing.T) {
 			}
 			return next.Mutate(ctx, m)
 		}))
-		swapped := c.Order.CreateBulk(c.Order.Create().SetNote("2"), c.Order.Create().SetNote("1"), c.Order.Create().SetNote("4")).SaveX(ctx)
+		swapped := c.Order.CreateBulk(c.Order.Create().SetNote("2"), c.Order.Create().SetNote("1"), c.Order.Create().SetNote("4")).
+			SaveX(ctx)
 		assert.Equal(t, []int64{2, 1, 4}, []int64{swapped[0].ID, swapped[1].ID, swapped[2].ID})
 		assert.EqualValues(t, 5, c.Order.Create().SaveX(ctx).ID)
 	})
@@ -140,7 +142,7 @@ func TestAnImportTakesTheIDThatAnUpsertHasJustDrawn(t *testing.T) {
 		post := func(slug string) *shapes.PostCreate { return c.Post.Create().SetSlug(slug) }
 		whilePaused(c, func() {
 			err := c.Post.CreateBulk(post("a"), post("pause")).OnConflictColumns("id").UpdateNewValues().Exec(t.Context())
-			assert.ErrorIs(t, err, core.ErrUnknownRow)
+			assert.ErrorIs(t, err, core.ErrIDTaken)
 		}, func() {
 			c.Post.CreateBulk(post("import").SetID(1), post("other").SetID(9)).ExecX(t.Context())
 		})
@@ -157,8 +159,11 @@ func TestAnUpsertDoesNotCorrectAnotherGoroutinesRow(t *testing.T) {
 				assert.EqualValues(t, 2, posts[0].ID)
 			}
 		}, func() {
-			err := c.Post.CreateBulk(post("old").SetID(2), post("other").SetID(9)).OnConflictColumns("slug").Ignore().Exec(t.Context())
-			assert.ErrorIs(t, err, core.ErrUnknownRow)
+			err := c.Post.CreateBulk(post("old").SetID(2), post("other").SetID(9)).
+				OnConflictColumns("slug").
+				Ignore().
+				Exec(t.Context())
+			assert.ErrorIs(t, err, core.ErrIDTaken)
 		})
 	})
 }
@@ -186,7 +191,7 @@ func TestConcurrentUpsertsOfTheSamePresets(t *testing.T) {
 
 func TestStatementsOnceWarm(t *testing.T) {
 	t.Parallel()
-	dbtest.Each(t, append(oneOfEach(), dbtest.MariaDB), func(t *testing.T, d dbtest.Database) {
+	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
 		var log statementLog
 		ctx, db := t.Context(), d.Open(t)
 		c := site{Database: d, db: db, drv: wrap(t, dialect.Debug(bare(d, db), log.add), enthook.Config{})}.shapes(t, true)
@@ -202,7 +207,11 @@ func TestStatementsOnceWarm(t *testing.T) {
 			assert.Equal(t, 1, statements(post(c, unique()).SetID(c.Post.Create().SetSlug(unique()).SaveX(ctx).ID+1).Exec))
 			assert.Equal(t, 1, statements(c.Post.CreateBulk(post(c, unique()), post(c, unique())).Exec))
 			assert.Equal(t, 1, statements(post(c, "old").OnConflictColumns("slug").UpdateNewValues().Exec))
-			assert.LessOrEqual(t, statements(c.Post.CreateBulk(post(c, "old"), post(c, unique())).OnConflict().DoNothing().Exec), 2)
+			assert.LessOrEqual(
+				t,
+				statements(c.Post.CreateBulk(post(c, "old"), post(c, unique())).OnConflict().DoNothing().Exec),
+				2,
+			)
 		}
 		check(c)
 		if d.Dialect != schema.SQLite { // where a transaction reserves its snowflakes itself

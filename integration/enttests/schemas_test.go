@@ -84,7 +84,7 @@ func TestEnttest(t *testing.T) {
 // Parcel.Short is Optional. The column is added to a table with rows, which are then numbered as the manual says.
 func TestAddingANumberToATableWithRows(t *testing.T) {
 	t.Parallel()
-	dbtest.Each(t, append(oneOfEach(), dbtest.MariaDB), func(t *testing.T, d dbtest.Database) {
+	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
 		ctx, s := t.Context(), newSite(t, d, enthook.Config{})
 		c := s.shapes(t, false)
 		c.Parcel.CreateBulk(c.Parcel.Create().SetSlug("a"), c.Parcel.Create().SetSlug("b")).ExecX(ctx)
@@ -92,15 +92,8 @@ func TestAddingANumberToATableWithRows(t *testing.T) {
 		require.NoError(t, migrateCopy(t, s.drv, migrate.Tables, sqlschema.WithForeignKeys(false)))
 		assert.Equal(t, "16M", c.Parcel.Create().SetSlug("c").SaveX(ctx).Short)
 
-		tag, err := core.ParseTag("segment,biz=short,base=32,start=1234")
-		require.NoError(t, err)
-		series, err := s.drv.Generator().Series(tag)
-		require.NoError(t, err)
-		for _, id := range c.Parcel.Query().Where(parcel.ShortIsNil()).Order(parcel.BySlug()).IDsX(ctx) {
-			number, err := series.NextText(ctx, core.Row{})
-			require.NoError(t, err)
-			s.exec(t, fmt.Sprintf("UPDATE parcels SET short = '%s' WHERE id = %d AND short IS NULL", number, id))
-		}
+		old := c.Parcel.Query().Where(parcel.ShortIsNil()).Order(parcel.BySlug()).AllX(ctx)
+		require.NoError(t, s.drv.Assign(ctx, c, old, parcel.FieldShort))
 		assert.Equal(t, []string{"16N", "16P", "16M"}, s.texts(t, "SELECT short FROM parcels ORDER BY slug"))
 	})
 }

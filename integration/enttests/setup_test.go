@@ -33,6 +33,8 @@ func oneOfEach() []dbtest.Engine {
 	return []dbtest.Engine{dbtest.MySQL, dbtest.Postgres, dbtest.SQLite}
 }
 
+func fourDatabases() []dbtest.Engine { return append(oneOfEach(), dbtest.MariaDB) }
+
 func bare(d dbtest.Database, db *sql.DB) *entsql.Driver {
 	if d.Dialect == schema.SQLite {
 		return entsql.OpenDB(dialect.SQLite, db)
@@ -89,6 +91,13 @@ func (s site) shapes(t testing.TB, foreignKeys bool) *shapes.Client {
 	return client
 }
 
+// hookedShapes returns a client on outer, with the hook of drv.
+func hookedShapes(drv *enthook.Driver, outer dialect.Driver) *shapes.Client {
+	client := shapes.NewClient(shapes.Driver(outer))
+	client.Use(drv.Hook())
+	return client
+}
+
 // texts returns the one column of a query that has at most one ? in it.
 func (s site) texts(t testing.TB, query string, args ...any) []string {
 	t.Helper()
@@ -122,7 +131,10 @@ func (s site) rawOrders(t testing.TB, ids ...int64) {
 
 func (s site) rawPost(t testing.TB, id int64) {
 	t.Helper()
-	s.exec(t, fmt.Sprintf("INSERT INTO posts (id, slug, body, post_no, trace) VALUES (%d, 'raw%[1]d', 'raw', 'raw%[1]d', 0)", id))
+	s.exec(
+		t,
+		fmt.Sprintf("INSERT INTO posts (id, slug, body, post_no, trace) VALUES (%d, 'raw%[1]d', 'raw', 'raw%[1]d', 0)", id),
+	)
 }
 
 func (s site) count(t testing.TB, table string) int {

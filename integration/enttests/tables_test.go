@@ -83,8 +83,13 @@ func plan(t *testing.T, s site) string {
 	t.Helper()
 	var out strings.Builder
 	writer := &sqlschema.WriteDriver{Driver: s.drv, Writer: &out}
-	require.NoError(t, migrateCopy(t, writer, idgenTables(t), sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)))
-	return strings.TrimSpace(strings.NewReplacer("PRAGMA foreign_keys = off;", "", "PRAGMA foreign_keys = on;", "").Replace(out.String()))
+	require.NoError(
+		t,
+		migrateCopy(t, writer, idgenTables(t), sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)),
+	)
+	return strings.TrimSpace(
+		strings.NewReplacer("PRAGMA foreign_keys = off;", "", "PRAGMA foreign_keys = on;", "").Replace(out.String()),
+	)
 }
 
 func TestEntKeepsTablesThatTheStoreCreated(t *testing.T) {
@@ -99,7 +104,10 @@ func TestEntKeepsTablesThatTheStoreCreated(t *testing.T) {
 			want = "ALTER TABLE `counters` DROP INDEX `uk_business_type`, ADD UNIQUE INDEX `uk_counters` (`business_type`);"
 		}
 		assert.Equal(t, want, plan(t, s))
-		require.NoError(t, migrateCopy(t, s.drv, idgenTables(t), sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)))
+		require.NoError(
+			t,
+			migrateCopy(t, s.drv, idgenTables(t), sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)),
+		)
 		assert.Equal(t, workers, s.texts(t, "SELECT worker_id FROM id_worker ORDER BY worker_id"))
 		assert.Equal(t, []int64{1001, 1001, 1001}, draw(t, s, true))
 	})
@@ -116,7 +124,12 @@ func TestTheStoreWorksOnTablesThatEntCreated(t *testing.T) {
 		assert.Equal(t, []int64{1001, 1001, 1001}, draw(t, s, true))
 
 		dbtest.Exec(t, s.db, "INSERT INTO id_segment (business_type) VALUES ('Order')")
-		assert.Equal(t, []string{"1000"}, s.texts(t, "SELECT step FROM id_segment WHERE max_id = 0 AND version = 0 AND business_type = 'Order'"), "the defaults, and a case-sensitive biz")
+		assert.Equal(
+			t,
+			[]string{"1000"},
+			s.texts(t, "SELECT step FROM id_segment WHERE max_id = 0 AND version = 0 AND business_type = 'Order'"),
+			"the defaults, and a case-sensitive biz",
+		)
 		_, err := s.db.ExecContext(t.Context(), "INSERT INTO id_segment (business_type) VALUES ('order')")
 		require.Error(t, err, "a biz is unique")
 	})
@@ -132,7 +145,11 @@ func TestAtlasDropsTheTablesUnlessTheyAreEmbedded(t *testing.T) {
 		inspect := func(s site) (atlas.Driver, *atlasschema.Schema) {
 			planner, err := open(s.db)
 			require.NoError(t, err)
-			state, err := planner.InspectSchema(t.Context(), s.Schema, &atlasschema.InspectOptions{Exclude: []string{"counters"}})
+			state, err := planner.InspectSchema(
+				t.Context(),
+				s.Schema,
+				&atlasschema.InspectOptions{Exclude: []string{"counters"}},
+			)
 			require.NoError(t, err)
 			state.Name = "app"
 			return planner, state

@@ -44,27 +44,43 @@ func ModelsOf(m ent.Mutation) []Model { return modelsOf(call(reflect.ValueOf(m),
 // ModelsOfClient lists all the entity types of a generated *Client.
 func ModelsOfClient(client any) []Model { return modelsOf(reflect.ValueOf(client)) }
 
-func modelsOf(client reflect.Value) []Model {
-	client = reflect.Indirect(client)
-	if client.Kind() != reflect.Struct {
+// ModelOfNode finds the entity type of a generated *Client whose struct is node.
+func ModelOfNode(client any, node reflect.Type) (Model, bool) {
+	if value := reflect.Indirect(reflect.ValueOf(client)); value.Kind() == reflect.Struct {
+		m, ok := modelOf(value.FieldByName(node.Name()))
+		return m, ok && m.Node == node
+	}
+	return Model{}, false
+}
+
+func modelsOf(client reflect.Value) (models []Model) {
+	if client = reflect.Indirect(client); client.Kind() != reflect.Struct {
 		return nil
 	}
-	var models []Model
 	for i := range client.NumField() {
-		if !client.Type().Field(i).IsExported() || client.Field(i).IsZero() {
-			continue
-		}
-		create := call(client.Field(i), "Create")
-		blank := call(create, "Mutation")
-		if !blank.IsValid() {
-			continue // the migrator, or a view
-		}
-		save, saves := create.Type().MethodByName("Save")
-		if m, ok := reflect.TypeAssert[ent.Mutation](blank); ok && saves {
-			models = append(models, Model{Node: save.Type.Out(0).Elem(), Mutation: blank.Type(), Blank: m, client: client.Field(i)})
+		if m, ok := modelOf(client.Field(i)); ok {
+			models = append(models, m)
 		}
 	}
 	return models
+}
+
+// modelOf takes a field of a client. It reports false for the migrator and for a view.
+func modelOf(field reflect.Value) (Model, bool) {
+	if !field.IsValid() || !field.CanInterface() || field.IsZero() {
+		return Model{}, false
+	}
+	create := call(field, "Create")
+	blank := call(create, "Mutation")
+	if !blank.IsValid() {
+		return Model{}, false
+	}
+	save, saves := create.Type().MethodByName("Save")
+	m, ok := reflect.TypeAssert[ent.Mutation](blank)
+	if !ok || !saves {
+		return Model{}, false
+	}
+	return Model{Node: save.Type.Out(0).Elem(), Mutation: blank.Type(), Blank: m, client: field}, true
 }
 
 // Setter returns the type that the mutation takes for a field of the entity's
@@ -82,6 +98,12 @@ func (m Model) Setter(field string) (typ reflect.Type, column string, ok bool) {
 		return typ, columns[0], true
 	}
 	return typ, "", field == KeyField
+}
+
+// IsOptional tells whether a field of the entity's struct can be NULL.
+func (m Model) IsOptional(field string) bool {
+	_, clears := m.Mutation.MethodByName("Clear" + field)
+	return clears
 }
 
 // KeyHasDefault tells whether the schema's id has a default value.
@@ -109,7 +131,13 @@ func record(query reflect.Value, drv dialect.Driver) (string, error) {
 	if query.Kind() != reflect.Pointer || query.Elem().Kind() != reflect.Struct {
 		return "", UnknownShape("the client has no Query")
 	}
-	inters, driver, all := query.Elem().FieldByName("inters"), query.Elem().FieldByName("driver"), query.MethodByName("All")
+	inters, driver, all := query.Elem().
+		FieldByName("inters"),
+		query.Elem().
+			FieldByName("driver"),
+		query.MethodByName(
+			"All",
+		)
 	if !inters.IsValid() || !driver.IsValid() || driver.Type() != reflect.TypeFor[dialect.Driver]() || !all.IsValid() {
 		return "", UnknownShape("the query builder lacks inters, driver or All")
 	}
@@ -117,7 +145,12 @@ func record(query reflect.Value, drv dialect.Driver) (string, error) {
 	exposed(inters).SetZero()
 	exposed(driver).Set(reflect.ValueOf(rec))
 	ctx := privacy.DecisionContext(context.Background(), privacy.Allow)
-	if err, _ := reflect.TypeAssert[error](all.Call([]reflect.Value{reflect.ValueOf(ctx)})[1]); !errors.Is(err, errRecorded) {
+	if err, _ := reflect.TypeAssert[error](
+		all.Call([]reflect.Value{reflect.ValueOf(ctx)})[1],
+	); !errors.Is(
+		err,
+		errRecorded,
+	) {
 		return "", fmt.Errorf("%w: ent cannot build a query: %w", core.ErrInvalidConfig, err)
 	}
 	return rec.query, nil

@@ -33,7 +33,9 @@ func (m Model) Offsets(keyType reflect.Type) (offsets MutationOffsets, err error
 	if keyType != nil {
 		offsets.id, offsets.keyType = find("id", reflect.PointerTo(keyType)), keyType
 	}
-	if config, ok := m.Mutation.Elem().FieldByName("schemaConfig"); ok && config.Type.Kind() == reflect.Struct && err == nil {
+	if config, ok := m.Mutation.Elem().
+		FieldByName("schemaConfig"); ok && config.Type.Kind() == reflect.Struct &&
+		err == nil {
 		if own, ok := config.Type.FieldByName(m.Node.Name()); ok && own.Type.Kind() == reflect.String {
 			offsets.schema, _ = offsetOf(m.Mutation.Elem(), slices.Concat(config.Index, own.Index))
 		}
@@ -75,6 +77,18 @@ func (m Mutation) Schema() string {
 		return ""
 	}
 	return *(*string)(m.at(m.offsets.schema))
+}
+
+// SchemaOf is Schema for another entity of the same client.
+func (m Mutation) SchemaOf(entity string) string {
+	if m.offsets.schema == 0 {
+		return ""
+	}
+	schema := reflect.ValueOf(m.Mutation).Elem().FieldByName("schemaConfig").FieldByName(entity)
+	if schema.Kind() != reflect.String {
+		return ""
+	}
+	return schema.String()
 }
 
 // Key returns the mutation's own copy of the key, which SetID would allocate anew.

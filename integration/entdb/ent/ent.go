@@ -12,6 +12,7 @@ import (
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+	"github.com/idgen/idgen/integration/entdb/ent/draft"
 	"github.com/idgen/idgen/integration/entdb/ent/event"
 	"github.com/idgen/idgen/integration/entdb/ent/invoice"
 	"github.com/idgen/idgen/integration/entdb/ent/item"
@@ -78,6 +79,7 @@ var (
 func checkColumn(t, c string) error {
 	initCheck.Do(func() {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
+			draft.Table:      draft.ValidColumn,
 			event.Table:      event.ValidColumn,
 			invoice.Table:    invoice.ValidColumn,
 			item.Table:       item.ValidColumn,

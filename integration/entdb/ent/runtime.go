@@ -3,6 +3,7 @@
 package ent
 
 import (
+	"github.com/idgen/idgen/integration/entdb/ent/draft"
 	"github.com/idgen/idgen/integration/entdb/ent/event"
 	"github.com/idgen/idgen/integration/entdb/ent/invoice"
 	"github.com/idgen/idgen/integration/entdb/ent/item"
@@ -16,6 +17,21 @@ import (
 // (default values, validators, hooks and policies) and stitches it
 // to their package variables.
 func init() {
+	draftMixin := schema.Draft{}.Mixin()
+	draftMixinFields0 := draftMixin[0].Fields()
+	_ = draftMixinFields0
+	draftFields := schema.Draft{}.Fields()
+	_ = draftFields
+	// draftDescNote is the schema descriptor for note field.
+	draftDescNote := draftFields[3].Descriptor()
+	// draft.DefaultNote holds the default value on creation for the note field.
+	draft.DefaultNote = draftDescNote.Default.(string)
+	// draftDescID is the schema descriptor for id field.
+	draftDescID := draftMixinFields0[0].Descriptor()
+	// draft.DefaultID holds the default value on creation for the id field.
+	draft.DefaultID = draftDescID.Default.(func() int64)
+	// draft.IDValidator is a validator for the "id" field. It is called by the builders before save.
+	draft.IDValidator = draftDescID.Validators[0].(func(int64) error)
 	eventMixin := schema.Event{}.Mixin()
 	eventMixinFields0 := eventMixin[0].Fields()
 	_ = eventMixinFields0

@@ -20,8 +20,9 @@ import (
 // BillUpdate is the builder for updating Bill entities.
 type BillUpdate struct {
 	config
-	hooks    []Hook
-	mutation *BillMutation
+	hooks     []Hook
+	mutation  *BillMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // Where appends a list predicates to the BillUpdate builder.
@@ -214,6 +215,12 @@ func (_u *BillUpdate) check() error {
 	return nil
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *BillUpdate) Modify(modifiers ...func(u *sql.UpdateBuilder)) *BillUpdate {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *BillUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	if err := _u.check(); err != nil {
 		return _node, err
@@ -328,6 +335,7 @@ func (_u *BillUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Bill
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{bill.Label}
@@ -343,9 +351,10 @@ func (_u *BillUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 // BillUpdateOne is the builder for updating a single Bill entity.
 type BillUpdateOne struct {
 	config
-	fields   []string
-	hooks    []Hook
-	mutation *BillMutation
+	fields    []string
+	hooks     []Hook
+	mutation  *BillMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // SetSlug sets the "slug" field.
@@ -545,6 +554,12 @@ func (_u *BillUpdateOne) check() error {
 	return nil
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *BillUpdateOne) Modify(modifiers ...func(u *sql.UpdateBuilder)) *BillUpdateOne {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *BillUpdateOne) sqlSave(ctx context.Context) (_node *Bill, err error) {
 	if err := _u.check(); err != nil {
 		return _node, err
@@ -676,6 +691,7 @@ func (_u *BillUpdateOne) sqlSave(ctx context.Context) (_node *Bill, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Bill
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	_node = &Bill{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues

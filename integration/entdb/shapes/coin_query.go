@@ -28,6 +28,7 @@ type CoinQuery struct {
 	predicates []predicate.Coin
 	withTags   *TagQuery
 	withPins   *TagQuery
+	modifiers  []func(*sql.Selector)
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
 	path func(context.Context) (*sql.Selector, error)
@@ -309,8 +310,9 @@ func (_q *CoinQuery) Clone() *CoinQuery {
 		withTags:   _q.withTags.Clone(),
 		withPins:   _q.withPins.Clone(),
 		// clone intermediate query.
-		sql:  _q.sql.Clone(),
-		path: _q.path,
+		sql:       _q.sql.Clone(),
+		path:      _q.path,
+		modifiers: append([]func(*sql.Selector){}, _q.modifiers...),
 	}
 }
 
@@ -430,6 +432,9 @@ func (_q *CoinQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Coin, e
 	}
 	_spec.Node.Schema = _q.schemaConfig.Coin
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
+	if len(_q.modifiers) > 0 {
+		_spec.Modifiers = _q.modifiers
+	}
 	for i := range hooks {
 		hooks[i](ctx, _spec)
 	}
@@ -554,6 +559,9 @@ func (_q *CoinQuery) sqlCount(ctx context.Context) (int, error) {
 	_spec := _q.querySpec()
 	_spec.Node.Schema = _q.schemaConfig.Coin
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
+	if len(_q.modifiers) > 0 {
+		_spec.Modifiers = _q.modifiers
+	}
 	_spec.Node.Columns = _q.ctx.Fields
 	if len(_q.ctx.Fields) > 0 {
 		_spec.Unique = _q.ctx.Unique != nil && *_q.ctx.Unique
@@ -619,6 +627,9 @@ func (_q *CoinQuery) sqlQuery(ctx context.Context) *sql.Selector {
 	t1.Schema(_q.schemaConfig.Coin)
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
 	selector.WithContext(ctx)
+	for _, m := range _q.modifiers {
+		m(selector)
+	}
 	for _, p := range _q.predicates {
 		p(selector)
 	}
@@ -634,6 +645,12 @@ func (_q *CoinQuery) sqlQuery(ctx context.Context) *sql.Selector {
 		selector.Limit(*limit)
 	}
 	return selector
+}
+
+// Modify adds a query modifier for attaching custom logic to queries.
+func (_q *CoinQuery) Modify(modifiers ...func(s *sql.Selector)) *CoinSelect {
+	_q.modifiers = append(_q.modifiers, modifiers...)
+	return _q.Select()
 }
 
 // CoinGroupBy is the group-by builder for Coin entities.
@@ -724,4 +741,10 @@ func (_s *CoinSelect) sqlScan(ctx context.Context, root *CoinQuery, v any) error
 	}
 	defer rows.Close()
 	return sql.ScanSlice(rows, v)
+}
+
+// Modify adds a query modifier for attaching custom logic to queries.
+func (_s *CoinSelect) Modify(modifiers ...func(s *sql.Selector)) *CoinSelect {
+	_s.modifiers = append(_s.modifiers, modifiers...)
+	return _s
 }

@@ -19,8 +19,9 @@ import (
 // CoinUpdate is the builder for updating Coin entities.
 type CoinUpdate struct {
 	config
-	hooks    []Hook
-	mutation *CoinMutation
+	hooks     []Hook
+	mutation  *CoinMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // Where appends a list predicates to the CoinUpdate builder.
@@ -167,6 +168,12 @@ func (_u *CoinUpdate) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *CoinUpdate) Modify(modifiers ...func(u *sql.UpdateBuilder)) *CoinUpdate {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *CoinUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	_spec := sqlgraph.NewUpdateSpec(coin.Table, coin.Columns, sqlgraph.NewFieldSpec(coin.FieldID, field.TypeInt64))
 	if ps := _u.mutation.predicates; len(ps) > 0 {
@@ -283,6 +290,7 @@ func (_u *CoinUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Coin
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{coin.Label}
@@ -298,9 +306,10 @@ func (_u *CoinUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 // CoinUpdateOne is the builder for updating a single Coin entity.
 type CoinUpdateOne struct {
 	config
-	fields   []string
-	hooks    []Hook
-	mutation *CoinMutation
+	fields    []string
+	hooks     []Hook
+	mutation  *CoinMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // SetSlug sets the "slug" field.
@@ -454,6 +463,12 @@ func (_u *CoinUpdateOne) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *CoinUpdateOne) Modify(modifiers ...func(u *sql.UpdateBuilder)) *CoinUpdateOne {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *CoinUpdateOne) sqlSave(ctx context.Context) (_node *Coin, err error) {
 	_spec := sqlgraph.NewUpdateSpec(coin.Table, coin.Columns, sqlgraph.NewFieldSpec(coin.FieldID, field.TypeInt64))
 	id, ok := _u.mutation.ID()
@@ -587,6 +602,7 @@ func (_u *CoinUpdateOne) sqlSave(ctx context.Context) (_node *Coin, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Coin
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	_node = &Coin{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues

@@ -14,15 +14,21 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/idgen/idgen/integration/entdb/shapes/bill"
 	"github.com/idgen/idgen/integration/entdb/shapes/coin"
+	"github.com/idgen/idgen/integration/entdb/shapes/doc"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/legacy"
 	"github.com/idgen/idgen/integration/entdb/shapes/misfit"
 	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
+	"github.com/idgen/idgen/integration/entdb/shapes/permit"
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
+	"github.com/idgen/idgen/integration/entdb/shapes/quote"
+	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
+	"github.com/idgen/idgen/integration/entdb/shapes/shop"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
 	"github.com/idgen/idgen/integration/entdb/shapes/ticket"
 	"github.com/idgen/idgen/integration/entdb/shapes/usurper"
+	"github.com/idgen/idgen/integration/entdb/shapes/visit"
 	"github.com/idgen/idgen/integration/entdb/shapes/vote"
 )
 
@@ -86,15 +92,21 @@ func checkColumn(t, c string) error {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
 			bill.Table:    bill.ValidColumn,
 			coin.Table:    coin.ValidColumn,
+			doc.Table:     doc.ValidColumn,
 			ledger.Table:  ledger.ValidColumn,
 			legacy.Table:  legacy.ValidColumn,
 			misfit.Table:  misfit.ValidColumn,
 			parcel.Table:  parcel.ValidColumn,
+			permit.Table:  permit.ValidColumn,
 			post.Table:    post.ValidColumn,
+			quote.Table:   quote.ValidColumn,
+			receipt.Table: receipt.ValidColumn,
 			secret.Table:  secret.ValidColumn,
+			shop.Table:    shop.ValidColumn,
 			tag.Table:     tag.ValidColumn,
 			ticket.Table:  ticket.ValidColumn,
 			usurper.Table: usurper.ValidColumn,
+			visit.Table:   visit.ValidColumn,
 			vote.Table:    vote.ValidColumn,
 		})
 	})

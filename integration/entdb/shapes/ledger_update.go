@@ -19,8 +19,9 @@ import (
 // LedgerUpdate is the builder for updating Ledger entities.
 type LedgerUpdate struct {
 	config
-	hooks    []Hook
-	mutation *LedgerMutation
+	hooks     []Hook
+	mutation  *LedgerMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // Where appends a list predicates to the LedgerUpdate builder.
@@ -167,6 +168,12 @@ func (_u *LedgerUpdate) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *LedgerUpdate) Modify(modifiers ...func(u *sql.UpdateBuilder)) *LedgerUpdate {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *LedgerUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	_spec := sqlgraph.NewUpdateSpec(ledger.Table, ledger.Columns, sqlgraph.NewFieldSpec(ledger.FieldID, field.TypeUint64))
 	if ps := _u.mutation.predicates; len(ps) > 0 {
@@ -283,6 +290,7 @@ func (_u *LedgerUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Ledger
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{ledger.Label}
@@ -298,9 +306,10 @@ func (_u *LedgerUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 // LedgerUpdateOne is the builder for updating a single Ledger entity.
 type LedgerUpdateOne struct {
 	config
-	fields   []string
-	hooks    []Hook
-	mutation *LedgerMutation
+	fields    []string
+	hooks     []Hook
+	mutation  *LedgerMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // SetSlug sets the "slug" field.
@@ -454,6 +463,12 @@ func (_u *LedgerUpdateOne) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *LedgerUpdateOne) Modify(modifiers ...func(u *sql.UpdateBuilder)) *LedgerUpdateOne {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *LedgerUpdateOne) sqlSave(ctx context.Context) (_node *Ledger, err error) {
 	_spec := sqlgraph.NewUpdateSpec(ledger.Table, ledger.Columns, sqlgraph.NewFieldSpec(ledger.FieldID, field.TypeUint64))
 	id, ok := _u.mutation.ID()
@@ -587,6 +602,7 @@ func (_u *LedgerUpdateOne) sqlSave(ctx context.Context) (_node *Ledger, err erro
 	}
 	_spec.Node.Schema = _u.schemaConfig.Ledger
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	_node = &Ledger{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues

@@ -27,6 +27,7 @@ type LegacyQuery struct {
 	predicates []predicate.Legacy
 	withTags   *TagQuery
 	withPins   *TagQuery
+	modifiers  []func(*sql.Selector)
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
 	path func(context.Context) (*sql.Selector, error)
@@ -308,8 +309,9 @@ func (_q *LegacyQuery) Clone() *LegacyQuery {
 		withTags:   _q.withTags.Clone(),
 		withPins:   _q.withPins.Clone(),
 		// clone intermediate query.
-		sql:  _q.sql.Clone(),
-		path: _q.path,
+		sql:       _q.sql.Clone(),
+		path:      _q.path,
+		modifiers: append([]func(*sql.Selector){}, _q.modifiers...),
 	}
 }
 
@@ -429,6 +431,9 @@ func (_q *LegacyQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Legac
 	}
 	_spec.Node.Schema = _q.schemaConfig.Legacy
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
+	if len(_q.modifiers) > 0 {
+		_spec.Modifiers = _q.modifiers
+	}
 	for i := range hooks {
 		hooks[i](ctx, _spec)
 	}
@@ -553,6 +558,9 @@ func (_q *LegacyQuery) sqlCount(ctx context.Context) (int, error) {
 	_spec := _q.querySpec()
 	_spec.Node.Schema = _q.schemaConfig.Legacy
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
+	if len(_q.modifiers) > 0 {
+		_spec.Modifiers = _q.modifiers
+	}
 	_spec.Node.Columns = _q.ctx.Fields
 	if len(_q.ctx.Fields) > 0 {
 		_spec.Unique = _q.ctx.Unique != nil && *_q.ctx.Unique
@@ -618,6 +626,9 @@ func (_q *LegacyQuery) sqlQuery(ctx context.Context) *sql.Selector {
 	t1.Schema(_q.schemaConfig.Legacy)
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
 	selector.WithContext(ctx)
+	for _, m := range _q.modifiers {
+		m(selector)
+	}
 	for _, p := range _q.predicates {
 		p(selector)
 	}
@@ -633,6 +644,12 @@ func (_q *LegacyQuery) sqlQuery(ctx context.Context) *sql.Selector {
 		selector.Limit(*limit)
 	}
 	return selector
+}
+
+// Modify adds a query modifier for attaching custom logic to queries.
+func (_q *LegacyQuery) Modify(modifiers ...func(s *sql.Selector)) *LegacySelect {
+	_q.modifiers = append(_q.modifiers, modifiers...)
+	return _q.Select()
 }
 
 // LegacyGroupBy is the group-by builder for Legacy entities.
@@ -723,4 +740,10 @@ func (_s *LegacySelect) sqlScan(ctx context.Context, root *LegacyQuery, v any) e
 	}
 	defer rows.Close()
 	return sql.ScanSlice(rows, v)
+}
+
+// Modify adds a query modifier for attaching custom logic to queries.
+func (_s *LegacySelect) Modify(modifiers ...func(s *sql.Selector)) *LegacySelect {
+	_s.modifiers = append(_s.modifiers, modifiers...)
+	return _s
 }

@@ -19,8 +19,9 @@ import (
 // LegacyUpdate is the builder for updating Legacy entities.
 type LegacyUpdate struct {
 	config
-	hooks    []Hook
-	mutation *LegacyMutation
+	hooks     []Hook
+	mutation  *LegacyMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // Where appends a list predicates to the LegacyUpdate builder.
@@ -194,6 +195,12 @@ func (_u *LegacyUpdate) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *LegacyUpdate) Modify(modifiers ...func(u *sql.UpdateBuilder)) *LegacyUpdate {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *LegacyUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	_spec := sqlgraph.NewUpdateSpec(legacy.Table, legacy.Columns, sqlgraph.NewFieldSpec(legacy.FieldID, field.TypeInt))
 	if ps := _u.mutation.predicates; len(ps) > 0 {
@@ -319,6 +326,7 @@ func (_u *LegacyUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Legacy
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{legacy.Label}
@@ -334,9 +342,10 @@ func (_u *LegacyUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 // LegacyUpdateOne is the builder for updating a single Legacy entity.
 type LegacyUpdateOne struct {
 	config
-	fields   []string
-	hooks    []Hook
-	mutation *LegacyMutation
+	fields    []string
+	hooks     []Hook
+	mutation  *LegacyMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // SetSlug sets the "slug" field.
@@ -517,6 +526,12 @@ func (_u *LegacyUpdateOne) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *LegacyUpdateOne) Modify(modifiers ...func(u *sql.UpdateBuilder)) *LegacyUpdateOne {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *LegacyUpdateOne) sqlSave(ctx context.Context) (_node *Legacy, err error) {
 	_spec := sqlgraph.NewUpdateSpec(legacy.Table, legacy.Columns, sqlgraph.NewFieldSpec(legacy.FieldID, field.TypeInt))
 	id, ok := _u.mutation.ID()
@@ -659,6 +674,7 @@ func (_u *LegacyUpdateOne) sqlSave(ctx context.Context) (_node *Legacy, err erro
 	}
 	_spec.Node.Schema = _u.schemaConfig.Legacy
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	_node = &Legacy{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues

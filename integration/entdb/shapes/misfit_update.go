@@ -18,8 +18,9 @@ import (
 // MisfitUpdate is the builder for updating Misfit entities.
 type MisfitUpdate struct {
 	config
-	hooks    []Hook
-	mutation *MisfitMutation
+	hooks     []Hook
+	mutation  *MisfitMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // Where appends a list predicates to the MisfitUpdate builder.
@@ -60,6 +61,12 @@ func (_u *MisfitUpdate) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *MisfitUpdate) Modify(modifiers ...func(u *sql.UpdateBuilder)) *MisfitUpdate {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *MisfitUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	_spec := sqlgraph.NewUpdateSpec(misfit.Table, misfit.Columns, sqlgraph.NewFieldSpec(misfit.FieldID, field.TypeInt32))
 	if ps := _u.mutation.predicates; len(ps) > 0 {
@@ -71,6 +78,7 @@ func (_u *MisfitUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Misfit
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{misfit.Label}
@@ -86,9 +94,10 @@ func (_u *MisfitUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 // MisfitUpdateOne is the builder for updating a single Misfit entity.
 type MisfitUpdateOne struct {
 	config
-	fields   []string
-	hooks    []Hook
-	mutation *MisfitMutation
+	fields    []string
+	hooks     []Hook
+	mutation  *MisfitMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // Mutation returns the MisfitMutation object of the builder.
@@ -136,6 +145,12 @@ func (_u *MisfitUpdateOne) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *MisfitUpdateOne) Modify(modifiers ...func(u *sql.UpdateBuilder)) *MisfitUpdateOne {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *MisfitUpdateOne) sqlSave(ctx context.Context) (_node *Misfit, err error) {
 	_spec := sqlgraph.NewUpdateSpec(misfit.Table, misfit.Columns, sqlgraph.NewFieldSpec(misfit.FieldID, field.TypeInt32))
 	id, ok := _u.mutation.ID()
@@ -164,6 +179,7 @@ func (_u *MisfitUpdateOne) sqlSave(ctx context.Context) (_node *Misfit, err erro
 	}
 	_spec.Node.Schema = _u.schemaConfig.Misfit
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	_node = &Misfit{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues

@@ -28,6 +28,7 @@ type ParcelQuery struct {
 	predicates []predicate.Parcel
 	withTags   *TagQuery
 	withPins   *TagQuery
+	modifiers  []func(*sql.Selector)
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
 	path func(context.Context) (*sql.Selector, error)
@@ -309,8 +310,9 @@ func (_q *ParcelQuery) Clone() *ParcelQuery {
 		withTags:   _q.withTags.Clone(),
 		withPins:   _q.withPins.Clone(),
 		// clone intermediate query.
-		sql:  _q.sql.Clone(),
-		path: _q.path,
+		sql:       _q.sql.Clone(),
+		path:      _q.path,
+		modifiers: append([]func(*sql.Selector){}, _q.modifiers...),
 	}
 }
 
@@ -430,6 +432,9 @@ func (_q *ParcelQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Parce
 	}
 	_spec.Node.Schema = _q.schemaConfig.Parcel
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
+	if len(_q.modifiers) > 0 {
+		_spec.Modifiers = _q.modifiers
+	}
 	for i := range hooks {
 		hooks[i](ctx, _spec)
 	}
@@ -554,6 +559,9 @@ func (_q *ParcelQuery) sqlCount(ctx context.Context) (int, error) {
 	_spec := _q.querySpec()
 	_spec.Node.Schema = _q.schemaConfig.Parcel
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
+	if len(_q.modifiers) > 0 {
+		_spec.Modifiers = _q.modifiers
+	}
 	_spec.Node.Columns = _q.ctx.Fields
 	if len(_q.ctx.Fields) > 0 {
 		_spec.Unique = _q.ctx.Unique != nil && *_q.ctx.Unique
@@ -619,6 +627,9 @@ func (_q *ParcelQuery) sqlQuery(ctx context.Context) *sql.Selector {
 	t1.Schema(_q.schemaConfig.Parcel)
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
 	selector.WithContext(ctx)
+	for _, m := range _q.modifiers {
+		m(selector)
+	}
 	for _, p := range _q.predicates {
 		p(selector)
 	}
@@ -634,6 +645,12 @@ func (_q *ParcelQuery) sqlQuery(ctx context.Context) *sql.Selector {
 		selector.Limit(*limit)
 	}
 	return selector
+}
+
+// Modify adds a query modifier for attaching custom logic to queries.
+func (_q *ParcelQuery) Modify(modifiers ...func(s *sql.Selector)) *ParcelSelect {
+	_q.modifiers = append(_q.modifiers, modifiers...)
+	return _q.Select()
 }
 
 // ParcelGroupBy is the group-by builder for Parcel entities.
@@ -724,4 +741,10 @@ func (_s *ParcelSelect) sqlScan(ctx context.Context, root *ParcelQuery, v any) e
 	}
 	defer rows.Close()
 	return sql.ScanSlice(rows, v)
+}
+
+// Modify adds a query modifier for attaching custom logic to queries.
+func (_s *ParcelSelect) Modify(modifiers ...func(s *sql.Selector)) *ParcelSelect {
+	_s.modifiers = append(_s.modifiers, modifiers...)
+	return _s
 }

@@ -19,8 +19,9 @@ import (
 // ParcelUpdate is the builder for updating Parcel entities.
 type ParcelUpdate struct {
 	config
-	hooks    []Hook
-	mutation *ParcelMutation
+	hooks     []Hook
+	mutation  *ParcelMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // Where appends a list predicates to the ParcelUpdate builder.
@@ -188,6 +189,12 @@ func (_u *ParcelUpdate) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *ParcelUpdate) Modify(modifiers ...func(u *sql.UpdateBuilder)) *ParcelUpdate {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *ParcelUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	_spec := sqlgraph.NewUpdateSpec(parcel.Table, parcel.Columns, sqlgraph.NewFieldSpec(parcel.FieldID, field.TypeInt64))
 	if ps := _u.mutation.predicates; len(ps) > 0 {
@@ -313,6 +320,7 @@ func (_u *ParcelUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Parcel
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{parcel.Label}
@@ -328,9 +336,10 @@ func (_u *ParcelUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 // ParcelUpdateOne is the builder for updating a single Parcel entity.
 type ParcelUpdateOne struct {
 	config
-	fields   []string
-	hooks    []Hook
-	mutation *ParcelMutation
+	fields    []string
+	hooks     []Hook
+	mutation  *ParcelMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // SetSlug sets the "slug" field.
@@ -505,6 +514,12 @@ func (_u *ParcelUpdateOne) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *ParcelUpdateOne) Modify(modifiers ...func(u *sql.UpdateBuilder)) *ParcelUpdateOne {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *ParcelUpdateOne) sqlSave(ctx context.Context) (_node *Parcel, err error) {
 	_spec := sqlgraph.NewUpdateSpec(parcel.Table, parcel.Columns, sqlgraph.NewFieldSpec(parcel.FieldID, field.TypeInt64))
 	id, ok := _u.mutation.ID()
@@ -647,6 +662,7 @@ func (_u *ParcelUpdateOne) sqlSave(ctx context.Context) (_node *Parcel, err erro
 	}
 	_spec.Node.Schema = _u.schemaConfig.Parcel
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	_node = &Parcel{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues

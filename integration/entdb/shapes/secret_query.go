@@ -24,6 +24,7 @@ type SecretQuery struct {
 	order      []secret.OrderOption
 	inters     []Interceptor
 	predicates []predicate.Secret
+	modifiers  []func(*sql.Selector)
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
 	path func(context.Context) (*sql.Selector, error)
@@ -253,8 +254,9 @@ func (_q *SecretQuery) Clone() *SecretQuery {
 		inters:     append([]Interceptor{}, _q.inters...),
 		predicates: append([]predicate.Secret{}, _q.predicates...),
 		// clone intermediate query.
-		sql:  _q.sql.Clone(),
-		path: _q.path,
+		sql:       _q.sql.Clone(),
+		path:      _q.path,
+		modifiers: append([]func(*sql.Selector){}, _q.modifiers...),
 	}
 }
 
@@ -353,6 +355,9 @@ func (_q *SecretQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Secre
 	}
 	_spec.Node.Schema = _q.schemaConfig.Secret
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
+	if len(_q.modifiers) > 0 {
+		_spec.Modifiers = _q.modifiers
+	}
 	for i := range hooks {
 		hooks[i](ctx, _spec)
 	}
@@ -369,6 +374,9 @@ func (_q *SecretQuery) sqlCount(ctx context.Context) (int, error) {
 	_spec := _q.querySpec()
 	_spec.Node.Schema = _q.schemaConfig.Secret
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
+	if len(_q.modifiers) > 0 {
+		_spec.Modifiers = _q.modifiers
+	}
 	_spec.Node.Columns = _q.ctx.Fields
 	if len(_q.ctx.Fields) > 0 {
 		_spec.Unique = _q.ctx.Unique != nil && *_q.ctx.Unique
@@ -434,6 +442,9 @@ func (_q *SecretQuery) sqlQuery(ctx context.Context) *sql.Selector {
 	t1.Schema(_q.schemaConfig.Secret)
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
 	selector.WithContext(ctx)
+	for _, m := range _q.modifiers {
+		m(selector)
+	}
 	for _, p := range _q.predicates {
 		p(selector)
 	}
@@ -449,6 +460,12 @@ func (_q *SecretQuery) sqlQuery(ctx context.Context) *sql.Selector {
 		selector.Limit(*limit)
 	}
 	return selector
+}
+
+// Modify adds a query modifier for attaching custom logic to queries.
+func (_q *SecretQuery) Modify(modifiers ...func(s *sql.Selector)) *SecretSelect {
+	_q.modifiers = append(_q.modifiers, modifiers...)
+	return _q.Select()
 }
 
 // SecretGroupBy is the group-by builder for Secret entities.
@@ -539,4 +556,10 @@ func (_s *SecretSelect) sqlScan(ctx context.Context, root *SecretQuery, v any) e
 	}
 	defer rows.Close()
 	return sql.ScanSlice(rows, v)
+}
+
+// Modify adds a query modifier for attaching custom logic to queries.
+func (_s *SecretSelect) Modify(modifiers ...func(s *sql.Selector)) *SecretSelect {
+	_s.modifiers = append(_s.modifiers, modifiers...)
+	return _s
 }

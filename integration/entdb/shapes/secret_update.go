@@ -18,8 +18,9 @@ import (
 // SecretUpdate is the builder for updating Secret entities.
 type SecretUpdate struct {
 	config
-	hooks    []Hook
-	mutation *SecretMutation
+	hooks     []Hook
+	mutation  *SecretMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // Where appends a list predicates to the SecretUpdate builder.
@@ -74,6 +75,12 @@ func (_u *SecretUpdate) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *SecretUpdate) Modify(modifiers ...func(u *sql.UpdateBuilder)) *SecretUpdate {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *SecretUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	_spec := sqlgraph.NewUpdateSpec(secret.Table, secret.Columns, sqlgraph.NewFieldSpec(secret.FieldID, field.TypeInt64))
 	if ps := _u.mutation.predicates; len(ps) > 0 {
@@ -88,6 +95,7 @@ func (_u *SecretUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Secret
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{secret.Label}
@@ -103,9 +111,10 @@ func (_u *SecretUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 // SecretUpdateOne is the builder for updating a single Secret entity.
 type SecretUpdateOne struct {
 	config
-	fields   []string
-	hooks    []Hook
-	mutation *SecretMutation
+	fields    []string
+	hooks     []Hook
+	mutation  *SecretMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // SetDeleted sets the "deleted" field.
@@ -167,6 +176,12 @@ func (_u *SecretUpdateOne) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *SecretUpdateOne) Modify(modifiers ...func(u *sql.UpdateBuilder)) *SecretUpdateOne {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *SecretUpdateOne) sqlSave(ctx context.Context) (_node *Secret, err error) {
 	_spec := sqlgraph.NewUpdateSpec(secret.Table, secret.Columns, sqlgraph.NewFieldSpec(secret.FieldID, field.TypeInt64))
 	id, ok := _u.mutation.ID()
@@ -198,6 +213,7 @@ func (_u *SecretUpdateOne) sqlSave(ctx context.Context) (_node *Secret, err erro
 	}
 	_spec.Node.Schema = _u.schemaConfig.Secret
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	_node = &Secret{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues

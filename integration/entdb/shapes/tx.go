@@ -18,6 +18,8 @@ type Tx struct {
 	Bill *BillClient
 	// Coin is the client for interacting with the Coin builders.
 	Coin *CoinClient
+	// Doc is the client for interacting with the Doc builders.
+	Doc *DocClient
 	// Ledger is the client for interacting with the Ledger builders.
 	Ledger *LedgerClient
 	// Legacy is the client for interacting with the Legacy builders.
@@ -26,16 +28,26 @@ type Tx struct {
 	Misfit *MisfitClient
 	// Parcel is the client for interacting with the Parcel builders.
 	Parcel *ParcelClient
+	// Permit is the client for interacting with the Permit builders.
+	Permit *PermitClient
 	// Post is the client for interacting with the Post builders.
 	Post *PostClient
+	// Quote is the client for interacting with the Quote builders.
+	Quote *QuoteClient
+	// Receipt is the client for interacting with the Receipt builders.
+	Receipt *ReceiptClient
 	// Secret is the client for interacting with the Secret builders.
 	Secret *SecretClient
+	// Shop is the client for interacting with the Shop builders.
+	Shop *ShopClient
 	// Tag is the client for interacting with the Tag builders.
 	Tag *TagClient
 	// Ticket is the client for interacting with the Ticket builders.
 	Ticket *TicketClient
 	// Usurper is the client for interacting with the Usurper builders.
 	Usurper *UsurperClient
+	// Visit is the client for interacting with the Visit builders.
+	Visit *VisitClient
 	// Vote is the client for interacting with the Vote builders.
 	Vote *VoteClient
 
@@ -171,15 +183,21 @@ func (tx *Tx) Client() *Client {
 func (tx *Tx) init() {
 	tx.Bill = NewBillClient(tx.config)
 	tx.Coin = NewCoinClient(tx.config)
+	tx.Doc = NewDocClient(tx.config)
 	tx.Ledger = NewLedgerClient(tx.config)
 	tx.Legacy = NewLegacyClient(tx.config)
 	tx.Misfit = NewMisfitClient(tx.config)
 	tx.Parcel = NewParcelClient(tx.config)
+	tx.Permit = NewPermitClient(tx.config)
 	tx.Post = NewPostClient(tx.config)
+	tx.Quote = NewQuoteClient(tx.config)
+	tx.Receipt = NewReceiptClient(tx.config)
 	tx.Secret = NewSecretClient(tx.config)
+	tx.Shop = NewShopClient(tx.config)
 	tx.Tag = NewTagClient(tx.config)
 	tx.Ticket = NewTicketClient(tx.config)
 	tx.Usurper = NewUsurperClient(tx.config)
+	tx.Visit = NewVisitClient(tx.config)
 	tx.Vote = NewVoteClient(tx.config)
 }
 

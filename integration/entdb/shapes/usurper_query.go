@@ -23,6 +23,7 @@ type UsurperQuery struct {
 	order      []usurper.OrderOption
 	inters     []Interceptor
 	predicates []predicate.Usurper
+	modifiers  []func(*sql.Selector)
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
 	path func(context.Context) (*sql.Selector, error)
@@ -252,8 +253,9 @@ func (_q *UsurperQuery) Clone() *UsurperQuery {
 		inters:     append([]Interceptor{}, _q.inters...),
 		predicates: append([]predicate.Usurper{}, _q.predicates...),
 		// clone intermediate query.
-		sql:  _q.sql.Clone(),
-		path: _q.path,
+		sql:       _q.sql.Clone(),
+		path:      _q.path,
+		modifiers: append([]func(*sql.Selector){}, _q.modifiers...),
 	}
 }
 
@@ -324,6 +326,9 @@ func (_q *UsurperQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Usur
 	}
 	_spec.Node.Schema = _q.schemaConfig.Usurper
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
+	if len(_q.modifiers) > 0 {
+		_spec.Modifiers = _q.modifiers
+	}
 	for i := range hooks {
 		hooks[i](ctx, _spec)
 	}
@@ -340,6 +345,9 @@ func (_q *UsurperQuery) sqlCount(ctx context.Context) (int, error) {
 	_spec := _q.querySpec()
 	_spec.Node.Schema = _q.schemaConfig.Usurper
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
+	if len(_q.modifiers) > 0 {
+		_spec.Modifiers = _q.modifiers
+	}
 	_spec.Node.Columns = _q.ctx.Fields
 	if len(_q.ctx.Fields) > 0 {
 		_spec.Unique = _q.ctx.Unique != nil && *_q.ctx.Unique
@@ -405,6 +413,9 @@ func (_q *UsurperQuery) sqlQuery(ctx context.Context) *sql.Selector {
 	t1.Schema(_q.schemaConfig.Usurper)
 	ctx = internal.NewSchemaConfigContext(ctx, _q.schemaConfig)
 	selector.WithContext(ctx)
+	for _, m := range _q.modifiers {
+		m(selector)
+	}
 	for _, p := range _q.predicates {
 		p(selector)
 	}
@@ -420,6 +431,12 @@ func (_q *UsurperQuery) sqlQuery(ctx context.Context) *sql.Selector {
 		selector.Limit(*limit)
 	}
 	return selector
+}
+
+// Modify adds a query modifier for attaching custom logic to queries.
+func (_q *UsurperQuery) Modify(modifiers ...func(s *sql.Selector)) *UsurperSelect {
+	_q.modifiers = append(_q.modifiers, modifiers...)
+	return _q.Select()
 }
 
 // UsurperGroupBy is the group-by builder for Usurper entities.
@@ -510,4 +527,10 @@ func (_s *UsurperSelect) sqlScan(ctx context.Context, root *UsurperQuery, v any)
 	}
 	defer rows.Close()
 	return sql.ScanSlice(rows, v)
+}
+
+// Modify adds a query modifier for attaching custom logic to queries.
+func (_s *UsurperSelect) Modify(modifiers ...func(s *sql.Selector)) *UsurperSelect {
+	_s.modifiers = append(_s.modifiers, modifiers...)
+	return _s
 }

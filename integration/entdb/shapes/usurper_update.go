@@ -18,8 +18,9 @@ import (
 // UsurperUpdate is the builder for updating Usurper entities.
 type UsurperUpdate struct {
 	config
-	hooks    []Hook
-	mutation *UsurperMutation
+	hooks     []Hook
+	mutation  *UsurperMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // Where appends a list predicates to the UsurperUpdate builder.
@@ -60,6 +61,12 @@ func (_u *UsurperUpdate) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *UsurperUpdate) Modify(modifiers ...func(u *sql.UpdateBuilder)) *UsurperUpdate {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *UsurperUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	_spec := sqlgraph.NewUpdateSpec(usurper.Table, usurper.Columns, sqlgraph.NewFieldSpec(usurper.FieldID, field.TypeInt64))
 	if ps := _u.mutation.predicates; len(ps) > 0 {
@@ -71,6 +78,7 @@ func (_u *UsurperUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Usurper
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{usurper.Label}
@@ -86,9 +94,10 @@ func (_u *UsurperUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 // UsurperUpdateOne is the builder for updating a single Usurper entity.
 type UsurperUpdateOne struct {
 	config
-	fields   []string
-	hooks    []Hook
-	mutation *UsurperMutation
+	fields    []string
+	hooks     []Hook
+	mutation  *UsurperMutation
+	modifiers []func(*sql.UpdateBuilder)
 }
 
 // Mutation returns the UsurperMutation object of the builder.
@@ -136,6 +145,12 @@ func (_u *UsurperUpdateOne) ExecX(ctx context.Context) {
 	}
 }
 
+// Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
+func (_u *UsurperUpdateOne) Modify(modifiers ...func(u *sql.UpdateBuilder)) *UsurperUpdateOne {
+	_u.modifiers = append(_u.modifiers, modifiers...)
+	return _u
+}
+
 func (_u *UsurperUpdateOne) sqlSave(ctx context.Context) (_node *Usurper, err error) {
 	_spec := sqlgraph.NewUpdateSpec(usurper.Table, usurper.Columns, sqlgraph.NewFieldSpec(usurper.FieldID, field.TypeInt64))
 	id, ok := _u.mutation.ID()
@@ -164,6 +179,7 @@ func (_u *UsurperUpdateOne) sqlSave(ctx context.Context) (_node *Usurper, err er
 	}
 	_spec.Node.Schema = _u.schemaConfig.Usurper
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
+	_spec.AddModifiers(_u.modifiers...)
 	_node = &Usurper{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues

@@ -8,6 +8,20 @@ import (
 )
 
 var (
+	// DraftsColumns holds the columns for the "drafts" table.
+	DraftsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64},
+		{Name: "tenant", Type: field.TypeInt64},
+		{Name: "issued_at", Type: field.TypeTime, Nullable: true},
+		{Name: "number", Type: field.TypeInt64, Nullable: true},
+		{Name: "note", Type: field.TypeString, Default: ""},
+	}
+	// DraftsTable holds the schema information for the "drafts" table.
+	DraftsTable = &schema.Table{
+		Name:       "drafts",
+		Columns:    DraftsColumns,
+		PrimaryKey: []*schema.Column{DraftsColumns[0]},
+	}
 	// EventsColumns holds the columns for the "events" table.
 	EventsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
@@ -96,6 +110,7 @@ var (
 	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
+		DraftsTable,
 		EventsTable,
 		InvoicesTable,
 		ItemsTable,

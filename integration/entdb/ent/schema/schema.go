@@ -78,3 +78,19 @@ func (PlainItem) Fields() []ent.Field {
 func (PlainItem) Edges() []ent.Edge {
 	return []ent.Edge{edge.From("order", PlainOrder.Type).Ref("items").Field("order_id").Unique()}
 }
+
+// Draft is an invoice that gets its number when it is issued.
+type Draft struct{ ent.Schema }
+
+// Mixin of Draft.
+func (Draft) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Snowflake()} }
+
+// Fields of Draft.
+func (Draft) Fields() []ent.Field {
+	return []ent.Field{
+		field.Int64("tenant"),
+		field.Time("issued_at").Optional().Nillable(),
+		enthook.GaplessField("number", "draft", enthook.Deferred(), enthook.Per("tenant")),
+		note(),
+	}
+}

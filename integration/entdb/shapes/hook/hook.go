@@ -33,6 +33,18 @@ func (f CoinFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, 
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.CoinMutation", m)
 }
 
+// The DocFunc type is an adapter to allow the use of ordinary
+// function as Doc mutator.
+type DocFunc func(context.Context, *shapes.DocMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f DocFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.DocMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.DocMutation", m)
+}
+
 // The LedgerFunc type is an adapter to allow the use of ordinary
 // function as Ledger mutator.
 type LedgerFunc func(context.Context, *shapes.LedgerMutation) (shapes.Value, error)
@@ -81,6 +93,18 @@ func (f ParcelFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.ParcelMutation", m)
 }
 
+// The PermitFunc type is an adapter to allow the use of ordinary
+// function as Permit mutator.
+type PermitFunc func(context.Context, *shapes.PermitMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f PermitFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.PermitMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.PermitMutation", m)
+}
+
 // The PostFunc type is an adapter to allow the use of ordinary
 // function as Post mutator.
 type PostFunc func(context.Context, *shapes.PostMutation) (shapes.Value, error)
@@ -93,6 +117,30 @@ func (f PostFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, 
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.PostMutation", m)
 }
 
+// The QuoteFunc type is an adapter to allow the use of ordinary
+// function as Quote mutator.
+type QuoteFunc func(context.Context, *shapes.QuoteMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f QuoteFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.QuoteMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.QuoteMutation", m)
+}
+
+// The ReceiptFunc type is an adapter to allow the use of ordinary
+// function as Receipt mutator.
+type ReceiptFunc func(context.Context, *shapes.ReceiptMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ReceiptFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.ReceiptMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.ReceiptMutation", m)
+}
+
 // The SecretFunc type is an adapter to allow the use of ordinary
 // function as Secret mutator.
 type SecretFunc func(context.Context, *shapes.SecretMutation) (shapes.Value, error)
@@ -103,6 +151,18 @@ func (f SecretFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.SecretMutation", m)
+}
+
+// The ShopFunc type is an adapter to allow the use of ordinary
+// function as Shop mutator.
+type ShopFunc func(context.Context, *shapes.ShopMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ShopFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.ShopMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.ShopMutation", m)
 }
 
 // The TagFunc type is an adapter to allow the use of ordinary
@@ -139,6 +199,18 @@ func (f UsurperFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Valu
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.UsurperMutation", m)
+}
+
+// The VisitFunc type is an adapter to allow the use of ordinary
+// function as Visit mutator.
+type VisitFunc func(context.Context, *shapes.VisitMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f VisitFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.VisitMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.VisitMutation", m)
 }
 
 // The VoteFunc type is an adapter to allow the use of ordinary

@@ -10,6 +10,7 @@ type SchemaConfig struct {
 	Bill       string // Bill table.
 	Coin       string // Coin table.
 	CoinTags   string // Coin-tags->Tag table.
+	Doc        string // Doc table.
 	Ledger     string // Ledger table.
 	LedgerTags string // Ledger-tags->Tag table.
 	Legacy     string // Legacy table.
@@ -17,14 +18,19 @@ type SchemaConfig struct {
 	Misfit     string // Misfit table.
 	Parcel     string // Parcel table.
 	ParcelTags string // Parcel-tags->Tag table.
+	Permit     string // Permit table.
 	Post       string // Post table.
 	PostTags   string // Post-tags->Tag table.
 	PostVoters string // Post-voters->Tag table.
+	Quote      string // Quote table.
+	Receipt    string // Receipt table.
 	Secret     string // Secret table.
+	Shop       string // Shop table.
 	Tag        string // Tag table.
 	Ticket     string // Ticket table.
 	TicketTags string // Ticket-tags->Tag table.
 	Usurper    string // Usurper table.
+	Visit      string // Visit table.
 	Vote       string // Vote table.
 }
 

@@ -52,6 +52,29 @@ var (
 		Columns:    CoinsColumns,
 		PrimaryKey: []*schema.Column{CoinsColumns[0]},
 	}
+	// DocsColumns holds the columns for the "docs" table.
+	DocsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "slug", Type: field.TypeString, Unique: true},
+		{Name: "note", Type: field.TypeString, Default: ""},
+		{Name: "number", Type: field.TypeString, Nullable: true},
+		{Name: "serial", Type: field.TypeInt64, Nullable: true},
+		{Name: "shop_id", Type: field.TypeInt, Nullable: true},
+	}
+	// DocsTable holds the schema information for the "docs" table.
+	DocsTable = &schema.Table{
+		Name:       "docs",
+		Columns:    DocsColumns,
+		PrimaryKey: []*schema.Column{DocsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "docs_shops_docs",
+				Columns:    []*schema.Column{DocsColumns[5]},
+				RefColumns: []*schema.Column{ShopsColumns[0]},
+				OnDelete:   schema.SetNull,
+			},
+		},
+	}
 	// LedgersColumns holds the columns for the "ledgers" table.
 	LedgersColumns = []*schema.Column{
 		{Name: "ledger_key", Type: field.TypeUint64},
@@ -103,6 +126,18 @@ var (
 		Columns:    ParcelsColumns,
 		PrimaryKey: []*schema.Column{ParcelsColumns[0]},
 	}
+	// PermitsColumns holds the columns for the "permits" table.
+	PermitsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64},
+		{Name: "tenant", Type: field.TypeInt64},
+		{Name: "number", Type: field.TypeInt64},
+	}
+	// PermitsTable holds the schema information for the "permits" table.
+	PermitsTable = &schema.Table{
+		Name:       "permits",
+		Columns:    PermitsColumns,
+		PrimaryKey: []*schema.Column{PermitsColumns[0]},
+	}
 	// PostsColumns holds the columns for the "posts" table.
 	PostsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
@@ -117,6 +152,35 @@ var (
 		Columns:    PostsColumns,
 		PrimaryKey: []*schema.Column{PostsColumns[0]},
 	}
+	// QuotesColumns holds the columns for the "quotes" table.
+	QuotesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "slug", Type: field.TypeString, Unique: true},
+		{Name: "tenant", Type: field.TypeInt64, Nullable: true},
+		{Name: "prefix", Type: field.TypeString, Default: "Q"},
+		{Name: "issued_at", Type: field.TypeTime, Nullable: true},
+		{Name: "number", Type: field.TypeString, Nullable: true},
+	}
+	// QuotesTable holds the schema information for the "quotes" table.
+	QuotesTable = &schema.Table{
+		Name:       "quotes",
+		Columns:    QuotesColumns,
+		PrimaryKey: []*schema.Column{QuotesColumns[0]},
+	}
+	// ReceiptsColumns holds the columns for the "receipts" table.
+	ReceiptsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "tenant", Type: field.TypeInt64},
+		{Name: "paid_at", Type: field.TypeTime, Nullable: true},
+		{Name: "number", Type: field.TypeString},
+		{Name: "line", Type: field.TypeInt64},
+	}
+	// ReceiptsTable holds the schema information for the "receipts" table.
+	ReceiptsTable = &schema.Table{
+		Name:       "receipts",
+		Columns:    ReceiptsColumns,
+		PrimaryKey: []*schema.Column{ReceiptsColumns[0]},
+	}
 	// SelectColumns holds the columns for the "select" table.
 	SelectColumns = []*schema.Column{
 		{Name: "key", Type: field.TypeInt64},
@@ -127,6 +191,16 @@ var (
 		Name:       "select",
 		Columns:    SelectColumns,
 		PrimaryKey: []*schema.Column{SelectColumns[0]},
+	}
+	// ShopsColumns holds the columns for the "shops" table.
+	ShopsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+	}
+	// ShopsTable holds the schema information for the "shops" table.
+	ShopsTable = &schema.Table{
+		Name:       "shops",
+		Columns:    ShopsColumns,
+		PrimaryKey: []*schema.Column{ShopsColumns[0]},
 	}
 	// TagsColumns holds the columns for the "tags" table.
 	TagsColumns = []*schema.Column{
@@ -211,6 +285,21 @@ var (
 		Name:       "usurpers",
 		Columns:    UsurpersColumns,
 		PrimaryKey: []*schema.Column{UsurpersColumns[0]},
+	}
+	// VisitsColumns holds the columns for the "visits" table.
+	VisitsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64},
+		{Name: "slug", Type: field.TypeString, Unique: true},
+		{Name: "note", Type: field.TypeString, Default: ""},
+		{Name: "desk", Type: field.TypeString, Default: "a"},
+		{Name: "seen_at", Type: field.TypeTime, Nullable: true},
+		{Name: "turn", Type: field.TypeInt64, Nullable: true},
+	}
+	// VisitsTable holds the schema information for the "visits" table.
+	VisitsTable = &schema.Table{
+		Name:       "visits",
+		Columns:    VisitsColumns,
+		PrimaryKey: []*schema.Column{VisitsColumns[0]},
 	}
 	// VotesColumns holds the columns for the "votes" table.
 	VotesColumns = []*schema.Column{
@@ -400,15 +489,21 @@ var (
 	Tables = []*schema.Table{
 		BillsTable,
 		CoinsTable,
+		DocsTable,
 		LedgersTable,
 		LegaciesTable,
 		MisfitsTable,
 		ParcelsTable,
+		PermitsTable,
 		PostsTable,
+		QuotesTable,
+		ReceiptsTable,
 		SelectTable,
+		ShopsTable,
 		TagsTable,
 		TicketsTable,
 		UsurpersTable,
+		VisitsTable,
 		VotesTable,
 		CoinTagsTable,
 		LedgerTagsTable,
@@ -421,6 +516,7 @@ var (
 
 func init() {
 	BillsTable.ForeignKeys[0].RefTable = TagsTable
+	DocsTable.ForeignKeys[0].RefTable = ShopsTable
 	SelectTable.Annotation = &entsql.Annotation{
 		Table: "select",
 	}

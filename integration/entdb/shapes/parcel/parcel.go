@@ -79,7 +79,7 @@ func ValidColumn(column string) bool {
 //
 //	import _ "github.com/idgen/idgen/integration/entdb/shapes/runtime"
 var (
-	Hooks [1]ent.Hook
+	Hooks [2]ent.Hook
 	// DefaultUserID holds the default value on creation for the "user_id" field.
 	DefaultUserID int64
 	// DefaultPublic holds the default value on creation for the "public" field.

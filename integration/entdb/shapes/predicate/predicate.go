@@ -12,6 +12,9 @@ type Bill func(*sql.Selector)
 // Coin is the predicate function for coin builders.
 type Coin func(*sql.Selector)
 
+// Doc is the predicate function for doc builders.
+type Doc func(*sql.Selector)
+
 // Ledger is the predicate function for ledger builders.
 type Ledger func(*sql.Selector)
 
@@ -24,11 +27,23 @@ type Misfit func(*sql.Selector)
 // Parcel is the predicate function for parcel builders.
 type Parcel func(*sql.Selector)
 
+// Permit is the predicate function for permit builders.
+type Permit func(*sql.Selector)
+
 // Post is the predicate function for post builders.
 type Post func(*sql.Selector)
 
+// Quote is the predicate function for quote builders.
+type Quote func(*sql.Selector)
+
+// Receipt is the predicate function for receipt builders.
+type Receipt func(*sql.Selector)
+
 // Secret is the predicate function for secret builders.
 type Secret func(*sql.Selector)
+
+// Shop is the predicate function for shop builders.
+type Shop func(*sql.Selector)
 
 // Tag is the predicate function for tag builders.
 type Tag func(*sql.Selector)
@@ -38,6 +53,9 @@ type Ticket func(*sql.Selector)
 
 // Usurper is the predicate function for usurper builders.
 type Usurper func(*sql.Selector)
+
+// Visit is the predicate function for visit builders.
+type Visit func(*sql.Selector)
 
 // Vote is the predicate function for vote builders.
 type Vote func(*sql.Selector)

@@ -7,12 +7,17 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/entdb/shapes/bill"
+	"github.com/idgen/idgen/integration/entdb/shapes/doc"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
+	"github.com/idgen/idgen/integration/entdb/shapes/permit"
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
+	"github.com/idgen/idgen/integration/entdb/shapes/quote"
+	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
 	"github.com/idgen/idgen/integration/entdb/shapes/schema"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
 	"github.com/idgen/idgen/integration/entdb/shapes/ticket"
+	"github.com/idgen/idgen/integration/entdb/shapes/visit"
 	"github.com/idgen/idgen/integration/entdb/shapes/vote"
 
 	"entgo.io/ent"
@@ -39,6 +44,12 @@ func init() {
 	billDescLine := billFields[5].Descriptor()
 	// bill.LineValidator is a validator for the "line" field. It is called by the builders before save.
 	bill.LineValidator = billDescLine.Validators[0].(func(int32) error)
+	docFields := schema.Doc{}.Fields()
+	_ = docFields
+	// docDescNote is the schema descriptor for note field.
+	docDescNote := docFields[1].Descriptor()
+	// doc.DefaultNote holds the default value on creation for the note field.
+	doc.DefaultNote = docDescNote.Default.(string)
 	ledgerMixin := schema.Ledger{}.Mixin()
 	ledgerMixinFields0 := ledgerMixin[0].Fields()
 	_ = ledgerMixinFields0
@@ -53,6 +64,7 @@ func init() {
 	parcelMixin := schema.Parcel{}.Mixin()
 	parcelHooks := schema.Parcel{}.Hooks()
 	parcel.Hooks[0] = parcelHooks[0]
+	parcel.Hooks[1] = parcelHooks[1]
 	parcelMixinFields0 := parcelMixin[0].Fields()
 	_ = parcelMixinFields0
 	parcelFields := schema.Parcel{}.Fields()
@@ -85,6 +97,32 @@ func init() {
 	parcel.DefaultID = parcelDescID.Default.(func() core.ID)
 	// parcel.IDValidator is a validator for the "id" field. It is called by the builders before save.
 	parcel.IDValidator = parcelDescID.Validators[0].(func(int64) error)
+	permitMixin := schema.Permit{}.Mixin()
+	permit.Policy = privacy.NewPolicies(schema.Permit{})
+	permit.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := permit.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	permitMixinFields0 := permitMixin[0].Fields()
+	_ = permitMixinFields0
+	permitFields := schema.Permit{}.Fields()
+	_ = permitFields
+	// permitDescNumber is the schema descriptor for number field.
+	permitDescNumber := permitFields[1].Descriptor()
+	// permit.DefaultNumber holds the default value on creation for the number field.
+	permit.DefaultNumber = permitDescNumber.Default.(func() int64)
+	// permit.NumberValidator is a validator for the "number" field. It is called by the builders before save.
+	permit.NumberValidator = permitDescNumber.Validators[0].(func(int64) error)
+	// permitDescID is the schema descriptor for id field.
+	permitDescID := permitMixinFields0[0].Descriptor()
+	// permit.DefaultID holds the default value on creation for the id field.
+	permit.DefaultID = permitDescID.Default.(func() int64)
+	// permit.IDValidator is a validator for the "id" field. It is called by the builders before save.
+	permit.IDValidator = permitDescID.Validators[0].(func(int64) error)
 	postMixin := schema.Post{}.Mixin()
 	postMixinFields0 := postMixin[0].Fields()
 	_ = postMixinFields0
@@ -108,6 +146,28 @@ func init() {
 	post.DefaultID = postDescID.Default.(func() int64)
 	// post.IDValidator is a validator for the "id" field. It is called by the builders before save.
 	post.IDValidator = postDescID.Validators[0].(func(int64) error)
+	quoteFields := schema.Quote{}.Fields()
+	_ = quoteFields
+	// quoteDescPrefix is the schema descriptor for prefix field.
+	quoteDescPrefix := quoteFields[2].Descriptor()
+	// quote.DefaultPrefix holds the default value on creation for the prefix field.
+	quote.DefaultPrefix = quoteDescPrefix.Default.(string)
+	receiptHooks := schema.Receipt{}.Hooks()
+	receipt.Hooks[0] = receiptHooks[0]
+	receiptFields := schema.Receipt{}.Fields()
+	_ = receiptFields
+	// receiptDescNumber is the schema descriptor for number field.
+	receiptDescNumber := receiptFields[2].Descriptor()
+	// receipt.DefaultNumber holds the default value on creation for the number field.
+	receipt.DefaultNumber = receiptDescNumber.Default.(func() string)
+	// receipt.NumberValidator is a validator for the "number" field. It is called by the builders before save.
+	receipt.NumberValidator = receiptDescNumber.Validators[0].(func(string) error)
+	// receiptDescLine is the schema descriptor for line field.
+	receiptDescLine := receiptFields[3].Descriptor()
+	// receipt.DefaultLine holds the default value on creation for the line field.
+	receipt.DefaultLine = receiptDescLine.Default.(func() int64)
+	// receipt.LineValidator is a validator for the "line" field. It is called by the builders before save.
+	receipt.LineValidator = receiptDescLine.Validators[0].(func(int64) error)
 	secretMixin := schema.Secret{}.Mixin()
 	secret.Policy = privacy.NewPolicies(schema.Secret{})
 	secret.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -143,6 +203,25 @@ func init() {
 	ticket.DefaultID = ticketDescID.Default.(func() string)
 	// ticket.IDValidator is a validator for the "id" field. It is called by the builders before save.
 	ticket.IDValidator = ticketDescID.Validators[0].(func(string) error)
+	visitMixin := schema.Visit{}.Mixin()
+	visitMixinFields0 := visitMixin[0].Fields()
+	_ = visitMixinFields0
+	visitFields := schema.Visit{}.Fields()
+	_ = visitFields
+	// visitDescNote is the schema descriptor for note field.
+	visitDescNote := visitFields[1].Descriptor()
+	// visit.DefaultNote holds the default value on creation for the note field.
+	visit.DefaultNote = visitDescNote.Default.(string)
+	// visitDescDesk is the schema descriptor for desk field.
+	visitDescDesk := visitFields[2].Descriptor()
+	// visit.DefaultDesk holds the default value on creation for the desk field.
+	visit.DefaultDesk = visitDescDesk.Default.(string)
+	// visitDescID is the schema descriptor for id field.
+	visitDescID := visitMixinFields0[0].Descriptor()
+	// visit.DefaultID holds the default value on creation for the id field.
+	visit.DefaultID = visitDescID.Default.(func() int64)
+	// visit.IDValidator is a validator for the "id" field. It is called by the builders before save.
+	visit.IDValidator = visitDescID.Validators[0].(func(int64) error)
 	voteMixin := schema.Vote{}.Mixin()
 	voteMixinFields0 := voteMixin[0].Fields()
 	_ = voteMixinFields0

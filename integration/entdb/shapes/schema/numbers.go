@@ -22,8 +22,16 @@ func (Bill) Fields() []ent.Field {
 		field.Int("shop_id").Optional(),
 		field.String("region").Default("eu"),
 		field.Time("issued_at").Optional(),
-		enthook.GaplessField("number", "bill", enthook.Per("shop_id"), enthook.Reset(core.PeriodYear), enthook.At("issued_at"),
-			enthook.Zone("Asia/Shanghai"), enthook.Format("INV-{yyyy}-{n}"), enthook.Width(4)),
+		enthook.GaplessField(
+			"number",
+			"bill",
+			enthook.Per("shop_id"),
+			enthook.Reset(core.PeriodYear),
+			enthook.At("issued_at"),
+			enthook.Zone("Asia/Shanghai"),
+			enthook.Format("INV-{yyyy}-{n}"),
+			enthook.Width(4),
+		),
 		field.Int32("line").Positive().Optional().Nillable().StructTag(`idgen:"segment,biz=line,per=Region"`),
 	}
 }
@@ -41,7 +49,10 @@ type Parcel struct{ ent.Schema }
 
 // Mixin of Parcel.
 func (Parcel) Mixin() []ent.Mixin {
-	return []ent.Mixin{enthook.Snowflake(enthook.Shard("user_id", 16), enthook.GoType(core.ID(0)), enthook.StructTag(`yaml:"key"`)), owner{}}
+	return []ent.Mixin{
+		enthook.Snowflake(enthook.Shard("user_id", 16), enthook.GoType(core.ID(0)), enthook.StructTag(`yaml:"key"`)),
+		owner{},
+	}
 }
 
 // Fields of Parcel.
@@ -71,5 +82,5 @@ func (Parcel) Hooks() []ent.Hook {
 			}
 			return next.Mutate(ctx, m)
 		})
-	}}
+	}, enthook.LastHook()}
 }

@@ -65,7 +65,10 @@ type Ticket struct{ ent.Schema }
 
 // Mixin of Ticket.
 func (Ticket) Mixin() []ent.Mixin {
-	return []ent.Mixin{enthook.Segment("ticket", enthook.Prefix("T`\"-"), enthook.Width(8), enthook.Step(50), enthook.Start(7000)), owner{}}
+	return []ent.Mixin{
+		enthook.Segment("ticket", enthook.Prefix("T`\"-"), enthook.Width(8), enthook.Step(50), enthook.Start(7000)),
+		owner{},
+	}
 }
 
 // Edges of Ticket.
@@ -76,7 +79,10 @@ type Ledger struct{ ent.Schema }
 
 // Mixin of Ledger.
 func (Ledger) Mixin() []ent.Mixin {
-	return []ent.Mixin{enthook.Snowflake(enthook.Uint64(), enthook.Reverse(), enthook.JSONString(), enthook.StorageKey("ledger_key")), owner{}}
+	return []ent.Mixin{
+		enthook.Snowflake(enthook.Uint64(), enthook.Reverse(), enthook.JSONString(), enthook.StorageKey("ledger_key")),
+		owner{},
+	}
 }
 
 // Edges of Ledger.
@@ -91,7 +97,10 @@ func (Coin) Mixin() []ent.Mixin { return []ent.Mixin{owner{}} }
 // Fields of Coin.
 func (Coin) Fields() []ent.Field {
 	return []ent.Field{
-		field.Int64("id").GoType(core.ID(0)).StructTag(`idgen:"snowflake"`).Annotations(entsql.Annotation{Incremental: new(bool)}),
+		field.Int64("id").
+			GoType(core.ID(0)).
+			StructTag(`idgen:"snowflake"`).
+			Annotations(entsql.Annotation{Incremental: new(bool)}),
 	}
 }
 

@@ -18,7 +18,7 @@ func (Order) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Snowflake(enthook.
 func (Order) Fields() []ent.Field {
 	return []ent.Field{
 		field.String("note").Default(""),
-		enthook.SnowflakeField("trace", enthook.Int(), enthook.Annotations(entgql.Type("ID"), entgql.Skip(entgql.SkipMutationCreateInput))),
+		enthook.SnowflakeField("trace", enthook.Int(), enthook.Annotations(entgql.Type("ID"))),
 	}
 }
 

@@ -20,7 +20,7 @@ func (Order) Mixin() []ent.Mixin {
 func (Order) Fields() []ent.Field {
 	return []ent.Field{
 		field.String("note").Default(""),
-		enthook.SnowflakeField("trace", enthook.String(), enthook.Annotations(entgql.Skip(entgql.SkipMutationCreateInput))),
+		enthook.SnowflakeField("trace", enthook.String()),
 	}
 }
 

@@ -1,0 +1,284 @@
+package enthook
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"fmt"
+	"reflect"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/sqldialect"
+)
+
+// This file draws gapless numbers in the hook, for the sake of hooks that follow it; see hookorder.go.
+//
+// The counters are then locked before ent has sent anything. So outside a transaction idgen opens one, which the
+// INSERT must join. So must the later rows of a bulk, and what hooks send meanwhile, or they would wait for its locks
+// and its connection. ent passes nothing from one row to the next, not even a context: all that they share is their
+// goroutine.
+
+// earlyDraw is the gapless numbers of one row, from the hook until its create ends.
+type earlyDraw struct {
+	creation  *creation
+	goroutine string
+	// below is the draw that was under way on this goroutine before, as for the previous row of a bulk.
+	below *earlyDraw
+	// ownTx is the transaction of idgen's that the goroutine is in, or nil. waitsInOwnTx tells whether this row is too.
+	ownTx        *ownTx
+	waitsInOwnTx bool
+
+	row     mutationRow
+	numbers *adapter.Gapless
+	// given has what the caller had put in each gapless field, and drawnFor the row as it was numbered.
+	given    map[*taggedField]reflect.Value
+	drawnFor string
+	// locked is the counters of this row and of those before it, in order.
+	locked []string
+	// settled is set once the numbers are inserted or given back.
+	settled bool
+}
+
+// earlyDraws has the latest draw of each goroutine.
+type earlyDraws struct {
+	byGoroutine sync.Map
+	// count and ownTxs spare all other creates and statements the cost of finding their goroutine.
+	count, ownTxs atomic.Int64
+}
+
+func (d *earlyDraws) latest(goroutine string) *earlyDraw {
+	found, _ := d.byGoroutine.Load(goroutine)
+	draw, _ := found.(*earlyDraw)
+	return draw
+}
+
+// currentGoroutine returns the start of a stack trace, such as "goroutine 18 ".
+func currentGoroutine() string {
+	trace := make([]byte, 32)
+	name, _, _ := bytes.Cut(trace[:runtime.Stack(trace, false)], []byte("["))
+	return string(name)
+}
+
+// openTx returns the transaction that an early draw has opened on this goroutine, or nil.
+func (d *earlyDraws) openTx() *ownTx {
+	if d.ownTxs.Load() == 0 {
+		return nil
+	}
+	return d.latest(currentGoroutine()).openTx()
+}
+
+func (draw *earlyDraw) openTx() *ownTx {
+	if draw == nil || draw.ownTx == nil || draw.ownTx.ended {
+		return nil
+	}
+	return draw.ownTx
+}
+
+func (c *creation) drawEarly(ctx context.Context) (err error) {
+	if c.early != nil { // a hook in between is retrying
+		c.early.end()
+	}
+	d, e := c.driver, c.entity
+	draw := &earlyDraw{creation: c, goroutine: currentGoroutine(), given: map[*taggedField]reflect.Value{}}
+	draw.below = d.early.latest(draw.goroutine)
+	draw.ownTx, c.early = draw.below.openTx(), draw
+	d.early.byGoroutine.Store(draw.goroutine, draw)
+	d.early.count.Add(1)
+	for _, f := range e.fields {
+		if f.InTransaction() && !f.Key {
+			draw.given[f] = f.valueIn(c.mutation)
+		}
+	}
+	if err := draw.row.describe(ctx, c); err != nil {
+		return err
+	}
+	if err := draw.checkLockOrder(); err != nil {
+		return err
+	}
+	if err := draw.enterTx(ctx); err != nil {
+		return err
+	}
+	draw.numbers, err = e.model.FillGapless(ctx, &draw.row.statement, nil)
+	draw.drawnFor = e.gaplessState(&draw.row, 0)
+	return err
+}
+
+// checkLockOrder refuses a row that would lock a counter out of order, since two such bulks could deadlock.
+func (draw *earlyDraw) checkLockOrder() error {
+	e := draw.creation.entity
+	if below := draw.below; below != nil && !below.settled && below.creation.entity == e {
+		draw.locked = below.locked
+	}
+	counters, err := e.model.GaplessCounters(&draw.row.statement)
+	for _, counter := range counters {
+		switch place, held := slices.BinarySearch(draw.locked, counter); {
+		case held:
+		case place < len(draw.locked):
+			return fmt.Errorf("%s: %w: the rows of this bulk need several gapless counters, which cannot be locked in "+
+				"order while hooks follow idgen's; "+cureByLastHook, e.name, core.ErrUnsupported)
+		default:
+			draw.locked = append(slices.Clip(draw.locked), counter)
+		}
+	}
+	return err
+}
+
+// enterTx opens a transaction if the row is in none.
+func (draw *earlyDraw) enterTx(ctx context.Context) error {
+	d, e, st := draw.creation.driver, draw.creation.entity, &draw.row.statement
+	if !st.InTx {
+		tx, err := d.beginOwn(ctx, e)
+		if err != nil {
+			return err
+		}
+		d.early.ownTxs.Add(1)
+		draw.ownTx = &ownTx{transaction: tx}
+		st.Conn, st.InTx = tx.route.statementOn(ctx).Conn, true
+	}
+	if draw.ownTx != nil && st.Conn == draw.ownTx.route.statementOn(ctx).Conn {
+		draw.waitsInOwnTx = true
+		draw.ownTx.users++
+	}
+	st.Tentative = false
+	return nil
+}
+
+// claimEarlyDraws finds the draws of the INSERT's rows, and makes sure that they still fit those rows.
+func (in *insertion) claimEarlyDraws() error {
+	e, draw := in.entity, in.creation.early
+	in.early = make([]*earlyDraw, in.Len())
+	for row := in.Len() - 1; row >= 0; row, draw = row-1, draw.below {
+		switch {
+		case draw == nil || draw.creation.entity != e || draw.settled || draw.waitsInOwnTx && in.tx != draw.ownTx.transaction:
+			return fmt.Errorf("%s: %w: a later hook has retried the create or moved it to another goroutine, "+
+				"and its gapless number is lost; "+cureByLastHook, e.name, core.ErrUnsupported)
+		case draw.drawnFor != e.gaplessState(in, row) || draw.row.statement.Tenant != in.statement.Tenant:
+			return errChangedLate(e.fields[slices.IndexFunc(e.fields, (*taggedField).InTransaction)])
+		}
+		in.early[row] = draw
+	}
+	for row, draw := range in.early {
+		in.noteGapless(draw.numbers, row)
+	}
+	return nil
+}
+
+// gaplessState describes a row's gapless numbers and all that they depend on.
+func (e *entity) gaplessState(rows adapter.Rows, row int) (state string) {
+	for _, f := range e.fields {
+		if value := scalarOf(rows.Get(row, f.Index)); f.InTransaction() && value != (scalar{}) {
+			state += fmt.Sprintf("%d %#v %s;", f.Index, value, f.inputsIn(rows, row))
+		}
+	}
+	return state
+}
+
+func (draw *earlyDraw) settle() {
+	if !draw.settled && draw.waitsInOwnTx {
+		draw.ownTx.users--
+	}
+	draw.settled = true
+}
+
+// end gives back numbers that were not inserted: a hook has refused the row, or has panicked.
+func (draw *earlyDraw) end() {
+	c := draw.creation
+	if !draw.settled && !draw.waitsInOwnTx {
+		_ = draw.numbers.Undo(context.WithoutCancel(c.Context), nil) // if this fails, the transaction cannot commit
+	}
+	if draw.waitsInOwnTx && !c.mutation.Saved() {
+		_ = draw.ownTx.end(c.Context, false) // the create has failed already
+	}
+	if !c.mutation.Saved() {
+		for _, f := range c.entity.fields {
+			if f.InTransaction() {
+				f.restoreIn(c.mutation, draw.given[f])
+			}
+		}
+	}
+	draw.settle()
+	c.driver.early.count.Add(-1)
+	if draw.below == nil {
+		c.driver.early.byGoroutine.Delete(draw.goroutine)
+	} else {
+		c.driver.early.byGoroutine.Store(draw.goroutine, draw.below)
+	}
+}
+
+// noteFailure is told how a statement has ended. If the database may have rolled its transaction back, the numbers
+// that wait there are no longer theirs, though a hook may ignore the error.
+func (r *route) noteFailure(err error) {
+	d := r.driver
+	if err == nil || !r.inTx() || d.early.count.Load() == 0 {
+		return
+	}
+	// With a single writer, the same code may mean either: a constraint or a trigger can ask for the rollback.
+	outcome := d.dialect.Outcome(err)
+	lives := outcome == sqldialect.TxAborted || outcome == sqldialect.StatementFailed && !d.dialect.SingleWriter
+	if draw := d.early.latest(currentGoroutine()); !lives && draw != nil && !draw.settled {
+		rollBack(r.session)
+	}
+}
+
+// ownTx is a transaction that an early draw has opened. It commits as soon as its rows and their edges are written,
+// so that hooks see a stored row after next.Mutate, as they do without idgen.
+type ownTx struct {
+	*transaction
+	// users counts the rows that wait for their INSERT, and the transactions of ent's that have joined this one.
+	users int
+	ended bool
+}
+
+// endIfIdle follows each statement, whose error is err.
+func (t *ownTx) endIfIdle(ctx context.Context, err error) error {
+	if t.users > 0 {
+		return err
+	}
+	if endErr := t.end(ctx, err == nil); err == nil {
+		return endErr
+	}
+	return err
+}
+
+func (t *ownTx) end(ctx context.Context, commit bool) error {
+	if t.ended {
+		return nil
+	}
+	t.ended = true
+	t.route.driver.early.ownTxs.Add(-1)
+	return t.endOwn(ctx, commit)
+}
+
+// joinedTx is what ent gets if it asks for a transaction inside an ownTx, as it does to write edges.
+type joinedTx struct {
+	*ownTx
+	ctx  context.Context
+	done bool
+}
+
+func (t *ownTx) join(ctx context.Context) *joinedTx {
+	t.users++
+	return &joinedTx{ownTx: t, ctx: ctx}
+}
+
+func (t *joinedTx) Commit() error {
+	if t.ended || t.done {
+		return sql.ErrTxDone
+	}
+	t.done = true
+	t.users--
+	return t.endIfIdle(t.ctx, nil)
+}
+
+func (t *joinedTx) Rollback() error {
+	if t.done {
+		return sql.ErrTxDone
+	}
+	t.done = true
+	return t.end(t.ctx, false)
+}

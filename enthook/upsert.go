@@ -1,0 +1,185 @@
+package enthook
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/internal/sqltext"
+	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
+)
+
+// amendUpsert makes sure that the rows which the upsert meets keep their keys, their numbers and their scopes.
+func (in *insertion) amendUpsert(ctx context.Context) error {
+	e, importing := in.entity, core.IsImport(ctx)
+	var moves []string
+	checked := map[int]string{}
+	for i := range in.sql.Conflict.Set {
+		a := &in.sql.Conflict.Set[i]
+		column := e.columnNamed(a.Column)
+		if column < 0 {
+			continue
+		}
+		stored, proposed := in.stored(e.columns[column].Quoted), in.isProposed(a.Value, column)
+		if f := e.fieldAt(column); f != nil {
+			a.Value = in.keptValue(f, a.Value)
+		} else if proposed && in.creation != nil && slices.Contains(in.creation.setTimes, column) {
+			a.Value = stored // the present was meant for a new row
+		}
+		switch {
+		case a.Value == stored || !e.model.Watches(column):
+		case e.fieldAt(column) != nil:
+			if !proposed { // a proposed number is a preset, which has been dealt with
+				checked[column] = a.Value
+			}
+		case importing:
+		case e.isScope(column):
+			moves = append(moves, in.movesScope(column, a.Value)...)
+		default:
+			checked[column] = a.Value
+		}
+	}
+	if err := in.checkMetRows(ctx, checked); err != nil {
+		return err
+	}
+	return in.guardUpsert(ctx, moves)
+}
+
+// stored names a quoted column of the row that the upsert has met.
+func (in *insertion) stored(column string) string { return in.entity.quoted + "." + column }
+
+// isProposed tells whether an expression is the new row's value of the column.
+func (in *insertion) isProposed(expression string, column int) bool {
+	plain := strings.Replace(expression, in.driver.quote("excluded"), "excluded", 1)
+	return plain == in.driver.dialect.Incoming(in.entity.columns[column].Quoted)
+}
+
+// keptValue returns what to assign to f in place of expression. The key is never
+// assigned, nor is a value that is empty or was drawn for the new row.
+func (in *insertion) keptValue(f *taggedField, expression string) string {
+	stored := in.stored(f.Quoted)
+	if value, constant := in.sql.Constant(expression); f.Key || constant && tagged.IsEmpty(reflect.ValueOf(value)) {
+		return stored
+	}
+	if !in.isProposed(expression, f.Index) {
+		return expression
+	}
+	var presets []int
+	for row, v := range in.drawnOf(f) {
+		if v.IsZero() && !tagged.IsEmpty(in.Get(row, f.Index)) {
+			presets = append(presets, row)
+		}
+	}
+	switch len(presets) {
+	case 0:
+		return stored
+	case in.Len():
+		return expression
+	}
+	isPreset := in.matching(f, presets, in.scopeKey(f), in.driver.dialect.Incoming)
+	return "CASE WHEN " + isPreset + " THEN " + expression + " ELSE " + stored + " END"
+}
+
+// movesScope returns the conditions under which assigning value to a column takes a numbered row to another counter.
+func (in *insertion) movesScope(column int, value string) (conditions []string) {
+	same := in.driver.dialect.Same(in.stored(in.entity.columns[column].Quoted), "("+value+")")
+	for _, f := range in.entity.fields {
+		if slices.Contains(f.ScopeColumns(), column) {
+			empty := "0"
+			if f.IsText() {
+				empty = "''"
+			}
+			conditions = append(conditions, in.stored(f.Quoted)+" <> "+empty+" AND NOT ("+same+")")
+		}
+	}
+	return conditions
+}
+
+// checkMetRows is for the assignments that SQL cannot judge: a number of the caller's own, and a time that picks the
+// counter. It checks them as updates of the rows that the upsert can meet, with one query for each set of values.
+func (in *insertion) checkMetRows(ctx context.Context, assigned map[int]string) error {
+	if len(assigned) == 0 {
+		return nil
+	}
+	keys, err := in.conflictKeys(ctx)
+	if err != nil {
+		return err
+	}
+	sets, met := map[string]map[int]reflect.Value{}, map[string][]string{}
+	for row := range in.Len() {
+		set, name := map[int]reflect.Value{}, ""
+		for _, column := range slices.Sorted(maps.Keys(assigned)) {
+			if set[column] = valueOf(&in.sql.Params, assigned[column]); in.isProposed(assigned[column], column) {
+				set[column] = in.Get(row, column)
+			}
+			name += describeValue(set[column])
+		}
+		sets[name] = set
+		for _, key := range keys {
+			met[name] = append(met[name], in.sameKey(row, key, func(column string) string { return column }))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(met)) {
+		update := adapter.Update{Statement: in.statement, Set: sets[name]}
+		update.Where, update.Args = in.sql.Render(anyOf(met[name]))
+		numbers, err := in.entity.model.CheckUpdate(ctx, &update)
+		if err != nil {
+			return err
+		}
+		if numbers != nil {
+			in.numbers = append(in.numbers, numbers)
+		}
+	}
+	return nil
+}
+
+// conflictKeys returns the columns of each key on which the upsert can meet a row. An expression is "".
+func (in *insertion) conflictKeys(ctx context.Context) (keys [][]string, err error) {
+	if target := in.sql.Conflict.Target; target != nil {
+		return [][]string{target}, nil
+	}
+	indexes, err := in.entity.model.Indexes(ctx, &in.statement)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", in.entity.name, err)
+	}
+	for _, index := range indexes {
+		if index.Unique {
+			keys = append(keys, index.Columns)
+		}
+	}
+	return keys, nil
+}
+
+// sameKey returns the condition that a row agrees with one of the INSERT's in those of the
+// key's columns that the INSERT writes. name says how to write a quoted column.
+func (in *insertion) sameKey(row int, key []string, name func(column string) string) string {
+	var terms []string
+	for _, column := range key {
+		place := in.sql.Column(column)
+		switch arg := in.sql.Arg(row, place); {
+		case place == sqltext.Unbound:
+		case arg == sqltext.Unbound || in.sql.Args[arg] == nil:
+			terms = append(terms, name(in.driver.quote(in.sql.Columns[place]))+" IS NULL")
+		default:
+			terms = append(terms, name(in.driver.quote(in.sql.Columns[place]))+" = "+in.sql.Bind(in.sql.Args[arg]))
+		}
+	}
+	return strings.Join(terms, " AND ")
+}
+
+// anyOf joins conditions by OR, and leaves out the empty ones. It nests them evenly, since SQLite limits the depth.
+func anyOf(conditions []string) string {
+	switch conditions = slices.DeleteFunc(conditions, func(c string) bool { return c == "" }); len(conditions) {
+	case 0:
+		return "FALSE"
+	case 1:
+		return "(" + conditions[0] + ")"
+	}
+	half := len(conditions) / 2
+	return "(" + anyOf(conditions[:half]) + " OR " + anyOf(conditions[half:]) + ")"
+}

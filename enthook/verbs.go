@@ -1,0 +1,165 @@
+package enthook
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"entgo.io/ent"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/internal/entcode"
+	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/tagged"
+)
+
+// Client is a generated *ent.Client. A method that is given the Client() of a transaction joins that transaction.
+type Client interface{ Use(...ent.Hook) }
+
+// Assign gives a stored row that has no number in field the next one, and puts it in the entity. rows is an entity,
+// such as an *ent.Invoice, or a slice of them, which are numbered in order. field is named as in Go or as its column.
+//
+// The stored row decides: one that has a number keeps it, so a second call is safe. An empty [At] field is set to the
+// present. Assign writes SQL of its own, so no hook or privacy rule sees it.
+func (d *Driver) Assign(ctx context.Context, client Client, rows any, field string) error {
+	return d.issue(ctx, client, rows, field, (*adapter.FieldFiller).Assign)
+}
+
+// Reassign moves a stored row to another counter. In one statement it writes the entity's [Per] and [At] fields,
+// and a new number from their counter. Its arguments are those of [Driver.Assign].
+func (d *Driver) Reassign(ctx context.Context, client Client, rows any, field string) error {
+	return d.issue(ctx, client, rows, field, (*adapter.FieldFiller).Reassign)
+}
+
+// Peek returns the gapless number that a row like this entity would get now. It writes and locks nothing.
+// The entity need not be stored, and a zero in an Optional field that is not Nillable counts as NULL.
+func (d *Driver) Peek(ctx context.Context, client Client, row any, field string) (string, error) {
+	t, err := d.targetOf(ctx, client, row, field)
+	if err != nil {
+		return "", err
+	}
+	return t.filler.Peek(ctx, &t.statement)
+}
+
+// SetNext makes n the next number of the gapless counter of a row like this entity, as [Driver.Peek] reads it.
+// It fails with [core.ErrNumberChange] if a stored row has n or more.
+func (d *Driver) SetNext(ctx context.Context, client Client, row any, field string, n int64) error {
+	t, err := d.targetOf(ctx, client, row, field)
+	if err != nil {
+		return err
+	}
+	return t.inTransaction(ctx, d, func() error { return t.filler.SetNext(ctx, &t.statement, n) })
+}
+
+type issueFunc = func(*adapter.FieldFiller, context.Context, *adapter.Statement, string) ([]adapter.Issued, error)
+
+func (d *Driver) issue(ctx context.Context, client Client, rows any, field string, verb issueFunc) error {
+	t, err := d.targetOf(ctx, client, rows, field)
+	if err != nil || t.Len() == 0 {
+		return err
+	}
+	var issued []adapter.Issued
+	err = t.inTransaction(ctx, d, func() (err error) {
+		issued, err = verb(t.filler, ctx, &t.statement, "")
+		return err
+	})
+	for row := 0; err == nil && row < len(issued); row++ {
+		scalarOfValue(issued[row].Value).store(t.field(row, t.filler.Index))
+		if at, named := t.filler.TimeColumn(); named && !issued[row].At.IsZero() {
+			err = storeTime(t.field(row, at), issued[row].At)
+		}
+	}
+	return err
+}
+
+// target is the entities and the field that a verb was given. It is an [adapter.Rows], for reading.
+type target struct {
+	entity *entity
+	filler *adapter.FieldFiller
+	// nodes are the entities' structs.
+	nodes     []reflect.Value
+	schema    string
+	statement adapter.Statement
+}
+
+func (d *Driver) targetOf(ctx context.Context, client Client, rows any, field string) (*target, error) {
+	node, nodes, err := nodesOf(rows)
+	if err != nil {
+		return nil, err
+	}
+	m, found := entcode.ModelOfNode(client, node)
+	if !found {
+		return nil, fmt.Errorf(
+			"%w: %T is no generated *ent.Client that has the entity %s",
+			core.ErrInvalidConfig,
+			client,
+			node,
+		)
+	}
+	t := &target{entity: d.entityOf(m.Blank), nodes: nodes}
+	switch {
+	case t.entity == nil:
+		return nil, fmt.Errorf("%s.%s: %w: the entity has no idgen tag", node.Name(), field, core.ErrInvalidTag)
+	case t.entity.broken != nil:
+		return nil, t.entity.broken
+	}
+	if t.filler, err = t.entity.model.Numbered(field); err != nil {
+		return nil, err
+	}
+	blank := t.entity.offsets.Of(m.Blank)
+	err = d.statementFor(ctx, t.entity, blank, &t.statement)
+	t.statement.Rows, t.schema = t, blank.Schema()
+	return t, err
+}
+
+// nodesOf takes a pointer to a struct, or a slice of those. It returns the struct's type, and the structs.
+func nodesOf(rows any) (node reflect.Type, nodes []reflect.Value, err error) {
+	typ, list := reflect.TypeOf(rows), []reflect.Value{reflect.ValueOf(rows)}
+	if typ != nil && typ.Kind() == reflect.Slice {
+		typ, list = typ.Elem(), nil
+		for _, row := range reflect.ValueOf(rows).Seq2() {
+			list = append(list, row)
+		}
+	}
+	if typ == nil || typ.Kind() != reflect.Pointer || typ.Elem().Kind() != reflect.Struct {
+		return nil, nil, fmt.Errorf(
+			"%w: pass an entity such as *ent.Invoice, or a slice of them, not %T",
+			core.ErrUnsupported,
+			rows,
+		)
+	}
+	if slices.ContainsFunc(list, reflect.Value.IsNil) {
+		return nil, nil, fmt.Errorf("%s: %w: an entity is nil", typ.Elem().Name(), core.ErrUnsupported)
+	}
+	for _, row := range list {
+		nodes = append(nodes, row.Elem())
+	}
+	return typ.Elem(), nodes, nil
+}
+
+// inTransaction runs work with the statement in the caller's transaction, or else in one of its own.
+func (t *target) inTransaction(ctx context.Context, d *Driver, work func() error) error {
+	if t.statement.InTx {
+		return work()
+	}
+	return d.route.inTransaction(ctx, t.entity, func(r *route) error {
+		t.statement.Conn, t.statement.InTx = r.statementOn(ctx).Conn, true
+		return work()
+	})
+}
+
+func (t *target) field(row, column int) reflect.Value {
+	return t.nodes[row].FieldByIndex(t.entity.inNode[column])
+}
+
+func (t *target) Len() int { return len(t.nodes) }
+
+func (t *target) Get(row, column int) reflect.Value {
+	if field := t.field(row, column); !t.entity.columns[column].Optional || !field.IsZero() {
+		return field
+	}
+	return reflect.Value{} // ent reads NULL as zero
+}
+
+func (*target) Set(int, int, tagged.Value) error { return nil }
