@@ -69,6 +69,8 @@ func TestGaplessInATransactionThatHasAlreadyRead(t *testing.T) {
 					_, err := s.Next(ctx, scope("before the table"))
 					assert.ErrorContains(t, err, "Series.Warm at start-up")
 					require.NoError(t, tx.Rollback())
+				} else if d.Engine == dbtest.MariaDB { // whose snapshot isolation hides the table at SERIALIZABLE too
+					require.NoError(t, s.Warm(t.Context()))
 				}
 				for _, tenant := range []string{"first", "second"} {
 					ctx, tx := p.beginAt(t, level)

@@ -266,3 +266,30 @@ func TestReadingAndSettingAGaplessCounter(t *testing.T) {
 		assert.Equal(t, "4", p.commitText(t, s, core.Row{}))
 	})
 }
+
+func TestPeekAndSetNextWithoutAnORM(t *testing.T) {
+	dbtest.Each(t, everyDriver(), func(t *testing.T, d dbtest.Database) {
+		p := start(t, d, core.Config{})
+		var highest int64
+		s := p.series(t, invoiceTag).StartAbove(func(context.Context, core.Row) (int64, error) { return highest, nil })
+		peek := func(tenant string) string {
+			text, err := s.Peek(t.Context(), scope(tenant))
+			require.NoError(t, err)
+			return text
+		}
+		setNext := func(n int64) error {
+			ctx, tx := p.begin(t)
+			defer func() { require.NoError(t, tx.Commit()) }()
+			return s.SetNext(ctx, scope("a"), n)
+		}
+		assert.Equal(t, "1", peek("a"))
+		require.NoError(t, setNext(318))
+		assert.Equal(t, []string{"318", "1"}, []string{peek("a"), peek("b")})
+
+		highest = 40
+		assert.ErrorIs(t, setNext(40), core.ErrNumberChange)
+		assert.Equal(t, "318", peek("a"))
+		require.NoError(t, setNext(41))
+		assert.Equal(t, "41", p.commitText(t, s, scope("a")))
+	})
+}

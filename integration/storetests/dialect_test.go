@@ -75,7 +75,8 @@ func TestTheUpsertGuardIsRecognisedInAnyLanguage(t *testing.T) {
 		if dialect.UpsertMeetsAnyKey {
 			conflict = "ON DUPLICATE KEY UPDATE a = " + dialect.FailIf(met, "a", "a") + ", b = 1"
 			dbtest.Exec(t, db, "SET lc_messages = 'zh_CN'")
-			assert.False(t, dialect.GuardFired(failureOf(t, db, "UPDATE notes SET b = CAST(b AS UNSIGNED) - 1")))
+			other := failureOf(t, db, "UPDATE notes SET b = CAST(b AS UNSIGNED) - 1")
+			assert.Equal(t, !strings.Contains(other.Error(), "BIGINT"), dialect.GuardFired(other), "unless it has no text")
 		}
 		err := failureOf(t, db, "INSERT INTO notes VALUES (1, NULL, 0) "+conflict)
 		assert.True(t, dialect.GuardFired(err), err)

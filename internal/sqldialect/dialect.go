@@ -1,6 +1,6 @@
 // Package sqldialect holds all that idgen knows of each database: how it quotes and locks, what its errors
-// mean, and how its catalog is read. mysql.go, postgres.go and sqlite.go each fill in one [Dialect]; another
-// engine needs one more such file, a line in [For], and its DDL in package schema.
+// mean, and how its catalog is read. mysql.go (with mysql_locks.go), postgres.go and sqlite.go each fill in
+// one [Dialect]; another engine needs one more such file, a line in [For], and its DDL in package schema.
 //
 // Callers ask a Dialect, and never branch on its name or read an error's text. An error is judged by its
 // driver's code, so that neither a user's values nor the server's language decide anything. Nothing here
@@ -47,6 +47,8 @@ type Dialect struct {
 	// ForNoKeyUpdate is ForUpdate for rows whose keys will not change. Where it can, it lets other
 	// transactions insert rows that refer to them.
 	ForNoKeyUpdate string
+	// PrimaryHint goes before a query that a proxy could send to a replica; see [Dialect.OnPrimary].
+	PrimaryHint string
 	// Store is for package leafdao.
 	Store StoreSQL
 

@@ -90,8 +90,10 @@ func mysqlOutcome(e driverError) Outcome {
 }
 
 // isMySQLGuard tells the guard from other overflows by its SQL, which the message quotes in every language.
+// A server that lacks its file of messages quotes nothing, and then the code must do.
 func isMySQLGuard(e driverError) bool {
-	return e.number == 1690 && (strings.Contains(e.message, "~0 + ") || strings.Contains(e.message, "~(0) + "))
+	says := func(text string) bool { return strings.Contains(e.message, text) }
+	return e.number == 1690 && (says("~0 + ") || says("~(0) + ") || says("Unknown error"))
 }
 
 // readMySQLTable uses SHOW, which unlike information_schema knows temporary tables.

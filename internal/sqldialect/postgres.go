@@ -12,6 +12,7 @@ import (
 var postgres = Dialect{
 	Known: true, FailureAbortsTx: true, NumberedPlaceholders: true, VariablesPickRows: true,
 	ForUpdate: " FOR UPDATE", ForNoKeyUpdate: " FOR NO KEY UPDATE",
+	PrimaryHint: "/*NO LOAD BALANCE*/",
 
 	quote:           `"`,
 	storesWallClock: true,
@@ -38,7 +39,6 @@ var postgres = Dialect{
 		beginSnapshot: []string{"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"},
 		hasWritten: "SELECT COUNT(*) > 0 FROM pg_locks WHERE pid = pg_backend_pid() AND relation = to_regclass($1) " +
 			"AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'SIReadLock')",
-		primaryHint:             "/*NO LOAD BALANCE*/",
 		rollbackResetsVariables: true,
 	},
 	Store: StoreSQL{

@@ -46,8 +46,6 @@ type readRules struct {
 	// shareLock follows a SELECT that must see past its snapshot. It is empty where a transaction cannot meet
 	// a row that it cannot see.
 	shareLock string
-	// primaryHint goes before a query that a proxy could send to a replica even inside a transaction.
-	primaryHint string
 	// rollbackResetsVariables is set if a rollback undoes a SET.
 	rollbackResetsVariables bool
 }
@@ -55,10 +53,10 @@ type readRules struct {
 // OnPrimary returns tx with queries that no known proxy sends to a replica. For most proxies it is enough to
 // be in a transaction, but not for Pgpool-II.
 func (d *Dialect) OnPrimary(tx Conn) Conn {
-	if _, hinted := tx.(hintedConn); hinted || d.reads.primaryHint == "" {
+	if _, hinted := tx.(hintedConn); hinted || d.PrimaryHint == "" {
 		return tx
 	}
-	return hintedConn{tx, d.reads.primaryHint}
+	return hintedConn{tx, d.PrimaryHint}
 }
 
 type hintedConn struct {
