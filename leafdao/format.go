@@ -1,7 +1,7 @@
 package leafdao
 
 import (
-	"encoding/json"
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -20,29 +20,31 @@ const (
 )
 
 // UnmarshalText reads "id_segment" or "leaf_alloc" in any letter case, their short forms
-// "segment" and "leaf", the names of the constants, or their numbers. Empty text is the default.
+// "segment" and "leaf", or the names of the constants. Empty text is the default.
 func (f *Format) UnmarshalText(text []byte) error {
 	switch strings.ToLower(strings.TrimSpace(string(text))) {
-	case "", "0", "segment", "idsegment", "id_segment", "id-segment":
+	case "", "segment", "idsegment", "id_segment", "id-segment":
 		*f = IDSegment
-	case "1", "leaf", "leafalloc", "leaf_alloc", "leaf-alloc":
+	case "leaf", "leafalloc", "leaf_alloc", "leaf-alloc":
 		*f = LeafAlloc
 	default:
-		return fmt.Errorf("%w: the format %q is neither id_segment nor leaf", core.ErrInvalidConfig, text)
+		return fmt.Errorf("%w: the format %q is neither \"segment\" nor \"leaf\"; write one of those", core.ErrInvalidConfig, text)
 	}
 	return nil
 }
 
-// UnmarshalJSON reads a number as well as a string.
+// MarshalText writes the table's default name.
+func (f Format) MarshalText() ([]byte, error) {
+	described, err := f.describe("")
+	return []byte(described.table), err
+}
+
+// UnmarshalJSON reads a string. For any other value its error says what to write.
 func (f *Format) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) != nil {
-		return f.UnmarshalText(data)
-	}
 	if string(data) == "null" {
 		return nil
 	}
-	return f.UnmarshalText([]byte(text))
+	return f.UnmarshalText(bytes.Trim(data, `"`))
 }
 
 // format is what the SQL needs to know of a Format.

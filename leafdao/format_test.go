@@ -13,8 +13,8 @@ import (
 
 func TestFormatFromText(t *testing.T) {
 	for want, texts := range map[leafdao.Format][]string{
-		leafdao.LeafAlloc: {"leaf", " LEAF\r\n", "leaf_alloc", "LeafAlloc", "1"},
-		leafdao.IDSegment: {"", "segment", "ID_SEGMENT", "IDSegment", "0"},
+		leafdao.LeafAlloc: {"leaf", " LEAF\r\n", "leaf_alloc", "LeafAlloc"},
+		leafdao.IDSegment: {"", "segment", "ID_SEGMENT", "IDSegment"},
 	} {
 		for _, text := range texts {
 			got := leafdao.Format(7)
@@ -30,13 +30,13 @@ func TestFormatFromText(t *testing.T) {
 func TestFormatFromJSON(t *testing.T) {
 	written, err := json.Marshal(leafdao.Config{Format: leafdao.LeafAlloc})
 	require.NoError(t, err)
-	assert.Contains(t, string(written), `"Format":1`, "the first release reads only numbers")
-	for _, text := range []string{string(written), `{"format": "Leaf"}`, `{"format": "1"}`, `{"format": 1, "Format": null}`} {
+	assert.Contains(t, string(written), `"Format":"leaf_alloc"`)
+	for _, text := range []string{string(written), `{"format": "Leaf"}`, `{"format": "leaf", "Format": null}`} {
 		var cfg leafdao.Config
 		require.NoError(t, json.Unmarshal([]byte(text), &cfg))
 		assert.Equal(t, leafdao.LeafAlloc, cfg.Format, text)
 	}
-	for _, text := range []string{`2`, `true`, `{}`, `"x"`} {
+	for _, text := range []string{`0`, `1`, `"1"`, `true`, `{}`, `"x"`} {
 		assert.ErrorIs(t, json.Unmarshal([]byte(text), new(leafdao.Format)), core.ErrInvalidConfig, text)
 	}
 }

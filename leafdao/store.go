@@ -131,9 +131,6 @@ func (s *Store) Ping(ctx context.Context) error {
 	return s.explain(err)
 }
 
-// Overflows is how often the store went over its pool's limit.
-func (s *Store) Overflows() int64 { return s.overflows.Load() }
-
 // StoreStats implements [core.StatsReporter].
 func (s *Store) StoreStats() core.StoreStats {
 	return core.StoreStats{
