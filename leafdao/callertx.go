@@ -65,9 +65,9 @@ func (s *Store) callerTx(ctx context.Context) (Tx, error) {
 // isSameTx takes a value that cannot be compared for a new transaction each time.
 func isSameTx(a, b Tx) bool { return reflect.ValueOf(b).Comparable() && a == b }
 
-// callersSession returns a session for work on t in what callerTx has returned.
-func (s *Store) callersSession(tx Tx, t *table) session {
-	q := s.session(tx, t.quoted)
+// callersQuerier returns a querier for work on t in what callerTx has returned.
+func (s *Store) callersQuerier(tx Tx, t *ownTable) querier {
+	q := s.querier(tx, t.quoted)
 	q.locksBeforeRead = true
 	return q
 }
@@ -105,7 +105,7 @@ func (s *Store) fileOf(ctx context.Context, tx Tx) (file string, err error) {
 	var seq int
 	var name string
 	var path sql.NullString
-	err = s.session(tx, "").each(ctx, statement{text: "PRAGMA database_list"}, func(rows *sql.Rows) error {
+	err = s.querier(tx, "").each(ctx, statement{text: "PRAGMA database_list"}, func(rows *sql.Rows) error {
 		err := rows.Scan(&seq, &name, &path)
 		if name == "main" {
 			file = path.String

@@ -23,12 +23,12 @@ const (
 	maxStaleConns = 1000
 )
 
-// withSession runs use on a connection of the pool.
+// withQuerier runs use on a connection of the pool.
 //
 // After a failover the pool may be full of connections to the old primary, which
 // has become read-only. They are closed one after another, with no pause, until one
 // works or a new one fails too.
-func (s *Store) withSession(ctx context.Context, use func(session) error) error {
+func (s *Store) withQuerier(ctx context.Context, use func(querier) error) error {
 	for stale := 0; ; stale++ {
 		again, err := s.withOneConn(ctx, use)
 		if !again || stale == maxStaleConns {
@@ -37,14 +37,14 @@ func (s *Store) withSession(ctx context.Context, use func(session) error) error 
 	}
 }
 
-func (s *Store) withOneConn(ctx context.Context, use func(session) error) (stale bool, err error) {
+func (s *Store) withOneConn(ctx context.Context, use func(querier) error) (stale bool, err error) {
 	asked := time.Now()
 	conn, release, srv, err := s.locatedConn(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer release()
-	q := s.session(conn, "")
+	q := s.querier(conn, "")
 	if s.dialect.SingleWriter {
 		s.learnFileFrom(ctx, conn)
 		return false, use(q)
@@ -67,16 +67,17 @@ func (s *Store) withOneConn(ctx context.Context, use func(session) error) (stale
 
 // isOlderThan tells whether the server's session began before t, as it may have
 // if a second pool lies behind database/sql's.
-func (q session) isOlderThan(ctx context.Context, t time.Time) bool {
+func (q querier) isOlderThan(ctx context.Context, t time.Time) bool {
 	var age float64
-	return q.dialect.Store.SessionAge != "" && q.row(ctx, statement{text: q.dialect.Store.SessionAge}, &age) == nil && age > time.Since(t).Seconds()
+	query := q.dialect.Store.SessionAge
+	return query != "" && q.row(ctx, statement{text: query}, &age) == nil && age > time.Since(t).Seconds()
 }
 
 // endServerSession closes conn inside a transaction, which makes pgxpool and
 // PgBouncer close the session behind it too.
 func (s *Store) endServerSession(ctx context.Context, conn *sql.Conn) {
 	if s.dialect.Store.SessionAge != "" {
-		_ = s.session(conn, "").do(ctx, s.dialect.Store.Begin)
+		_ = s.querier(conn, "").do(ctx, s.dialect.Store.Begin)
 	}
 	overflow.Discard(conn)
 }
@@ -97,12 +98,14 @@ func (s *Store) conn(ctx context.Context) (*sql.Conn, func(), error) {
 type connSource func(context.Context, *sql.DB, overflow.Options) (*sql.Conn, func(), error)
 
 func (s *Store) serverConn(ctx context.Context, source connSource) (*sql.Conn, func(), error) {
-	conn, release, err := source(storecall.ForConnecting(ctx), s.db, overflow.Options{Strict: s.cfg.StrictPool, OnOverflow: s.countOverflow})
+	options := overflow.Options{Strict: s.cfg.StrictPool, OnOverflow: s.countOverflow}
+	conn, release, err := source(storecall.ForConnecting(ctx), s.db, options)
 	switch {
 	case errors.Is(err, core.ErrPoolFull):
 		return nil, nil, classifiedError{err}
 	case err != nil && ctx.Err() != nil && s.db.Stats().MaxOpenConnections == 0:
-		return nil, nil, fmt.Errorf("no connection (if this is a full pgxpool, give idgen a pool of its own in Config.DB): %w", err)
+		return nil, nil, fmt.Errorf("no connection (if this is a full pgxpool, "+
+			"give idgen a pool of its own in Config.DB): %w", err)
 	case err != nil:
 		return nil, nil, err
 	}

@@ -28,7 +28,7 @@ func (f *Format) UnmarshalText(text []byte) error {
 	case "leaf", "leafalloc", "leaf_alloc", "leaf-alloc":
 		*f = LeafAlloc
 	default:
-		return fmt.Errorf("%w: the format %q is neither \"segment\" nor \"leaf\"; write one of those", core.ErrInvalidConfig, text)
+		return fmt.Errorf(`%w: the format is %q; write "segment" or "leaf"`, core.ErrInvalidConfig, text)
 	}
 	return nil
 }
@@ -47,8 +47,8 @@ func (f *Format) UnmarshalJSON(data []byte) error {
 	return f.UnmarshalText(bytes.Trim(data, `"`))
 }
 
-// format is what the SQL needs to know of a Format.
-type format struct {
+// formatSQL is what the SQL needs to know of a Format.
+type formatSQL struct {
 	table     schema.Table
 	key       string
 	keyLength int // in characters
@@ -62,20 +62,20 @@ type format struct {
 }
 
 // describe takes the expression for the time of a write.
-func (f Format) describe(now string) (format, error) {
+func (f Format) describe(now string) (formatSQL, error) {
 	switch f {
 	case IDSegment:
-		return format{
+		return formatSQL{
 			table: schema.Segment, key: "business_type", keyLength: 64, serial: "id",
 			touch:   "version = CASE WHEN version < 2147483647 THEN version + 1 ELSE 0 END, updated_at = " + now,
 			columns: "version, created_at, updated_at", values: "1, " + now + ", " + now,
 		}, nil
 	case LeafAlloc:
-		return format{
+		return formatSQL{
 			table: schema.LeafAlloc, key: "biz_tag", keyLength: 128, offset: 1,
 			touch:   "update_time = " + now,
 			columns: "update_time", values: now,
 		}, nil
 	}
-	return format{}, fmt.Errorf("%w: Format %d is neither IDSegment nor LeafAlloc", core.ErrInvalidConfig, int(f))
+	return formatSQL{}, fmt.Errorf("%w: Format %d is neither IDSegment nor LeafAlloc", core.ErrInvalidConfig, int(f))
 }

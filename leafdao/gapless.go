@@ -43,7 +43,7 @@ func (s *Store) advanceGapless(ctx context.Context, tx gaplessTx, req core.Gaple
 	if err := s.prepareCounter(ctx, req); err != nil {
 		return 0, classifiedError{err}
 	}
-	err = s.changeGapless(ctx, tx, func(q session) (err error) {
+	err = s.changeGapless(ctx, tx, func(q querier) (err error) {
 		if last, err = s.addToGapless(ctx, q, req); last != 0 || err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func (s *Store) advanceGapless(ctx context.Context, tx gaplessTx, req core.Gaple
 }
 
 // addToGapless returns 0 if the counter has no row.
-func (s *Store) addToGapless(ctx context.Context, q session, req core.GaplessRequest) (int64, error) {
+func (s *Store) addToGapless(ctx context.Context, q querier, req core.GaplessRequest) (int64, error) {
 	if q.locksBySelect {
 		if _, err := lockGapless(ctx, q, req.Counter); err != nil {
 			return 0, err
@@ -89,11 +89,11 @@ func (s *Store) SetGapless(ctx context.Context, counter string, last int64) erro
 	if err != nil {
 		return err
 	}
-	return s.explainGapless(s.changeGapless(ctx, tx, func(q session) error { return setGapless(ctx, q, counter, last) }))
+	return s.explainGapless(s.changeGapless(ctx, tx, func(q querier) error { return setGapless(ctx, q, counter, last) }))
 }
 
 // insertGapless leaves a row that exists as it is.
-func (s *Store) insertGapless(ctx context.Context, q session, counter string, last int64) error {
+func (s *Store) insertGapless(ctx context.Context, q querier, counter string, last int64) error {
 	_, err := q.exec(ctx, q.insert("counter", "last_number", statement{"?, ?", []any{counter, last}}, statement{}))
 	if s.is(err, sqldialect.Duplicate) {
 		return nil
@@ -102,19 +102,19 @@ func (s *Store) insertGapless(ctx context.Context, q session, counter string, la
 }
 
 // selectGapless is the query for a counter's value.
-func selectGapless(q session, counter string) statement {
+func selectGapless(q querier, counter string) statement {
 	return statement{"SELECT last_number FROM " + q.table + " WHERE counter = ?", []any{counter}}
 }
 
 // lockGapless waits for a counter's lock, and returns its value, or 0 if it has no row.
-func lockGapless(ctx context.Context, q session, counter string) (last int64, err error) {
+func lockGapless(ctx context.Context, q querier, counter string) (last int64, err error) {
 	locking := selectGapless(q, counter)
 	locking.text += q.dialect.ForUpdate
 	err = q.row(ctx, locking, &last)
 	return last, err
 }
 
-func setGapless(ctx context.Context, q session, counter string, last int64) error {
+func setGapless(ctx context.Context, q querier, counter string, last int64) error {
 	_, err := q.exec(ctx, statement{"UPDATE " + q.table + " SET last_number = ? WHERE counter = ?", []any{last, counter}})
 	return err
 }

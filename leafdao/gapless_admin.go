@@ -24,7 +24,7 @@ type GaplessCounter struct {
 // ReadGapless implements [core.GaplessEditor]. It reads as [Store.GaplessCounters] does.
 func (s *Store) ReadGapless(ctx context.Context, counter string) (last int64, exists bool, err error) {
 	var stored sql.NullInt64
-	err = s.readGapless(ctx, func(ctx context.Context, q session) error {
+	err = s.readGapless(ctx, func(ctx context.Context, q querier) error {
 		return q.each(ctx, selectGapless(q, counter), into(&stored))
 	})
 	return stored.Int64, stored.Valid, err
@@ -36,7 +36,7 @@ func (s *Store) readGapless(ctx context.Context, w work) error {
 	if tx == nil {
 		return s.read(ctx, s.gapless, w)
 	}
-	q, _, err := s.sessionIn(ctx, tx, s.gapless)
+	q, _, err := s.querierIn(ctx, tx, s.gapless)
 	if err == nil && s.dialect.FailureAbortsTx && !s.gaplessTableExists.Load() {
 		var t *sqldialect.Table
 		if t, err = s.dialect.ReadTable(ctx, tx, q.table); err == nil && t.Missing {
@@ -55,9 +55,10 @@ func (s *Store) readGapless(ctx context.Context, w work) error {
 // GaplessCounters returns the gapless counters in order of name. It reads in the transaction given to [WithTx],
 // if there is one, and locks and creates nothing. A missing table counts as empty.
 func (s *Store) GaplessCounters(ctx context.Context) (counters []GaplessCounter, err error) {
-	err = s.readGapless(ctx, func(ctx context.Context, q session) error {
+	err = s.readGapless(ctx, func(ctx context.Context, q querier) error {
 		counters = nil
-		return q.each(ctx, statement{text: "SELECT counter, last_number FROM " + q.table + " ORDER BY counter"}, func(rows *sql.Rows) error {
+		all := statement{text: "SELECT counter, last_number FROM " + q.table + " ORDER BY counter"}
+		return q.each(ctx, all, func(rows *sql.Rows) error {
 			var c GaplessCounter
 			err := rows.Scan(&c.Name, &c.Last)
 			counters = append(counters, c)
@@ -75,13 +76,16 @@ func (s *Store) RaiseGapless(ctx context.Context, name string, last int64) (valu
 		return 0, fmt.Errorf("%w: a gapless number is from 1 to %d, not %d", core.ErrInvalidID, core.MaxGapless, last)
 	}
 	if name == "" || utf8.RuneCountInString(name) > maxGaplessName || !utf8.ValidString(name) {
-		return 0, fmt.Errorf("%w: a gapless counter's name is 1 to %d characters of UTF-8", core.ErrInvalidBiz, maxGaplessName)
+		return 0, fmt.Errorf("%w: a gapless counter's name is 1 to %d characters of UTF-8",
+			core.ErrInvalidBiz, maxGaplessName)
 	}
-	err = s.write(ctx, s.gapless, func(ctx context.Context, q session) error {
+	err = s.write(ctx, s.gapless, func(ctx context.Context, q querier) error {
 		if err := s.insertGapless(ctx, q, name, last); err != nil {
 			return err
 		}
-		raise := statement{"UPDATE " + q.table + " SET last_number = ? WHERE counter = ? AND last_number < ?", []any{last, name, last}}
+		raise := statement{
+			"UPDATE " + q.table + " SET last_number = ? WHERE counter = ? AND last_number < ?", []any{last, name, last},
+		}
 		if _, err := q.exec(ctx, raise); err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ const (
 
 // PrepareGapless implements [core.GaplessStore]. It creates the table if it is missing.
 func (s *Store) PrepareGapless(ctx context.Context) error {
-	err := s.write(ctx, s.gapless, func(ctx context.Context, q session) error {
+	err := s.write(ctx, s.gapless, func(ctx context.Context, q querier) error {
 		return q.each(ctx, statement{text: "SELECT counter, last_number FROM " + q.table + " WHERE 1 = 0"}, into())
 	})
 	if err == nil {
@@ -52,8 +52,8 @@ func (s *Store) commitCounter(ctx context.Context, req core.GaplessRequest) erro
 	initial := sync.OnceValues(func() (int64, error) { return req.Initial(ctx) })
 	for patience := firstInsertPatience; ; patience *= 2 {
 		var stored sql.NullInt64
-		err := s.write(ctx, s.gapless, func(ctx context.Context, q session) error {
-			return q.peek(ctx, selectGapless(q, req.Counter), into(&stored))
+		err := s.write(ctx, s.gapless, func(ctx context.Context, q querier) error {
+			return q.eachFromAnyServer(ctx, selectGapless(q, req.Counter), into(&stored))
 		})
 		if stored.Valid || err != nil {
 			return err
@@ -65,7 +65,7 @@ func (s *Store) commitCounter(ctx context.Context, req core.GaplessRequest) erro
 		// A rival may have made and locked the row just now, and may need this very
 		// connection before it can commit. So give up soon, and look again.
 		var gaveUp bool
-		err = s.write(ctx, s.gapless, func(ctx context.Context, q session) error {
+		err = s.write(ctx, s.gapless, func(ctx context.Context, q querier) error {
 			brief, cancel := context.WithTimeout(ctx, patience)
 			defer cancel()
 			err := s.insertGapless(brief, q, req.Counter, last)

@@ -17,7 +17,7 @@ func (s *Store) ReturnGapless(ctx context.Context, counter string, first, last i
 	if err != nil {
 		return err
 	}
-	err = s.changeGapless(ctx, tx, func(q session) error {
+	err = s.changeGapless(ctx, tx, func(q querier) error {
 		current, err := lockGapless(ctx, q, counter)
 		switch {
 		case err != nil || current < first: // a rollback, or an earlier call, has taken them back
@@ -63,7 +63,7 @@ func (s *Store) committedGapless(
 	}
 	defer release()
 	err = s.dialect.ReadSnapshot(ctx, conn, func(snapshot sqldialect.Conn) error {
-		q := s.session(snapshot, table)
+		q := s.querier(snapshot, table)
 		return q.row(ctx, selectGapless(q, counter), &committed)
 	})
 	return committed, err

@@ -33,8 +33,8 @@ func gaplessTxOf(ctx context.Context) (gaplessTx, error) {
 
 // changeGapless is the only way in which a caller's transaction changes a counter. It runs change only if the
 // transaction lives. Afterwards, either it is known what change did, or the transaction cannot commit.
-func (s *Store) changeGapless(ctx context.Context, tx gaplessTx, change func(session) error) error {
-	q, srv, err := s.sessionIn(ctx, tx, s.gapless)
+func (s *Store) changeGapless(ctx context.Context, tx gaplessTx, change func(querier) error) error {
+	q, srv, err := s.querierIn(ctx, tx, s.gapless)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}

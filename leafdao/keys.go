@@ -11,7 +11,7 @@ var _ core.KeyStore = (*Store)(nil)
 
 // LoadKey implements [core.KeyStore].
 func (s *Store) LoadKey(ctx context.Context, biz string, fresh core.ScrambleKey) (key core.ScrambleKey, err error) {
-	err = s.write(ctx, s.keys, func(ctx context.Context, q session) error {
+	err = s.write(ctx, s.keys, func(ctx context.Context, q querier) error {
 		found := false
 		err := q.each(ctx, statement{"SELECT digits, secret FROM " + q.table + " WHERE biz = ?", []any{biz}},
 			func(rows *sql.Rows) error {

@@ -22,14 +22,14 @@ const (
 // ReadLeases implements [core.LeaseStore].
 func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.LeaseResult, error) {
 	var res core.LeaseResult
-	err := s.write(ctx, s.workers, func(ctx context.Context, q session) error {
-		q.retry = q.retry || s.guard.inDoubt() // the last rows may have been a replica's
+	err := s.write(ctx, s.workers, func(ctx context.Context, q querier) error {
+		q.retry = q.retry || s.guard.wasInvalidated() // the last rows may have been a replica's
 		p, err := s.primary(ctx, q)
 		if err != nil {
 			return err
 		}
 		if res, err = s.readLeases(ctx, q, p, req.First, req.Last); err != nil {
-			s.guard.doubt()
+			s.guard.invalidate()
 			return err
 		}
 		if res.Layout == "" {
@@ -47,15 +47,15 @@ func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.Lea
 }
 
 // readLeases reads on p, or with the zero p on whichever server takes transactions.
-func (s *Store) readLeases(ctx context.Context, q session, p primary, first, last int64) (core.LeaseResult, error) {
+func (s *Store) readLeases(ctx context.Context, q querier, p primary, first, last int64) (core.LeaseResult, error) {
 	read, identity := q.each, "NULL"
 	if p.identity != "" {
-		read, identity = q.peek, q.call.server.Identity
+		read, identity = q.eachFromAnyServer, q.call.server.Identity
 	}
 	var res core.LeaseResult
 	err := read(ctx, statement{
-		"SELECT worker_id, holder, since_tick, ceiling_tick, version, layout, " + s.dialect.Store.NowMillis + ", " + identity + " FROM " + q.table +
-			" WHERE worker_id = ? OR worker_id BETWEEN ? AND ? ORDER BY worker_id",
+		"SELECT worker_id, holder, since_tick, ceiling_tick, version, layout, " + s.dialect.Store.NowMillis + ", " +
+			identity + " FROM " + q.table + " WHERE worker_id = ? OR worker_id BETWEEN ? AND ? ORDER BY worker_id",
 		[]any{layoutRow, max(first, 0), last},
 	}, func(rows *sql.Rows) error {
 		var l core.Lease
@@ -80,7 +80,7 @@ func (s *Store) readLeases(ctx context.Context, q session, p primary, first, las
 // SwapLease implements [core.LeaseStore]. It does not wait long for a locked row.
 func (s *Store) SwapLease(ctx context.Context, req core.SwapRequest) (core.SwapResult, error) {
 	var swapped bool
-	err := s.write(ctx, s.workers, func(ctx context.Context, q session) (err error) {
+	err := s.write(ctx, s.workers, func(ctx context.Context, q querier) (err error) {
 		if q.call == nil {
 			swapped, err = s.swapWorkerRow(ctx, q, req.Lease, req.Create, req.Lease.Version-1, statement{})
 		} else {
@@ -89,13 +89,13 @@ func (s *Store) SwapLease(ctx context.Context, req core.SwapRequest) (core.SwapR
 		return err
 	})
 	if err != nil || !swapped {
-		s.guard.doubt()
+		s.guard.invalidate()
 		return core.SwapResult{}, err
 	}
 	return core.SwapResult{Swapped: true}, nil
 }
 
-func (s *Store) swapOnServer(ctx context.Context, q session, req core.SwapRequest) (bool, error) {
+func (s *Store) swapOnServer(ctx context.Context, q querier, req core.SwapRequest) (bool, error) {
 	var samePrimary statement
 	if p := s.guard.leasesReadOn.Load(); p != nil {
 		samePrimary = p.isServer(q)
@@ -106,15 +106,19 @@ func (s *Store) swapOnServer(ctx context.Context, q session, req core.SwapReques
 	swapped, err := s.swapWorkerRow(brief, q, req.Lease, req.Create, req.Lease.Version-1, samePrimary)
 	s.swapTook.Store(int64(time.Since(began)))
 	if err != nil && brief.Err() != nil && ctx.Err() == nil {
-		err = fmt.Errorf("the row of worker id %d is locked, or the database is slow: no answer in %s", req.Lease.WorkerID, patience)
+		err = fmt.Errorf("the row of worker id %d is locked, or the database is slow: no answer in %s",
+			req.Lease.WorkerID, patience)
 	}
 	return swapped, err
 }
 
 // swapWorkerRow creates row, or replaces the one that has the given version, if condition holds.
-func (s *Store) swapWorkerRow(ctx context.Context, q session, row core.Lease, create bool, version int64, condition statement) (bool, error) {
+func (s *Store) swapWorkerRow(
+	ctx context.Context, q querier, row core.Lease, create bool, version int64, condition statement,
+) (bool, error) {
 	swap := statement{
-		"UPDATE " + q.table + " SET holder = " + s.dialect.Store.MaybeEmpty + ", since_tick = ?, ceiling_tick = ?, version = ? WHERE worker_id = ? AND version = ?",
+		"UPDATE " + q.table + " SET holder = " + s.dialect.Store.MaybeEmpty +
+			", since_tick = ?, ceiling_tick = ?, version = ? WHERE worker_id = ? AND version = ?",
 		[]any{row.Holder, row.Since, row.Ceiling, row.Version, row.WorkerID, version},
 	}.and(condition)
 	if create {
@@ -127,8 +131,11 @@ func (s *Store) swapWorkerRow(ctx context.Context, q session, row core.Lease, cr
 	return changed == 1, err
 }
 
-func (s *Store) insertWorkerRow(q session, row core.Lease, layout string, condition statement) statement {
+func (s *Store) insertWorkerRow(q querier, row core.Lease, layout string, condition statement) statement {
 	text := s.dialect.Store.MaybeEmpty
-	return q.insert("worker_id", "holder, since_tick, ceiling_tick, version, layout",
-		statement{"?, " + text + ", ?, ?, ?, " + text, []any{row.WorkerID, row.Holder, row.Since, row.Ceiling, row.Version, layout}}, condition)
+	values := statement{
+		"?, " + text + ", ?, ?, ?, " + text,
+		[]any{row.WorkerID, row.Holder, row.Since, row.Ceiling, row.Version, layout},
+	}
+	return q.insert("worker_id", "holder, since_tick, ceiling_tick, version, layout", values, condition)
 }

@@ -25,13 +25,13 @@ func (s *Store) ReserveSegment(ctx context.Context, req core.SegmentRequest) (co
 		return core.SegmentResult{}, err
 	}
 	var res core.SegmentResult
-	err := s.write(ctx, s.counters, func(ctx context.Context, q session) (err error) {
+	err := s.write(ctx, s.counters, func(ctx context.Context, q querier) (err error) {
 		res, err = s.reserve(ctx, q, req)
 		if errors.As(err, new(classifiedError)) && !q.retry {
 			return errStale // the row that it objects to may be from memory or from a replica
 		}
 		if s.is(err, sqldialect.NotOffered) {
-			s.guard.doubt()
+			s.guard.invalidate()
 		}
 		return err
 	})
@@ -42,7 +42,7 @@ func (s *Store) ReserveSegment(ctx context.Context, req core.SegmentRequest) (co
 }
 
 // reserve is one try at a reservation. For a biz that was used lately it is one statement.
-func (s *Store) reserve(ctx context.Context, q session, req core.SegmentRequest) (res core.SegmentResult, err error) {
+func (s *Store) reserve(ctx context.Context, q querier, req core.SegmentRequest) (res core.SegmentResult, err error) {
 	p, err := s.primary(ctx, q)
 	if err != nil {
 		return res, err
@@ -86,7 +86,9 @@ func (s *Store) reserve(ctx context.Context, q session, req core.SegmentRequest)
 
 // addToCounter takes as many ids as planned from wherever the counter is by now, so
 // that processes which share a biz never have to try again.
-func (s *Store) addToCounter(ctx context.Context, q session, req core.SegmentRequest, planned core.SegmentResult, condition statement) (core.SegmentResult, error) {
+func (s *Store) addToCounter(
+	ctx context.Context, q querier, req core.SegmentRequest, planned core.SegmentResult, condition statement,
+) (core.SegmentResult, error) {
 	size := planned.Last - planned.First + 1
 	// Between these, Apply would also give the size ids that follow the counter.
 	least, most := req.Floor-1, highestID-size
@@ -106,7 +108,8 @@ func (s *Store) addToCounter(ctx context.Context, q session, req core.SegmentReq
 	}
 	last := maxID - f.offset
 	if last-size < least || last-size > most {
-		return core.SegmentResult{}, refusal("the database or a proxy reported %d as the new max_id, which it cannot be", maxID)
+		return core.SegmentResult{},
+			refusal("the database or a proxy reported %d as the new max_id, which it cannot be", maxID)
 	}
 	return core.SegmentResult{First: last - size + 1, Last: last, Previous: last - size, Step: planned.Step}, nil
 }
@@ -121,7 +124,7 @@ func (s *Store) Raise(ctx context.Context, biz string, highest int64) (before Co
 	if err := s.checkBiz(biz); err != nil {
 		return Counter{}, err
 	}
-	err = s.write(ctx, s.counters, func(ctx context.Context, q session) error {
+	err = s.write(ctx, s.counters, func(ctx context.Context, q querier) error {
 		q.retry = true // what it returns must be the primary's row
 		row, err := s.readCounter(ctx, q, core.SegmentRequest{Biz: biz})
 		before = row.Counter

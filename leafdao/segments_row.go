@@ -25,9 +25,9 @@ type counterRow struct {
 	readOn primary
 }
 
-func (s *Store) readCounter(ctx context.Context, q session, req core.SegmentRequest) (counterRow, error) {
+func (s *Store) readCounter(ctx context.Context, q querier, req core.SegmentRequest) (counterRow, error) {
 	var rows []Counter
-	err := q.peek(ctx, statement{s.selectCounters(q) + " WHERE " + s.format.key + " = ?", []any{req.Biz}}, s.scanCounters(&rows))
+	err := q.eachFromAnyServer(ctx, s.selectCounter(q, req.Biz), s.scanCounters(&rows))
 	switch {
 	case err != nil:
 		return counterRow{}, err
@@ -41,11 +41,16 @@ func (s *Store) readCounter(ctx context.Context, q session, req core.SegmentRequ
 	return counterRow{Counter: Counter{Biz: req.Biz, Step: req.NewRowStep()}}, nil
 }
 
-// isScope tells the counter of one tenant or period, whose row nobody can insert in advance. Only such a name has a comma.
+// isScope tells the counter of one tenant or period, whose row nobody can insert in advance.
+// Only such a name has a comma.
 func isScope(counter string) bool { return strings.Contains(counter, ",") }
 
-func (s *Store) selectCounters(q session) string {
+func (s *Store) selectCounters(q querier) string {
 	return "SELECT " + s.format.key + ", max_id, step FROM " + q.table
+}
+
+func (s *Store) selectCounter(q querier, biz string) statement {
+	return statement{s.selectCounters(q) + " WHERE " + s.format.key + " = ?", []any{biz}}
 }
 
 func (s *Store) scanCounters(counters *[]Counter) func(*sql.Rows) error {
@@ -67,7 +72,7 @@ func (s *Store) scanCounters(counters *[]Counter) func(*sql.Rows) error {
 }
 
 // setCounter raises the counter to highest, if it is still as in row and condition holds.
-func (s *Store) setCounter(ctx context.Context, q session, row counterRow, highest int64, condition statement) error {
+func (s *Store) setCounter(ctx context.Context, q querier, row counterRow, highest int64, condition statement) error {
 	f := &s.format
 	if row.exists {
 		return s.oneRowChanged(q.exec(ctx, statement{
@@ -98,7 +103,7 @@ func (s *Store) setCounter(ctx context.Context, q session, row counterRow, highe
 }
 
 // hasUniqueBiz tells whether an INSERT can be trusted not to make a second row for a biz.
-func (s *Store) hasUniqueBiz(ctx context.Context, q session) (bool, error) {
+func (s *Store) hasUniqueBiz(ctx context.Context, q querier) (bool, error) {
 	if s.dialect.Store.SkipDuplicate != "" || s.uniqueBiz.Load() {
 		return true, nil
 	}
@@ -124,5 +129,6 @@ func (s *Store) oneRowChanged(changed int64, err error) error {
 }
 
 func (s *Store) notUnique(rows int64) error {
-	return classifiedError{fmt.Errorf("%w: the biz has %d rows; %s needs a unique index", core.ErrInvalidRow, rows, s.format.key)}
+	return classifiedError{fmt.Errorf("%w: the biz has %d rows; %s needs a unique index",
+		core.ErrInvalidRow, rows, s.format.key)}
 }

@@ -17,7 +17,7 @@ const maxOldSessions = 64
 type server struct{ sqldialect.Server }
 
 // schemaOf returns "" if t has no schema to be in.
-func (srv *server) schemaOf(t *table) string {
+func (srv *server) schemaOf(t *ownTable) string {
 	switch {
 	case t.schema != "":
 		return t.schema
@@ -110,7 +110,7 @@ func (withoutValues) Value(any) any { return nil }
 
 // identityChanged inspects the server again, and tells whether its identity is now to
 // be read in another way, as after it has joined or left a cluster.
-func (s *Store) identityChanged(ctx context.Context, q session) (bool, error) {
+func (s *Store) identityChanged(ctx context.Context, q querier) (bool, error) {
 	now, err := s.inspect(ctx, q.tx)
 	if err != nil || now.Identity == "" || now.Identity == q.call.server.Identity {
 		return false, err

@@ -20,12 +20,13 @@ type Status struct {
 // Status reads both tables and changes nothing. A missing table counts as empty.
 func (s *Store) Status(ctx context.Context) (Status, error) {
 	var status Status
-	err := s.read(ctx, s.counters, func(ctx context.Context, q session) error {
+	err := s.read(ctx, s.counters, func(ctx context.Context, q querier) error {
 		status.Counters = nil
-		return q.each(ctx, statement{text: s.selectCounters(q) + " ORDER BY " + s.format.key}, s.scanCounters(&status.Counters))
+		all := statement{text: s.selectCounters(q) + " ORDER BY " + s.format.key}
+		return q.each(ctx, all, s.scanCounters(&status.Counters))
 	})
 	if err == nil {
-		err = s.read(ctx, s.workers, func(ctx context.Context, q session) (err error) {
+		err = s.read(ctx, s.workers, func(ctx context.Context, q querier) (err error) {
 			status.Workers, err = s.readLeases(ctx, q, primary{}, 0, math.MaxInt64)
 			return err
 		})
@@ -42,9 +43,9 @@ func (s *Store) ReadCounter(ctx context.Context, biz string) (highest int64, err
 		return 0, err
 	}
 	var rows []Counter
-	read := func(ctx context.Context, q session) error {
+	read := func(ctx context.Context, q querier) error {
 		rows = nil
-		return q.each(ctx, statement{s.selectCounters(q) + " WHERE " + s.format.key + " = ?", []any{biz}}, s.scanCounters(&rows))
+		return q.each(ctx, s.selectCounter(q, biz), s.scanCounters(&rows))
 	}
 	switch tx, txErr := s.callerTx(ctx); {
 	case txErr != nil:
@@ -52,7 +53,7 @@ func (s *Store) ReadCounter(ctx context.Context, biz string) (highest int64, err
 	case tx == nil:
 		err = s.read(ctx, s.counters, read)
 	default:
-		if err = read(ctx, s.callersSession(tx, s.counters)); s.is(err, sqldialect.MissingTable) {
+		if err = read(ctx, s.callersQuerier(tx, s.counters)); s.is(err, sqldialect.MissingTable) {
 			return 0, nil
 		}
 		err = s.explain(err)
@@ -65,8 +66,8 @@ func (s *Store) ReadCounter(ctx context.Context, biz string) (highest int64, err
 
 // read runs w on table t, outside the caller's transaction. It creates nothing,
 // and a missing table is no error.
-func (s *Store) read(ctx context.Context, t *table, w work) error {
-	err := s.withSession(ctx, func(q session) error {
+func (s *Store) read(ctx context.Context, t *ownTable, w work) error {
+	err := s.withQuerier(ctx, func(q querier) error {
 		q, err := s.on(q, t)
 		if err != nil {
 			return err

@@ -6,6 +6,15 @@
 // network. If the pool is full, the store briefly goes over its limit; see
 // [Config.StrictPool]. On SQLite, a caller who is inside a transaction must say so
 // with [WithTx].
+//
+// A gapless counter moves in the caller's transaction instead, and only while the
+// database confirms that this is open. If the outcome of such a move is unknown, the
+// store rolls the transaction back.
+//
+// A call that succeeds outside the caller's transaction has committed. No call leaves
+// a setting on a connection. All that differs between databases is in
+// internal/sqldialect; besides that, the package may import core, schema and the
+// internal plumbing.
 package leafdao
 
 import (
@@ -61,9 +70,9 @@ type Store struct {
 	db      *sql.DB
 	cfg     Config
 	dialect *sqldialect.Dialect
-	format  format
+	format  formatSQL
 
-	counters, workers, gapless, keys *table
+	counters, workers, gapless, keys *ownTable
 
 	// server is nil until the first call to a server. locating admits one caller who finds it out.
 	server   atomic.Pointer[server]
@@ -72,7 +81,7 @@ type Store struct {
 	// lastTxOnFile is the latest of the callers' transactions that was found to be on that file.
 	lastTxOnFile atomic.Pointer[Tx]
 
-	guard guard
+	guard failoverGuard
 	// recent spares a reservation its read. The write checks all that it takes from here.
 	recent *bounded.Map[string, counterRow]
 	// gaplessTableExists and gaplessRows spare a gapless draw its reads. To be wrong about them is noticed.
@@ -100,7 +109,8 @@ func New(db *sql.DB, cfg Config) (*Store, error) {
 		return nil, fmt.Errorf("%w: the *sql.DB is nil", core.ErrInvalidConfig)
 	}
 	if cfg.FailoverGap < 0 {
-		return nil, fmt.Errorf("%w: FailoverGap is %d; use 0 for the default, or SkipFailoverGuard for no gap", core.ErrInvalidConfig, cfg.FailoverGap)
+		return nil, fmt.Errorf("%w: FailoverGap is %d; use 0 for the default, or SkipFailoverGuard for no gap",
+			core.ErrInvalidConfig, cfg.FailoverGap)
 	}
 	s := &Store{db: db, cfg: cfg, dialect: sqldialect.For(cfg.Dialect), locating: make(chan struct{}, 1)}
 	s.recent = bounded.NewMap[string, counterRow](maxRecentCounters)

@@ -14,8 +14,8 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
-// table is one of our tables.
-type table struct {
+// ownTable is one of the store's tables.
+type ownTable struct {
 	// name is as configured: bare, or schema.bare.
 	name, schema, bare string
 	// quoted is name as ddl has it.
@@ -33,7 +33,7 @@ func (s *Store) bareNames() []string {
 func (s *Store) nameTables() error {
 	taken := map[string]bool{}
 	for _, c := range []struct {
-		field **table
+		field **ownTable
 		kind  schema.Table
 		name  string
 	}{
@@ -42,7 +42,7 @@ func (s *Store) nameTables() error {
 		{&s.gapless, schema.Gapless, s.cfg.GaplessTable},
 		{&s.keys, schema.Key, s.cfg.KeyTable},
 	} {
-		t, err := newTable(s.cfg.Dialect, c.kind, cmp.Or(strings.TrimSpace(c.name), string(c.kind)))
+		t, err := newOwnTable(s.cfg.Dialect, c.kind, cmp.Or(strings.TrimSpace(c.name), string(c.kind)))
 		if err != nil {
 			return fmt.Errorf("%w: %w", core.ErrInvalidConfig, err)
 		}
@@ -55,8 +55,8 @@ func (s *Store) nameTables() error {
 	return nil
 }
 
-func newTable(d schema.Dialect, kind schema.Table, name string) (t *table, err error) {
-	t = &table{name: name, bare: name}
+func newOwnTable(d schema.Dialect, kind schema.Table, name string) (t *ownTable, err error) {
+	t = &ownTable{name: name, bare: name}
 	if schemaName, bare, qualified := strings.Cut(name, "."); qualified {
 		t.schema, t.bare = schemaName, bare
 	}
@@ -67,7 +67,7 @@ func newTable(d schema.Dialect, kind schema.Table, name string) (t *table, err e
 }
 
 // qualify returns the name by which every session finds t. srv is nil for SQLite.
-func (s *Store) qualify(srv *server, t *table) (string, error) {
+func (s *Store) qualify(srv *server, t *ownTable) (string, error) {
 	if srv == nil {
 		return t.quoted, nil
 	}
@@ -81,7 +81,7 @@ func (s *Store) qualify(srv *server, t *table) (string, error) {
 }
 
 // on returns q for statements about t.
-func (s *Store) on(q session, t *table) (_ session, err error) {
+func (s *Store) on(q querier, t *ownTable) (_ querier, err error) {
 	q.table = t.quoted
 	if q.call != nil {
 		q.table, err = s.qualify(q.call.server, t)
@@ -89,19 +89,19 @@ func (s *Store) on(q session, t *table) (_ session, err error) {
 	return q, err
 }
 
-// sessionIn returns a session for statements on t inside the caller's transaction, and the server.
-func (s *Store) sessionIn(ctx context.Context, tx Tx, t *table) (session, *server, error) {
+// querierIn returns a querier for statements on t inside the caller's transaction, and the server.
+func (s *Store) querierIn(ctx context.Context, tx Tx, t *ownTable) (querier, *server, error) {
 	srv, err := s.locatedServer(ctx)
 	if err != nil {
-		return session{}, nil, err
+		return querier{}, nil, err
 	}
 	name, err := s.qualify(srv, t)
-	return s.session(tx, name), srv, err
+	return s.querier(tx, name), srv, err
 }
 
 // createTable returns the work of making t, which a statement has found missing.
-func (s *Store) createTable(t *table, wasUsed bool) work {
-	return func(ctx context.Context, q session) error {
+func (s *Store) createTable(t *ownTable, wasUsed bool) work {
+	return func(ctx context.Context, q querier) error {
 		// IF NOT EXISTS would hide that another table has the index's name, and on
 		// SQLite it would leave the caller's transaction holding a read lock.
 		ddl := make([]string, len(t.ddl))
@@ -124,7 +124,8 @@ func (s *Store) createTable(t *table, wasUsed bool) work {
 		}
 		if (err == nil || s.is(err, sqldialect.Duplicate, sqldialect.TableExists)) && wasUsed && t.used.Swap(false) {
 			s.tablesRecreated.Add(1)
-			s.log(slog.LevelWarn, "idgen: a table that was in use is gone, and is made again; ids that it recorded may be issued twice", "table", name)
+			s.log(slog.LevelWarn, "idgen: a table that was in use is gone, and is made again; "+
+				"ids that it recorded may be issued twice", "table", name)
 		}
 		if err != nil {
 			return fmt.Errorf("it is missing, and creating it failed: %w", err)
@@ -141,13 +142,14 @@ func (s *Store) createTable(t *table, wasUsed bool) work {
 
 // checkCreation refuses to create t where that would do harm. It returns the other
 // schemas that have such a table, unless the configuration has chosen one.
-func (s *Store) checkCreation(ctx context.Context, q session, t *table, ddl string) (elsewhere []string, err error) {
+func (s *Store) checkCreation(ctx context.Context, q querier, t *ownTable, ddl string) (elsewhere []string, err error) {
 	hazard, err := s.dialect.Store.DDLHazard(ctx, q.tx, q.table)
 	if err != nil {
 		return nil, err
 	}
 	if hazard != "" {
-		return nil, refusal("it is missing, and %s. \"idgen ddl\" prints the statement: %s", hazard, strings.Join(strings.Fields(ddl), " "))
+		return nil, refusal("it is missing, and %s. \"idgen ddl\" prints the statement: %s",
+			hazard, strings.Join(strings.Fields(ddl), " "))
 	}
 	if t.schema != "" {
 		return nil, nil

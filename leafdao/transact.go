@@ -21,31 +21,31 @@ const (
 // work is the statements of one store call. It may run more than once. On SQLite it
 // is one transaction. On a server each statement commits by itself, so that a process
 // that freezes holds no lock, and a write must compare what it relies on.
-type work func(context.Context, session) error
+type work func(context.Context, querier) error
 
 // runner runs work once, and again after each conflict.
-type runner func(context.Context, session, work) error
+type runner func(context.Context, querier, work) error
 
 // missingRow is how work asks for a row to be inserted before it runs again.
 type missingRow struct{ insert statement }
 
 func (*missingRow) Error() string { return "the row is missing even after an insert" }
 
-func (m *missingRow) create(ctx context.Context, q session) error {
+func (m *missingRow) create(ctx context.Context, q querier) error {
 	_, err := q.exec(ctx, m.insert)
 	return err
 }
 
 // write runs w on table t, creating what is missing and retrying conflicts. Except on
 // SQLite, it does so outside the caller's transaction.
-func (s *Store) write(ctx context.Context, t *table, w work) error {
+func (s *Store) write(ctx context.Context, t *ownTable, w work) error {
 	tx, err := s.callerTx(ctx)
 	switch {
 	case err != nil:
 	case tx != nil:
-		err = s.withRepair(ctx, s.callersSession(tx, t), t, w, runInCallersTx)
+		err = s.withRepair(ctx, s.callersQuerier(tx, t), t, w, runInCallersTx)
 	default:
-		err = s.withSession(ctx, func(q session) error { return s.writeOn(ctx, q, t, w) })
+		err = s.withQuerier(ctx, func(q querier) error { return s.writeOn(ctx, q, t, w) })
 		if s.dialect.SingleWriter && s.is(err, sqldialect.Conflict) {
 			err = fmt.Errorf("%w (inside a transaction, use leafdao.WithTx)", err)
 		}
@@ -57,7 +57,7 @@ func (s *Store) write(ctx context.Context, t *table, w work) error {
 }
 
 // writeOn is write on a connection that the store already has.
-func (s *Store) writeOn(ctx context.Context, q session, t *table, w work) error {
+func (s *Store) writeOn(ctx context.Context, q querier, t *ownTable, w work) error {
 	err := s.withRepair(ctx, q, t, w, s.runOnOwnConn)
 	if err == nil {
 		t.used.Store(true)
@@ -66,7 +66,7 @@ func (s *Store) writeOn(ctx context.Context, q session, t *table, w work) error 
 }
 
 // withRepair runs w. If a table or row is missing, it creates that and runs w again.
-func (s *Store) withRepair(ctx context.Context, q session, t *table, w work, run runner) error {
+func (s *Store) withRepair(ctx context.Context, q querier, t *ownTable, w work, run runner) error {
 	q, err := s.on(q, t)
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (s *Store) withRepair(ctx context.Context, q session, t *table, w work, run
 
 // runInCallersTx allows for a caller's connection that is in no transaction, and so
 // holds no lock between statements.
-func runInCallersTx(ctx context.Context, q session, w work) error {
+func runInCallersTx(ctx context.Context, q querier, w work) error {
 	for conflicts := 0; ; conflicts++ {
 		if err := w(ctx, q); !errors.Is(err, errStale) || conflicts == maxConflicts {
 			return err
@@ -113,7 +113,7 @@ func runInCallersTx(ctx context.Context, q session, w work) error {
 	}
 }
 
-func (s *Store) runOnOwnConn(ctx context.Context, q session, w work) error {
+func (s *Store) runOnOwnConn(ctx context.Context, q querier, w work) error {
 	once := runInTransaction
 	if q.call != nil {
 		once = runOnServer
@@ -134,7 +134,7 @@ func (s *Store) runOnOwnConn(ctx context.Context, q session, w work) error {
 }
 
 // runOnServer leaves no failed transaction in the way of the next try.
-func runOnServer(ctx context.Context, q session, w work) error {
+func runOnServer(ctx context.Context, q querier, w work) error {
 	err := w(ctx, q)
 	if err != nil {
 		_ = q.finish(ctx) // if it fails, so does the next statement, and the connection is discarded
@@ -143,7 +143,7 @@ func runOnServer(ctx context.Context, q session, w work) error {
 }
 
 // runInTransaction is for SQLite.
-func runInTransaction(ctx context.Context, q session, w work) error {
+func runInTransaction(ctx context.Context, q querier, w work) error {
 	committed := false
 	defer func() {
 		if !committed {

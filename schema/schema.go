@@ -1,6 +1,6 @@
 // Package schema holds the DDL of idgen's tables. The .sql files beside it are
 // plain SQL that can be pasted into a migration; [DDL] returns them under any
-// table name.
+// table name. It imports only the standard library.
 package schema
 
 import (
@@ -98,7 +98,8 @@ func DDL(d Dialect, table Table, name string) ([]string, error) {
 	}
 	text, err := files.ReadFile(string(d) + "/" + string(table) + ".sql")
 	if err != nil {
-		return nil, fmt.Errorf("%w %q: use schema.Segment, schema.LeafAlloc, schema.Worker, schema.Gapless or schema.Key", ErrTable, string(table))
+		return nil, fmt.Errorf("%w %q: use schema.Segment, schema.LeafAlloc, schema.Worker, schema.Gapless or schema.Key",
+			ErrTable, string(table))
 	}
 	index := uniqueIndex
 	if bare := tableName.FindStringSubmatch(name)[2]; bare != string(table) && d != MySQL {

@@ -37,7 +37,9 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestParseDialect(t *testing.T) {
-	for name, want := range map[string]schema.Dialect{"MariaDB": schema.MySQL, "pgx": schema.Postgres, "PostgreSQL": schema.Postgres, "sqlite3": schema.SQLite} {
+	for name, want := range map[string]schema.Dialect{
+		"MariaDB": schema.MySQL, "pgx": schema.Postgres, "PostgreSQL": schema.Postgres, "sqlite3": schema.SQLite,
+	} {
 		got, err := schema.ParseDialect(" " + name + "\n")
 		require.NoError(t, err)
 		assert.Equal(t, want, got)

@@ -55,7 +55,11 @@ func TestAReservationIsCommittedWhateverTheSessionWasLeftIn(t *testing.T) {
 					dbtest.Exec(t, db, left)
 					res := reserve(t, store, biz)
 					dbtest.Exec(t, db, "ROLLBACK")
-					assert.Equal(t, res.Last, dbtest.Value[int64](t, d.Open(t), "SELECT max_id FROM id_segment WHERE business_type = '"+biz+"'"))
+					assert.Equal(
+						t,
+						res.Last,
+						dbtest.Value[int64](t, d.Open(t), "SELECT max_id FROM id_segment WHERE business_type = '"+biz+"'"),
+					)
 				}
 			})
 		})
@@ -70,7 +74,12 @@ func TestEveryWriteTurnsSynchronousCommitOn(t *testing.T) {
 			"CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS "+
 				"$$BEGIN INSERT INTO commits VALUES (current_setting('synchronous_commit')); RETURN NULL; END$$")
 		for _, table := range []string{"id_segment", "id_worker"} {
-			dbtest.Exec(t, admin, "CREATE CONSTRAINT TRIGGER note AFTER INSERT OR UPDATE ON "+table+" INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note()")
+			dbtest.Exec(
+				t,
+				admin,
+				"CREATE CONSTRAINT TRIGGER note AFTER INSERT OR UPDATE ON "+table+
+					" INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note()",
+			)
 		}
 		db := openWithHook(t, d, "SET synchronous_commit = off")
 		store := newStore(t, d, db, leafdao.Config{})
@@ -119,7 +128,11 @@ func (c *rewritingConn) Prepare(query string) (driver.Stmt, error) {
 	return c.Conn.Prepare(c.pass(query))
 }
 
-func (c *rewritingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+func (c *rewritingConn) ExecContext(
+	ctx context.Context,
+	query string,
+	args []driver.NamedValue,
+) (driver.Result, error) {
 	return c.Conn.(driver.ExecerContext).ExecContext(ctx, c.pass(query), args)
 }
 
@@ -183,7 +196,12 @@ func TestOneCallGetsPastAPoolOfReadOnlyConnections(t *testing.T) {
 		onEachConn(t, d, db, conns, demote)
 		assert.EqualValues(t, 1001, reserve(t, store, "order").First)
 
-		_, err := newStore(t, d, openWithHook(t, d, demote), leafdao.Config{}).ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
+		_, err := newStore(
+			t,
+			d,
+			openWithHook(t, d, demote),
+			leafdao.Config{},
+		).ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
 		assert.ErrorIs(t, err, core.ErrUnavailable, "where new connections are read-only too, it stops")
 	})
 }
@@ -199,7 +217,11 @@ func TestALockedLeaseRowIsPassedOver(t *testing.T) {
 				db, locked := loadFormat1(t, d), map[string]int64{"lapsed": 0, "inserted": 2}[row]
 				_, err := hold(t, db).Exec(lock)
 				require.NoError(t, err)
-				gen := newGenerator(t, newStore(t, d, db, leafdao.Config{}), core.Config{Workers: core.WorkerRange(locked, 9), WaitTimeout: 40 * time.Second})
+				gen := newGenerator(
+					t,
+					newStore(t, d, db, leafdao.Config{}),
+					core.Config{Workers: core.WorkerRange(locked, 9), WaitTimeout: 40 * time.Second},
+				)
 				must(t)(gen.Snowflake().Next(t.Context()))
 				assert.Greater(t, gen.Stats().Snowflake.WorkerID, locked)
 			})

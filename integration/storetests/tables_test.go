@@ -3,6 +3,7 @@ package storetests
 import (
 	"database/sql"
 	"net"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -23,15 +24,25 @@ func TestSegmentTableOnMySQL(t *testing.T) {
 		dbtest.Exec(t, db, "ALTER DATABASE "+d.Schema+" CHARACTER SET latin1")
 		must(t)(gen.Segment("order").Next(t.Context()))
 		const where = " WHERE table_schema = DATABASE() AND table_name = 'id_segment'"
+		columns := dbtest.Column[string](t, db, `SELECT CONCAT_WS(' ', column_name, column_type, is_nullable,
+			IF(data_type = 'timestamp', NULL, COALESCE(column_default, NULLIF(extra, ''))))
+			FROM information_schema.columns`+where+" ORDER BY ordinal_position")
+		for i, column := range columns { // some servers add a width to an integer's type
+			columns[i] = regexp.MustCompile(`int\(\d+\)`).ReplaceAllString(column, "int")
+		}
 		assert.Equal(t, []string{
 			"id bigint unsigned NO auto_increment", "business_type varchar(64) NO", "max_id bigint unsigned NO 0",
 			"step int NO 1000", "version int NO 0", "created_at timestamp NO", "updated_at timestamp NO",
-		}, dbtest.Column[string](t, db, `SELECT CONCAT_WS(' ', column_name, REGEXP_REPLACE(column_type, '(?<=int)[(].*[)]', ''), is_nullable,
-			IF(data_type = 'timestamp', NULL, COALESCE(column_default, NULLIF(extra, '')))) FROM information_schema.columns`+where+" ORDER BY ordinal_position"))
-		assert.Equal(t, "updated_at", dbtest.Value[string](t, db, "SELECT column_name FROM information_schema.columns"+where+" AND extra LIKE '%on update%'"))
-		assert.Equal(t, "InnoDB utf8mb4_bin", dbtest.Value[string](t, db, "SELECT CONCAT(engine, ' ', table_collation) FROM information_schema.tables"+where))
-		assert.Equal(t, "uk_business_type", dbtest.Value[string](t, db,
-			"SELECT index_name FROM information_schema.statistics"+where+" AND column_name = 'business_type' AND non_unique = 0"))
+		}, columns)
+		assert.Equal(t, "updated_at", dbtest.Value[string](t, db,
+			"SELECT column_name FROM information_schema.columns"+where+" AND extra LIKE '%on update%'"))
+		assert.Equal(t, "InnoDB utf8mb4_bin", dbtest.Value[string](t, db,
+			"SELECT CONCAT(engine, ' ', table_collation) FROM information_schema.tables"+where))
+		assert.Equal(t, "uk_business_type", dbtest.Value[string](
+			t,
+			db,
+			"SELECT index_name FROM information_schema.statistics"+where+" AND column_name = 'business_type' AND non_unique = 0",
+		))
 	})
 }
 
@@ -44,7 +55,11 @@ func TestStoredCounter(t *testing.T) {
 			_, err := newStore(t, d, db, leafdao.Config{Format: format}).ReserveSegment(t.Context(), req)
 			require.NoError(t, err)
 		}
-		assert.Equal(t, 1, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM id_segment WHERE max_id = 25 AND step = 10 AND version = 1"))
+		assert.Equal(
+			t,
+			1,
+			dbtest.Value[int](t, db, "SELECT COUNT(*) FROM id_segment WHERE max_id = 25 AND step = 10 AND version = 1"),
+		)
 		assert.Equal(t, 1, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM leaf_alloc WHERE max_id = 26 AND step = 10"))
 
 		dbtest.Exec(t, db, "UPDATE id_segment SET version = 2147483647")
@@ -58,7 +73,11 @@ func TestBadRows(t *testing.T) {
 	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 		gen, db := open(t, d)
 		must(t)(gen.Segment("creates the table").Next(t.Context()))
-		rows := map[string]error{"5, 0": core.ErrInvalidRow, "5, -3": core.ErrInvalidRow, "9223372036854775807, 10": core.ErrExhausted}
+		rows := map[string]error{
+			"5, 0":                    core.ErrInvalidRow,
+			"5, -3":                   core.ErrInvalidRow,
+			"9223372036854775807, 10": core.ErrExhausted,
+		}
 		if d.Dialect == schema.MySQL {
 			rows["18446744073709551615, 10"] = core.ErrExhausted
 		}
@@ -79,9 +98,18 @@ func TestTableWithoutUniqueIndex(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 		db := d.Open(t)
-		dbtest.Exec(t, db, "CREATE TABLE leaf_alloc (biz_tag VARCHAR(128), max_id BIGINT, step INT, update_time TIMESTAMP NULL)",
-			"INSERT INTO leaf_alloc VALUES ('order', 1, 10, NULL), ('order', 500, 10, NULL)")
-		_, err := newStore(t, d, db, leafdao.Config{Format: leafdao.LeafAlloc}).ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
+		dbtest.Exec(
+			t,
+			db,
+			"CREATE TABLE leaf_alloc (biz_tag VARCHAR(128), max_id BIGINT, step INT, update_time TIMESTAMP NULL)",
+			"INSERT INTO leaf_alloc VALUES ('order', 1, 10, NULL), ('order', 500, 10, NULL)",
+		)
+		_, err := newStore(
+			t,
+			d,
+			db,
+			leafdao.Config{Format: leafdao.LeafAlloc},
+		).ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
 		assert.ErrorIs(t, err, core.ErrInvalidRow)
 	})
 }

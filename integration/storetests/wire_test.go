@@ -26,7 +26,10 @@ func openWithoutPings(t *testing.T, d dbtest.Database) *sql.DB {
 	}
 	cfg, err := pgx.ParseConfig(d.DSN)
 	require.NoError(t, err)
-	db := stdlib.OpenDB(*cfg, stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false }))
+	db := stdlib.OpenDB(
+		*cfg,
+		stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false }),
+	)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
 }

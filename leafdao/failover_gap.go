@@ -34,18 +34,21 @@ const (
 // it as a floor. So the gap is skipped once, however many race or crash. In a gap row,
 // ceiling_tick is the number, since_tick the sum of the counter's gaps, and version
 // the time of the change that it is for.
-func (s *Store) gapEnd(ctx context.Context, q session, p primary, row counterRow, req core.SegmentRequest) (end int64, err error) {
+func (s *Store) gapEnd(
+	ctx context.Context, q querier, p primary, row counterRow, req core.SegmentRequest,
+) (end int64, err error) {
 	if p.changedAt == 0 {
 		return 0, nil
 	}
 	id := gapRowID(s.counters.bare, row.Biz)
 	var overtaken bool
-	err = s.writeOn(ctx, q, s.workers, func(ctx context.Context, q session) error {
+	err = s.writeOn(ctx, q, s.workers, func(ctx context.Context, q querier) error {
 		overtaken = false
 		var now int64
 		var stored, skipped, change sql.NullInt64
-		err := q.peek(ctx, statement{
-			"SELECT " + s.dialect.Store.NowMillis + ", ceiling_tick, since_tick, version" + fromOptionalRow(q, "?"), []any{id},
+		err := q.eachFromAnyServer(ctx, statement{
+			"SELECT " + s.dialect.Store.NowMillis + ", ceiling_tick, since_tick, version" + fromOptionalRow(q, "?"),
+			[]any{id},
 		}, into(&now, &stored, &skipped, &change))
 		if end = stored.Int64; err != nil || change.Int64 >= p.changedAt {
 			return err

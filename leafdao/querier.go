@@ -24,9 +24,9 @@ func (st statement) and(condition statement) statement {
 	return statement{st.text + " AND " + condition.text, slices.Concat(st.args, condition.args)}
 }
 
-// session runs statements on one connection. On the store's own connection to a
+// querier runs statements on one connection. On the store's own connection to a
 // server, each commits by itself. Elsewhere they are part of a transaction.
-type session struct {
+type querier struct {
 	tx      Tx
 	dialect *sqldialect.Dialect
 	// table is the quoted name of the table that the statements are about.
@@ -48,12 +48,12 @@ type serverCall struct {
 	rollback string
 }
 
-func (s *Store) session(tx Tx, table string) session {
-	return session{tx: tx, dialect: s.dialect, table: table}
+func (s *Store) querier(tx Tx, table string) querier {
+	return querier{tx: tx, dialect: s.dialect, table: table}
 }
 
 // exec runs an INSERT or UPDATE, and returns the number of rows changed.
-func (q session) exec(ctx context.Context, st statement) (changed int64, err error) {
+func (q querier) exec(ctx context.Context, st statement) (changed int64, err error) {
 	if durable := q.durableResult(); durable != "" {
 		st.text += " RETURNING " + durable
 	}
@@ -68,7 +68,7 @@ func (q session) exec(ctx context.Context, st statement) (changed int64, err err
 }
 
 // updateAndRead is exec for an UPDATE whose new value is wanted.
-func (q session) updateAndRead(ctx context.Context, u sqldialect.Update) (value, changed int64, err error) {
+func (q querier) updateAndRead(ctx context.Context, u sqldialect.Update) (value, changed int64, err error) {
 	u.Table, u.AlsoReturn = q.table, q.durableResult()
 	err = q.committed(ctx, func() (err error) {
 		value, changed, err = q.dialect.UpdateAndRead(ctx, q.tx, u)
@@ -77,7 +77,7 @@ func (q session) updateAndRead(ctx context.Context, u sqldialect.Update) (value,
 	return value, changed, err
 }
 
-func (q session) durableResult() string {
+func (q querier) durableResult() string {
 	if q.call == nil {
 		return ""
 	}
@@ -86,7 +86,7 @@ func (q session) durableResult() string {
 
 // committed runs write. On the store's own connection to a server, it succeeds only
 // if the change is certainly committed.
-func (q session) committed(ctx context.Context, write func() error) error {
+func (q querier) committed(ctx context.Context, write func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -113,13 +113,13 @@ func (q session) committed(ctx context.Context, write func() error) error {
 }
 
 // each calls scan for each row of a query that the primary answers.
-func (q session) each(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
+func (q querier) each(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
 	return q.onPrimary(ctx, func() error { return q.query(ctx, st, scan) })
 }
 
 // onPrimary runs read. On the store's own connection it does so in a transaction, which a proxy that splits
 // reads sends to the primary.
-func (q session) onPrimary(ctx context.Context, read func() error) error {
+func (q querier) onPrimary(ctx context.Context, read func() error) error {
 	if q.locksBeforeRead {
 		if err := q.dialect.LockForWrite(ctx, q.tx, q.table, "rowid"); err != nil {
 			return err
@@ -142,9 +142,9 @@ func (q session) onPrimary(ctx context.Context, read func() error) error {
 	return nil
 }
 
-// peek is each without the transaction's two round trips, except in a retry. Its rows
+// eachFromAnyServer is each without the transaction's two round trips, except in a retry. Its rows
 // may be a replica's, so a write must check whatever it takes from them.
-func (q session) peek(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
+func (q querier) eachFromAnyServer(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
 	if q.call == nil || q.retry {
 		return q.each(ctx, st, scan)
 	}
@@ -153,7 +153,7 @@ func (q session) peek(ctx context.Context, st statement, scan func(*sql.Rows) er
 }
 
 // finish ends the transaction that a read, or a write that failed, may have left open.
-func (q session) finish(ctx context.Context) error {
+func (q querier) finish(ctx context.Context) error {
 	if q.call.rollback == "" {
 		return nil
 	}
@@ -165,7 +165,7 @@ func (q session) finish(ctx context.Context) error {
 }
 
 // query runs st as it is, and calls scan for each row.
-func (q session) query(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
+func (q querier) query(ctx context.Context, st statement, scan func(*sql.Rows) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (q session) query(ctx context.Context, st statement, scan func(*sql.Rows) e
 }
 
 // row is query for one row.
-func (q session) row(ctx context.Context, st statement, values ...any) error {
+func (q querier) row(ctx context.Context, st statement, values ...any) error {
 	return q.query(ctx, st, into(values...))
 }
 
@@ -183,7 +183,7 @@ func into(values ...any) func(*sql.Rows) error {
 }
 
 // do runs statements that have no values and no result.
-func (q session) do(ctx context.Context, texts ...string) error {
+func (q querier) do(ctx context.Context, texts ...string) error {
 	for _, text := range texts {
 		if _, err := q.tx.ExecContext(q.dialect.StatementContext(ctx), text); err != nil {
 			return err
@@ -194,7 +194,7 @@ func (q session) do(ctx context.Context, texts ...string) error {
 
 // insert makes the statement that adds a row if condition, which may be empty, holds.
 // values are for key and columns. If the key exists, it changes no row or fails as a duplicate.
-func (q session) insert(key, columns string, values, condition statement) statement {
+func (q querier) insert(key, columns string, values, condition statement) statement {
 	source := "VALUES (" + values.text + ")"
 	if condition.text != "" {
 		source = "SELECT " + values.text + " FROM (SELECT 1 AS n) AS one WHERE " + condition.text

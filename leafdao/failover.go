@@ -29,13 +29,13 @@ type primary struct {
 	changedAt int64
 }
 
-// guard notices a change of primary. A new primary may lack the last reservations,
+// failoverGuard notices a change of primary. A new primary may lack the last reservations,
 // which running processes still hold. So after a change each counter skips a gap
-// (gap.go), and new leases come from the other end of the worker ids (leases.go).
+// (failover_gap.go), and new leases come from the other end of the worker ids (leases.go).
 //
 // The record is not read for each call. Instead each write has a condition that fails
 // if the record, or the server, is no longer the one that was read.
-type guard struct {
+type failoverGuard struct {
 	mu sync.Mutex
 	// last is the record as it was last read. It is used as it is while trusted is set.
 	last     primary
@@ -45,25 +45,25 @@ type guard struct {
 	// leasesReadOn is the primary that answered the last ReadLeases.
 	leasesReadOn atomic.Pointer[primary]
 	changesSeen  atomic.Int64
-	toldOff      atomic.Bool
+	warnedOff    atomic.Bool
 }
 
-// doubt makes the next call read the record again.
-func (g *guard) doubt() {
+// invalidate makes the next call read the record again.
+func (g *failoverGuard) invalidate() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.trusted = false
 }
 
-// inDoubt tells whether a write has failed since the record was read.
-func (g *guard) inDoubt() bool {
+// wasInvalidated tells whether a write has failed since the record was read.
+func (g *failoverGuard) wasInvalidated() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return !g.trusted && g.last != primary{}
 }
 
 // primary returns the record, and first brings it up to date if q leads to another server.
-func (s *Store) primary(ctx context.Context, q session) (primary, error) {
+func (s *Store) primary(ctx context.Context, q querier) (primary, error) {
 	if q.call == nil || s.cfg.SkipFailoverGuard {
 		return primary{}, nil
 	}
@@ -97,9 +97,9 @@ func (s *Store) turnGuardOff(err error) error {
 	s.guard.mu.Lock()
 	s.guard.trusted, s.guard.offUntil = false, time.Now().Add(guardPause)
 	s.guard.mu.Unlock()
-	if !s.guard.toldOff.Swap(true) {
-		s.log(slog.LevelWarn, "idgen: the failover guard is off, because it cannot read or record which server is the primary; "+
-			"a failover that loses writes may repeat ids", "table", s.workers.name, "error", err)
+	if !s.guard.warnedOff.Swap(true) {
+		s.log(slog.LevelWarn, "idgen: the failover guard is off, because it cannot read or record "+
+			"which server is the primary; a failover that loses writes may repeat ids", "table", s.workers.name, "error", err)
 	}
 	return nil
 }
@@ -125,14 +125,15 @@ type primaryCheck struct {
 	recordedChange bool
 }
 
-func (c *primaryCheck) run(ctx context.Context, q session) error {
+func (c *primaryCheck) run(ctx context.Context, q querier) error {
 	s := c.store
 	var identity string
 	var now int64
 	var recorded sql.NullString
 	var changedAt, changes sql.NullInt64
-	err := q.peek(ctx, statement{
-		text: "SELECT " + q.call.server.Identity + ", " + s.dialect.Store.NowMillis + ", holder, since_tick, version" + fromOptionalRow(q, strconv.Itoa(primaryRow)),
+	err := q.eachFromAnyServer(ctx, statement{
+		text: "SELECT " + q.call.server.Identity + ", " + s.dialect.Store.NowMillis +
+			", holder, since_tick, version" + fromOptionalRow(q, strconv.Itoa(primaryRow)),
 	}, into(&identity, &now, &recorded, &changedAt, &changes))
 	switch {
 	case s.is(err, sqldialect.NotOffered):
@@ -165,7 +166,7 @@ func (c *primaryCheck) run(ctx context.Context, q session) error {
 
 // unlessIdentityChanged keeps processes that read the identity in different ways from
 // taking turns to record a change.
-func (c *primaryCheck) unlessIdentityChanged(ctx context.Context, q session, then func() error) error {
+func (c *primaryCheck) unlessIdentityChanged(ctx context.Context, q querier, then func() error) error {
 	if err := q.finish(ctx); err != nil {
 		return err
 	}
@@ -180,12 +181,12 @@ func (c *primaryCheck) unlessIdentityChanged(ctx context.Context, q session, the
 }
 
 // fromOptionalRow makes a query give one row, with NULLs if the worker table has no such id.
-func fromOptionalRow(q session, workerID string) string {
+func fromOptionalRow(q querier, workerID string) string {
 	return " FROM (SELECT 1 AS n) AS one LEFT JOIN " + q.table + " ON worker_id = " + workerID
 }
 
 // isServer is the condition that a statement runs on p.
-func (p primary) isServer(q session) statement {
+func (p primary) isServer(q querier) statement {
 	if p.identity == "" || q.call.server.ReplaysStatements {
 		return statement{}
 	}
@@ -193,11 +194,12 @@ func (p primary) isServer(q session) statement {
 }
 
 // isCurrent is isServer, and that the primary has not changed and changed back.
-func (s *Store) isCurrent(q session, p primary) (statement, error) {
+func (s *Store) isCurrent(q querier, p primary) (statement, error) {
 	condition := p.isServer(q)
 	if condition.text == "" {
 		return condition, nil
 	}
 	workers, err := s.on(q, s.workers)
-	return condition.and(statement{"(SELECT since_tick FROM " + workers.table + " WHERE worker_id = " + strconv.Itoa(primaryRow) + ") = ?", []any{p.changedAt}}), err
+	changedAt := "(SELECT since_tick FROM " + workers.table + " WHERE worker_id = " + strconv.Itoa(primaryRow) + ")"
+	return condition.and(statement{changedAt + " = ?", []any{p.changedAt}}), err
 }
