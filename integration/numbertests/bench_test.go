@@ -52,13 +52,8 @@ func BenchmarkGaplessCreate(b *testing.B) {
 	for _, engine := range append(dbtest.Servers(), dbtest.SQLite) {
 		b.Run(engine.Name, func(b *testing.B) {
 			p := start(b, engine.Create(b), core.Config{})
-			dbtest.Exec(
-				b,
-				p.db,
-				invoiceTable,
-				"CREATE TABLE counters (tenant VARCHAR(20) PRIMARY KEY, n BIGINT NOT NULL)",
-				"INSERT INTO counters VALUES ('hand', 0)",
-			)
+			dbtest.Exec(b, p.db, invoiceTable, "CREATE TABLE counters (tenant VARCHAR(20) PRIMARY KEY, n BIGINT NOT NULL)",
+				"INSERT INTO counters VALUES ('hand', 0)")
 			timed := func(draw drawFunc, tenant string) float64 {
 				began := time.Now()
 				if err := createInvoice(p, draw, tenant); err != nil {

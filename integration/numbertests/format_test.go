@@ -56,11 +56,8 @@ func TestAStoredKeyGivesTheSameNumbers(t *testing.T) {
 			return numbers
 		}
 		assert.Equal(t, []int64{8477173, 9015458, 5083167}, draw("biz=short,scramble=7", core.Row{}))
-		assert.Equal(
-			t,
-			[]int64{370326819418812280, 909380246497548501, 848521629363636746},
-			draw("biz=long,scramble=18", core.Row{}),
-		)
+		assert.Equal(t, []int64{370326819418812280, 909380246497548501, 848521629363636746},
+			draw("biz=long,scramble=18", core.Row{}))
 		assert.Equal(t, []int64{5171549, 6860451, 1835773}, draw("biz=short,scramble=7,per=A", scope("42")))
 	})
 }

@@ -33,18 +33,10 @@ var timelines = []struct {
 	name, options string
 	steps         timeline
 }{
-	{
-		"midnight",
-		"reset=day,format={yyMMdd}-{n}",
-		timeline{
-			{
-				"2027-03-09T00:00:00Z",
-				"270309-1",
-			},
-			{"2027-03-09T23:59:59.999999999Z", "270309-2"},
-			{"2027-03-10T00:00:00Z", "270310-1"},
-		},
-	},
+	{"midnight", "reset=day,format={yyMMdd}-{n}", timeline{
+		{"2027-03-09T00:00:00Z", "270309-1"}, {"2027-03-09T23:59:59.999999999Z", "270309-2"},
+		{"2027-03-10T00:00:00Z", "270310-1"},
+	}},
 	{"a clock that steps back over midnight", "reset=day,zone=Asia/Shanghai,format={yyMMdd}-{n}", timeline{
 		{"2027-03-09T15:59:59Z", "270309-1"}, {"2027-03-09T16:00:01Z", "270310-1"},
 		{"2027-03-09T15:59:58Z", "270309-2"}, {"2027-03-09T16:00:01Z", "270310-2"},

@@ -74,10 +74,7 @@ func TestAnotherLengthIsRefused(t *testing.T) {
 		_, err = longer.Next(t.Context(), core.Row{})
 		assert.ErrorIs(t, err, core.ErrInvalidTag)
 		assert.ErrorContains(t, err, "scramble=10")
-		assert.Regexp(
-			t,
-			"^[0-9a-f]{32}$",
-			dbtest.Value[string](t, p.db, "SELECT secret FROM id_key WHERE biz = 'public' AND digits = 10"),
-		)
+		assert.Regexp(t, "^[0-9a-f]{32}$",
+			dbtest.Value[string](t, p.db, "SELECT secret FROM id_key WHERE biz = 'public' AND digits = 10"))
 	})
 }

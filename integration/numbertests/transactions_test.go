@@ -209,12 +209,8 @@ func TestWaitersThatTimeOutLeaveTheServer(t *testing.T) {
 			waiting = "SELECT COUNT(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%" + d.Schema + "%'"
 		}
 		// The server's own limit is 50 seconds.
-		assert.Eventually(
-			t,
-			func() bool { return dbtest.Value[int](t, p.db, waiting) == 0 },
-			20*time.Second,
-			50*time.Millisecond,
-		)
+		assert.Eventually(t, func() bool { return dbtest.Value[int](t, p.db, waiting) == 0 }, 20*time.Second,
+			50*time.Millisecond)
 	})
 }
 

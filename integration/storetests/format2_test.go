@@ -64,12 +64,8 @@ func TestFormat2Numbers(t *testing.T) {
 		require.NoError(t, err)
 		public, err := gen.Series(tag)
 		require.NoError(t, err)
-		assert.EqualValues(
-			t,
-			1,
-			must(t)(public.Count(t.Context(), core.Row{}, 6343676923)),
-			"the number that the copy's writer drew",
-		)
+		assert.EqualValues(t, 1, must(t)(public.Count(t.Context(), core.Row{}, 6343676923)),
+			"the number that the copy's writer drew")
 	})
 }
 
@@ -82,11 +78,8 @@ func TestFormat2ReservedRows(t *testing.T) {
 		assert.EqualValues(t, 202_001, reserve(t, store, "order").First, "the first gap does not count as use")
 		assert.EqualValues(t, 1, store.StoreStats().PrimaryChanges)
 		assert.Equal(t, 2, dbtest.Value[int](t, db, "SELECT version FROM id_worker WHERE worker_id = -2"))
-		assert.Equal(
-			t,
-			[]int64{200_000},
-			dbtest.Column[int64](t, db, "SELECT since_tick FROM id_worker WHERE worker_id < -2"),
-		)
+		assert.Equal(t, []int64{200_000},
+			dbtest.Column[int64](t, db, "SELECT since_tick FROM id_worker WHERE worker_id < -2"))
 	})
 }
 
@@ -111,12 +104,8 @@ func TestNewTablesAreFormat2(t *testing.T) {
 			ddl, err := schema.DDL(dialect, table, "")
 			require.NoError(t, err)
 			for _, statement := range ddl {
-				assert.Contains(
-					t,
-					string(stored),
-					plain.Replace(statement)+";",
-					"a changed table needs a new format and a migration",
-				)
+				assert.Contains(t, string(stored), plain.Replace(statement)+";",
+					"a changed table needs a new format and a migration")
 			}
 		}
 	}

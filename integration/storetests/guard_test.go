@@ -83,11 +83,8 @@ func TestGapSizes(t *testing.T) {
 		reserve(t, store, "unguarded")
 		promote(t, db)
 
-		assert.EqualValues(
-			t,
-			1001,
-			reserve(t, newStore(t, d, db, leafdao.Config{SkipFailoverGuard: true}), "unguarded").First,
-		)
+		assert.EqualValues(t, 1001,
+			reserve(t, newStore(t, d, db, leafdao.Config{SkipFailoverGuard: true}), "unguarded").First)
 		assert.EqualValues(t, 1008, reserve(t, newStore(t, d, db, leafdao.Config{FailoverGap: 7}), "fixed").First)
 		store = newStore(t, d, db, leafdao.Config{})
 		for highest, gap := range gaps {
@@ -244,12 +241,8 @@ func TestTheGuardNeedsOnlyFormat1AndNoRightToCreate(t *testing.T) {
 		assert.EqualValues(t, 1001, reserve(t, newStore(t, d, db, cfg), "order").First)
 		promote(t, admin)
 		assert.EqualValues(t, 102_001, reserve(t, newStore(t, d, db, cfg), "order").First)
-		assert.Equal(
-			t,
-			[]string{"order"},
-			dbtest.Column[string](t, admin, "SELECT biz_tag FROM leaf_alloc"),
-			"Leaf sees no row of ours",
-		)
+		assert.Equal(t, []string{"order"}, dbtest.Column[string](t, admin, "SELECT biz_tag FROM leaf_alloc"),
+			"Leaf sees no row of ours")
 	})
 }
 
@@ -280,11 +273,8 @@ func TestAGuardThatCannotRecordIsOffAndSaysSoOnce(t *testing.T) {
 func TestAServiceThatHidesItsIdentity(t *testing.T) {
 	t.Parallel()
 	d := dbtest.Postgres.Create(t)
-	dbtest.Exec(
-		t,
-		d.Open(t),
-		"CREATE FUNCTION pg_current_wal_lsn() RETURNS pg_lsn LANGUAGE plpgsql AS $$BEGIN RAISE SQLSTATE '55000'; END$$",
-	)
+	dbtest.Exec(t, d.Open(t),
+		"CREATE FUNCTION pg_current_wal_lsn() RETURNS pg_lsn LANGUAGE plpgsql AS $$BEGIN RAISE SQLSTATE '55000'; END$$")
 	var cfg leafdao.Config
 	log := captureLog(&cfg)
 	gen := newGenerator(t, newStore(t, d, openWithHook(t, d, switchTo(d)+", pg_catalog"), cfg), core.Config{})

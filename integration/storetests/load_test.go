@@ -206,12 +206,8 @@ func TestSilentConnectionLeavesNoFetchStuck(t *testing.T) {
 
 			goSilent(t, gen.Store(), dialer)
 			defer dialer.eachOpened(func(c *mutableConn) { _ = c.Close() })
-			require.Eventually(
-				t,
-				func() bool { return gen.Segment("order").Warm(t.Context()) == nil },
-				30*time.Second,
-				time.Millisecond,
-			)
+			require.Eventually(t, func() bool { return gen.Segment("order").Warm(t.Context()) == nil }, 30*time.Second,
+				time.Millisecond)
 			assert.Positive(t, gen.Stats().Segments[0].Failures)
 		})
 	}

@@ -28,11 +28,8 @@ func switchTo(d dbtest.Database) string {
 }
 
 func tablesIn(t *testing.T, d dbtest.Database) []string {
-	return dbtest.Column[string](
-		t,
-		d.Open(t),
-		"SELECT table_name FROM information_schema.tables WHERE table_schema = '"+d.Schema+"' ORDER BY 1",
-	)
+	return dbtest.Column[string](t, d.Open(t),
+		"SELECT table_name FROM information_schema.tables WHERE table_schema = '"+d.Schema+"' ORDER BY 1")
 }
 
 func TestASchemaLeftOnPooledConnectionsMovesNoTable(t *testing.T) {
@@ -119,12 +116,8 @@ func TestTablesAreFoundFurtherDownTheSearchPath(t *testing.T) {
 
 	loadFormat1(t, second)
 	assert.EqualValues(t, 1001, reserve(t, newStore(t, first, db, leafdao.Config{}), "order").First)
-	assert.EqualValues(
-		t,
-		2001,
-		must(t)(newGenerator(t, early, core.Config{}).Segment("order").Next(t.Context())),
-		"it looked before the migration",
-	)
+	assert.EqualValues(t, 2001, must(t)(newGenerator(t, early, core.Config{}).Segment("order").Next(t.Context())),
+		"it looked before the migration")
 	assert.Empty(t, tablesIn(t, first))
 }
 

@@ -47,12 +47,6 @@ func (l *logLines) count(parts ...string) (n int) {
 // await allows for a store that does not wait long for its logger.
 func (l *logLines) await(t *testing.T, parts ...string) {
 	t.Helper()
-	require.Eventually(
-		t,
-		func() bool { return l.count(parts...) > 0 },
-		30*time.Second,
-		time.Millisecond,
-		"no line has %q",
-		parts,
-	)
+	require.Eventually(t, func() bool { return l.count(parts...) > 0 }, 30*time.Second, time.Millisecond,
+		"no line has %q", parts)
 }

@@ -55,11 +55,8 @@ func TestAReservationIsCommittedWhateverTheSessionWasLeftIn(t *testing.T) {
 					dbtest.Exec(t, db, left)
 					res := reserve(t, store, biz)
 					dbtest.Exec(t, db, "ROLLBACK")
-					assert.Equal(
-						t,
-						res.Last,
-						dbtest.Value[int64](t, d.Open(t), "SELECT max_id FROM id_segment WHERE business_type = '"+biz+"'"),
-					)
+					assert.Equal(t, res.Last,
+						dbtest.Value[int64](t, d.Open(t), "SELECT max_id FROM id_segment WHERE business_type = '"+biz+"'"))
 				}
 			})
 		})
@@ -196,12 +193,8 @@ func TestOneCallGetsPastAPoolOfReadOnlyConnections(t *testing.T) {
 		onEachConn(t, d, db, conns, demote)
 		assert.EqualValues(t, 1001, reserve(t, store, "order").First)
 
-		_, err := newStore(
-			t,
-			d,
-			openWithHook(t, d, demote),
-			leafdao.Config{},
-		).ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
+		_, err := newStore(t, d, openWithHook(t, d, demote),
+			leafdao.Config{}).ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
 		assert.ErrorIs(t, err, core.ErrUnavailable, "where new connections are read-only too, it stops")
 	})
 }
@@ -217,11 +210,8 @@ func TestALockedLeaseRowIsPassedOver(t *testing.T) {
 				db, locked := loadFormat1(t, d), map[string]int64{"lapsed": 0, "inserted": 2}[row]
 				_, err := hold(t, db).Exec(lock)
 				require.NoError(t, err)
-				gen := newGenerator(
-					t,
-					newStore(t, d, db, leafdao.Config{}),
-					core.Config{Workers: core.WorkerRange(locked, 9), WaitTimeout: 40 * time.Second},
-				)
+				gen := newGenerator(t, newStore(t, d, db, leafdao.Config{}),
+					core.Config{Workers: core.WorkerRange(locked, 9), WaitTimeout: 40 * time.Second})
 				must(t)(gen.Snowflake().Next(t.Context()))
 				assert.Greater(t, gen.Stats().Snowflake.WorkerID, locked)
 			})

@@ -55,11 +55,8 @@ func TestStoredCounter(t *testing.T) {
 			_, err := newStore(t, d, db, leafdao.Config{Format: format}).ReserveSegment(t.Context(), req)
 			require.NoError(t, err)
 		}
-		assert.Equal(
-			t,
-			1,
-			dbtest.Value[int](t, db, "SELECT COUNT(*) FROM id_segment WHERE max_id = 25 AND step = 10 AND version = 1"),
-		)
+		assert.Equal(t, 1,
+			dbtest.Value[int](t, db, "SELECT COUNT(*) FROM id_segment WHERE max_id = 25 AND step = 10 AND version = 1"))
 		assert.Equal(t, 1, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM leaf_alloc WHERE max_id = 26 AND step = 10"))
 
 		dbtest.Exec(t, db, "UPDATE id_segment SET version = 2147483647")
@@ -98,18 +95,11 @@ func TestTableWithoutUniqueIndex(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 		db := d.Open(t)
-		dbtest.Exec(
-			t,
-			db,
+		dbtest.Exec(t, db,
 			"CREATE TABLE leaf_alloc (biz_tag VARCHAR(128), max_id BIGINT, step INT, update_time TIMESTAMP NULL)",
-			"INSERT INTO leaf_alloc VALUES ('order', 1, 10, NULL), ('order', 500, 10, NULL)",
-		)
-		_, err := newStore(
-			t,
-			d,
-			db,
-			leafdao.Config{Format: leafdao.LeafAlloc},
-		).ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
+			"INSERT INTO leaf_alloc VALUES ('order', 1, 10, NULL), ('order', 500, 10, NULL)")
+		_, err := newStore(t, d, db,
+			leafdao.Config{Format: leafdao.LeafAlloc}).ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
 		assert.ErrorIs(t, err, core.ErrInvalidRow)
 	})
 }

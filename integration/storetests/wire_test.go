@@ -26,18 +26,19 @@ func openWithoutPings(t *testing.T, d dbtest.Database) *sql.DB {
 	}
 	cfg, err := pgx.ParseConfig(d.DSN)
 	require.NoError(t, err)
-	db := stdlib.OpenDB(
-		*cfg,
-		stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false }),
-	)
+	db := stdlib.OpenDB(*cfg,
+		stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false }))
 	t.Cleanup(func() { _ = db.Close() })
 	return db
 }
 
 func TestRoundTrips(t *testing.T) {
 	t.Parallel()
-	type trips struct{ veryFirst, reservation, otherBiz, newBiz, lease int64 }
-	most := map[string]trips{"mysql": {10, 4, 5, 6, 6}, "pgx": {10, 2, 3, 6, 6}, "postgres": {10, 3, 5, 6, 6}}
+	type trips struct{ veryFirst, reservation, otherBiz, newBiz, lease, gapless int64 }
+	most := map[string]trips{
+		"mysql": {10, 4, 5, 6, 6, 4}, "mariadb": {10, 4, 5, 6, 6, 3},
+		"postgres": {10, 2, 3, 6, 6, 1}, "postgres-pq": {10, 3, 5, 6, 6, 2},
+	}
 	dbtest.Each(t, append(dbtest.Servers(), dbtest.PostgresPQ), func(t *testing.T, d dbtest.Database) {
 		earlier, _ := open(t, d)
 		must(t)(earlier.Snowflake().Next(t.Context()))
@@ -60,14 +61,22 @@ func TestRoundTrips(t *testing.T) {
 		got.newBiz = wire.count(func() { reserve(t, store, "new") })
 		got.lease = wire.count(func() { must(t)(newGenerator(t, store, core.Config{}).Snowflake().Next(t.Context())) })
 
+		tx := hold(t, db)
+		draw := core.GaplessRequest{Counter: "invoice,,7", Count: 1}
+		draw.Initial = func(context.Context) (int64, error) { return 0, nil }
+		for range 2 {
+			got.gapless = wire.count(func() { must(t)(store.AdvanceGapless(leafdao.WithTx(t.Context(), tx), draw)) })
+		}
+
 		t.Logf("%+v", got)
-		want := most[d.Driver]
+		want := most[d.Name]
 		assert.Positive(t, got.reservation)
 		assert.LessOrEqual(t, got.veryFirst, want.veryFirst)
 		assert.LessOrEqual(t, got.reservation, want.reservation)
 		assert.LessOrEqual(t, got.otherBiz, want.otherBiz)
 		assert.LessOrEqual(t, got.newBiz, want.newBiz)
 		assert.LessOrEqual(t, got.lease, want.lease)
+		assert.LessOrEqual(t, got.gapless, want.gapless)
 	})
 }
 

@@ -35,11 +35,8 @@ func TestUnusedConn(t *testing.T) {
 			db.SetMaxOpenConns(1)
 			require.NoError(t, db.Ping())
 
-			conn, release, err := UnusedConn(
-				t.Context(),
-				db,
-				Options{Strict: c.strict, OnOverflow: func() { t.Error("the application did not fill the pool") }},
-			)
+			conn, release, err := UnusedConn(t.Context(), db,
+				Options{Strict: c.strict, OnOverflow: func() { t.Error("the application did not fill the pool") }})
 			require.NoError(t, err)
 			assert.False(t, WasUsed(conn))
 			assert.LessOrEqual(t, open.Load(), c.wantPeak)
