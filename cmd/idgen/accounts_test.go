@@ -68,7 +68,7 @@ func TestAMariaDBAccountWithEd25519(t *testing.T) {
 	cfg, err := mysql.ParseDSN(d.DSN)
 	require.NoError(t, err)
 	cfg.User, cfg.Passwd = d.Schema, secret
-	require.Equal(t, "1\n", shell{dsn: cfg.FormatDSN()}.ok(t, "next", "--biz", "order"))
+	require.Equal(t, "1\n", shell{dsn: cfg.FormatDSN()}.ok(t, "next", "--new", "--biz", "order"))
 	cfg.Passwd = "another"
 	shell{dsn: cfg.FormatDSN()}.fails(t, "refused the credentials", "status")
 }

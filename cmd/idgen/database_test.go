@@ -85,7 +85,7 @@ func TestEveryFormOfDSNReachesTheSameDatabase(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, _ shell, d dbtest.Database) {
 		s := shell{dsn: "the flag comes first"}
 		for i, form := range append(otherForms(t, d), d.DSN, "'"+d.DSN+"'\r\n") {
-			require.Equal(t, fmt.Sprintln(2*i+1), s.ok(t, "next", "--biz", "order", "--dsn", form))
+			require.Equal(t, fmt.Sprintln(2*i+1), s.ok(t, "next", "--new", "--biz", "order", "--dsn", form))
 			require.Equal(t, fmt.Sprintln(2*i+2), s.ok(t, "next", "--biz", "order", "--dsn="+form, "--dialect", d.Name))
 		}
 	})
@@ -94,7 +94,7 @@ func TestEveryFormOfDSNReachesTheSameDatabase(t *testing.T) {
 func TestSQLitePathsAreTakenAsWritten(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
-	require.Equal(t, "1\n", shell{dsn: "a b#%41é.db"}.ok(t, "next", "--biz", "order"))
+	require.Equal(t, "1\n", shell{dsn: "a b#%41é.db"}.ok(t, "next", "--new", "--biz", "order"))
 	require.Equal(t, "2\n", shell{dsn: "file:a%20b%23%2541é.db"}.ok(t, "next", "--biz", "order"))
 	require.FileExists(t, filepath.Join(dir, "a b#%41é.db"))
 	shell{dsn: "a b#%41é.db?mode=ro"}.fails(t, "readonly", "next", "--biz", "order")
@@ -115,7 +115,7 @@ func TestDDLMakesTablesThatWork(t *testing.T) {
 				s.ok(t, append([]string{"ddl", "--dialect", d.Name}, flags...)...))
 			dbtest.Exec(t, d.Open(t), m.Statements...)
 			before := tableNames(t, d)
-			require.Equal(t, "1\n", s.ok(t, append([]string{"next", "--biz", "order"}, flags...)...))
+			require.Equal(t, "1\n", s.ok(t, append([]string{"next", "--new", "--biz", "order"}, flags...)...))
 			s.ok(t, append([]string{"next", "--no-create"}, flags...)...)
 			require.ElementsMatch(t, before, tableNames(t, d))
 		}

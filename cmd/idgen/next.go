@@ -19,7 +19,7 @@ const (
 type nextFlags struct {
 	databaseFlags
 	biz, count, layout, workers string
-	reverse                     bool
+	reverse, mayBeNew           bool
 }
 
 func (a *app) nextCommand() *cobra.Command {
@@ -48,6 +48,7 @@ or the default layout is recorded, and applications must then use the same.` + d
 	}
 	f.registerWriting(cmd)
 	cmd.Flags().StringVar(&f.biz, "biz", "", "draw from the counter of this `name`")
+	cmd.Flags().BoolVar(&f.mayBeNew, "new", false, "the counter may be new: no table has ids of it, so it can start at 1")
 	cmd.Flags().StringVarP(&f.count, "count", "n", "1", "the `number` of ids, up to 10000000")
 	cmd.Flags().StringVar(&f.layout, "layout", "", layoutUsage+" (default: the recorded one)")
 	cmd.Flags().StringVar(&f.workers, "workers", "",
@@ -72,6 +73,11 @@ func (a *app) nextFromCounter(cmd *cobra.Command, f *nextFlags, count int64) err
 		if err := db.checkFormat(ctx, biz); err != nil {
 			return err
 		}
+		if !f.mayBeNew && !f.noCreate {
+			if err := db.refuseNew(ctx, biz); err != nil {
+				return err
+			}
+		}
 		got, err := db.store.ReserveSegment(ctx, core.SegmentRequest{Biz: biz, Size: count, Exact: true})
 		if err != nil {
 			return fmt.Errorf("biz %.140q: %w", biz, err)
@@ -86,6 +92,19 @@ func (a *app) nextFromCounter(cmd *cobra.Command, f *nextFlags, count int64) err
 		}
 		return nil
 	})
+}
+
+// refuseNew keeps a counter from starting at 1 unasked. An application would have started it above its
+// table's rows, which the command does not know, and it trusts any counter that it finds in use.
+func (db *database) refuseNew(ctx context.Context, biz string) error {
+	highest, err := db.store.ReadCounter(ctx, biz)
+	if err == nil && highest == 0 {
+		err = errors.New("the counter is new; 'idgen raise' it to the highest id in its table, or give --new to start at 1")
+	}
+	if err != nil {
+		return fmt.Errorf("biz %.140q: %w", biz, err)
+	}
+	return nil
 }
 
 func (a *app) nextSnowflakes(cmd *cobra.Command, f *nextFlags, count int64) (err error) {

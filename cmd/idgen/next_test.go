@@ -28,12 +28,14 @@ func parseIDs(t *testing.T, text string) []int64 {
 
 func TestNextSharesACounterWithAnApplication(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s shell, d dbtest.Database) {
-		require.Equal(t, "1\n2\n3\n", s.ok(t, "next", "--biz", "order", "-n", "3"))
+		s.fails(t, "the counter is new", "next", "--biz", "order")
+		require.Empty(t, tableNames(t, d))
+		require.Equal(t, "1\n2\n3\n", s.ok(t, "next", "--new", "--biz", "order", "-n", "3"))
 		id, err := application(t, d, leafdao.Config{}, core.Config{}).Segment("order").Next(t.Context())
 		require.NoError(t, err)
 		require.EqualValues(t, 4, id)
 		require.Equal(t, "{\"id\":\"1004\"}\n{\"id\":\"1005\"}\n", s.ok(t, "next", "--biz", "order", "-n", "2", "--json"))
-		s.fails(t, "holds 64", "next", "--biz", strings.Repeat("x", 65))
+		s.fails(t, "holds 64", "next", "--new", "--biz", strings.Repeat("x", 65))
 	})
 }
 
@@ -75,7 +77,7 @@ func TestConcurrentRunsNeverRepeatAnID(t *testing.T) {
 		for i := range results {
 			args := []string{"next", "-n", "500", "--timeout", "2m"}
 			if i%2 == 0 {
-				args = append(args, "--biz", "order")
+				args = append(args, "--new", "--biz", "order")
 			}
 			runs.Go(func() { results[i] = s.run(t, args...) })
 		}

@@ -39,8 +39,8 @@ func TestLeafsTableIsNotOverlooked(t *testing.T) {
 		require.Equal(t, []string{"leaf_alloc"}, tableNames(t, d))
 
 		require.Equal(t, "101\n", s.ok(t, "next", "--biz", "order", "--format", "leaf"))
-		require.Equal(t, "1\n", s.ok(t, "next", "--biz", "order", "--format", "segment"))
-		require.Equal(t, "1\n", s.ok(t, "next", "--biz", "invoice"))
+		require.Equal(t, "1\n", s.ok(t, "next", "--new", "--biz", "order", "--format", "segment"))
+		require.Equal(t, "1\n", s.ok(t, "next", "--new", "--biz", "invoice"))
 	})
 }
 

@@ -55,7 +55,7 @@ func TestStatusChangesNothing(t *testing.T) {
 		require.Equal(t, []string{"orders"}, tableNames(t, d))
 
 		s.ok(t, "next")
-		s.ok(t, "next", "--biz", "order")
+		s.ok(t, "next", "--new", "--biz", "order")
 		const versions = "SELECT version FROM id_worker UNION ALL SELECT version FROM id_segment"
 		before := dbtest.Column[int64](t, db, versions)
 		s.ok(t, "status")
