@@ -124,10 +124,9 @@ func (c *creation) setEmptyTime(f *taggedField) error {
 	if !named || f.Tag.Deferred || !tagged.IsEmpty(c.entity.valueIn(c.mutation, index)) {
 		return nil
 	}
-	// A column that keeps whole seconds may round up, into the next day.
 	column := c.entity.columns[index]
 	value := reflect.New(column.Type).Elem()
-	err := storeTime(value, f.Now().Truncate(time.Second))
+	err := storeTime(value, f.Present())
 	if err == nil {
 		_ = c.mutation.ResetField(column.DBName) // in case it was cleared
 		err = c.mutation.SetField(column.DBName, value.Interface())

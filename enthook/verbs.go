@@ -2,11 +2,14 @@ package enthook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"entgo.io/ent"
+	entsql "entgo.io/ent/dialect/sql"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
@@ -50,6 +53,45 @@ func (d *Driver) SetNext(ctx context.Context, client Client, row any, field stri
 		return err
 	}
 	return t.inTransaction(ctx, d, func() error { return t.filler.SetNext(ctx, &t.statement, n) })
+}
+
+// Audit looks for missing and repeated numbers in a gapless field. Only the type of entity matters, so pass the likes
+// of &ent.Invoice{}. Predicates narrow it to the counters of the rows that match. No interceptor or privacy rule hides
+// a row from it.
+func (d *Driver) Audit(
+	ctx context.Context, client Client, entity any, field string, where ...func(*entsql.Selector),
+) (core.Audit, error) {
+	t, err := d.targetOf(ctx, client, entity, field)
+	if err != nil {
+		return core.Audit{}, err
+	}
+	condition, args, err := d.conditionOf(ctx, t, where)
+	if err != nil {
+		return core.Audit{}, fmt.Errorf("%s: %w: %w", t.filler.Name, core.ErrUnsupported, err)
+	}
+	return t.filler.Audit(ctx, &t.statement, condition, args)
+}
+
+// conditionOf returns the SQL of predicates, with no keyword.
+func (d *Driver) conditionOf(ctx context.Context, t *target, where []func(*entsql.Selector)) (string, []any, error) {
+	builder := entsql.Dialect(d.Dialect())
+	selector := builder.Select().From(builder.Table(t.entity.table).Schema(t.schema)).WithContext(ctx)
+	unnarrowed, _ := selector.Query()
+	for _, predicate := range where {
+		if predicate == nil {
+			return "", nil, errors.New("a predicate is nil")
+		}
+		predicate(selector)
+	}
+	query, args := selector.Query()
+	condition, narrowed := strings.CutPrefix(query, unnarrowed+" WHERE ")
+	switch {
+	case query == unnarrowed:
+		return "", nil, selector.Err()
+	case !narrowed:
+		return "", nil, errors.New("a predicate does more than add a condition; use a subquery in place of a join")
+	}
+	return condition, args, selector.Err()
 }
 
 type issueFunc = func(*adapter.FieldFiller, context.Context, *adapter.Statement, string) ([]adapter.Issued, error)

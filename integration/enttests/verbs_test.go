@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	entsql "entgo.io/ent/dialect/sql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -53,7 +54,7 @@ func TestAssignNumbersDrafts(t *testing.T) {
 		require.Nil(t, undated.IssuedAt)
 		require.NoError(t, s.drv.Assign(ctx, c, undated, "number"))
 		assert.WithinDuration(t, time.Now(), *undated.IssuedAt, time.Hour)
-		assert.True(t, undated.IssuedAt.Equal(*c.Quote.GetX(ctx, undated.ID).IssuedAt))
+		assert.WithinDuration(t, *undated.IssuedAt, *c.Quote.GetX(ctx, undated.ID).IssuedAt, time.Second)
 
 		numbered := c.Quote.Create().SetSlug("imported").SetTenant(1).SetIssuedAt(march).SetNumber("OLD-26/27-317")
 		require.ErrorIs(t, numbered.Exec(ctx), core.ErrNumberChange)
@@ -133,6 +134,31 @@ func TestReassignMovesARow(t *testing.T) {
 	})
 }
 
+func TestAuditFindsGaps(t *testing.T) {
+	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+		ctx := t.Context()
+		whole, holed := c.Shop.Create().SaveX(ctx), c.Shop.Create().SaveX(ctx)
+		audit := func(c *shapes.Client, where ...func(*entsql.Selector)) core.Audit {
+			found, err := s.drv.Audit(ctx, c, &shapes.Doc{}, doc.FieldNumber, where...)
+			require.NoError(t, err)
+			return found
+		}
+		docs := []*shapes.Doc{newDoc(t, c, holed), newDoc(t, c, holed), newDoc(t, c, holed), newDoc(t, c, whole)}
+		assert.True(t, audit(c).OK())
+		tx, err := c.Tx(ctx)
+		require.NoError(t, err)
+		tx.Doc.DeleteOne(docs[1]).ExecX(ctx)
+		assert.False(t, audit(tx.Client()).OK())
+		require.NoError(t, tx.Commit())
+
+		found := audit(c, doc.ShopID(holed.ID), doc.SlugNEQ("?"))
+		require.Len(t, found.Findings, 1)
+		assert.Equal(t, []any{core.FindingMissing, int64(2)}, []any{found.Findings[0].Kind, found.Findings[0].First})
+		narrowed := audit(c, doc.HasShopWith(func(s *entsql.Selector) { s.Where(entsql.EQ(s.C("id"), whole.ID)) }))
+		assert.True(t, narrowed.OK() && len(narrowed.Counters) == 1, narrowed)
+	})
+}
+
 func TestBadInputToTheVerbs(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
 		ctx, draft := t.Context(), draftQuote(t, c, 1)
@@ -141,6 +167,8 @@ func TestBadInputToTheVerbs(t *testing.T) {
 		moved.Tenant = 2
 		c.Quote.DeleteOne(gone).ExecX(ctx)
 		_, peekErr := s.drv.Peek(ctx, c, &shapes.Visit{}, "turn")
+		_, nilErr := s.drv.Audit(ctx, c, draft, "number", nil)
+		_, joinErr := s.drv.Audit(ctx, c, draft, "number", func(s *entsql.Selector) { s.Join(entsql.Table("shops")) })
 		for i, c := range []struct {
 			err   error
 			cause string
@@ -163,6 +191,8 @@ func TestBadInputToTheVerbs(t *testing.T) {
 			{s.drv.SetNext(ctx, c, draft, "number", 0), "Quote.Number"},
 			{s.drv.SetNext(ctx, c, []*shapes.Quote{}, "number", 5), "one row"},
 			{peekErr, "gapless"},
+			{nilErr, "is nil"},
+			{joinErr, "subquery"},
 		} {
 			assert.ErrorContains(t, c.err, c.cause, "case %d", i)
 		}
