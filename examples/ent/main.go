@@ -1,5 +1,5 @@
-// Command ent creates orders and items through ent, with generated ids, in an
-// in-memory SQLite database.
+// Command ent creates orders and items through ent, with generated ids, and issues
+// an invoice. It uses an in-memory SQLite database.
 package main
 
 import (
@@ -18,6 +18,7 @@ import (
 
 	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/examples/ent/ent"
+	"github.com/idgen/idgen/examples/ent/ent/invoice"
 	"github.com/idgen/idgen/examples/ent/ent/order"
 )
 
@@ -56,8 +57,24 @@ func run(ctx context.Context, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "%sthe upsert met order %d\n", report, id)
+	number, err := issueInvoice(ctx, drv, client)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "%sthe upsert met order %d\nissued invoice %s\n", report, id, number)
 	return err
+}
+
+// issueInvoice saves a draft, and then numbers it.
+func issueInvoice(ctx context.Context, drv *enthook.Driver, client *ent.Client) (number string, err error) {
+	draft, err := client.Invoice.Create().SetTenantID(7).Save(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := drv.Assign(ctx, client, draft, invoice.FieldNumber); err != nil {
+		return "", err
+	}
+	return *draft.Number, nil
 }
 
 // placeOrders creates two orders and their items in one transaction.

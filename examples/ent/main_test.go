@@ -14,5 +14,6 @@ func TestRun(t *testing.T) {
 	assert.Regexp(t, `^order 1, number ORD-00000001: \[\{"id":"\d{18,19}","name":"tea"\}\]
 order 2, number ORD-00000002: \[\{"id":"\d{18,19}","name":"jam"\}\]
 the upsert met order 1
+issued invoice INV-000001
 $`, out.String())
 }

@@ -9,14 +9,17 @@ import (
 	"log"
 	"reflect"
 
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/examples/ent/ent/migrate"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+	"github.com/idgen/idgen/examples/ent/ent/idgapless"
 	"github.com/idgen/idgen/examples/ent/ent/idsegment"
 	"github.com/idgen/idgen/examples/ent/ent/idworker"
+	"github.com/idgen/idgen/examples/ent/ent/invoice"
 	"github.com/idgen/idgen/examples/ent/ent/item"
 	"github.com/idgen/idgen/examples/ent/ent/order"
 )
@@ -26,10 +29,14 @@ type Client struct {
 	config
 	// Schema is the client for creating, migrating and dropping schema.
 	Schema *migrate.Schema
+	// IDGapless is the client for interacting with the IDGapless builders.
+	IDGapless *IDGaplessClient
 	// IDSegment is the client for interacting with the IDSegment builders.
 	IDSegment *IDSegmentClient
 	// IDWorker is the client for interacting with the IDWorker builders.
 	IDWorker *IDWorkerClient
+	// Invoice is the client for interacting with the Invoice builders.
+	Invoice *InvoiceClient
 	// Item is the client for interacting with the Item builders.
 	Item *ItemClient
 	// Order is the client for interacting with the Order builders.
@@ -45,8 +52,10 @@ func NewClient(opts ...Option) *Client {
 
 func (c *Client) init() {
 	c.Schema = migrate.NewSchema(c.driver)
+	c.IDGapless = NewIDGaplessClient(c.config)
 	c.IDSegment = NewIDSegmentClient(c.config)
 	c.IDWorker = NewIDWorkerClient(c.config)
+	c.Invoice = NewInvoiceClient(c.config)
 	c.Item = NewItemClient(c.config)
 	c.Order = NewOrderClient(c.config)
 }
@@ -141,8 +150,10 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 	return &Tx{
 		ctx:       ctx,
 		config:    cfg,
+		IDGapless: NewIDGaplessClient(cfg),
 		IDSegment: NewIDSegmentClient(cfg),
 		IDWorker:  NewIDWorkerClient(cfg),
+		Invoice:   NewInvoiceClient(cfg),
 		Item:      NewItemClient(cfg),
 		Order:     NewOrderClient(cfg),
 	}, nil
@@ -164,8 +175,10 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 	return &Tx{
 		ctx:       ctx,
 		config:    cfg,
+		IDGapless: NewIDGaplessClient(cfg),
 		IDSegment: NewIDSegmentClient(cfg),
 		IDWorker:  NewIDWorkerClient(cfg),
+		Invoice:   NewInvoiceClient(cfg),
 		Item:      NewItemClient(cfg),
 		Order:     NewOrderClient(cfg),
 	}, nil
@@ -174,7 +187,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 // Debug returns a new debug-client. It's used to get verbose logging on specific operations.
 //
 //	client.Debug().
-//		IDSegment.
+//		IDGapless.
 //		Query().
 //		Count(ctx)
 func (c *Client) Debug() *Client {
@@ -196,34 +209,173 @@ func (c *Client) Close() error {
 // Use adds the mutation hooks to all the entity clients.
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
-	c.IDSegment.Use(hooks...)
-	c.IDWorker.Use(hooks...)
-	c.Item.Use(hooks...)
-	c.Order.Use(hooks...)
+	for _, n := range []interface{ Use(...Hook) }{
+		c.IDGapless, c.IDSegment, c.IDWorker, c.Invoice, c.Item, c.Order,
+	} {
+		n.Use(hooks...)
+	}
 }
 
 // Intercept adds the query interceptors to all the entity clients.
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
-	c.IDSegment.Intercept(interceptors...)
-	c.IDWorker.Intercept(interceptors...)
-	c.Item.Intercept(interceptors...)
-	c.Order.Intercept(interceptors...)
+	for _, n := range []interface{ Intercept(...Interceptor) }{
+		c.IDGapless, c.IDSegment, c.IDWorker, c.Invoice, c.Item, c.Order,
+	} {
+		n.Intercept(interceptors...)
+	}
 }
 
 // Mutate implements the ent.Mutator interface.
 func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 	switch m := m.(type) {
+	case *IDGaplessMutation:
+		return c.IDGapless.mutate(ctx, m)
 	case *IDSegmentMutation:
 		return c.IDSegment.mutate(ctx, m)
 	case *IDWorkerMutation:
 		return c.IDWorker.mutate(ctx, m)
+	case *InvoiceMutation:
+		return c.Invoice.mutate(ctx, m)
 	case *ItemMutation:
 		return c.Item.mutate(ctx, m)
 	case *OrderMutation:
 		return c.Order.mutate(ctx, m)
 	default:
 		return nil, fmt.Errorf("ent: unknown mutation type %T", m)
+	}
+}
+
+// IDGaplessClient is a client for the IDGapless schema.
+type IDGaplessClient struct {
+	config
+}
+
+// NewIDGaplessClient returns a client for the IDGapless from the given config.
+func NewIDGaplessClient(c config) *IDGaplessClient {
+	return &IDGaplessClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `idgapless.Hooks(f(g(h())))`.
+func (c *IDGaplessClient) Use(hooks ...Hook) {
+	c.hooks.IDGapless = append(c.hooks.IDGapless, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `idgapless.Intercept(f(g(h())))`.
+func (c *IDGaplessClient) Intercept(interceptors ...Interceptor) {
+	c.inters.IDGapless = append(c.inters.IDGapless, interceptors...)
+}
+
+// Create returns a builder for creating a IDGapless entity.
+func (c *IDGaplessClient) Create() *IDGaplessCreate {
+	mutation := newIDGaplessMutation(c.config, OpCreate)
+	return &IDGaplessCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of IDGapless entities.
+func (c *IDGaplessClient) CreateBulk(builders ...*IDGaplessCreate) *IDGaplessCreateBulk {
+	return &IDGaplessCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *IDGaplessClient) MapCreateBulk(slice any, setFunc func(*IDGaplessCreate, int)) *IDGaplessCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &IDGaplessCreateBulk{err: fmt.Errorf("calling to IDGaplessClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*IDGaplessCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &IDGaplessCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for IDGapless.
+func (c *IDGaplessClient) Update() *IDGaplessUpdate {
+	mutation := newIDGaplessMutation(c.config, OpUpdate)
+	return &IDGaplessUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *IDGaplessClient) UpdateOne(_m *IDGapless) *IDGaplessUpdateOne {
+	mutation := newIDGaplessMutation(c.config, OpUpdateOne, withIDGapless(_m))
+	return &IDGaplessUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *IDGaplessClient) UpdateOneID(id string) *IDGaplessUpdateOne {
+	mutation := newIDGaplessMutation(c.config, OpUpdateOne, withIDGaplessID(id))
+	return &IDGaplessUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for IDGapless.
+func (c *IDGaplessClient) Delete() *IDGaplessDelete {
+	mutation := newIDGaplessMutation(c.config, OpDelete)
+	return &IDGaplessDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *IDGaplessClient) DeleteOne(_m *IDGapless) *IDGaplessDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *IDGaplessClient) DeleteOneID(id string) *IDGaplessDeleteOne {
+	builder := c.Delete().Where(idgapless.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &IDGaplessDeleteOne{builder}
+}
+
+// Query returns a query builder for IDGapless.
+func (c *IDGaplessClient) Query() *IDGaplessQuery {
+	return &IDGaplessQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeIDGapless},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a IDGapless entity by its id.
+func (c *IDGaplessClient) Get(ctx context.Context, id string) (*IDGapless, error) {
+	return c.Query().Where(idgapless.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *IDGaplessClient) GetX(ctx context.Context, id string) *IDGapless {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *IDGaplessClient) Hooks() []Hook {
+	return c.hooks.IDGapless
+}
+
+// Interceptors returns the client interceptors.
+func (c *IDGaplessClient) Interceptors() []Interceptor {
+	return c.inters.IDGapless
+}
+
+func (c *IDGaplessClient) mutate(ctx context.Context, m *IDGaplessMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&IDGaplessCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&IDGaplessUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&IDGaplessUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&IDGaplessDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown IDGapless mutation op: %q", m.Op())
 	}
 }
 
@@ -493,6 +645,139 @@ func (c *IDWorkerClient) mutate(ctx context.Context, m *IDWorkerMutation) (Value
 	}
 }
 
+// InvoiceClient is a client for the Invoice schema.
+type InvoiceClient struct {
+	config
+}
+
+// NewInvoiceClient returns a client for the Invoice from the given config.
+func NewInvoiceClient(c config) *InvoiceClient {
+	return &InvoiceClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `invoice.Hooks(f(g(h())))`.
+func (c *InvoiceClient) Use(hooks ...Hook) {
+	c.hooks.Invoice = append(c.hooks.Invoice, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `invoice.Intercept(f(g(h())))`.
+func (c *InvoiceClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Invoice = append(c.inters.Invoice, interceptors...)
+}
+
+// Create returns a builder for creating a Invoice entity.
+func (c *InvoiceClient) Create() *InvoiceCreate {
+	mutation := newInvoiceMutation(c.config, OpCreate)
+	return &InvoiceCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Invoice entities.
+func (c *InvoiceClient) CreateBulk(builders ...*InvoiceCreate) *InvoiceCreateBulk {
+	return &InvoiceCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *InvoiceClient) MapCreateBulk(slice any, setFunc func(*InvoiceCreate, int)) *InvoiceCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &InvoiceCreateBulk{err: fmt.Errorf("calling to InvoiceClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*InvoiceCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &InvoiceCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Invoice.
+func (c *InvoiceClient) Update() *InvoiceUpdate {
+	mutation := newInvoiceMutation(c.config, OpUpdate)
+	return &InvoiceUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *InvoiceClient) UpdateOne(_m *Invoice) *InvoiceUpdateOne {
+	mutation := newInvoiceMutation(c.config, OpUpdateOne, withInvoice(_m))
+	return &InvoiceUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *InvoiceClient) UpdateOneID(id core.ID) *InvoiceUpdateOne {
+	mutation := newInvoiceMutation(c.config, OpUpdateOne, withInvoiceID(id))
+	return &InvoiceUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Invoice.
+func (c *InvoiceClient) Delete() *InvoiceDelete {
+	mutation := newInvoiceMutation(c.config, OpDelete)
+	return &InvoiceDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *InvoiceClient) DeleteOne(_m *Invoice) *InvoiceDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *InvoiceClient) DeleteOneID(id core.ID) *InvoiceDeleteOne {
+	builder := c.Delete().Where(invoice.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &InvoiceDeleteOne{builder}
+}
+
+// Query returns a query builder for Invoice.
+func (c *InvoiceClient) Query() *InvoiceQuery {
+	return &InvoiceQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeInvoice},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Invoice entity by its id.
+func (c *InvoiceClient) Get(ctx context.Context, id core.ID) (*Invoice, error) {
+	return c.Query().Where(invoice.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *InvoiceClient) GetX(ctx context.Context, id core.ID) *Invoice {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *InvoiceClient) Hooks() []Hook {
+	return c.hooks.Invoice
+}
+
+// Interceptors returns the client interceptors.
+func (c *InvoiceClient) Interceptors() []Interceptor {
+	return c.inters.Invoice
+}
+
+func (c *InvoiceClient) mutate(ctx context.Context, m *InvoiceMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&InvoiceCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&InvoiceUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&InvoiceUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&InvoiceDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Invoice mutation op: %q", m.Op())
+	}
+}
+
 // ItemClient is a client for the Item schema.
 type ItemClient struct {
 	config
@@ -554,7 +839,7 @@ func (c *ItemClient) UpdateOne(_m *Item) *ItemUpdateOne {
 }
 
 // UpdateOneID returns an update builder for the given id.
-func (c *ItemClient) UpdateOneID(id int64) *ItemUpdateOne {
+func (c *ItemClient) UpdateOneID(id core.ID) *ItemUpdateOne {
 	mutation := newItemMutation(c.config, OpUpdateOne, withItemID(id))
 	return &ItemUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
 }
@@ -571,7 +856,7 @@ func (c *ItemClient) DeleteOne(_m *Item) *ItemDeleteOne {
 }
 
 // DeleteOneID returns a builder for deleting the given entity by its id.
-func (c *ItemClient) DeleteOneID(id int64) *ItemDeleteOne {
+func (c *ItemClient) DeleteOneID(id core.ID) *ItemDeleteOne {
 	builder := c.Delete().Where(item.ID(id))
 	builder.mutation.id = &id
 	builder.mutation.op = OpDeleteOne
@@ -588,12 +873,12 @@ func (c *ItemClient) Query() *ItemQuery {
 }
 
 // Get returns a Item entity by its id.
-func (c *ItemClient) Get(ctx context.Context, id int64) (*Item, error) {
+func (c *ItemClient) Get(ctx context.Context, id core.ID) (*Item, error) {
 	return c.Query().Where(item.ID(id)).Only(ctx)
 }
 
 // GetX is like Get, but panics if an error occurs.
-func (c *ItemClient) GetX(ctx context.Context, id int64) *Item {
+func (c *ItemClient) GetX(ctx context.Context, id core.ID) *Item {
 	obj, err := c.Get(ctx, id)
 	if err != nil {
 		panic(err)
@@ -778,9 +1063,9 @@ func (c *OrderClient) mutate(ctx context.Context, m *OrderMutation) (Value, erro
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		IDSegment, IDWorker, Item, Order []ent.Hook
+		IDGapless, IDSegment, IDWorker, Invoice, Item, Order []ent.Hook
 	}
 	inters struct {
-		IDSegment, IDWorker, Item, Order []ent.Interceptor
+		IDGapless, IDSegment, IDWorker, Invoice, Item, Order []ent.Interceptor
 	}
 )

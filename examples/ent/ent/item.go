@@ -8,6 +8,7 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/examples/ent/ent/item"
 )
 
@@ -15,7 +16,7 @@ import (
 type Item struct {
 	config `json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty,string" idgen:"snowflake" enthook:"int64"`
+	ID core.ID `json:"id,omitempty" idgen:"snowflake" enthook:"int64"`
 	// Name holds the value of the "name" field.
 	Name         string `json:"name,omitempty"`
 	order_items  *int64
@@ -28,7 +29,7 @@ func (*Item) scanValues(columns []string) ([]any, error) {
 	for i := range columns {
 		switch columns[i] {
 		case item.FieldID:
-			values[i] = new(sql.NullInt64)
+			values[i] = new(core.ID)
 		case item.FieldName:
 			values[i] = new(sql.NullString)
 		case item.ForeignKeys[0]: // order_items
@@ -49,11 +50,11 @@ func (_m *Item) assignValues(columns []string, values []any) error {
 	for i := range columns {
 		switch columns[i] {
 		case item.FieldID:
-			value, ok := values[i].(*sql.NullInt64)
-			if !ok {
-				return fmt.Errorf("unexpected type %T for field id", value)
+			if value, ok := values[i].(*core.ID); !ok {
+				return fmt.Errorf("unexpected type %T for field id", values[i])
+			} else if value != nil {
+				_m.ID = *value
 			}
-			_m.ID = int64(value.Int64)
 		case item.FieldName:
 			if value, ok := values[i].(*sql.NullString); !ok {
 				return fmt.Errorf("unexpected type %T for field name", values[i])

@@ -10,6 +10,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/examples/ent/ent/item"
 )
 
@@ -28,13 +29,13 @@ func (_c *ItemCreate) SetName(v string) *ItemCreate {
 }
 
 // SetID sets the "id" field.
-func (_c *ItemCreate) SetID(v int64) *ItemCreate {
+func (_c *ItemCreate) SetID(v core.ID) *ItemCreate {
 	_c.mutation.SetID(v)
 	return _c
 }
 
 // SetNillableID sets the "id" field if the given value is not nil.
-func (_c *ItemCreate) SetNillableID(v *int64) *ItemCreate {
+func (_c *ItemCreate) SetNillableID(v *core.ID) *ItemCreate {
 	if v != nil {
 		_c.SetID(*v)
 	}
@@ -88,7 +89,7 @@ func (_c *ItemCreate) check() error {
 		return &ValidationError{Name: "name", err: errors.New(`ent: missing required field "Item.name"`)}
 	}
 	if v, ok := _c.mutation.ID(); ok {
-		if err := item.IDValidator(v); err != nil {
+		if err := item.IDValidator(int64(v)); err != nil {
 			return &ValidationError{Name: "id", err: fmt.Errorf(`ent: validator failed for field "Item.id": %w`, err)}
 		}
 	}
@@ -106,9 +107,12 @@ func (_c *ItemCreate) sqlSave(ctx context.Context) (*Item, error) {
 		}
 		return nil, err
 	}
-	if _spec.ID.Value != _node.ID {
-		id := _spec.ID.Value.(int64)
-		_node.ID = int64(id)
+	if _spec.ID.Value != nil {
+		if id, ok := _spec.ID.Value.(*core.ID); ok {
+			_node.ID = *id
+		} else if err := _node.ID.Scan(_spec.ID.Value); err != nil {
+			return nil, err
+		}
 	}
 	_c.mutation.id = &_node.ID
 	_c.mutation.done = true
@@ -123,7 +127,7 @@ func (_c *ItemCreate) createSpec() (*Item, *sqlgraph.CreateSpec) {
 	_spec.OnConflict = _c.conflict
 	if id, ok := _c.mutation.ID(); ok {
 		_node.ID = id
-		_spec.ID.Value = id
+		_spec.ID.Value = &id
 	}
 	if value, ok := _c.mutation.Name(); ok {
 		_spec.SetField(item.FieldName, field.TypeString, value)
@@ -271,7 +275,7 @@ func (u *ItemUpsertOne) ExecX(ctx context.Context) {
 }
 
 // Exec executes the UPSERT query and returns the inserted/updated ID.
-func (u *ItemUpsertOne) ID(ctx context.Context) (id int64, err error) {
+func (u *ItemUpsertOne) ID(ctx context.Context) (id core.ID, err error) {
 	node, err := u.create.Save(ctx)
 	if err != nil {
 		return id, err
@@ -280,7 +284,7 @@ func (u *ItemUpsertOne) ID(ctx context.Context) (id int64, err error) {
 }
 
 // IDX is like ID, but panics if an error occurs.
-func (u *ItemUpsertOne) IDX(ctx context.Context) int64 {
+func (u *ItemUpsertOne) IDX(ctx context.Context) core.ID {
 	id, err := u.ID(ctx)
 	if err != nil {
 		panic(err)
@@ -335,9 +339,10 @@ func (_c *ItemCreateBulk) Save(ctx context.Context) ([]*Item, error) {
 					return nil, err
 				}
 				mutation.id = &nodes[i].ID
-				if specs[i].ID.Value != nil && nodes[i].ID == 0 {
-					id := specs[i].ID.Value.(int64)
-					nodes[i].ID = int64(id)
+				if specs[i].ID.Value != nil {
+					if err := nodes[i].ID.Scan(specs[i].ID.Value); err != nil {
+						return nil, err
+					}
 				}
 				mutation.done = true
 				return nodes[i], nil

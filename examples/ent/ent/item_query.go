@@ -11,6 +11,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/examples/ent/ent/item"
 	"github.com/idgen/idgen/examples/ent/ent/predicate"
 )
@@ -83,8 +84,8 @@ func (_q *ItemQuery) FirstX(ctx context.Context) *Item {
 
 // FirstID returns the first Item ID from the query.
 // Returns a *NotFoundError when no Item ID was found.
-func (_q *ItemQuery) FirstID(ctx context.Context) (id int64, err error) {
-	var ids []int64
+func (_q *ItemQuery) FirstID(ctx context.Context) (id core.ID, err error) {
+	var ids []core.ID
 	if ids, err = _q.Limit(1).IDs(setContextOp(ctx, _q.ctx, ent.OpQueryFirstID)); err != nil {
 		return
 	}
@@ -96,7 +97,7 @@ func (_q *ItemQuery) FirstID(ctx context.Context) (id int64, err error) {
 }
 
 // FirstIDX is like FirstID, but panics if an error occurs.
-func (_q *ItemQuery) FirstIDX(ctx context.Context) int64 {
+func (_q *ItemQuery) FirstIDX(ctx context.Context) core.ID {
 	id, err := _q.FirstID(ctx)
 	if err != nil && !IsNotFound(err) {
 		panic(err)
@@ -134,8 +135,8 @@ func (_q *ItemQuery) OnlyX(ctx context.Context) *Item {
 // OnlyID is like Only, but returns the only Item ID in the query.
 // Returns a *NotSingularError when more than one Item ID is found.
 // Returns a *NotFoundError when no entities are found.
-func (_q *ItemQuery) OnlyID(ctx context.Context) (id int64, err error) {
-	var ids []int64
+func (_q *ItemQuery) OnlyID(ctx context.Context) (id core.ID, err error) {
+	var ids []core.ID
 	if ids, err = _q.Limit(2).IDs(setContextOp(ctx, _q.ctx, ent.OpQueryOnlyID)); err != nil {
 		return
 	}
@@ -151,7 +152,7 @@ func (_q *ItemQuery) OnlyID(ctx context.Context) (id int64, err error) {
 }
 
 // OnlyIDX is like OnlyID, but panics if an error occurs.
-func (_q *ItemQuery) OnlyIDX(ctx context.Context) int64 {
+func (_q *ItemQuery) OnlyIDX(ctx context.Context) core.ID {
 	id, err := _q.OnlyID(ctx)
 	if err != nil {
 		panic(err)
@@ -179,7 +180,7 @@ func (_q *ItemQuery) AllX(ctx context.Context) []*Item {
 }
 
 // IDs executes the query and returns a list of Item IDs.
-func (_q *ItemQuery) IDs(ctx context.Context) (ids []int64, err error) {
+func (_q *ItemQuery) IDs(ctx context.Context) (ids []core.ID, err error) {
 	if _q.ctx.Unique == nil && _q.path != nil {
 		_q.Unique(true)
 	}
@@ -191,7 +192,7 @@ func (_q *ItemQuery) IDs(ctx context.Context) (ids []int64, err error) {
 }
 
 // IDsX is like IDs, but panics if an error occurs.
-func (_q *ItemQuery) IDsX(ctx context.Context) []int64 {
+func (_q *ItemQuery) IDsX(ctx context.Context) []core.ID {
 	ids, err := _q.IDs(ctx)
 	if err != nil {
 		panic(err)

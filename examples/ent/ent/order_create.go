@@ -10,6 +10,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/examples/ent/ent/item"
 	"github.com/idgen/idgen/examples/ent/ent/order"
 )
@@ -65,14 +66,14 @@ func (_c *OrderCreate) SetNillableID(v *int64) *OrderCreate {
 }
 
 // AddItemIDs adds the "items" edge to the Item entity by IDs.
-func (_c *OrderCreate) AddItemIDs(ids ...int64) *OrderCreate {
+func (_c *OrderCreate) AddItemIDs(ids ...core.ID) *OrderCreate {
 	_c.mutation.AddItemIDs(ids...)
 	return _c
 }
 
 // AddItems adds the "items" edges to the Item entity.
 func (_c *OrderCreate) AddItems(v ...*Item) *OrderCreate {
-	ids := make([]int64, len(v))
+	ids := make([]core.ID, len(v))
 	for i := range v {
 		ids[i] = v[i].ID
 	}

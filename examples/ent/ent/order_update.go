@@ -10,6 +10,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/examples/ent/ent/item"
 	"github.com/idgen/idgen/examples/ent/ent/order"
 	"github.com/idgen/idgen/examples/ent/ent/predicate"
@@ -49,14 +50,14 @@ func (_u *OrderUpdate) ClearCart() *OrderUpdate {
 }
 
 // AddItemIDs adds the "items" edge to the Item entity by IDs.
-func (_u *OrderUpdate) AddItemIDs(ids ...int64) *OrderUpdate {
+func (_u *OrderUpdate) AddItemIDs(ids ...core.ID) *OrderUpdate {
 	_u.mutation.AddItemIDs(ids...)
 	return _u
 }
 
 // AddItems adds the "items" edges to the Item entity.
 func (_u *OrderUpdate) AddItems(v ...*Item) *OrderUpdate {
-	ids := make([]int64, len(v))
+	ids := make([]core.ID, len(v))
 	for i := range v {
 		ids[i] = v[i].ID
 	}
@@ -75,14 +76,14 @@ func (_u *OrderUpdate) ClearItems() *OrderUpdate {
 }
 
 // RemoveItemIDs removes the "items" edge to Item entities by IDs.
-func (_u *OrderUpdate) RemoveItemIDs(ids ...int64) *OrderUpdate {
+func (_u *OrderUpdate) RemoveItemIDs(ids ...core.ID) *OrderUpdate {
 	_u.mutation.RemoveItemIDs(ids...)
 	return _u
 }
 
 // RemoveItems removes "items" edges to Item entities.
 func (_u *OrderUpdate) RemoveItems(v ...*Item) *OrderUpdate {
-	ids := make([]int64, len(v))
+	ids := make([]core.ID, len(v))
 	for i := range v {
 		ids[i] = v[i].ID
 	}
@@ -217,14 +218,14 @@ func (_u *OrderUpdateOne) ClearCart() *OrderUpdateOne {
 }
 
 // AddItemIDs adds the "items" edge to the Item entity by IDs.
-func (_u *OrderUpdateOne) AddItemIDs(ids ...int64) *OrderUpdateOne {
+func (_u *OrderUpdateOne) AddItemIDs(ids ...core.ID) *OrderUpdateOne {
 	_u.mutation.AddItemIDs(ids...)
 	return _u
 }
 
 // AddItems adds the "items" edges to the Item entity.
 func (_u *OrderUpdateOne) AddItems(v ...*Item) *OrderUpdateOne {
-	ids := make([]int64, len(v))
+	ids := make([]core.ID, len(v))
 	for i := range v {
 		ids[i] = v[i].ID
 	}
@@ -243,14 +244,14 @@ func (_u *OrderUpdateOne) ClearItems() *OrderUpdateOne {
 }
 
 // RemoveItemIDs removes the "items" edge to Item entities by IDs.
-func (_u *OrderUpdateOne) RemoveItemIDs(ids ...int64) *OrderUpdateOne {
+func (_u *OrderUpdateOne) RemoveItemIDs(ids ...core.ID) *OrderUpdateOne {
 	_u.mutation.RemoveItemIDs(ids...)
 	return _u
 }
 
 // RemoveItems removes "items" edges to Item entities.
 func (_u *OrderUpdateOne) RemoveItems(v ...*Item) *OrderUpdateOne {
-	ids := make([]int64, len(v))
+	ids := make([]core.ID, len(v))
 	for i := range v {
 		ids[i] = v[i].ID
 	}

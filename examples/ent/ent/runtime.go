@@ -3,7 +3,9 @@
 package ent
 
 import (
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/examples/ent/ent/idsegment"
+	"github.com/idgen/idgen/examples/ent/ent/invoice"
 	"github.com/idgen/idgen/examples/ent/ent/item"
 	"github.com/idgen/idgen/examples/ent/ent/order"
 	"github.com/idgen/idgen/examples/ent/ent/schema"
@@ -27,6 +29,17 @@ func init() {
 	idsegmentDescVersion := idsegmentFields[4].Descriptor()
 	// idsegment.DefaultVersion holds the default value on creation for the version field.
 	idsegment.DefaultVersion = idsegmentDescVersion.Default.(int32)
+	invoiceMixin := schema.Invoice{}.Mixin()
+	invoiceMixinFields0 := invoiceMixin[0].Fields()
+	_ = invoiceMixinFields0
+	invoiceFields := schema.Invoice{}.Fields()
+	_ = invoiceFields
+	// invoiceDescID is the schema descriptor for id field.
+	invoiceDescID := invoiceMixinFields0[0].Descriptor()
+	// invoice.DefaultID holds the default value on creation for the id field.
+	invoice.DefaultID = invoiceDescID.Default.(func() core.ID)
+	// invoice.IDValidator is a validator for the "id" field. It is called by the builders before save.
+	invoice.IDValidator = invoiceDescID.Validators[0].(func(int64) error)
 	itemMixin := schema.Item{}.Mixin()
 	itemMixinFields0 := itemMixin[0].Fields()
 	_ = itemMixinFields0
@@ -35,7 +48,7 @@ func init() {
 	// itemDescID is the schema descriptor for id field.
 	itemDescID := itemMixinFields0[0].Descriptor()
 	// item.DefaultID holds the default value on creation for the id field.
-	item.DefaultID = itemDescID.Default.(func() int64)
+	item.DefaultID = itemDescID.Default.(func() core.ID)
 	// item.IDValidator is a validator for the "id" field. It is called by the builders before save.
 	item.IDValidator = itemDescID.Validators[0].(func(int64) error)
 	orderMixin := schema.Order{}.Mixin()

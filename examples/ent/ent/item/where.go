@@ -4,51 +4,52 @@ package item
 
 import (
 	"entgo.io/ent/dialect/sql"
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/examples/ent/ent/predicate"
 )
 
 // ID filters vertices based on their ID field.
-func ID(id int64) predicate.Item {
+func ID(id core.ID) predicate.Item {
 	return predicate.Item(sql.FieldEQ(FieldID, id))
 }
 
 // IDEQ applies the EQ predicate on the ID field.
-func IDEQ(id int64) predicate.Item {
+func IDEQ(id core.ID) predicate.Item {
 	return predicate.Item(sql.FieldEQ(FieldID, id))
 }
 
 // IDNEQ applies the NEQ predicate on the ID field.
-func IDNEQ(id int64) predicate.Item {
+func IDNEQ(id core.ID) predicate.Item {
 	return predicate.Item(sql.FieldNEQ(FieldID, id))
 }
 
 // IDIn applies the In predicate on the ID field.
-func IDIn(ids ...int64) predicate.Item {
+func IDIn(ids ...core.ID) predicate.Item {
 	return predicate.Item(sql.FieldIn(FieldID, ids...))
 }
 
 // IDNotIn applies the NotIn predicate on the ID field.
-func IDNotIn(ids ...int64) predicate.Item {
+func IDNotIn(ids ...core.ID) predicate.Item {
 	return predicate.Item(sql.FieldNotIn(FieldID, ids...))
 }
 
 // IDGT applies the GT predicate on the ID field.
-func IDGT(id int64) predicate.Item {
+func IDGT(id core.ID) predicate.Item {
 	return predicate.Item(sql.FieldGT(FieldID, id))
 }
 
 // IDGTE applies the GTE predicate on the ID field.
-func IDGTE(id int64) predicate.Item {
+func IDGTE(id core.ID) predicate.Item {
 	return predicate.Item(sql.FieldGTE(FieldID, id))
 }
 
 // IDLT applies the LT predicate on the ID field.
-func IDLT(id int64) predicate.Item {
+func IDLT(id core.ID) predicate.Item {
 	return predicate.Item(sql.FieldLT(FieldID, id))
 }
 
 // IDLTE applies the LTE predicate on the ID field.
-func IDLTE(id int64) predicate.Item {
+func IDLTE(id core.ID) predicate.Item {
 	return predicate.Item(sql.FieldLTE(FieldID, id))
 }
 

@@ -9,6 +9,17 @@ import (
 )
 
 var (
+	// IDGaplessColumns holds the columns for the "id_gapless" table.
+	IDGaplessColumns = []*schema.Column{
+		{Name: "counter", Type: field.TypeString, SchemaType: map[string]string{"mysql": "varchar(191)", "postgres": "varchar(191)"}},
+		{Name: "last_number", Type: field.TypeInt64},
+	}
+	// IDGaplessTable holds the schema information for the "id_gapless" table.
+	IDGaplessTable = &schema.Table{
+		Name:       "id_gapless",
+		Columns:    IDGaplessColumns,
+		PrimaryKey: []*schema.Column{IDGaplessColumns[0]},
+	}
 	// IDSegmentColumns holds the columns for the "id_segment" table.
 	IDSegmentColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64, Increment: true, SchemaType: map[string]string{"mysql": "bigint unsigned"}},
@@ -47,6 +58,25 @@ var (
 		Columns:    IDWorkerColumns,
 		PrimaryKey: []*schema.Column{IDWorkerColumns[0]},
 	}
+	// ExampleInvoicesColumns holds the columns for the "example_invoices" table.
+	ExampleInvoicesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64},
+		{Name: "tenant_id", Type: field.TypeInt64},
+		{Name: "number", Type: field.TypeString, Nullable: true},
+	}
+	// ExampleInvoicesTable holds the schema information for the "example_invoices" table.
+	ExampleInvoicesTable = &schema.Table{
+		Name:       "example_invoices",
+		Columns:    ExampleInvoicesColumns,
+		PrimaryKey: []*schema.Column{ExampleInvoicesColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "invoice_tenant_id_number",
+				Unique:  true,
+				Columns: []*schema.Column{ExampleInvoicesColumns[1], ExampleInvoicesColumns[2]},
+			},
+		},
+	}
 	// ExampleItemsColumns holds the columns for the "example_items" table.
 	ExampleItemsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
@@ -70,7 +100,7 @@ var (
 	// ExampleOrdersColumns holds the columns for the "example_orders" table.
 	ExampleOrdersColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
-		{Name: "number", Type: field.TypeString},
+		{Name: "number", Type: field.TypeString, Unique: true},
 		{Name: "cart", Type: field.TypeString, Unique: true, Nullable: true},
 	}
 	// ExampleOrdersTable holds the schema information for the "example_orders" table.
@@ -81,14 +111,21 @@ var (
 	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
+		IDGaplessTable,
 		IDSegmentTable,
 		IDWorkerTable,
+		ExampleInvoicesTable,
 		ExampleItemsTable,
 		ExampleOrdersTable,
 	}
 )
 
 func init() {
+	IDGaplessTable.Annotation = &entsql.Annotation{
+		Table:     "id_gapless",
+		Charset:   "utf8mb4",
+		Collation: "utf8mb4_bin",
+	}
 	IDSegmentTable.Annotation = &entsql.Annotation{
 		Table:     "id_segment",
 		Charset:   "utf8mb4",
@@ -98,6 +135,9 @@ func init() {
 		Table:     "id_worker",
 		Charset:   "utf8mb4",
 		Collation: "utf8mb4_bin",
+	}
+	ExampleInvoicesTable.Annotation = &entsql.Annotation{
+		Table: "example_invoices",
 	}
 	ExampleItemsTable.ForeignKeys[0].RefTable = ExampleOrdersTable
 	ExampleItemsTable.Annotation = &entsql.Annotation{

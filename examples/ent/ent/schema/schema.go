@@ -7,12 +7,14 @@ import (
 	"entgo.io/ent/schema"
 	"entgo.io/ent/schema/edge"
 	"entgo.io/ent/schema/field"
+	"entgo.io/ent/schema/index"
 
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/enthook/entschema"
 )
 
-// Order has an id that counts up, and a number to print on invoices.
+// Order has an id that counts up, and a number to show to customers.
 type Order struct{ ent.Schema }
 
 // Mixin gives Order its id.
@@ -21,7 +23,7 @@ func (Order) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Segment("example_o
 // Fields of Order.
 func (Order) Fields() []ent.Field {
 	return []ent.Field{
-		enthook.SegmentField("number", "example_order_no", enthook.Prefix("ORD-"), enthook.Width(8)),
+		enthook.SegmentField("number", "example_order_no", enthook.Prefix("ORD-"), enthook.Width(8), enthook.Unique()),
 		field.String("cart").Optional().Unique(),
 	}
 }
@@ -39,7 +41,7 @@ type Item struct{ ent.Schema }
 
 // Mixin gives Item its id.
 func (Item) Mixin() []ent.Mixin {
-	return []ent.Mixin{enthook.Snowflake(enthook.JSONString())}
+	return []ent.Mixin{enthook.Snowflake(enthook.GoType(core.ID(0)))}
 }
 
 // Fields of Item.
@@ -49,6 +51,32 @@ func (Item) Fields() []ent.Field { return []ent.Field{field.String("name")} }
 func (Item) Annotations() []schema.Annotation {
 	return []schema.Annotation{entsql.Table("example_items")}
 }
+
+// Invoice starts as a draft. When it is issued, it gets its tenant's next number, with no gaps.
+type Invoice struct{ ent.Schema }
+
+// Mixin gives Invoice its id.
+func (Invoice) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Snowflake(enthook.GoType(core.ID(0)))} }
+
+// Fields of Invoice.
+func (Invoice) Fields() []ent.Field {
+	return []ent.Field{
+		field.Int64("tenant_id"),
+		enthook.GaplessField("number", "example_invoice", enthook.Deferred(), enthook.Per("tenant_id"),
+			enthook.Prefix("INV-"), enthook.Width(6)),
+	}
+}
+
+// Indexes of Invoice.
+func (Invoice) Indexes() []ent.Index { return []ent.Index{index.Fields("tenant_id", "number").Unique()} }
+
+// Annotations of Invoice.
+func (Invoice) Annotations() []schema.Annotation {
+	return []schema.Annotation{entsql.Table("example_invoices")}
+}
+
+// IDGapless keeps migrations from dropping the invoices' counters.
+type IDGapless struct{ entschema.Gapless }
 
 // IDSegment keeps migrations from dropping idgen's counters.
 type IDSegment struct{ entschema.Segment }
