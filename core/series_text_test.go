@@ -178,6 +178,7 @@ func FuzzParseText(f *testing.F) {
 	f.Add("prefix=A-,base=32", "a-16j", "x")
 	f.Add("format=INV-{yyyy}-{n}{check},width=6", "INV-2027-0010249", "")
 	f.Add("format={A}/{yyMMdd}/{n}/{B},base=62", "1/270309/zz/2", "1/")
+	f.Add("format={A}/{n} {A}", "0", "")
 	f.Add("format={A}{n},width=3", "77001", "9")
 	gen, err := core.New(core.NewMemoryStore(), core.Config{})
 	require.NoError(f, err)

@@ -62,7 +62,8 @@ func (s numerals) parse(digits string) (n int64, err error) {
 		if digit < 0 {
 			return 0, fmt.Errorf("%q is not a digit in base %d", r, s.base())
 		}
-		if n > (math.MaxInt64-digit)/s.base() {
+		// The first test spares most digits the division.
+		if n >= math.MaxInt64/64 && n > (math.MaxInt64-digit)/s.base() {
 			return 0, errors.New("its number is too large")
 		}
 		n = n*s.base() + digit
@@ -72,6 +73,9 @@ func (s numerals) parse(digits string) (n int64, err error) {
 
 // value returns -1 if r is no digit.
 func (s numerals) value(r rune) int64 {
+	if '0' <= r && r <= '9' {
+		return int64(r - '0')
+	}
 	if s.base() == 32 {
 		if 'a' <= r && r <= 'z' {
 			r -= 'a' - 'A'

@@ -83,6 +83,10 @@ func (f *Format) ReadTyped(typed string) (Reading, error) {
 		}
 		problem = cmp.Or(problem, m.problem)
 	}
+	// What was trimmed may have been the format's own, as in "{n} {Field}" with an empty field.
+	if r, ok := f.ReadStored(typed, 0, nil); ok {
+		return r, nil
+	}
 	return Reading{}, cmp.Or(problem, f.mismatch(plain(text)))
 }
 
