@@ -3,7 +3,6 @@ package enthook
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 
 	"entgo.io/ent"
@@ -24,7 +23,7 @@ func (d *Driver) Hook() ent.Hook { return d.hook }
 func (d *Driver) hook(next ent.Mutator) ent.Mutator { return &creation{driver: d, next: next} }
 
 // Mutate stays on the stack while the later rows of a bulk are saved, so it keeps its own frame small.
-func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (node ent.Value, err error) {
 	e := c.driver.entityOf(m)
 	switch {
 	case e == nil:
@@ -40,11 +39,11 @@ func (c *creation) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error
 		return c.outer.resume(ctx, c.next) // the hook is installed twice, and so acts as LastHook
 	}
 	c.begin(ctx, e, m)
-	defer c.end()
+	defer c.end(&err)
 	if err := c.fill(ctx); err != nil {
 		return nil, err
 	}
-	node, err := c.next.Mutate(c, m)
+	node, err = c.next.Mutate(c, m)
 	c.correct(node)
 	return node, err
 }
@@ -116,7 +115,7 @@ func (in *insertion) run(ctx context.Context) error {
 	if err := in.identifyRows(ctx); err != nil {
 		return err
 	}
-	if err := in.refuseGaplessUpsert(); err != nil {
+	if err := in.checkUpsert(); err != nil {
 		return err
 	}
 	// This moves counters past presets, draws for stand-ins, and replaces a value that has turned out to be taken.
@@ -180,17 +179,6 @@ func (in *insertion) drawGapless(ctx context.Context) error {
 		in.noteGapless(numbers, 0)
 	}
 	return err
-}
-
-// refuseGaplessUpsert lets a draft through, and an import whose rows have their numbers.
-func (in *insertion) refuseGaplessUpsert() error {
-	for _, f := range in.entity.fields {
-		if in.sql.Conflict != nil && f.InTransaction() && in.drawsFor(f) {
-			return fmt.Errorf("%s: %w: an upsert would use up a gapless number for a row that exists; "+
-				"query the row, then update or create it", f.Name, core.ErrUnsupported)
-		}
-	}
-	return nil
 }
 
 // giveBack undoes the statement's moves of gapless counters. failure is its error, or nil if it was not sent.

@@ -1,6 +1,7 @@
 package enthook
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -75,10 +76,10 @@ func (c *creation) begin(ctx context.Context, e *entity, m ent.Mutation) {
 }
 
 // end leaves a mutation that was not saved as the caller gave it, or a retry would take idgen's values for presets.
-func (c *creation) end() {
+func (c *creation) end(err *error) {
 	saved := c.mutation.Saved()
 	if c.early != nil {
-		c.early.end()
+		*err = cmp.Or(*err, c.early.end())
 	}
 	for _, p := range c.presets {
 		p.field.pending.removePreset(p.value)

@@ -81,7 +81,7 @@ func (draw *earlyDraw) openTx() *ownTx {
 
 func (c *creation) drawEarly(ctx context.Context) (err error) {
 	if c.early != nil { // a hook in between is retrying
-		c.early.end()
+		_ = c.early.end() // that attempt has failed already
 	}
 	d, e := c.driver, c.entity
 	draw := &earlyDraw{creation: c, goroutine: currentGoroutine(), given: map[*taggedField]reflect.Value{}}
@@ -186,13 +186,17 @@ func (draw *earlyDraw) settle() {
 }
 
 // end gives back numbers that were not inserted: a hook has refused the row, or has panicked.
-func (draw *earlyDraw) end() {
+func (draw *earlyDraw) end() (err error) {
 	c := draw.creation
-	if !draw.settled && !draw.waitsInOwnTx {
-		_ = draw.numbers.Undo(context.WithoutCancel(c.Context), nil) // if this fails, the transaction cannot commit
-	}
-	if draw.waitsInOwnTx && !c.mutation.Saved() {
-		_ = draw.ownTx.end(c.Context, false) // the create has failed already
+	switch own := draw.ownTx; {
+	case !draw.waitsInOwnTx && !draw.settled:
+		err = draw.numbers.Undo(context.WithoutCancel(c.Context), nil)
+	case draw.waitsInOwnTx && !c.mutation.Saved():
+		_ = own.end(c.Context, false) // whatever that reports, nothing has committed
+	case draw.waitsInOwnTx && !own.ended && draw.below.openTx() == nil: // the last chance to end it
+		_ = own.end(c.Context, false)
+		err = fmt.Errorf("%s: %w: a hook has skipped a row or left a transaction open, so nothing was written; "+
+			cureByLastHook, c.entity.name, core.ErrUnsupported)
 	}
 	if !c.mutation.Saved() {
 		for _, f := range c.entity.fields {
@@ -208,6 +212,7 @@ func (draw *earlyDraw) end() {
 	} else {
 		c.driver.early.byGoroutine.Store(draw.goroutine, draw.below)
 	}
+	return err
 }
 
 // noteFailure is told how a statement has ended. If the database may have rolled its transaction back, the numbers

@@ -59,7 +59,7 @@ func (in *insertion) queryAll(ctx context.Context, width int, query string, args
 
 // lookUp is queryAll for a query of one column, whose text has markers.
 func (in *insertion) lookUp(ctx context.Context, text string) (*readRows, error) {
-	query, args := in.sql.Render(text)
+	query, args := in.sql.Render(in.driver.dialect.PrimaryHint + text)
 	return in.queryAll(ctx, 1, query, args)
 }
 

@@ -51,7 +51,7 @@ func (r *route) update(ctx context.Context, e *entity, call method, query string
 	if amended {
 		query, args = u.Query()
 	}
-	if watched == nil {
+	if watched == nil || r.driver.source.InMemory { // a mock expects no SQL of ours
 		return r.forward(ctx, call, query, args, v)
 	}
 	return r.inTransaction(ctx, e, func(r *route) error { // which keeps the checked rows locked

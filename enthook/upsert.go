@@ -14,6 +14,27 @@ import (
 	"github.com/idgen/idgen/internal/tagged"
 )
 
+// checkUpsert refuses an upsert that no amendment could make right. It does nothing for a plain INSERT.
+func (in *insertion) checkUpsert() error {
+	e, conflict := in.entity, in.sql.Conflict
+	if conflict == nil {
+		return nil
+	}
+	for _, f := range e.fields {
+		if f.InTransaction() && in.drawsFor(f) { // drafts pass, and so does an import whose rows have their numbers
+			return fmt.Errorf("%s: %w: an upsert would use up a gapless number for a row that exists; "+
+				"query the row, then update or create it", f.Name, core.ErrUnsupported)
+		}
+	}
+	// ent leaves the drawn ids in the entities of a bulk, and only a hook of idgen's can correct them.
+	if in.Len() > 1 && in.creation != nil && e.key != nil && in.hasDrawn(e.key) &&
+		!slices.Contains(conflict.Target, e.key.DBName) && e.hookOrder(in.creation.mutation.Mutation).othersFollow {
+		return fmt.Errorf("%s: %w: after this bulk upsert, the hooks that follow idgen's could see ids that no row has; "+
+			cureByLastHook, e.key.Name, core.ErrUnsupported)
+	}
+	return nil
+}
+
 // amendUpsert makes sure that the rows which the upsert meets keep their keys, their numbers and their scopes.
 func (in *insertion) amendUpsert(ctx context.Context) error {
 	e, importing := in.entity, core.IsImport(ctx)

@@ -26,13 +26,17 @@ type Client interface{ Use(...ent.Hook) }
 // The stored row decides: one that has a number keeps it, so a second call is safe. An empty [At] field is set to the
 // present. Assign writes SQL of its own, so no hook or privacy rule sees it.
 func (d *Driver) Assign(ctx context.Context, client Client, rows any, field string) error {
-	return d.issue(ctx, client, rows, field, (*adapter.FieldFiller).Assign)
+	return d.issue(ctx, client, rows, field, func(t *target) ([]adapter.Issued, error) {
+		return t.filler.Assign(ctx, &t.statement, "")
+	})
 }
 
 // Reassign moves a stored row to another counter. In one statement it writes the entity's [Per] and [At] fields,
 // and a new number from their counter. Its arguments are those of [Driver.Assign].
 func (d *Driver) Reassign(ctx context.Context, client Client, rows any, field string) error {
-	return d.issue(ctx, client, rows, field, (*adapter.FieldFiller).Reassign)
+	return d.issue(ctx, client, rows, field, func(t *target) ([]adapter.Issued, error) {
+		return t.filler.Reassign(ctx, &t.statement, "")
+	})
 }
 
 // Peek returns the gapless number that a row like this entity would get now. It writes and locks nothing.
@@ -94,7 +98,7 @@ func (d *Driver) conditionOf(ctx context.Context, t *target, where []func(*entsq
 	return condition, args, selector.Err()
 }
 
-type issueFunc = func(*adapter.FieldFiller, context.Context, *adapter.Statement, string) ([]adapter.Issued, error)
+type issueFunc = func(*target) ([]adapter.Issued, error)
 
 func (d *Driver) issue(ctx context.Context, client Client, rows any, field string, verb issueFunc) error {
 	t, err := d.targetOf(ctx, client, rows, field)
@@ -103,7 +107,7 @@ func (d *Driver) issue(ctx context.Context, client Client, rows any, field strin
 	}
 	var issued []adapter.Issued
 	err = t.inTransaction(ctx, d, func() (err error) {
-		issued, err = verb(t.filler, ctx, &t.statement, "")
+		issued, err = verb(t)
 		return err
 	})
 	for row := 0; err == nil && row < len(issued); row++ {

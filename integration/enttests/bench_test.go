@@ -53,3 +53,31 @@ func BenchmarkHook(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkBulkWithChildren saves 100 orders and their 300 items in a transaction, likewise into a sink.
+func BenchmarkBulkWithChildren(b *testing.B) {
+	drv := wrap(b, dbtest.EntSink(dialect.MySQL), enthook.Config{Store: core.NewMemoryStore()})
+	bare := ent.NewClient(ent.Driver(dbtest.EntSink(dialect.MySQL)))
+	for name, client := range map[string]*ent.Client{"bare": bare, "drawn": hooked(drv, drv)} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			ctx, last := b.Context(), int64(1<<40)
+			setID := func(m interface{ SetID(int64) }) {
+				if last++; client == bare {
+					m.SetID(last)
+				}
+			}
+			for b.Loop() {
+				tx, err := client.Tx(ctx)
+				require.NoError(b, err)
+				orders := tx.Order.MapCreateBulk(make([]bool, 100), func(c *ent.OrderCreate, _ int) {
+					setID(c.Mutation())
+				}).SaveX(ctx)
+				tx.Item.MapCreateBulk(make([]bool, 300), func(c *ent.ItemCreate, i int) {
+					setID(c.SetOrder(orders[i/3]).Mutation())
+				}).ExecX(ctx)
+				require.NoError(b, tx.Commit())
+			}
+		})
+	}
+}

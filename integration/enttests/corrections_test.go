@@ -85,12 +85,15 @@ func TestAHookBetweenTwoOfOursSeesTheStoredIDs(t *testing.T) {
 			post, _ := node.(*shapes.Post)
 			seen[post.Slug] = post.ID
 			return nil
-		}), s.drv.Hook())
+		}))
+		bulk := c.Post.CreateBulk(c.Post.Create().SetSlug("a"), c.Post.Create().SetSlug("b"))
+		require.ErrorContains(t, bulk.OnConflictColumns("slug").UpdateNewValues().Exec(t.Context()), "LastHook")
+		c.Post.Use(s.drv.Hook())
 		c.Post.CreateBulk(c.Post.Create().SetSlug("a"), c.Post.Create().SetSlug("b")).
 			OnConflictColumns("slug").
 			UpdateNewValues().
 			ExecX(t.Context())
-		assert.Equal(t, map[string]int64{"a": s.storedOrUnknown(old.ID), "b": 3}, seen)
+		assert.Equal(t, map[string]int64{"a": s.storedOrUnknown(old.ID), "b": 5}, seen)
 	})
 }
 

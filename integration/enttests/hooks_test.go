@@ -119,7 +119,7 @@ func TestAHookMayWriteAfterAnUpsertThatMetARow(t *testing.T) {
 				audits = append(audits, post.Client().Tag.UpdateOneID(audit).SetName(unique()).Exec(ctx))
 				return v, err
 			})
-		})
+		}, enthook.LastHook())
 		_, err := s.saveBulk(t, doNothing, row{slug: slug}, row{slug: unique()})
 		require.NoError(t, err)
 		_, _ = s.saveOne(t, doNothing, row{slug: slug}) // outside MySQL, ent reports the skipped row

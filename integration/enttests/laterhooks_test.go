@@ -151,6 +151,8 @@ var unruly = onInvoice(func(ctx context.Context, m *ent.InvoiceMutation, next en
 		return &ent.Invoice{}, nil
 	case "nest and refuse":
 		return nil, errors.Join(errors.New("refused"), m.Client().Invoice.Create().SetTenant(1).Exec(ctx))
+	case "leave a transaction open":
+		_, _ = m.Client().Tx(ctx)
 	case "panic afterwards":
 		defer panic("afterwards")
 	}
@@ -178,7 +180,9 @@ func TestLaterHooksLeaveNoGap(t *testing.T) {
 				_ = invoice().Exec(ctx) // which fails if the transaction is over
 			}
 		}
-		for _, note := range []string{"refuse", "panic", "skip", "nest and refuse", "duplicate", "panic afterwards"} {
+		for _, note := range []string{
+			"refuse", "panic", "skip", "nest and refuse", "duplicate", "leave a transaction open", "panic afterwards",
+		} {
 			before := s.count(t, "invoices")
 			misbehave(c, note)
 			require.GreaterOrEqual(t, s.count(t, "invoices"), before+2, note)

@@ -128,7 +128,7 @@ func whilePaused(c *shapes.Client, save, meanwhile func()) {
 			<-resume
 		}
 		return nil
-	}))
+	}), enthook.LastHook())
 	var wg sync.WaitGroup
 	wg.Go(save)
 	defer wg.Wait()
