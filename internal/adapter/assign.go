@@ -21,14 +21,14 @@ type Issued struct {
 
 // Assign gives each of st's rows that is stored without a number the next one, in order, and returns what each row
 // then has. It does not change st's rows. st must be in a transaction, and only is "" or a condition that the stored
-// rows must meet.
-func (f *FieldFiller) Assign(ctx context.Context, st *Statement, only string) ([]Issued, error) {
-	return f.issue(ctx, st, only, (*issuing).planAssign)
+// rows must meet; its placeholders count from 1.
+func (f *FieldFiller) Assign(ctx context.Context, st *Statement, only string, args ...any) ([]Issued, error) {
+	return f.issue(ctx, st, condition{only, args}, (*issuing).planAssign)
 }
 
 // Reassign is [FieldFiller.Assign] for rows that move: it writes their per and at fields with a new number.
-func (f *FieldFiller) Reassign(ctx context.Context, st *Statement, only string) ([]Issued, error) {
-	return f.issue(ctx, st, only, (*issuing).planReassign)
+func (f *FieldFiller) Reassign(ctx context.Context, st *Statement, only string, args ...any) ([]Issued, error) {
+	return f.issue(ctx, st, condition{only, args}, (*issuing).planReassign)
 }
 
 // issuing is one call of Assign or Reassign. It locks the rows, then the counters, and then writes.
@@ -39,7 +39,7 @@ type issuing struct {
 }
 
 func (f *FieldFiller) issue(
-	ctx context.Context, st *Statement, only string, plan func(*issuing, *storedRow, tagged.Getter) error,
+	ctx context.Context, st *Statement, only condition, plan func(*issuing, *storedRow, tagged.Getter) error,
 ) ([]Issued, error) {
 	w, err := f.writerFor(ctx, st)
 	if err != nil {
@@ -175,7 +175,7 @@ func (is *issuing) drawAtPresent(ctx context.Context) ([]tagged.Value, error) {
 	all := func(int) bool { return true }
 	for {
 		is.date()
-		groups, err := is.Groups(is.pending, all, nil)
+		groups, err := is.groups(ctx, all, nil)
 		drawn := make([]tagged.Value, len(is.pending))
 		for i := 0; err == nil && i < len(groups); i++ {
 			err = is.drawFor(ctx, groups[i], drawn)

@@ -122,7 +122,7 @@ func (w writer) prepareToDraw(ctx context.Context) (highest int64, err error) {
 func (w writer) skipPresets(ctx context.Context, drawn []tagged.Value) error {
 	isPreset := func(row int) bool { return drawn[row].IsZero() }
 	if w.IsScoped() {
-		groups, err := w.Groups(w.st.Rows, isPreset, isPreset)
+		groups, err := w.groups(ctx, isPreset, isPreset)
 		for i := 0; err == nil && i < len(groups); i++ {
 			err = w.skip(ctx, groups[i].Scope, groups[i].Numbers())
 		}
@@ -142,6 +142,15 @@ func (w writer) skipPresets(ctx context.Context, drawn []tagged.Value) error {
 	return w.skip(ctx, tagged.Scope{Row: core.Row{At: w.Now()}}, numbers)
 }
 
+// groups is [tagged.Field.Groups] for the statement's rows, which must spell each scope as the table does.
+func (w writer) groups(ctx context.Context, wanted, keeps func(row int) bool) ([]tagged.Group, error) {
+	groups, err := w.Groups(w.st.Rows, wanted, keeps)
+	if err != nil {
+		return nil, err
+	}
+	return groups, w.Named(w.CheckSpellings(ctx, w.st, groups))
+}
+
 // skip keeps numbers, which rows of scope s came with, from being issued.
 func (w writer) skip(ctx context.Context, s tagged.Scope, numbers []int64) error {
 	if len(numbers) == 0 {
@@ -157,9 +166,6 @@ func (w writer) skip(ctx context.Context, s tagged.Scope, numbers []int64) error
 	}
 	if m.source.closed.Load() {
 		return nil // a row that needs no id may still be written
-	}
-	if err := w.CheckSpelling(ctx, w.st, s); err != nil {
-		return w.Named(err)
 	}
 	return w.Named(w.filler.skip(ctx, w, s, numbers))
 }
@@ -218,7 +224,7 @@ func (w writer) fillFromOneCounter(ctx context.Context, drawn []tagged.Value, co
 }
 
 func (w writer) fillByScope(ctx context.Context, drawn []tagged.Value) (filled int, err error) {
-	groups, err := w.Groups(w.st.Rows, func(row int) bool { return w.needsValue(drawn, row) }, nil)
+	groups, err := w.groups(ctx, func(row int) bool { return w.needsValue(drawn, row) }, nil)
 	for i := 0; err == nil && i < len(groups); i++ {
 		members := groups[i].Members
 		numbers := make([]int64, len(members))
@@ -251,9 +257,6 @@ func (w writer) noteRepeats(drawn []tagged.Value) {
 
 // draw fills numbers from the counter of s.
 func (w writer) draw(ctx context.Context, s tagged.Scope, numbers []int64) error {
-	if err := w.CheckSpelling(ctx, w.st, s); err != nil {
-		return w.Named(err)
-	}
 	return w.Named(w.filler.draw(ctx, w, s, numbers))
 }
 

@@ -85,7 +85,7 @@ func (g *Gapless) fill(ctx context.Context, f *FieldFiller) error {
 	w.gapless = g
 	rows, importing := g.st.Rows, core.IsImport(ctx)
 	imported := func(row int) bool { return importing && !tagged.IsEmpty(rows.Get(row, f.Index)) }
-	groups, err := w.Groups(rows, func(row int) bool { return !f.Tag.Deferred || imported(row) }, imported)
+	groups, err := w.groups(ctx, func(row int) bool { return !f.Tag.Deferred || imported(row) }, imported)
 	if err != nil {
 		return err
 	}

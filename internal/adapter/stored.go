@@ -47,9 +47,15 @@ func (r storedRows) Set(row, column int, v tagged.Value) error {
 	return nil
 }
 
+// condition is SQL whose placeholders count from 1, or "".
+type condition struct {
+	text string
+	args []any
+}
+
 // lockStored returns the stored row for each of the statement's. It locks them in one order, whatever the caller's is,
 // and waits at most WaitTimeout.
-func (w writer) lockStored(ctx context.Context, only string) ([]*storedRow, error) {
+func (w writer) lockStored(ctx context.Context, only condition) ([]*storedRow, error) {
 	rows, byKey, err := w.rowsByKey()
 	if err != nil {
 		return nil, err
@@ -59,13 +65,16 @@ func (w writer) lockStored(ctx context.Context, only string) ([]*storedRow, erro
 	defer cancel()
 	columns := slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys, []int{w.Index}, w.Inputs()))))
 	for names := range slices.Chunk(slices.Sorted(maps.Keys(byKey)), maxKeys) {
-		var args []any
+		args := slices.Clip(only.args)
 		for _, name := range names {
 			args = append(args, byKey[name].key...)
 		}
-		where := source.dialect.Bind(w.whereKeys(len(names)))
-		if only != "" {
-			where = "(" + where + ") AND " + only
+		where := w.whereKeys(len(names), len(only.args))
+		if only.text != "" {
+			where = "(" + only.text + ") AND (" + where + ")"
+		}
+		if len(names) > 1 {
+			where += " ORDER BY " + strings.Join(w.quoted(keys), ", ")
 		}
 		err := w.Table.LockRows(
 			source.dialect.StatementContext(bounded),
@@ -142,17 +151,31 @@ func (w writer) keyOf(get tagged.Getter) (name string, sent []any, err error) {
 	return name, sent, nil
 }
 
-// whereKeys matches count rows, with a ? for each column of each key.
-func (w writer) whereKeys(count int) string {
-	keys := tagged.Keys(w.Columns)
-	if len(keys) == 1 && count > 1 {
-		return w.Columns[keys[0]].Quoted + " IN (?" + strings.Repeat(", ?", count-1) + ")"
+// whereKeys matches count rows, with a placeholder for each column of each key. They come after as many others.
+func (w writer) whereKeys(count, others int) string {
+	keys, matches := w.quoted(tagged.Keys(w.Columns)), make([]string, count)
+	listed := len(keys) == 1 && count > 1
+	for row := range matches {
+		parts := make([]string, len(keys))
+		for i, key := range keys {
+			others++
+			if parts[i] = w.filler.model.source.dialect.Placeholder(others); !listed {
+				parts[i] = key + " = " + parts[i]
+			}
+		}
+		matches[row] = strings.Join(parts, " AND ")
 	}
-	equal := make([]string, len(keys))
-	for i, column := range keys {
-		equal[i] = w.Columns[column].Quoted + " = ?"
+	if listed {
+		return keys[0] + " IN (" + strings.Join(matches, ", ") + ")"
 	}
-	return strings.Join(slices.Repeat([]string{strings.Join(equal, " AND ")}, count), " OR ")
+	return strings.Join(matches, " OR ")
+}
+
+func (w writer) quoted(columns []int) (names []string) {
+	for _, column := range columns {
+		names = append(names, w.Columns[column].Quoted)
+	}
+	return names
 }
 
 // update writes the row's number, and what goes with it, in one statement.
@@ -161,17 +184,17 @@ func (w writer) update(ctx context.Context, row *storedRow) error {
 	if at, _ := w.TimeColumn(); row.dated {
 		columns = append(columns, at)
 	}
+	dialect := w.filler.model.source.dialect
 	assignments, args := make([]string, len(columns)), make([]any, len(columns))
 	for i, column := range columns {
-		assignments[i] = w.Columns[column].Quoted + " = ?"
+		assignments[i] = w.Columns[column].Quoted + " = " + dialect.Placeholder(i+1)
 		var err error
 		if args[i], err = tagged.SentForm(row.get(column)); err != nil {
 			return err
 		}
 	}
-	dialect := w.filler.model.source.dialect
-	query := "UPDATE " + w.st.Table + " SET " + strings.Join(assignments, ", ") + " WHERE " + w.whereKeys(1)
-	result, err := w.st.Conn.ExecContext(dialect.StatementContext(ctx), dialect.Bind(query), append(args, row.key...)...)
+	query := "UPDATE " + w.st.Table + " SET " + strings.Join(assignments, ", ") + " WHERE " + w.whereKeys(1, len(args))
+	result, err := w.st.Conn.ExecContext(dialect.StatementContext(ctx), query, append(args, row.key...)...)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (f *FieldFiller) counterOfRow(
 		return w, s, err
 	}
 	s = w.ScopeOf(row, get)
-	return w, s, f.Named(w.CheckSpelling(ctx, st, s))
+	return w, s, f.Named(w.CheckSpellings(ctx, st, []tagged.Group{{Scope: s}}))
 }
 
 func (f *FieldFiller) gaplessWriter(ctx context.Context, st *Statement, verb string) (writer, error) {

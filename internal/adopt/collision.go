@@ -165,6 +165,7 @@ func (c *Column) noteCollision(st *Statement, drawn []tagged.Value) {
 	groups, _ := c.Groups(st.Rows, func(row int) bool { return isDrawn(drawn[row]) }, nil) // the draw read the same rows
 	for _, g := range groups {
 		c.collided.Put(g.Counter, drawn[g.Members[0].Index].Number)
+		c.unclaimed.Delete(g.Counter)
 		c.anyCollided.Store(true)
 	}
 }

@@ -63,8 +63,8 @@ type columnState struct {
 	// collided has, by counter, the lowest number drawn by an INSERT that has collided.
 	collided    *bounded.Map[string, int64]
 	anyCollided atomic.Bool
-	// spellings has the counter that the table's rows are known to be of, by its name with no regard to letter case.
-	spellings *bounded.Map[string, string]
+	// spellings has the scopes that a stored row has been seen to spell as we do.
+	spellings *bounded.Map[string, sighting]
 	// scans are the reads in the background, by counter. unclaimed has the results that came too late for their callers.
 	scans     flight.Group[string, findings]
 	unclaimed *bounded.Map[string, lateFindings]
@@ -73,7 +73,7 @@ type columnState struct {
 func newColumnState() *columnState {
 	return &columnState{
 		collided: bounded.NewMap[string, int64](maxMarks), unclaimed: bounded.NewMap[string, lateFindings](maxMarks),
-		spellings: bounded.NewMap[string, string](maxTables),
+		spellings: bounded.NewMap[string, sighting](maxTables),
 	}
 }
 

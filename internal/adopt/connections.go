@@ -27,14 +27,35 @@ var errElsewhere = errors.New("the table cannot be read from the pool")
 
 // read runs r on the pool if it can, and otherwise on st's connection. Each may take WaitTimeout.
 func (a *Adopter) read(ctx context.Context, st *Statement, t *Table, r reading) error {
+	return a.readEither(ctx, st, t, r, r)
+}
+
+// readLatest is read for a caller who must see every committed row, even if its transaction has an older snapshot.
+func (a *Adopter) readLatest(ctx context.Context, st *Statement, t *Table, r reading) error {
+	return a.readEither(ctx, st, t, r, func(ctx context.Context, conn sqldialect.Conn) error {
+		return a.dialect.ReadLatest(func(latest func(string) string) error { return r(ctx, rewriting{conn, latest}) })
+	})
+}
+
+// rewriting passes each query through a function.
+type rewriting struct {
+	sqldialect.Conn
+	rewrite func(query string) string
+}
+
+func (r rewriting) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	return r.Conn.QueryContext(ctx, r.rewrite(query), args...)
+}
+
+func (a *Adopter) readEither(ctx context.Context, st *Statement, t *Table, onPool, onOwnConn reading) error {
 	if pool := a.poolThatSees(ctx, st, t); pool != nil {
 		bounded, cancel := context.WithTimeout(ctx, a.timeout)
 		defer cancel()
-		if err := a.onPool(bounded, pool, t, r); !errors.Is(err, errElsewhere) {
+		if err := a.onPool(bounded, pool, t, onPool); !errors.Is(err, errElsewhere) {
 			return a.tableError(t, err)
 		}
 	}
-	return a.tableError(t, a.onOwnConn(ctx, st, t.tables.anyColumn(), r))
+	return a.tableError(t, a.onOwnConn(ctx, st, t.tables.anyColumn(), onOwnConn))
 }
 
 // poolFor returns nil if no other connection can see what st's does.
@@ -114,7 +135,7 @@ func (a *Adopter) onOwnConn(ctx context.Context, st *Statement, column string, r
 		defer func() { _ = tx.Rollback() }() // it wrote nothing
 		conn = tx
 	}
-	return r(ctx, conn)
+	return r(ctx, a.dialect.OnPrimary(conn))
 }
 
 func (a *Adopter) tableError(t *Table, err error) error {

@@ -57,7 +57,7 @@ func (c *Column) SetNext(ctx context.Context, st *Statement, s tagged.Scope, n i
 	}
 	if !c.adopter.adopts() {
 		series = series.StartAbove(
-			func(ctx context.Context, _ core.Row) (int64, error) { return c.startingPoint(ctx, st, s) },
+			func(ctx context.Context, _ core.Row) (int64, error) { return c.startingPoint(ctx, st, s, 0) },
 		)
 	}
 	return series.SetNext(c.InTx(ctx, st, s), s.Row, n)
@@ -78,12 +78,9 @@ func (a *Adopter) highestOfNewCounter(ctx context.Context, tag core.Tag, row cor
 		}
 		seen[[2]string{c.Table.Name, c.DBName}] = true
 		var n int64
-		switch {
-		case own && call.highest > 0:
-			n = call.highest
-		case own:
-			n, err = c.startingPoint(ctx, call.st, c.scopeLike(row, call))
-		default:
+		if own {
+			n, err = c.startingPoint(ctx, call.st, c.scopeLike(row, call), call.highest)
+		} else {
 			n, err = c.startingPointFrom(ctx, row, call)
 		}
 		if err != nil {
@@ -158,7 +155,7 @@ func (c *Column) startingPointFrom(ctx context.Context, row core.Row, call *call
 	if err != nil {
 		return 0, err
 	}
-	return c.startingPoint(ctx, st.on(c.Table.Name), c.scopeLike(row, nil))
+	return c.startingPoint(ctx, st.on(c.Table.Name), c.scopeLike(row, nil), 0)
 }
 
 // readAgain returns the column as the catalog shows it now, on st's connection.
@@ -171,7 +168,8 @@ func (c *Column) readAgain(ctx context.Context, st *Statement) (*Column, error) 
 }
 
 // startingPoint returns the number that a new counter for s has to start above, as far as this column goes.
-func (c *Column) startingPoint(ctx context.Context, st *Statement, s tagged.Scope) (highest int64, err error) {
+// highest is 0 unless the table has just been read.
+func (c *Column) startingPoint(ctx context.Context, st *Statement, s tagged.Scope, highest int64) (_ int64, err error) {
 	switch t := c.Table; {
 	case t.Missing:
 		return coreapi.NoTable, nil
@@ -192,7 +190,7 @@ func (c *Column) startingPoint(ctx context.Context, st *Statement, s tagged.Scop
 			core.ErrRefused,
 			t.Name,
 		)
-	default:
+	case highest == 0:
 		highest, err = c.sharedHighest(ctx, st, s)
 	}
 	if c.adopter.dialect.IsMissingTable(err) {

@@ -56,36 +56,6 @@ func (c *Column) checkTenants(ctx context.Context, st *Statement) (fault, err er
 		"schema with DAO.GaplessTable", t.Name, home, schemas[0]), nil
 }
 
-// CheckSpelling refuses a scope that the table has under another spelling, if its column ignores letter case. A new
-// counter finds that anyway; this is for one whose first rows were rolled back, or that is older than the check.
-func (c *Column) CheckSpelling(ctx context.Context, st *Statement, s tagged.Scope) error {
-	folded, folds := c.FoldedCounter(s.Row)
-	if !folds || c.Table.Missing {
-		return nil
-	}
-	if known, _ := c.spellings.Get(folded); known == s.Counter {
-		return nil
-	}
-	q := query{tail: " LIMIT 1"}
-	q.where(c.Quoted + " IS NOT NULL")
-	for i, column := range c.ScopeColumns() {
-		q.whereEqual(c.Columns[column].Quoted, s.Sent[i])
-	}
-	dest, get := c.Table.receiver(c.ScopeColumns())
-	return c.adopter.read(ctx, st, c.Table, func(ctx context.Context, conn sqldialect.Conn) error {
-		return c.Table.each(ctx, conn, c.Table.Name, c.ScopeColumns(), q, dest, func() error {
-			stored, err := c.ReadRow(get, s.At)
-			if err == nil {
-				err = c.CompareSpellings(s.Row, stored)
-			}
-			if err == nil {
-				c.spellings.Put(folded, s.Counter)
-			}
-			return err
-		})
-	})
-}
-
 // CheckIndexes fails if a unique index has the column alone, though its values repeat from one scope to the next.
 func (c *Column) CheckIndexes() error {
 	for _, index := range c.uniqueIndexes() {

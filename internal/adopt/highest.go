@@ -98,7 +98,7 @@ func (c *Column) counterColumns() []int { return c.Watched()[1:] }
 
 // readFindings reads the table now, and for this caller alone.
 func (c *Column) readFindings(ctx context.Context, st *Statement, s tagged.Scope) (found findings, err error) {
-	err = c.adopter.read(ctx, st, c.Table, c.findingsInto(&found, s))
+	err = c.adopter.readLatest(ctx, st, c.Table, c.findingsInto(&found, s))
 	return found, err
 }
 

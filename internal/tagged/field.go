@@ -86,12 +86,17 @@ func (f *Field) check() (err error) {
 	return nil
 }
 
-// Bind gives the field its series. table is the model's own, which is the default biz.
-func (f *Field) Bind(gen *core.Generator, table string) (err error) {
-	tag := f.Tag
-	if tag.Strategy != core.StrategySnowflake {
+// WithDefaultBiz names tag's counter after table, if it has a counter and no name for it.
+func WithDefaultBiz(tag core.Tag, table string) core.Tag {
+	if tag.Strategy != core.StrategySnowflake && tag.Strategy != core.StrategyNone {
 		tag.Biz = cmp.Or(tag.Biz, table)
 	}
+	return tag
+}
+
+// Bind gives the field its series. table is the model's own, which is the default biz.
+func (f *Field) Bind(gen *core.Generator, table string) (err error) {
+	tag := WithDefaultBiz(f.Tag, table)
 	f.Biz, f.clock = tag.Biz, gen.Config().Now
 	if f.Series, err = gen.Series(tag); err == nil && tag.Zone != "" && !strings.EqualFold(tag.Zone, "UTC") {
 		f.zone, err = time.LoadLocation(tag.Zone)

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/idgen/idgen/core"
 )
@@ -120,44 +119,7 @@ func (f *Field) Groups(rows Rows, wanted, keeps func(row int) bool) ([]Group, er
 		groups[place].Members = append(groups[place].Members, Member{index, row, number})
 	}
 	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(a.Counter, b.Counter) })
-	return groups, f.checkSpellings(groups)
-}
-
-// checkSpellings refuses two scopes that differ only in the letter case of a column that ignores it.
-func (f *Field) checkSpellings(groups []Group) error {
-	if len(groups) < 2 {
-		return nil
-	}
-	first := map[string]core.Row{}
-	for _, g := range groups {
-		name, folds := f.FoldedCounter(g.Row)
-		if !folds {
-			return nil
-		}
-		if other, seen := first[name]; !seen {
-			first[name] = g.Row
-		} else if err := f.CompareSpellings(g.Row, other); err != nil {
-			return f.Named(err)
-		}
-	}
-	return nil
-}
-
-// FoldedCounter returns a name that the counters of all spellings of row's scope share, if there can be several.
-func (f *Field) FoldedCounter(row core.Row) (name string, folds bool) {
-	for i, column := range f.inputs.per {
-		if !f.StoredAs(column).FoldsCase {
-			continue
-		}
-		if !folds {
-			row.Per, folds = slices.Clone(row.Per), true
-		}
-		row.Per[i].Text = strings.ToLower(row.Per[i].Text)
-	}
-	if !folds {
-		return "", false
-	}
-	return f.Series.Counter(row), true
+	return groups, nil
 }
 
 // CompareSpellings is for two rows that the database takes to be of one scope. It fails if they spell that scope in
