@@ -99,7 +99,7 @@ func (c *tenantConnector) Connect(ctx context.Context) (driver.Conn, error) {
 
 func TestARequestsValuesDoNotMoveItsReservation(t *testing.T) {
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
-		tenant, direct := d.Engine.Create(t), d.Open(t)
+		tenant, direct := d.Create(t), d.Open(t)
 		connector := &tenantConnector{driver: direct.Driver(), defaultDSN: d.DSN}
 		db := sql.OpenDB(connector)
 		db.SetMaxIdleConns(0) // so that every call connects
