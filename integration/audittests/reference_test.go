@@ -93,7 +93,7 @@ func plant(random *rand.Rand, biz string, s shape, faulty bool) (facts []fact, c
 			counters[name] = max(1, counters[name]+random.Int64N(7)-3)
 		case fault(8):
 			delete(counters, name)
-		case fault(8):
+		case fault(7):
 			facts = slices.DeleteFunc(facts, func(f fact) bool { return f.counter == name })
 		}
 	}

@@ -41,10 +41,7 @@ func newStemCache(tag core.Tag) *stemCache {
 func (c *stemCache) lookUp(text []byte, per []cell) (n int64, counter string) {
 	start, end := len(text), 0
 	for range c.runsAfter + 1 {
-		for end = start; end > 0 && !isDigit(text[end-1]); end-- {
-		}
-		for start = end; start > 0 && isDigit(text[start-1]); start-- {
-		}
+		start, end = lastDigits(text[:start])
 	}
 	c.key = c.key[:0]
 	if start == end || end-start > 18 { // more digits may overflow
@@ -82,4 +79,16 @@ func appendPart(key, text []byte, null bool) []byte {
 	return append(binary.AppendUvarint(key, uint64(len(text))+1), text...)
 }
 
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+// lastDigits returns the bounds of the last run of digits in text. They are equal if there is none.
+func lastDigits(text []byte) (start, end int) {
+	isDigit := func(c byte) bool { return '0' <= c && c <= '9' }
+	end = len(text)
+	for end > 0 && !isDigit(text[end-1]) {
+		end--
+	}
+	start = end
+	for start > 0 && isDigit(text[start-1]) {
+		start--
+	}
+	return start, end
+}
