@@ -1,0 +1,86 @@
+// Package schema has an entity for each kind of counter. The tags are written by hand, so that the numbers can be
+// updated, and so that the generated structs can be GORM's models too.
+package schema
+
+import (
+	"entgo.io/ent"
+	"entgo.io/ent/schema/field"
+)
+
+// document returns the fields that every entity has.
+func document(keyTag, numberTag, refTags string) []ent.Field {
+	return []ent.Field{
+		field.Int64("id").StructTag(`idgen:"` + keyTag + `"`),
+		field.String("ref").StructTag(refTags),
+		field.String("tenant"),
+		field.String("note"),
+		field.String("number").StructTag(`idgen:"` + numberTag + `"`),
+	}
+}
+
+const (
+	orderNumber       = "segment,biz=order_no,prefix=ORD-,width=8"
+	uniqueRef         = `gorm:"uniqueIndex"`
+	uniqueWhileUnpaid = `gorm:"uniqueIndex:,where:note <> 'paid'"`
+)
+
+// Order is the README's model.
+type Order struct{ ent.Schema }
+
+// Fields of Order.
+func (Order) Fields() []ent.Field { return document("segment", orderNumber, uniqueRef) }
+
+// Refund shares the counter of Order's number.
+type Refund struct{ ent.Schema }
+
+// Fields of Refund.
+func (Refund) Fields() []ent.Field { return document("segment", orderNumber, "") }
+
+// Voucher says where its counters start.
+type Voucher struct{ ent.Schema }
+
+// Fields of Voucher.
+func (Voucher) Fields() []ent.Field {
+	return document("segment,start=1000", "segment,biz=voucher_no,prefix=V-,start=1000", "")
+}
+
+// Docket has a number that follows the digits of its year with no sign between them.
+type Docket struct{ ent.Schema }
+
+// Fields of Docket.
+func (Docket) Fields() []ent.Field {
+	const number = "segment,biz=docket_no,reset=year,at=IssuedAt,format={yy}{n},width=4"
+	return append(document("segment", number, ""), field.Time("issued_at").Optional().Nillable())
+}
+
+// Delivery has a segment counter for each tenant.
+type Delivery struct{ ent.Schema }
+
+// Fields of Delivery.
+func (Delivery) Fields() []ent.Field {
+	return document("segment", "segment,biz=delivery_no,per=Tenant,prefix=D-", "")
+}
+
+// Coupon has a scrambled number.
+type Coupon struct{ ent.Schema }
+
+// Fields of Coupon.
+func (Coupon) Fields() []ent.Field {
+	return document("segment", "segment,biz=coupon_no,scramble=7", "")
+}
+
+// Receipt has one gapless counter.
+type Receipt struct{ ent.Schema }
+
+// Fields of Receipt.
+func (Receipt) Fields() []ent.Field {
+	return document("segment", "gapless,biz=receipt_no,prefix=R-", "")
+}
+
+// Invoice has a gapless counter for each tenant.
+type Invoice struct{ ent.Schema }
+
+// Fields of Invoice.
+func (Invoice) Fields() []ent.Field {
+	return document("segment", "gapless,biz=invoice_no,per=Tenant,prefix=INV-,width=4", uniqueWhileUnpaid)
+}
