@@ -2,9 +2,11 @@ package gormplugin
 
 import (
 	"errors"
+	"fmt"
 
 	"gorm.io/gorm"
 
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 )
 
@@ -73,4 +75,9 @@ func wrap(s steps, around func(db *gorm.DB, step func(*gorm.DB)), names ...strin
 		}
 	}
 	return err
+}
+
+func errBypassed(m *model, step string) error {
+	return fmt.Errorf("%s: %w: another plugin has replaced the callback %s without calling the one that it replaced; "+
+		"install idgen after that plugin", m.Columns[0].Name, core.ErrUnsupported, step)
 }

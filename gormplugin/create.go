@@ -14,7 +14,6 @@ import (
 	"slices"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
@@ -36,6 +35,8 @@ type create struct {
 	selection statement.Selection
 	// gormInsert is GORM's own step, which sends the INSERT.
 	gormInsert func(*gorm.DB)
+	// inCallersTransaction is set if the transaction outlives a failure of the INSERT.
+	inCallersTransaction bool
 	// filledEarly is set once a hook has called FillNow.
 	filledEarly bool
 	// stopWatching ends the watch for an INSERT that goes around aroundInsert.
@@ -92,7 +93,7 @@ func (p *Plugin) beforeCreate(db *gorm.DB) {
 	}
 	c := &create{Rows: batch.NewRows(&m.Model, b), plugin: p, model: m, db: db, ahead: ahead}
 	c.locate()
-	c.stopWatching = statement.EditValues(stmt, func(*clause.Values) { c.refuseBypass() })
+	c.stopWatching = statement.BeforeBuilding(stmt, statement.Values, c.refuseBypass)
 	stmt.Settings.Store(createKey{}, c)
 }
 
@@ -114,7 +115,7 @@ func (p *Plugin) aroundInsert(db *gorm.DB, gormInsert func(*gorm.DB)) {
 		gormInsert(db)
 		return
 	}
-	c.gormInsert = gormInsert
+	c.gormInsert, c.inCallersTransaction = gormInsert, statement.InCallersTransaction(db)
 	if db.Error != nil || db.AddError(c.fill()) != nil || !c.insert() {
 		c.TakeBack()
 	}
@@ -231,30 +232,44 @@ func (c *create) drawGapless() (*adapter.Gapless, error) {
 	return c.Model.Shared.FillGapless(c.db.Statement.Context, &c.st, nil)
 }
 
-// upsert sends rows that may meet stored ones. A gapless number may be drawn only for a row that gets inserted,
-// so a model that has one is sent in two parts: the rows that the table has, and the others by a plain INSERT.
+// upsert sends rows that may meet stored ones.
 func (c *create) upsert() (stored bool) {
-	db, stmt := c.db, c.db.Statement
+	stmt := c.db.Statement
 	defer statement.KeepClause(stmt, statement.OnConflict)()
 	defer statement.KeepClause(stmt, statement.Insert)()
 	// GORM repeats a new struct that several parents share, and the second would meet the first as a stored row.
 	c = c.only(c.Batch.DistinctRows())
-	if c.model.repeatsUnchangedSave(stmt) && c.HasAllValues() {
+	switch {
+	case c.model.repeatsUnchangedSave(stmt) && c.HasAllValues():
 		c.asUpsert().LeaveNumbersAlone()
 		return c.sendUpsert(upsert.Insert.SendStored)
+	case c.Model.Shared.HasGapless():
+		return c.upsertInTwoParts()
 	}
-	if !c.Model.Shared.HasGapless() {
-		return db.AddError(c.asUpsert().CheckChanges()) == nil && c.sendUpsert(upsert.Insert.Send)
-	}
+	return c.db.AddError(c.asUpsert().CheckChanges()) == nil && c.sendUpsert(upsert.Insert.Send)
+}
 
+// upsertInTwoParts draws gapless numbers only for the rows that get inserted:
+// it sends the rows that the table has, and then the others by a plain INSERT.
+func (c *create) upsertInTwoParts() (stored bool) {
+	db := c.db
+	// To the caller this is one statement, which must have no effect if it fails.
+	parts := statement.NewSavePoint(db, c.inCallersTransaction)
+	defer func() { parts.RollBackUnless(stored) }()
+	if core.IsImport(db.Statement.Context) { // whose check may raise a counter
+		parts.Set()
+	}
 	toUpdate, toInsert, err := c.asUpsert().Split()
 	if db.AddError(err) != nil {
 		return false
 	}
 	if len(toUpdate) > 0 {
+		if len(toInsert) > 0 {
+			parts.Set()
+		}
 		known := c.only(toUpdate)
 		known.SendKeys()
-		if !known.sendUpsert(upsert.Insert.SendStored) {
+		if db.Error != nil || !known.sendUpsert(upsert.Insert.SendStored) {
 			return false
 		}
 	}
@@ -334,7 +349,6 @@ func (p *Plugin) afterInsert(db *gorm.DB) {
 // refuseBypass fails a create whose INSERT goes around aroundInsert, and so has no ids.
 func (c *create) refuseBypass() {
 	if c.db.Error == nil {
-		_ = c.db.AddError(fmt.Errorf("%s: %w: another plugin has replaced the callback gorm:create without calling "+
-			"the one that it replaced; install idgen after that plugin", c.Model.Columns[0].Name, core.ErrUnsupported))
+		_ = c.db.AddError(errBypassed(c.model, "gorm:create"))
 	}
 }

@@ -2,7 +2,7 @@
 //
 //	type Order struct {
 //		ID     int64  `idgen:"segment,biz=order"`
-//		Number string `idgen:"segment,biz=order_no,prefix=ORD-,width=8"`
+//		Number string `idgen:"segment,biz=order_no,prefix=ORD-,width=8" gorm:"size:32;uniqueIndex"`
 //	}
 //
 // After db.Use(gormplugin.New(gormplugin.Config{})), every create gives the empty

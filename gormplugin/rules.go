@@ -1,7 +1,6 @@
 package gormplugin
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,11 +32,8 @@ func (p *Plugin) rulesOf(s, owner *schema.Schema) (rules, error) {
 		inherited, ownerErr := p.rulesOf(owner, nil)
 		err = errors.Join(err, ownerErr)
 		for column, tag := range inherited.tags {
-			if tag.Strategy == core.StrategySegment || tag.Strategy == core.StrategyGapless {
-				tag.Biz = cmp.Or(tag.Biz, owner.Table)
-			}
 			if _, own := r.tags[column]; !own {
-				r.tags[column] = tag
+				r.tags[column] = tagged.WithDefaultBiz(tag, owner.Table)
 			}
 		}
 	}

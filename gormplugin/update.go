@@ -30,15 +30,32 @@ func (p *Plugin) updatedModel(db *gorm.DB) *model {
 
 // beforeUpdate runs before GORM's transaction. An update saves its model's associations, by creates.
 func (p *Plugin) beforeUpdate(db *gorm.DB) {
-	if m := p.updatedModel(db); m != nil && !db.DryRun && len(m.links().toTagged) > 0 {
-		_, err := p.drawAhead(db.Statement, m, structsOf(db.Statement, reflect.ValueOf(db.Statement.Model)), false)
+	m, stmt := p.updatedModel(db), db.Statement
+	if m == nil || db.DryRun {
+		return
+	}
+	if len(m.Columns) > 0 && stmt.SQL.Len() == 0 {
+		stmt.Settings.Store(uncheckedKey{stmt}, statement.BeforeBuilding(stmt, statement.Set, func() {
+			_ = db.AddError(errBypassed(m, "gorm:update"))
+		}))
+	}
+	if len(m.links().toTagged) > 0 {
+		_, err := p.drawAhead(stmt, m, structsOf(stmt, reflect.ValueOf(stmt.Model)), false)
 		_ = db.AddError(err)
 	}
 }
 
+// uncheckedKey names, in a statement's Settings, the function that ends the watch for an UPDATE that goes around
+// aroundUpdate.
+type uncheckedKey struct{ stmt *gorm.Statement }
+
 // aroundUpdate takes the place of GORM's UPDATE.
 func (p *Plugin) aroundUpdate(db *gorm.DB, gormUpdate func(*gorm.DB)) {
 	m, stmt := p.updatedModel(db), db.Statement
+	found, _ := stmt.Settings.LoadAndDelete(uncheckedKey{stmt})
+	if stopWatching, ok := found.(func()); ok {
+		stopWatching()
+	}
 	if m != nil && !db.DryRun && db.AddError(p.checkReferences(stmt, m)) != nil {
 		return
 	}
@@ -55,15 +72,12 @@ func (p *Plugin) aroundUpdate(db *gorm.DB, gormUpdate func(*gorm.DB)) {
 	delete(stmt.Clauses, statement.Set)
 	stmt.AddClause(set)
 
-	switch {
-	case len(watched) == 0 || db.DryRun || statement.LacksConditions(db):
+	if len(watched) == 0 || db.DryRun || statement.LacksConditions(db) {
 		gormUpdate(db)
-	case m.HasFixedNumbers():
-		// The rows stay locked from the check to the UPDATE.
-		statement.InTransaction(db, func() bool { return p.checkAndUpdate(db, m, watched, gormUpdate) })
-	default:
-		p.checkAndUpdate(db, m, watched, gormUpdate)
+		return
 	}
+	// The rows stay locked from the check to the UPDATE.
+	statement.InTransaction(db, func() bool { return p.checkAndUpdate(db, m, watched, gormUpdate) })
 }
 
 // assignmentsOf works out an update's SET and WHERE, as GORM's own step would.

@@ -82,7 +82,10 @@ func TestDBResolver(t *testing.T) {
 				dbtest.Exec(t, primary, "INSERT INTO accounts (id, name, number) VALUES (70000, 'old', 'N0')")
 
 				ids := gormplugin.New(gormplugin.Config{})
-				plugins := []gorm.Plugin{ids, dbresolver.Register(dbresolver.Config{Replicas: []gorm.Dialector{d.Dialector(replica)}})}
+				plugins := []gorm.Plugin{
+					ids,
+					dbresolver.Register(dbresolver.Config{Replicas: []gorm.Dialector{d.Dialector(replica)}}),
+				}
 				if resolverFirst {
 					plugins[0], plugins[1] = plugins[1], plugins[0]
 				}

@@ -109,10 +109,20 @@ func inEveryMode(t *testing.T, models []any, test func(t *testing.T, a *app)) {
 }
 
 // onEngines runs test with a plugin that has cfg.
-func onEngines(t *testing.T, engines []dbtest.Engine, cfg gormplugin.Config, models []any, test func(t *testing.T, a *app)) {
+func onEngines(
+	t *testing.T,
+	engines []dbtest.Engine,
+	cfg gormplugin.Config,
+	models []any,
+	test func(t *testing.T, a *app),
+) {
 	t.Helper()
 	t.Parallel()
-	dbtest.Each(t, engines, func(t *testing.T, d dbtest.Database) { test(t, newApp(t, d, &options{plugin: cfg}, models...)) })
+	dbtest.Each(
+		t,
+		engines,
+		func(t *testing.T, d dbtest.Database) { test(t, newApp(t, d, &options{plugin: cfg}, models...)) },
+	)
 }
 
 func ok(t *testing.T, db *gorm.DB) {

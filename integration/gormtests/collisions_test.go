@@ -45,9 +45,18 @@ func TestAtMostOneCreateFailsForUnseenRows(t *testing.T) {
 				}
 			}
 			assert.LessOrEqual(t, failures, 1, way)
-			assert.EqualValues(t, 4-failures, a.value(t, fmt.Sprint("SELECT COUNT(*) FROM members WHERE note = '' AND id >= ", first.ID)), way)
+			assert.EqualValues(
+				t,
+				4-failures,
+				a.value(t, fmt.Sprint("SELECT COUNT(*) FROM members WHERE note = '' AND id >= ", first.ID)),
+				way,
+			)
 		}
-		assert.EqualValues(t, 50*len(ways), a.value(t, "SELECT COUNT(*) FROM members WHERE note = 'intact' AND team_id IS NULL"))
+		assert.EqualValues(
+			t,
+			50*len(ways),
+			a.value(t, "SELECT COUNT(*) FROM members WHERE note = 'intact' AND team_id IS NULL"),
+		)
 		assert.Positive(t, a.ids.Generator().Stats().Collisions)
 		assert.NotEmpty(t, a.logged.containing("raw SQL"))
 	})
@@ -116,7 +125,10 @@ func TestRoundTripsOnceWarm(t *testing.T) {
 		ok(t, a.Create(&Member{Name: "is checked for triggers"}))
 		assert.Len(t, a.sent.during(func() { ok(t, a.Create(&Member{Name: "plain"})) }), 1)
 		assert.Len(t, a.sent.during(func() {
-			require.NoError(t, a.Transaction(func(tx *gorm.DB) error { return tx.Create(&Member{Name: "in a transaction"}).Error }))
+			require.NoError(
+				t,
+				a.Transaction(func(tx *gorm.DB) error { return tx.Create(&Member{Name: "in a transaction"}).Error }),
+			)
 		}), 1)
 		for way, upsert := range memberUpserts(a.database) {
 			reads := func(members ...*Member) int {
@@ -140,11 +152,13 @@ func TestABypassedInsertStep(t *testing.T) {
 		pool := d.Open(t)
 		db, ids := connect(t, d, pool, &gorm.Config{SkipDefaultTransaction: true}), gormplugin.New(gormplugin.Config{})
 		require.NoError(t, db.AutoMigrate(&Label{}))
-		gormsOwn := db.Callback().Create().Get("gorm:create")
+		gormsOwn, gormsUpdate := db.Callback().Create().Get("gorm:create"), db.Callback().Update().Get("gorm:update")
 		require.NoError(t, db.Use(ids))
 		defer func() { assert.NoError(t, ids.Close()) }()
 		require.NoError(t, db.Callback().Create().Replace("gorm:create", gormsOwn))
 
+		require.NoError(t, db.Callback().Update().Replace("gorm:update", gormsUpdate))
+		assert.ErrorContains(t, db.Save(&Label{ID: 1}).Error, "gorm:update")
 		upserted, selected := &Label{Name: "a"}, &Label{Name: "b"}
 		for _, refused := range []*gorm.DB{
 			db.Clauses(clause.OnConflict{DoNothing: true}).Create(upserted),

@@ -47,7 +47,12 @@ type Meal struct {
 
 func TestPrepareReportsAllColumnFaults(t *testing.T) {
 	onLaxServers(t, func(t *testing.T, a *app) {
-		dbtest.Exec(t, a.pool, "CREATE TABLE flights (id INT PRIMARY KEY)", "CREATE TABLE meals (id BIGINT PRIMARY KEY, code VARCHAR(6), flight_id INT)")
+		dbtest.Exec(
+			t,
+			a.pool,
+			"CREATE TABLE flights (id INT PRIMARY KEY)",
+			"CREATE TABLE meals (id BIGINT PRIMARY KEY, code VARCHAR(6), flight_id INT)",
+		)
 		err := a.ids.Prepare(t.Context(), &Flight{})
 		require.ErrorIs(t, err, core.ErrInvalidTag)
 		faults := strings.Split(err.Error(), "\n")
@@ -61,7 +66,12 @@ func TestPrepareReportsAllColumnFaults(t *testing.T) {
 
 func TestANarrowColumnIsNeverCut(t *testing.T) {
 	onLaxServers(t, func(t *testing.T, a *app) {
-		dbtest.Exec(t, a.pool, "CREATE TABLE flights (id INT PRIMARY KEY)", "CREATE TABLE meals (id BIGINT PRIMARY KEY, code VARCHAR(20), flight_id INT)")
+		dbtest.Exec(
+			t,
+			a.pool,
+			"CREATE TABLE flights (id INT PRIMARY KEY)",
+			"CREATE TABLE meals (id BIGINT PRIMARY KEY, code VARCHAR(20), flight_id INT)",
+		)
 		flight := &Flight{}
 		assert.Regexp(t, "column id of table .*flights.*BIGINT", a.Create(flight).Error)
 		assert.Zero(t, flight.ID)

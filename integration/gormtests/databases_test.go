@@ -15,7 +15,11 @@ import (
 func TestOneGeneratorForTwoDatabases(t *testing.T) {
 	models := []any{&Project{}, &Issue{}}
 	onEngines(t, dbtest.Shared(), gormplugin.Config{}, models, func(t *testing.T, east *app) {
-		west := newApp(t, east.database.Create(t), &options{plugin: gormplugin.Config{Generator: east.ids.Generator()}}, models...)
+		west := newApp(
+			t,
+			east.database.Create(t),
+			&options{plugin: gormplugin.Config{Generator: east.ids.Generator()}},
+			models...)
 		for _, a := range []*app{west, east} {
 			require.NoError(t, a.Transaction(func(tx *gorm.DB) error { return tx.Create(&Project{Issues: []Issue{{}}}).Error }))
 		}

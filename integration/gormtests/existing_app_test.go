@@ -68,19 +68,25 @@ func TestAKeyThatCannotHoldTheDefault(t *testing.T) {
 		ID   int32
 		Name string
 	}
-	onEngines(t, []dbtest.Engine{dbtest.SQLite}, gormplugin.Config{Default: "snowflake"}, []any{&Tiny{}}, func(t *testing.T, a *app) {
-		for _, err := range []error{a.Create(&Tiny{}).Error, a.ids.Prepare(t.Context(), &Tiny{})} {
-			assert.ErrorIs(t, err, core.ErrInvalidTag)
-			assert.ErrorContains(t, err, `tag it idgen:"-" or call Register(&Tiny{}, "ID", "-")`)
-		}
-		require.NoError(t, a.ids.Register(&Tiny{}, "ID", "-"))
-		tiny := &Tiny{}
-		ok(t, a.Create(tiny))
-		assert.EqualValues(t, 1, tiny.ID)
+	onEngines(
+		t,
+		[]dbtest.Engine{dbtest.SQLite},
+		gormplugin.Config{Default: "snowflake"},
+		[]any{&Tiny{}},
+		func(t *testing.T, a *app) {
+			for _, err := range []error{a.Create(&Tiny{}).Error, a.ids.Prepare(t.Context(), &Tiny{})} {
+				assert.ErrorIs(t, err, core.ErrInvalidTag)
+				assert.ErrorContains(t, err, `tag it idgen:"-" or call Register(&Tiny{}, "ID", "-")`)
+			}
+			require.NoError(t, a.ids.Register(&Tiny{}, "ID", "-"))
+			tiny := &Tiny{}
+			ok(t, a.Create(tiny))
+			assert.EqualValues(t, 1, tiny.ID)
 
-		db := connect(t, a.database, a.pool, &gorm.Config{})
-		assert.ErrorIs(t, db.Use(gormplugin.New(gormplugin.Config{Default: "snowflak"})), core.ErrInvalidConfig)
-	})
+			db := connect(t, a.database, a.pool, &gorm.Config{})
+			assert.ErrorIs(t, db.Use(gormplugin.New(gormplugin.Config{Default: "snowflak"})), core.ErrInvalidConfig)
+		},
+	)
 }
 
 // withProducts registers Product, and then creates its table.
@@ -89,7 +95,11 @@ func withProducts(t *testing.T, test func(t *testing.T, a *app)) {
 	once(t, nil, func(t *testing.T, a *app) {
 		require.NoError(t, a.ids.Register(&Product{}, "ID", "segment,start=5000"))
 		require.NoError(t, a.ids.Register(Product{}, "number", "gapless,biz=product_no,prefix=P"))
-		assert.NotRegexp(t, "(?i)auto_?increment|serial", a.sent.during(func() { require.NoError(t, a.AutoMigrate(&Product{})) }))
+		assert.NotRegexp(
+			t,
+			"(?i)auto_?increment|serial",
+			a.sent.during(func() { require.NoError(t, a.AutoMigrate(&Product{})) }),
+		)
 		test(t, a)
 	})
 }
@@ -127,19 +137,38 @@ func TestMapsAndOtherStructsInAKnownTable(t *testing.T) {
 	)
 	withProducts(t, func(t *testing.T, a *app) {
 		products := a.Table("products").Session(&gorm.Session{})
-		row, rows, withKey := map[string]any{"name": "a"}, []map[string]any{{"name": "c"}, {"name": "b", "id": 5001}}, &WithKey{Name: "d"}
+		row, rows, withKey := map[string]any{
+			"name": "a",
+		}, []map[string]any{
+			{"name": "c"},
+			{"name": "b", "id": 5001},
+		}, &WithKey{
+			Name: "d",
+		}
 		ok(t, products.Create(row))
 		ok(t, products.Create(&rows))
 		ok(t, products.Create(withKey))
 		ok(t, products.Create([]WithoutKey{{"e"}, {"f"}}))
-		ok(t, products.Clauses(clause.OnConflict{Columns: byName, DoUpdates: clause.AssignmentColumns([]string{"name"})}).Create([]WithoutKey{{"a"}, {"g"}}))
+		ok(
+			t,
+			products.Clauses(clause.OnConflict{Columns: byName, DoUpdates: clause.AssignmentColumns([]string{"name"})}).
+				Create([]WithoutKey{{"a"}, {"g"}}),
+		)
 		ok(t, a.Create(&Product{Name: "h"}))
 
 		assert.Equal(t, map[string]any{"name": "a", "id": uint(5000), "number": "P1"}, withoutLastInsertID(row))
 		require.Len(t, rows, 2)
 		a.stored(t, "products", "d", withKey.Key)
-		assert.Equal(t, []int64{5000, 5001, 5002, 5003, 5004, 5005, 5007, 5008}, a.integers(t, "SELECT id FROM products ORDER BY name"))
-		assert.Equal(t, []string{"P1", "P3", "P2", "P4", "P5", "P6", "P7", "P8"}, a.texts(t, "SELECT number FROM products ORDER BY name"))
+		assert.Equal(
+			t,
+			[]int64{5000, 5001, 5002, 5003, 5004, 5005, 5007, 5008},
+			a.integers(t, "SELECT id FROM products ORDER BY name"),
+		)
+		assert.Equal(
+			t,
+			[]string{"P1", "P3", "P2", "P4", "P5", "P6", "P7", "P8"},
+			a.texts(t, "SELECT number FROM products ORDER BY name"),
+		)
 	})
 }
 
@@ -159,7 +188,12 @@ func TestMapsInAPreparedTableThatHasAutoIncrement(t *testing.T) {
 		}
 
 		again := map[string]any{"name": "a"}
-		ok(t, a.Table("labels").Clauses(clause.OnConflict{Columns: byName, DoUpdates: clause.AssignmentColumns([]string{"name"})}).Create(again))
+		ok(
+			t,
+			a.Table("labels").
+				Clauses(clause.OnConflict{Columns: byName, DoUpdates: clause.AssignmentColumns([]string{"name"})}).
+				Create(again),
+		)
 		assert.Equal(t, int64(20001), again["id"])
 	})
 }
@@ -175,6 +209,10 @@ func TestShardTablesGetPlainKeys(t *testing.T) {
 			assert.EqualValues(t, i+1, a.value(t, "SELECT id FROM "+table))
 		}
 		type Other struct{ ID int64 }
-		assert.Regexp(t, "(?i)auto_?increment|serial", a.sent.during(func() { require.NoError(t, a.Table("roles_03").AutoMigrate(&Other{})) }))
+		assert.Regexp(
+			t,
+			"(?i)auto_?increment|serial",
+			a.sent.during(func() { require.NoError(t, a.Table("roles_03").AutoMigrate(&Other{})) }),
+		)
 	})
 }

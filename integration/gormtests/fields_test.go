@@ -45,9 +45,24 @@ func TestFieldTypes(t *testing.T) {
 		ok(t, a.Create(rows))
 		two, text := int64(2), "P:2"
 		assert.Equal(t, Shapes{
-			ID: rows[1].ID, Int: 2, Int16: 2, Uint32: 2, Uint64: 9000000001, Named: 2, Text: "ORD-00000002", NamedText: "101",
-			Pointer: &two, PointerTxt: &text, Null: sql.NullInt64{Int64: 2, Valid: true}, NullText: sql.NullString{String: "2", Valid: true},
-			Generic: sql.Null[int32]{V: 2, Valid: true}, Wrapped: nullable{sql.NullInt64{Int64: 2, Valid: true}}, Reverse: rows[1].Reverse,
+			ID:         rows[1].ID,
+			Int:        2,
+			Int16:      2,
+			Uint32:     2,
+			Uint64:     9000000001,
+			Named:      2,
+			Text:       "ORD-00000002",
+			NamedText:  "101",
+			Pointer:    &two,
+			PointerTxt: &text,
+			Null:       sql.NullInt64{Int64: 2, Valid: true},
+			NullText:   sql.NullString{String: "2", Valid: true},
+			Generic: sql.Null[int32]{
+				V:     2,
+				Valid: true,
+			},
+			Wrapped: nullable{sql.NullInt64{Int64: 2, Valid: true}},
+			Reverse: rows[1].Reverse,
 		}, rows[1])
 		assert.Greater(t, rows[1].ID, rows[0].ID)
 		assert.Less(t, rows[1].Reverse, rows[0].Reverse)
@@ -154,8 +169,13 @@ type FaultyPart struct {
 func TestBadTags(t *testing.T) {
 	once(t, []any{&Faulty{}}, func(t *testing.T, a *app) {
 		causes := []string{
-			`Faulty.ID: idgen: invalid tag "segmnet"`, "Faulty.Price: idgen: invalid tag: a float64", "Faulty.Narrow: idgen: invalid tag: int32",
-			"Faulty.Prefixed", "Faulty.Ignored", "Faulty.hidden", "Faulty.Numbered",
+			`Faulty.ID: idgen: invalid tag "segmnet"`,
+			"Faulty.Price: idgen: invalid tag: a float64",
+			"Faulty.Narrow: idgen: invalid tag: int32",
+			"Faulty.Prefixed",
+			"Faulty.Ignored",
+			"Faulty.hidden",
+			"Faulty.Numbered",
 		}
 		created, prepared := a.Create(&Faulty{}).Error, a.ids.Prepare(t.Context(), &Order{}, &Faulty{})
 		for _, err := range []error{created, prepared} {

@@ -66,6 +66,20 @@ func TestABatchThatRenamesAKeyAndReusesIt(t *testing.T) {
 	})
 }
 
+func TestAFailedUpsertInATransactionChangesNothing(t *testing.T) {
+	inEveryMode(t, []any{&Paper{}}, func(t *testing.T, a *app) {
+		old := Paper{Ref: "a"}
+		ok(t, a.Create(&old))
+		require.NoError(t, a.Transaction(func(tx *gorm.DB) error {
+			require.Error(t, tx.Save([]Paper{{ID: old.ID, Ref: "renamed"}, {Ref: "twin"}, {Ref: "twin"}}).Error)
+			importing := tx.WithContext(core.WithImport(t.Context()))
+			require.Error(t, importing.Save([]Paper{{old.ID, "a", 50}, {Ref: "twin"}, {Ref: "twin"}}).Error)
+			return tx.Save([]Paper{old, {Ref: "b"}}).Error
+		}))
+		assert.Equal(t, []string{"a1", "b2"}, a.papers(t))
+	})
+}
+
 func TestAStoredRowThatChangesAfterTheSnapshot(t *testing.T) {
 	onEngines(t, dbtest.Servers(), gormplugin.Config{}, []any{&Paper{}}, func(t *testing.T, a *app) {
 		var want []string
@@ -92,7 +106,7 @@ func TestAStoredRowThatChangesAfterTheSnapshot(t *testing.T) {
 func TestARowOutsideAPartialIndexIsNew(t *testing.T) {
 	type Claim struct {
 		ID       int64 `idgen:"snowflake"`
-		Customer int64 `                  gorm:"uniqueIndex:one_open,where:status = 'open'"`
+		Customer int64 `                  gorm:"uniqueIndex:one_open,where:status <> 'paid'"`
 		Status   string
 		Number   int64 `idgen:"gapless"`
 	}
@@ -110,7 +124,7 @@ func TestARowOutsideAPartialIndexIsNew(t *testing.T) {
 			open := Claim{Customer: 7, Status: "open"}
 			ok(t, a.Create(&open))
 			ok(t, a.Create(&Payment{Claim: Claim{Customer: 7, Status: "paid"}}))
-			ok(t, a.Create(&Payment{Claim: Claim{Customer: 7, Status: "open"}}))
+			ok(t, a.Create(&Payment{Claim: Claim{Customer: 7, Status: "overdue"}}))
 			assert.Equal(
 				t,
 				[]int64{2, 1},

@@ -38,10 +38,23 @@ func billModels() []any { return []any{&Firm{}, &Bill{}} }
 func (a *app) hasNoGaps(t *testing.T, count int, bills ...Bill) {
 	t.Helper()
 	assert.EqualValues(t, count, a.value(t, "SELECT COUNT(*) FROM bills"))
-	assert.Empty(t, a.integers(t, "SELECT firm_id FROM bills GROUP BY firm_id HAVING MIN(number) <> 1 OR MAX(number) <> COUNT(*)"))
-	assert.EqualValues(t, count, a.value(t, "SELECT COALESCE(SUM(last_number), 0) FROM id_gapless"), "no counter is ahead of its rows")
+	assert.Empty(
+		t,
+		a.integers(t, "SELECT firm_id FROM bills GROUP BY firm_id HAVING MIN(number) <> 1 OR MAX(number) <> COUNT(*)"),
+	)
+	assert.EqualValues(
+		t,
+		count,
+		a.value(t, "SELECT COALESCE(SUM(last_number), 0) FROM id_gapless"),
+		"no counter is ahead of its rows",
+	)
 	for _, b := range bills {
-		assert.Equal(t, []int64{b.Number}, a.integers(t, fmt.Sprintf("SELECT number FROM bills WHERE id = %d AND name = '%s'", b.ID, b.Name)), b.Name)
+		assert.Equal(
+			t,
+			[]int64{b.Number},
+			a.integers(t, fmt.Sprintf("SELECT number FROM bills WHERE id = %d AND name = '%s'", b.ID, b.Name)),
+			b.Name,
+		)
 	}
 }
 
@@ -82,7 +95,10 @@ func TestGaplessAfterFailures(t *testing.T) {
 		ok(t, a.Save(&saved))
 
 		require.NoError(t, a.Transaction(func(tx *gorm.DB) error {
-			require.Error(t, tx.Transaction(func(tx *gorm.DB) error { return tx.Create([]Bill{{Name: "b"}, {Name: "first"}}).Error }))
+			require.Error(
+				t,
+				tx.Transaction(func(tx *gorm.DB) error { return tx.Create([]Bill{{Name: "b"}, {Name: "first"}}).Error }),
+			)
 			if a.database.Dialect != schema.Postgres { // whose transaction cannot carry on
 				require.Error(t, tx.Create([]Bill{{Name: "c"}, {FirmID: 2, Name: "first"}}).Error)
 			}
@@ -163,7 +179,11 @@ func TestGaplessImportAndAdoption(t *testing.T) {
 		dbtest.Exec(t, a.pool, "INSERT INTO bills (id, firm_id, number, name) VALUES (900, 7, 1, 'raw')")
 		next := []Bill{{Name: "e"}, {FirmID: 7, Name: "f"}}
 		ok(t, a.Create(next))
-		assert.Equal(t, []string{"a", "b", "c", "d", "e", "raw", "f"}, a.texts(t, "SELECT name FROM bills ORDER BY firm_id, number"))
+		assert.Equal(
+			t,
+			[]string{"a", "b", "c", "d", "e", "raw", "f"},
+			a.texts(t, "SELECT name FROM bills ORDER BY firm_id, number"),
+		)
 		a.hasNoGaps(t, 7, next...)
 	})
 }
@@ -181,7 +201,11 @@ func TestGaplessWhenOneStatementsContextEnds(t *testing.T) {
 	once(t, billModels(), func(t *testing.T, a *app) {
 		require.ErrorIs(t, a.Transaction(func(tx *gorm.DB) error {
 			ctx, cancel := context.WithCancel(t.Context())
-			require.ErrorIs(t, tx.WithContext(ctx).Clauses(cancelBeforeInsert{cancel}).Create(&Bill{Name: "a"}).Error, context.Canceled)
+			require.ErrorIs(
+				t,
+				tx.WithContext(ctx).Clauses(cancelBeforeInsert{cancel}).Create(&Bill{Name: "a"}).Error,
+				context.Canceled,
+			)
 			return tx.Create(&Bill{Name: "b"}).Error
 		}), sql.ErrTxDone)
 		ok(t, a.Create(&Bill{Name: "b"}))
@@ -226,7 +250,8 @@ func TestGaplessUpsertFromAnotherScopeTakesNoRow(t *testing.T) {
 		// MySQL tries unique keys in the order of their making.
 		require.NoError(t, a.Migrator().DropIndex(&Bill{}, "idx_bills_name"))
 		require.NoError(t, a.Migrator().CreateIndex(&Bill{}, "idx_bills_name"))
-		a.Clauses(clause.OnConflict{Columns: byName, DoUpdates: clause.AssignmentColumns([]string{"note"})}).Create(&Bill{FirmID: 2, Name: "a", Note: "changed"})
+		a.Clauses(clause.OnConflict{Columns: byName, DoUpdates: clause.AssignmentColumns([]string{"note"})}).
+			Create(&Bill{FirmID: 2, Name: "a", Note: "changed"})
 		assert.Equal(t, []string{"intact"}, a.texts(t, "SELECT note FROM bills WHERE name = 'b'"))
 		a.hasNoGaps(t, 2)
 	})

@@ -47,7 +47,11 @@ func TestFieldsThatReadTheirRow(t *testing.T) {
 		ok(t, a.Model(&Issue{}).Create([]map[string]any{{"ProjectID": 1}, {"project_id": int32(2)}}))
 		require.NoError(t, a.Model(&Project{ID: 3}).Association("Issues").Append(&Issue{}))
 
-		assert.Equal(t, []int64{11, 12, 13, 14, 21, 22, 23, 31, 32, 33, 34}, a.integers(t, "SELECT project_id * 10 + number FROM issues ORDER BY 1"))
+		assert.Equal(
+			t,
+			[]int64{11, 12, 13, 14, 21, 22, 23, 31, 32, 33, 34},
+			a.integers(t, "SELECT project_id * 10 + number FROM issues ORDER BY 1"),
+		)
 		assert.Zero(t, a.value(t, "SELECT COUNT(*) FROM issues WHERE id % 16 <> project_id"))
 	})
 }
@@ -70,7 +74,11 @@ func TestUpsertOfEqualNumbersInTwoScopes(t *testing.T) {
 
 		dbtest.Exec(t, a.pool, "INSERT INTO seats VALUES (1, 2, 'intact'), (2, 2, 'intact')")
 		require.Error(t, a.Save([]Seat{{1, 2, "intact"}, {2, 0, "lost"}}).Error)
-		assert.Equal(t, []string{"changed", "intact", "new", "intact", "newer"}, a.texts(t, "SELECT note FROM seats ORDER BY hall, number"))
+		assert.Equal(
+			t,
+			[]string{"changed", "intact", "new", "intact", "newer"},
+			a.texts(t, "SELECT note FROM seats ORDER BY hall, number"),
+		)
 	})
 }
 
@@ -93,7 +101,11 @@ func TestANumberAgreesWithWhatGORMAddsToTheRow(t *testing.T) {
 		ok(t, a.Create(rows))
 		ok(t, a.Model(&Shipment{}).Create(map[string]any{"created_at": backDated}))
 		day := rows[0].CreatedAt.Format("20060102")
-		assert.Equal(t, []string{"eu-" + day + "-001", "us-20260101-001", "eu-" + day + "-002", "eu-20260101-001"}, a.texts(t, "SELECT number FROM shipments ORDER BY id"))
+		assert.Equal(
+			t,
+			[]string{"eu-" + day + "-001", "us-20260101-001", "eu-" + day + "-002", "eu-20260101-001"},
+			a.texts(t, "SELECT number FROM shipments ORDER BY id"),
+		)
 
 		assert.ErrorContains(t, a.Omit("Region").Create(&Shipment{Region: "us"}).Error, "depends on Region")
 	})

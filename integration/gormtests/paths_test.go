@@ -69,7 +69,9 @@ var structPaths = map[string]func(db *gorm.DB, x, y *Order) error{
 	"Omit": func(db *gorm.DB, x, y *Order) error { return db.Omit("Note").Create([]*Order{x, y}).Error },
 	"nested transactions": func(db *gorm.DB, x, y *Order) error {
 		return db.Transaction(func(tx *gorm.DB) error {
-			_ = tx.Transaction(func(tx *gorm.DB) error { return tx.Create([]*Order{newOrder("undone"), {Name: "reject"}}).Error })
+			_ = tx.Transaction(
+				func(tx *gorm.DB) error { return tx.Create([]*Order{newOrder("undone"), {Name: "reject"}}).Error },
+			)
 			return tx.Transaction(func(tx *gorm.DB) error { return tx.Create([]*Order{x, y}).Error })
 		})
 	},
@@ -123,7 +125,11 @@ func TestPresetIDsAreKept(t *testing.T) {
 		orders := []*Order{{Name: "a"}, {ID: 777777, Name: "b"}, {Name: "c"}, {ID: 888888, Name: "d"}}
 		ok(t, a.Create(orders))
 		a.agrees(t, orders...)
-		assert.Equal(t, []int64{888889, 777777, 888890, 888888}, []int64{orders[0].ID, orders[1].ID, orders[2].ID, orders[3].ID})
+		assert.Equal(
+			t,
+			[]int64{888889, 777777, 888890, 888888},
+			[]int64{orders[0].ID, orders[1].ID, orders[2].ID, orders[3].ID},
+		)
 	})
 }
 
@@ -190,7 +196,11 @@ func TestDryRun(t *testing.T) {
 		order := newOrder("a")
 		assert.Empty(t, a.sent.during(func() {
 			ok(t, a.Session(&gorm.Session{DryRun: true}).Create(order))
-			assert.Contains(t, a.ToSQL(func(tx *gorm.DB) *gorm.DB { return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(order) }), "INSERT")
+			assert.Contains(
+				t,
+				a.ToSQL(func(tx *gorm.DB) *gorm.DB { return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(order) }),
+				"INSERT",
+			)
 		}))
 		assert.Zero(t, order.ID)
 		assert.Zero(t, order.Items[0].ID)

@@ -28,7 +28,10 @@ func TestAPresetInAnyPlaceOfABatch(t *testing.T) {
 	once(t, []any{&Role{}}, func(t *testing.T, a *app) {
 		ok(t, a.Save(&[]Role{{1, "admin"}, {0, "guest"}}))
 		ok(t, a.Save(&[]Role{{0, "after"}, {3, "last in the batch"}}))
-		ok(t, a.Model(&Role{}).Create([]map[string]any{{"name": "map"}, {"ID": 5, "name": "int"}, {"id": "6", "name": "text"}}))
+		ok(
+			t,
+			a.Model(&Role{}).Create([]map[string]any{{"name": "map"}, {"ID": 5, "name": "int"}, {"id": "6", "name": "text"}}),
+		)
 		assert.Equal(t, []string{"admin", "guest", "last in the batch", "after", "int", "text", "map"}, a.roles(t))
 	})
 }
@@ -130,7 +133,11 @@ func TestAPresetInAnAssociationThatIsSavedLater(t *testing.T) {
 		ok(t, a.Create(root))
 		root.Children = tree("saved", 4)
 		ok(t, a.Save(root))
-		assert.Equal(t, []string{"created preset", "root", "created child", "saved preset", "saved child"}, a.texts(t, "SELECT name FROM categories ORDER BY id"))
+		assert.Equal(
+			t,
+			[]string{"created preset", "root", "created child", "saved preset", "saved child"},
+			a.texts(t, "SELECT name FROM categories ORDER BY id"),
+		)
 		assert.Equal(t, []int64{3, 0, 2, 5, 2}, a.integers(t, "SELECT COALESCE(parent_id, 0) FROM categories ORDER BY id"))
 	})
 }
@@ -151,14 +158,21 @@ func TestAssociationsThatFormACycle(t *testing.T) {
 		hub := &Hub{}
 		hub.Spokes = []*Spoke{{Hub: hub}, {ID: 1, Hub: hub}}
 		ok(t, a.Create(hub))
-		assert.Equal(t, []int64{1, 2}, a.integers(t, fmt.Sprint("SELECT id FROM spokes WHERE hub_id = ", hub.ID, " ORDER BY id")))
+		assert.Equal(
+			t,
+			[]int64{1, 2},
+			a.integers(t, fmt.Sprint("SELECT id FROM spokes WHERE hub_id = ", hub.ID, " ORDER BY id")),
+		)
 	})
 }
 
 func TestAPresetThatAHookSets(t *testing.T) {
 	once(t, []any{&Team{}, &Member{}}, func(t *testing.T, a *app) {
 		// The hook gives its row the id that the first row has drawn.
-		members := []*Member{{Name: "drawn"}, {Name: "hooked", Before: func(_ *gorm.DB, m *Member) error { m.ID = 1; return nil }}}
+		members := []*Member{
+			{Name: "drawn"},
+			{Name: "hooked", Before: func(_ *gorm.DB, m *Member) error { m.ID = 1; return nil }},
+		}
 		ok(t, a.Save(members))
 		require.EqualValues(t, 1, members[1].ID)
 		assert.Equal(t, members[0].ID, a.value(t, "SELECT id FROM members WHERE name = 'drawn'"))

@@ -57,7 +57,15 @@ func (in *intruder) takeID(tx *gorm.DB, m *Member) error {
 func (in *intruder) isIntact(t *testing.T, a *app) {
 	t.Helper()
 	require.NotZero(t, in.id)
-	assert.Equal(t, []int64{in.id}, dbtest.Column[int64](t, a.pool, "SELECT id FROM members WHERE note = 'intact' AND team_id IS NULL AND name = '"+in.name+"'"))
+	assert.Equal(
+		t,
+		[]int64{in.id},
+		dbtest.Column[int64](
+			t,
+			a.pool,
+			"SELECT id FROM members WHERE note = 'intact' AND team_id IS NULL AND name = '"+in.name+"'",
+		),
+	)
 	assert.Zero(t, a.value(t, fmt.Sprint("SELECT COUNT(*) FROM team_guests WHERE member_id = ", in.id)))
 	assert.Zero(t, a.value(t, fmt.Sprint("SELECT COUNT(*) FROM teams WHERE lead_id = ", in.id)))
 }
@@ -186,7 +194,10 @@ func TestUpsertSparesARowThatHoldsADrawnNumber(t *testing.T) {
 			ok(t, a.Exec("INSERT INTO coupons (code, note) VALUES (?, 'intact')", next))
 
 			rows := []map[string]any{{"code": old.Code, "note": "changed"}, {"note": "new"}}
-			require.Error(t, a.Session(&gorm.Session{SkipDefaultTransaction: true}).Model(&Coupon{}).Clauses(upsert).Create(rows).Error)
+			require.Error(
+				t,
+				a.Session(&gorm.Session{SkipDefaultTransaction: true}).Model(&Coupon{}).Clauses(upsert).Create(rows).Error,
+			)
 			assert.Equal(t, "intact", dbtest.Value[string](t, a.pool, "SELECT note FROM coupons WHERE code = '"+next+"'"))
 			assert.NotContains(t, rows[1], "code")
 		}
@@ -229,11 +240,17 @@ func TestAnUpsertsOwnOverflowIsNotTakenForTheGuard(t *testing.T) {
 		Name  string `gorm:"size:64;unique"`
 		Count uint64
 	}
-	onEngines(t, []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB}, gormplugin.Config{}, []any{&Stock{}}, func(t *testing.T, a *app) {
-		ok(t, a.Create(&Stock{Name: "a"}))
-		takeOne := clause.OnConflict{DoUpdates: clause.Assignments(map[string]any{"count": gorm.Expr("count - 1")})}
-		assert.ErrorContains(t, a.Clauses(takeOne).Create(&Stock{Name: "a"}).Error, "out of range")
-	})
+	onEngines(
+		t,
+		[]dbtest.Engine{dbtest.MySQL, dbtest.MariaDB},
+		gormplugin.Config{},
+		[]any{&Stock{}},
+		func(t *testing.T, a *app) {
+			ok(t, a.Create(&Stock{Name: "a"}))
+			takeOne := clause.OnConflict{DoUpdates: clause.Assignments(map[string]any{"count": gorm.Expr("count - 1")})}
+			assert.ErrorContains(t, a.Clauses(takeOne).Create(&Stock{Name: "a"}).Error, "out of range")
+		},
+	)
 }
 
 // Without RETURNING, only a look before the INSERT can tell.
@@ -243,7 +260,10 @@ func TestUpsertSparesARowWhereThereIsNoReturning(t *testing.T) {
 	a := newApp(t, d, &options{}, &Team{}, &Member{})
 	// This is how GORM sets itself up for a SQLite before 3.35.
 	db := connect(t, d, d.Open(t), &gorm.Config{SkipDefaultTransaction: true})
-	require.NoError(t, db.Callback().Create().Replace("gorm:create", callbacks.Create(&callbacks.Config{LastInsertIDReversed: true})))
+	require.NoError(
+		t,
+		db.Callback().Create().Replace("gorm:create", callbacks.Create(&callbacks.Config{LastInsertIDReversed: true})),
+	)
 	db.Callback().Create().Clauses = []string{"INSERT", "VALUES", "ON CONFLICT"}
 	ids := gormplugin.New(gormplugin.Config{})
 	require.NoError(t, db.Use(ids))

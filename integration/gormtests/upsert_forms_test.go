@@ -56,7 +56,11 @@ func TestUpsertTrustsAReturnedKey(t *testing.T) {
 		old, batch := Mailbox{Name: "a"}, []Mailbox{{Name: "b"}, {Name: "A"}}
 		ok(t, a.Create(&old))
 		target := []clause.Column{{Name: "lower(name)", Raw: true}}
-		ok(t, a.Clauses(clause.OnConflict{Columns: target, DoUpdates: clause.AssignmentColumns([]string{"visits"})}).Create(&batch))
+		ok(
+			t,
+			a.Clauses(clause.OnConflict{Columns: target, DoUpdates: clause.AssignmentColumns([]string{"visits"})}).
+				Create(&batch),
+		)
 		assert.Equal(t, []Mailbox{{ID: 2, Number: "2", Name: "b"}, {ID: old.ID, Number: old.Number, Name: "A"}}, batch)
 	})
 }

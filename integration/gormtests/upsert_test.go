@@ -57,9 +57,18 @@ func (a *app) holdsStoredRow(t *testing.T, accounts ...*Account) {
 	t.Helper()
 	for _, account := range accounts {
 		a.stored(t, "accounts", account.Name, account.ID)
-		assert.Equal(t, account.Number, dbtest.Value[string](t, a.pool, fmt.Sprint("SELECT number FROM accounts WHERE id = ", account.ID)))
+		assert.Equal(
+			t,
+			account.Number,
+			dbtest.Value[string](t, a.pool, fmt.Sprint("SELECT number FROM accounts WHERE id = ", account.ID)),
+		)
 		for _, login := range account.Logins {
-			assert.Equal(t, account.ID, a.value(t, fmt.Sprint("SELECT account_id FROM logins WHERE id = ", login.ID)), account.Name)
+			assert.Equal(
+				t,
+				account.ID,
+				a.value(t, fmt.Sprint("SELECT account_id FROM logins WHERE id = ", login.ID)),
+				account.Name,
+			)
 		}
 	}
 }

@@ -36,11 +36,6 @@ func (m *Model) TaggedAt(index int) int {
 	return slices.IndexFunc(m.Columns, func(c *Column) bool { return c.Index == index })
 }
 
-// HasFixedNumbers tells whether an update may be refused for what the stored rows hold.
-func (m *Model) HasFixedNumbers() bool {
-	return slices.ContainsFunc(m.Columns, func(c *Column) bool { return c.InTransaction() || c.IsScoped() })
-}
-
 // Column is a tagged field.
 type Column struct {
 	*adapter.FieldFiller

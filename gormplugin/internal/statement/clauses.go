@@ -50,35 +50,42 @@ func KeepClause(stmt *gorm.Statement, name string) (restore func()) {
 
 // MayBeOneOfBatches tells whether CreateInBatches may have made the statement, in the transaction that it opens.
 func MayBeOneOfBatches(db *gorm.DB) bool {
-	_, inTransaction := db.Statement.ConnPool.(gorm.TxCommitter)
 	_, bySave := db.Get("gorm:update_track_time")
-	return inTransaction && !beganTransaction(db) && !bySave && !SavesAssociation(db.Statement)
+	return InCallersTransaction(db) && !bySave
 }
 
-// editedValues names a clause that stands in for Values. A Builder on that one itself could be passed over by a
-// dialect's own.
-const editedValues = "idgen:values"
+// standIn names a clause that takes the place of another while that is watched.
+// A Builder on the other itself could be passed over by a dialect's own.
+const standIn = "idgen:watched"
 
-// EditValues has edit called when GORM is about to write the statement's VALUES, until stop is called.
-func EditValues(stmt *gorm.Statement, edit func(*clause.Values)) (stop func()) {
+// BeforeBuilding has before called when GORM is about to write the named clause, until stop is called.
+// A statement can have one such watch at a time.
+func BeforeBuilding(stmt *gorm.Statement, name string, before func()) (stop func()) {
 	names := stmt.BuildClauses
-	if at := slices.Index(names, Values); at >= 0 {
+	if at := slices.Index(names, name); at >= 0 {
 		stmt.BuildClauses = slices.Clone(names)
-		stmt.BuildClauses[at] = editedValues
+		stmt.BuildClauses[at] = standIn
 	}
-	stmt.Clauses[editedValues] = clause.Clause{Builder: func(clause.Clause, clause.Builder) {
+	stmt.Clauses[standIn] = clause.Clause{Builder: func(clause.Clause, clause.Builder) {
+		before()
+		stmt.Build(name)
+	}}
+	return func() {
+		stmt.BuildClauses = names
+		delete(stmt.Clauses, standIn)
+	}
+}
+
+// EditValues is [BeforeBuilding] for a change to an INSERT's values.
+func EditValues(stmt *gorm.Statement, edit func(*clause.Values)) (stop func()) {
+	return BeforeBuilding(stmt, Values, func() {
 		c := stmt.Clauses[Values]
 		if values, ok := c.Expression.(clause.Values); ok {
 			edit(&values)
 			c.Expression = values
 			stmt.Clauses[Values] = c
 		}
-		stmt.Build(Values)
-	}}
-	return func() {
-		stmt.BuildClauses = names
-		delete(stmt.Clauses, editedValues)
-	}
+	})
 }
 
 // Conditions returns the statement's WHERE without its keyword, or "" if it has none. Placeholders count from 1.

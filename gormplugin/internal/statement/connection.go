@@ -3,11 +3,8 @@ package statement
 import (
 	"database/sql"
 	"errors"
-	"fmt"
 
 	"gorm.io/gorm"
-
-	"github.com/idgen/idgen/core"
 )
 
 // Conn returns what the statement will run on, which dbresolver has by now made
@@ -45,7 +42,7 @@ func InTransaction(db *gorm.DB, work func() (stored bool)) (stored bool) {
 	}
 	tx := db.Begin()
 	if errors.Is(tx.Error, gorm.ErrInvalidTransaction) {
-		tx.Error = fmt.Errorf("%w: this statement needs a transaction, but a %T cannot begin one", core.ErrUnsupported, conn)
+		return work() // as GORM does with a pool that has no transactions; a gapless draw then refuses
 	}
 	if db.AddError(tx.Error) != nil {
 		return false
@@ -64,6 +61,12 @@ func InTransaction(db *gorm.DB, work func() (stored bool)) (stored bool) {
 func beganTransaction(db *gorm.DB) bool {
 	_, began := db.InstanceGet("gorm:started_transaction")
 	return began
+}
+
+// InCallersTransaction tells whether the statement is one of the caller's own, in a transaction that was open already.
+func InCallersTransaction(db *gorm.DB) bool {
+	_, open := db.Statement.ConnPool.(gorm.TxCommitter)
+	return open && !beganTransaction(db) && !SavesAssociation(db.Statement)
 }
 
 // RollBackOnPanic runs step. If that panics it rolls back GORM's default transaction, which GORM would leave open.

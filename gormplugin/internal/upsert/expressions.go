@@ -1,10 +1,7 @@
 package upsert
 
 import (
-	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
-
-	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // joined is conditions with an operator between them, in parentheses.
@@ -39,20 +36,10 @@ func (e equals) Build(b clause.Builder) {
 	b.AddVar(b, e.value)
 }
 
-// same is equals for values that may be NULL.
-type same struct {
-	dialect       *sqldialect.Dialect
-	column, value any
-}
+// list is values with commas between them, and no parentheses.
+type list []any
 
-func (s same) Build(b clause.Builder) {
-	gorm.Expr(s.dialect.Same("?", "?"), s.column, bound{s.value}).Build(b)
-}
-
-// bound is a value as an INSERT would send it. gorm.Expr would expand a slice, or take a nil pointer's value.
-type bound struct{ value any }
-
-func (v bound) Build(b clause.Builder) { b.AddVar(b, v.value) }
+func (l list) Build(b clause.Builder) { b.AddVar(b, l...) }
 
 // verbatim is SQL in which a ? is no placeholder.
 type verbatim string

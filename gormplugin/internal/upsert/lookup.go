@@ -143,7 +143,7 @@ func (u *upsert) equalOn(key Key, row int) clause.Expression {
 var word = regexp.MustCompile(`[\pL\pN_$]+`)
 
 // certainlyMeets is equalOn for a row that is yet to be sent. A partial index stops it only if it is in that index
-// too. That is certain if it equals the stored row in each column that the predicate names.
+// too, so the database is asked to try the predicate on the row's own values.
 func (u *upsert) certainlyMeets(key Key, row int) clause.Expression {
 	equal, predicate := u.equalOn(key, row), key.predicate()
 	if equal == nil || predicate == nil {
@@ -151,20 +151,21 @@ func (u *upsert) certainlyMeets(key Key, row int) clause.Expression {
 	}
 	built := statement.BlankLike(u.DB.Statement)
 	predicate.Build(built)
-	conditions := []clause.Expression{equal}
-	for _, name := range word.FindAllString(built.SQL.String(), -1) {
-		column := u.Model.IndexOf(name)
-		if column < 0 {
+	words := word.FindAllString(strings.ToLower(built.SQL.String()), -1)
+	columns, values := []any{verbatim("1")}, []any{verbatim("1")}
+	for _, f := range u.Model.Fields {
+		if !slices.Contains(words, strings.ToLower(f.DBName)) {
 			continue
 		}
-		f := u.Model.Fields[column]
 		value, sent := u.sent(f.DBName, row)
 		if statement.IsComputed(value) || !sent && f.HasDefaultValue && !strings.EqualFold(f.DefaultValue, "NULL") {
 			return nil
 		}
-		conditions = append(conditions, same{u.dialect, clause.Column{Name: f.DBName}, value})
+		columns, values = append(columns, clause.Column{Name: f.DBName}), append(values, value)
 	}
-	return joined{" AND ", conditions}
+	// The SELECT of no rows gives the values their columns' names and types.
+	return gorm.Expr("? AND EXISTS (SELECT 1 FROM (SELECT ? FROM ? WHERE 1 = 0 UNION ALL SELECT ?) AS ? WHERE ?)",
+		equal, list(columns), verbatim(u.Table.Quoted), list(values), clause.Column{Name: u.DB.Statement.Table}, predicate)
 }
 
 // readStored adds to found the stored rows of each of rows. Each has a SELECT of its own,

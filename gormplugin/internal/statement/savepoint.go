@@ -1,0 +1,34 @@
+package statement
+
+import "gorm.io/gorm"
+
+// SavePoint makes several statements fail as one.
+type SavePoint struct {
+	db          *gorm.DB
+	needed, set bool
+}
+
+const savePointName = "idgen_parts"
+
+// NewSavePoint returns one that is not set yet. Unless it is needed, it never sends anything.
+func NewSavePoint(db *gorm.DB, needed bool) *SavePoint { return &SavePoint{db: db, needed: needed} }
+
+// Set sets it, the first time. A failure is left in the gorm.DB.
+func (s *SavePoint) Set() {
+	if s.needed && !s.set {
+		s.set = s.db.AddError(s.session().SavePoint(savePointName).Error) == nil
+	}
+}
+
+// RollBackUnless undoes what followed Set, unless that succeeded.
+func (s *SavePoint) RollBackUnless(succeeded bool) {
+	if s.set && !succeeded && s.session().RollbackTo(savePointName).Error != nil {
+		_ = RollBack(s.db.Statement.ConnPool) // if this fails, the transaction is over already
+	}
+}
+
+func (s *SavePoint) session() *gorm.DB {
+	tx := s.db.Session(&gorm.Session{NewDB: true, Initialized: true})
+	tx.Error = nil
+	return tx
+}

@@ -1,0 +1,189 @@
+package gormplugin
+
+// These are what can be done with a number apart from a create. The adapter does the work.
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/batch"
+	"github.com/idgen/idgen/gormplugin/internal/statement"
+	"github.com/idgen/idgen/internal/adapter"
+)
+
+// Assign gives a stored row that has no number the next one, and puts it in the struct. That is how a draft with a
+// deferred field is issued. rows is a pointer to a struct, or a slice, which is numbered in order. field names a
+// segment or gapless field beside the key, as Go or its column does.
+//
+//	err := ids.Assign(tx, &invoice, "Number")
+//
+// The stored row decides, under its lock. One that has a number keeps it, so a retry or a double click is safe. The
+// scope and the format's fields are read from it, and a struct that holds other values for them is an error. An empty
+// at field is set to the present. A row that an update on db would not find is [core.ErrUnknownRow].
+//
+// It joins db's transaction, or opens one. It runs no hooks, and writes the field even under <-:create.
+func (p *Plugin) Assign(db *gorm.DB, rows any, field string) error {
+	return p.issue("Assign", db, rows, field, (*adapter.FieldFiller).Assign)
+}
+
+// Reassign moves a stored row to the counter that the struct's per and at fields name. It writes those fields and
+// a new number in one statement, and puts the number in the struct. The old number is not issued again.
+// In all else it is like [Plugin.Assign].
+//
+//	ticket.Project = "OPS"
+//	err := ids.Reassign(tx, &ticket, "Key")
+func (p *Plugin) Reassign(db *gorm.DB, rows any, field string) error {
+	return p.issue("Reassign", db, rows, field, (*adapter.FieldFiller).Reassign)
+}
+
+// Peek returns the text that a row like this one would get now in a gapless field.
+// It writes and locks nothing, so another row may get that number first.
+func (p *Plugin) Peek(db *gorm.DB, row any, field string) (text string, err error) {
+	err = p.onField("Peek", db, row, field, func(c *fieldCall) (err error) {
+		text, err = c.column.Peek(c.ctx, c.statement(c.withDefaults()))
+		return err
+	})
+	return text, err
+}
+
+// SetNext makes n the next number of the gapless counter that row belongs to, upward or downward. It refuses if a
+// stored row of that counter, soft-deleted or not, has n or more. It joins db's transaction, or opens one.
+func (p *Plugin) SetNext(db *gorm.DB, row any, field string, n int64) error {
+	return p.onField("SetNext", db, row, field, func(c *fieldCall) error {
+		return c.inTransaction(func() error { return c.column.SetNext(c.ctx, c.statement(c.withDefaults()), n) })
+	})
+}
+
+// Audit checks each counter of a gapless field for missing and repeated numbers, for texts that the tag cannot read,
+// and for being ahead of or behind its rows. Soft-deleted rows count. It reads one snapshot, and blocks no writer.
+// A Where on db narrows it to the counters that have a matching row.
+//
+//	audit, err := ids.Audit(db.Where("tenant_id = ?", 7), &Invoice{}, "Number")
+func (p *Plugin) Audit(db *gorm.DB, model any, field string) (audit core.Audit, err error) {
+	if db != nil && db.Config != nil {
+		db = db.Session(&gorm.Session{}).Unscoped()
+	}
+	err = p.onField("Audit", db, model, field, func(c *fieldCall) (err error) {
+		where, args := statement.Conditions(c.db.Statement)
+		audit, err = c.column.Audit(c.ctx, c.statement(batch.Blank(0)), where, args)
+		return err
+	})
+	return audit, err
+}
+
+type issuer func(*adapter.FieldFiller, context.Context, *adapter.Statement, string, ...any) ([]adapter.Issued, error)
+
+func (p *Plugin) issue(verb string, db *gorm.DB, rows any, field string, by issuer) error {
+	return p.onField(verb, db, rows, field, func(c *fieldCall) error {
+		b, col := &c.rows.Batch, c.column
+		if b.Size == 0 {
+			return nil
+		}
+		if !b.Row(0).CanSet() || col.Field.Path == nil {
+			return fmt.Errorf("%s: %w: %s cannot write the number to a %T; pass a pointer to a struct that has the field",
+				col.Name, core.ErrUnsupported, verb, rows)
+		}
+		var issued []adapter.Issued
+		err := c.inTransaction(func() (err error) {
+			where, args := statement.Conditions(c.db.Statement)
+			issued, err = by(col.FieldFiller, c.ctx, c.statement(c.rows), where, args...)
+			return err
+		})
+		for row := 0; err == nil && row < len(issued); row++ {
+			b.Set(col.Field, row, issued[row].Value.As(col.ScalarType()))
+			if !issued[row].At.IsZero() {
+				b.SetTime(col.Time, row, issued[row].At)
+			}
+		}
+		return err
+	})
+}
+
+// fieldCall is one call of a verb.
+type fieldCall struct {
+	plugin *Plugin
+	ctx    context.Context
+	db     *gorm.DB
+	model  *model
+	column *batch.Column
+	rows   *batch.Rows
+}
+
+func (p *Plugin) onField(verb string, db *gorm.DB, rows any, field string, work func(*fieldCall) error) error {
+	if _, err := p.installed(verb); err != nil {
+		return err
+	}
+	switch {
+	case db == nil || db.Config == nil || db.Plugins[pluginName] != gorm.Plugin(p):
+		return fmt.Errorf("%w: %s needs a gorm.DB that uses this plugin", core.ErrInvalidConfig, verb)
+	case db.Error != nil:
+		return db.Error
+	case db.DryRun:
+		return fmt.Errorf("%w: %s has no dry run", core.ErrUnsupported, verb)
+	}
+	s, err := parse(db, rows)
+	if err != nil {
+		return err
+	}
+	if db, err = statement.AsUpdateOf(db, s); err != nil {
+		return err
+	}
+	c := &fieldCall{plugin: p, ctx: db.Statement.Context, db: db, model: p.modelFor(db.Statement)}
+	if c.model.err != nil {
+		return c.model.err
+	}
+	if len(c.model.Fields) == 0 {
+		return fmt.Errorf("%T: %w: it has no fields", rows, core.ErrInvalidTag)
+	}
+	filler, err := c.model.Shared.Numbered(field)
+	if err != nil {
+		return err
+	}
+	b := structsOf(db.Statement, reflect.ValueOf(rows))
+	if !b.Structs.IsValid() {
+		return fmt.Errorf("%s: %w: %s needs a struct or a slice of them, none of which is nil",
+			filler.Name, core.ErrUnsupported, verb)
+	}
+	c.column, c.rows = c.model.Columns[c.model.TaggedAt(filler.Index)], batch.NewRows(&c.model.Model, b)
+	return work(c)
+}
+
+func (c *fieldCall) statement(rows adapter.Rows) *adapter.Statement {
+	st := c.plugin.statementOn(c.db.Statement, c.model.tableOf(c.db.Statement).Quoted, rows)
+	return &st
+}
+
+func (c *fieldCall) inTransaction(work func() error) error {
+	if err := c.model.Shared.PrepareGapless(c.ctx); err != nil {
+		return c.column.Named(err)
+	}
+	statement.InTransaction(c.db, func() bool {
+		c.db.Error = work()
+		return c.db.Error == nil
+	})
+	return c.db.Error
+}
+
+// withDefaults returns the rows as a create would store them, so that both name the same counter.
+func (c *fieldCall) withDefaults() adapter.Rows { return defaulted{c.rows, c.db.NowFunc} }
+
+type defaulted struct {
+	*batch.Rows
+	now func() time.Time
+}
+
+func (d defaulted) Get(row, column int) reflect.Value {
+	switch f := d.Model.Fields[column]; {
+	case !d.Batch.Lacks(f, row):
+	case f.DefaultValueInterface != nil:
+		return reflect.ValueOf(f.DefaultValueInterface)
+	case f.AutoCreateTime > 0 || f.AutoUpdateTime > 0:
+		return reflect.ValueOf(d.now())
+	}
+	return d.Rows.Get(row, column)
+}
