@@ -1,34 +1,30 @@
 package main
 
 import (
-	"errors"
-	"net/http"
-
-	"gorm.io/gorm"
+	"reflect"
+	"strings"
+	"time"
 
 	"github.com/idgen/idgen/core"
 )
 
-// Invoice has a number such as INV-2026-000042. Within a year, none is missing:
-// the number is drawn in the invoice's own transaction, so a failed insert uses none.
+// Invoice starts as a draft with no number. When it is issued it gets one such as ACME-2027-000042,
+// and within a tenant's year none is missing. Its id is a snowflake, which core.ID writes to JSON as a string.
 type Invoice struct {
-	ID      core.ID `json:"id"     idgen:"snowflake"`
-	Number  string  `json:"number" idgen:"gapless,biz=shop_invoice,reset=year,format=INV-{yyyy}-{n},width=6" gorm:"size:32;unique"`
-	OrderID int64   `json:"order"  gorm:"unique"`
+	ID       core.ID    `json:"id" idgen:"snowflake"`
+	Tenant   string     `json:"tenant"`
+	Customer string     `json:"customer"`
+	Cents    int64      `json:"cents"`
+	Date     *time.Time `json:"date"`
+	Number   *string    `json:"number" gorm:"size:32;uniqueIndex" idgen:"gapless,deferred,biz=invoice,per=Tenant,reset=year,at=Date,format={Tenant}-{yyyy}-{n},width=6"` //nolint:lll // a tag cannot be split
 }
 
-func (s shop) invoice(w http.ResponseWriter, r *http.Request) {
-	order, found := s.find(w, r)
-	if !found {
-		return
+// storedNumber turns what a customer typed, such as "#acme-2027-42", into the number as it is stored.
+func storedNumber(typed string) (string, error) {
+	field, _ := reflect.TypeFor[Invoice]().FieldByName("Number")
+	tag, err := core.ParseTag(field.Tag.Get("idgen"))
+	if err != nil {
+		return "", err
 	}
-	invoice := Invoice{OrderID: order.ID}
-	switch err := s.db.WithContext(r.Context()).Create(&invoice).Error; {
-	case errors.Is(err, gorm.ErrDuplicatedKey):
-		http.Error(w, "the order has an invoice already", http.StatusConflict)
-	case err != nil:
-		fail(w, err)
-	default:
-		reply(w, http.StatusCreated, invoice)
-	}
+	return tag.Canonical(strings.ToUpper(typed)) // the tenants' names are capitals
 }

@@ -1,14 +1,16 @@
-// Command orders is a small order service on MySQL, with order numbers, gapless
-// invoice numbers, metrics, a readiness probe and a clean shutdown.
+// Command orders is a small billing service. It drafts, previews, issues, finds and audits
+// invoices, and has metrics, a readiness probe and a clean shutdown.
 //
-//	go run ./examples/orders -dsn 'user:password@tcp(127.0.0.1:3306)/shop'
-//	curl -d '{"customer":"c-17","items":[{"sku":"tea","quantity":2}]}' 127.0.0.1:8080/orders
-//	curl 127.0.0.1:8080/orders/1
-//	curl -X POST 127.0.0.1:8080/orders/1/invoice
+//	go run ./examples/orders
+//	curl -d '{"customer":"c-17","cents":1250}' 127.0.0.1:8080/tenants/ACME/invoices
+//	curl 127.0.0.1:8080/tenants/ACME/next-number
+//	curl -X POST 127.0.0.1:8080/tenants/ACME/invoices/ID/issue   # with the draft's id
+//	curl '127.0.0.1:8080/tenants/ACME/invoices?number=acme-2027-1' # with this year
+//	curl 127.0.0.1:8080/tenants/ACME/audit
 //	curl 127.0.0.1:8080/metrics
 //	curl 127.0.0.1:8080/healthz
 //
-// It creates the tables shop_orders, shop_items and shop_invoices.
+// It uses SQLite, in memory unless -db names a file.
 package main
 
 import (
@@ -24,23 +26,21 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/glebarez/sqlite"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"gorm.io/driver/mysql"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
-	"gorm.io/gorm/schema"
 
-	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/core/idgenprom"
 	"github.com/idgen/idgen/gormplugin"
 )
 
 func main() {
-	dsn := flag.String("dsn", "", "the MySQL `DSN`, user:password@tcp(host:3306)/db (required)")
+	file := flag.String("db", ":memory:", "the SQLite `file` to keep the invoices in")
 	address := flag.String("listen", "127.0.0.1:8080", "the `address` to serve on")
 	flag.Parse()
-	if *dsn == "" || flag.NArg() > 0 {
+	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -49,7 +49,7 @@ func main() {
 		log.Fatal(err)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err = run(ctx, *dsn, listener)
+	err = run(ctx, *file, listener)
 	stop()
 	if err != nil {
 		log.Fatal(err)
@@ -57,10 +57,8 @@ func main() {
 }
 
 // run serves until ctx ends. It then stops in this order: requests, the generator, the pool.
-func run(ctx context.Context, dsn string, listener net.Listener) (err error) {
-	db, err := gorm.Open(mysql.Open(dsn), &gorm.Config{
-		Logger: logger.Discard, TranslateError: true, NamingStrategy: schema.NamingStrategy{TablePrefix: "shop_"},
-	})
+func run(ctx context.Context, file string, listener net.Listener) (err error) {
+	db, err := gorm.Open(sqlite.Open(file), &gorm.Config{Logger: logger.Discard})
 	if err != nil {
 		return fmt.Errorf("opening the database: %w", err)
 	}
@@ -68,7 +66,7 @@ func run(ctx context.Context, dsn string, listener net.Listener) (err error) {
 	if err != nil {
 		return err
 	}
-	pool.SetMaxOpenConns(10)
+	pool.SetMaxOpenConns(1) // a database in memory lives in one connection
 	defer func() { err = errors.Join(err, pool.Close()) }()
 
 	ids := gormplugin.New(gormplugin.Config{})
@@ -76,23 +74,25 @@ func run(ctx context.Context, dsn string, listener net.Listener) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, ids.Close()) }()
-	if err := ids.Prepare(ctx, &Order{}, &Invoice{}); err != nil {
+	if err := ids.Prepare(ctx, &Invoice{}); err != nil {
 		return err
 	}
-	if err := db.AutoMigrate(&Order{}, &Item{}, &Invoice{}); err != nil {
+	if err := db.AutoMigrate(&Invoice{}); err != nil {
 		return err
 	}
-	return serve(ctx, listener, routes(db, ids.Generator()))
+	return serve(ctx, listener, routes(billing{db, ids}))
 }
 
-func routes(db *gorm.DB, gen *core.Generator) http.Handler {
-	registry := prometheus.NewRegistry()
+func routes(b billing) http.Handler {
+	gen, registry := b.ids.Generator(), prometheus.NewRegistry()
 	registry.MustRegister(idgenprom.NewCollector(gen))
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /orders", shop{db}.create)
-	mux.HandleFunc("GET /orders/{id}", shop{db}.get)
-	mux.HandleFunc("POST /orders/{id}/invoice", shop{db}.invoice)
+	mux.Handle("POST /tenants/{tenant}/invoices", forTenant(b.draft))
+	mux.Handle("GET /tenants/{tenant}/next-number", forTenant(b.preview))
+	mux.Handle("POST /tenants/{tenant}/invoices/{id}/issue", forTenant(b.issue))
+	mux.Handle("GET /tenants/{tenant}/invoices", forTenant(b.find))
+	mux.Handle("GET /tenants/{tenant}/audit", forTenant(b.audit))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
 		if err := gen.Health(r.Context()); err != nil {

@@ -25,9 +25,15 @@ func connect(dsn string) (db *gorm.DB, pool *sql.DB, entDialect string, err erro
 	default:
 		dialector, entDialect = mysql.Open(dsn), dialect.MySQL
 	}
-	db, err = gorm.Open(dialector, &gorm.Config{Logger: logger.Discard, NamingStrategy: schema.NamingStrategy{TablePrefix: "example_"}})
+	db, err = gorm.Open(
+		dialector,
+		&gorm.Config{Logger: logger.Discard, NamingStrategy: schema.NamingStrategy{TablePrefix: "example_"}},
+	)
 	if err != nil {
-		return nil, nil, "", fmt.Errorf("%w (-dsn takes user:password@tcp(host:3306)/db or postgres://user:password@host/db)", err)
+		return nil, nil, "", fmt.Errorf(
+			"%w (-dsn takes user:password@tcp(host:3306)/db or postgres://user:password@host/db)",
+			err,
+		)
 	}
 	if pool, err = db.DB(); err == nil && dsn == "" {
 		pool.SetMaxOpenConns(1) // each connection would be a database of its own

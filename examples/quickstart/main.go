@@ -25,7 +25,7 @@ import (
 // Order has ids that count up, and a number to print. The models' ent twins are in ../ent/ent/schema.
 type Order struct {
 	ID     int64  `idgen:"segment,biz=example_order"`
-	Number string `idgen:"segment,biz=example_order_no,prefix=ORD-,width=8"`
+	Number string `idgen:"segment,biz=example_order_no,prefix=ORD-,width=8" gorm:"size:32;uniqueIndex"`
 }
 
 // Item has ids that sort by time.
@@ -35,7 +35,11 @@ type Item struct {
 }
 
 func main() {
-	dsn := flag.String("dsn", "", "a MySQL `DSN`, user:password@tcp(host:3306)/db, or a PostgreSQL URL, postgres://user:password@host/db")
+	dsn := flag.String(
+		"dsn",
+		"",
+		"a MySQL `DSN`, user:password@tcp(host:3306)/db, or a PostgreSQL URL, postgres://user:password@host/db",
+	)
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
@@ -111,5 +115,5 @@ func createWithEnt(ctx context.Context, client *ent.Client, report *strings.Buil
 	fmt.Fprintf(report, "ent   segment    %d, %d\n", orders[0].ID, orders[1].ID)
 	fmt.Fprintf(report, "ent   number     %s, %s\n", orders[0].Number, orders[1].Number)
 	fmt.Fprintf(report, "ent   snowflake  %d\n", item.ID)
-	return item.ID, nil
+	return int64(item.ID), nil
 }

@@ -38,7 +38,11 @@ func TestTwiceOnAServer(t *testing.T) {
 			d := e.Create(t)
 			assert.Regexp(t, firstRun, output(t, d.DSN))
 			assert.Contains(t, output(t, " "+d.DSN+"\n"), "GORM  segment    1001, 1002")
-			assert.Equal(t, []int{1, 2, 3, 4, 1001, 1002, 1003, 1004}, dbtest.Column[int](t, d.Open(t), "SELECT id FROM example_orders ORDER BY id"))
+			assert.Equal(
+				t,
+				[]int{1, 2, 3, 4, 1001, 1002, 1003, 1004},
+				dbtest.Column[int](t, d.Open(t), "SELECT id FROM example_orders ORDER BY id"),
+			)
 		})
 	}
 }

@@ -49,7 +49,14 @@ func run(out io.Writer, databases ...gorm.Dialector) (err error) {
 			return err
 		}
 		database, table := c.locate(found.ID)
-		if _, err := fmt.Fprintf(out, "order %d of user %2d is in %s of database %d\n", found.ID, found.UserID, table, database); err != nil {
+		if _, err := fmt.Fprintf(
+			out,
+			"order %d of user %2d is in %s of database %d\n",
+			found.ID,
+			found.UserID,
+			table,
+			database,
+		); err != nil {
 			return err
 		}
 	}
