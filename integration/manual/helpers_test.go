@@ -25,14 +25,20 @@ func open(t *testing.T, d dbtest.Database) *gorm.DB {
 	return db
 }
 
+func openWithPlugin(t *testing.T, d dbtest.Database, model any) (*gorm.DB, *gormplugin.Plugin) {
+	t.Helper()
+	db, ids := open(t, d), gormplugin.New(gormplugin.Config{Core: quiet()})
+	require.NoError(t, db.Use(ids))
+	t.Cleanup(func() { assert.NoError(t, ids.Close()) })
+	require.NoError(t, db.AutoMigrate(model))
+	return db, ids
+}
+
 // withPlugin runs a recipe on each kind of database, with the plugin installed and the model's table made.
 func withPlugin(t *testing.T, model any, recipe func(t *testing.T, db *gorm.DB, ids *gormplugin.Plugin)) {
 	t.Helper()
 	dbtest.Each(t, everyDatabase(), func(t *testing.T, d dbtest.Database) {
-		db, ids := open(t, d), gormplugin.New(gormplugin.Config{Core: quiet()})
-		require.NoError(t, db.Use(ids))
-		t.Cleanup(func() { assert.NoError(t, ids.Close()) })
-		require.NoError(t, db.AutoMigrate(model))
+		db, ids := openWithPlugin(t, d, model)
 		recipe(t, db, ids)
 	})
 }

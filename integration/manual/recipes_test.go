@@ -113,8 +113,8 @@ func TestIDsForABulkLoader(t *testing.T) {
 
 func TestImportOfInvoices(t *testing.T) {
 	type Invoice struct {
-		ID     int64  `idgen:"snowflake"`
-		Number string `idgen:"gapless,biz=invoice,prefix=INV-,width=6" gorm:"size:32;uniqueIndex"`
+		ID     core.ID `idgen:"snowflake"`
+		Number string  `idgen:"gapless,biz=invoice,prefix=INV-,width=6" gorm:"size:32;uniqueIndex"`
 	}
 	withPlugin(t, &Invoice{}, func(t *testing.T, db *gorm.DB, _ *gormplugin.Plugin) {
 		ctx := t.Context()
@@ -164,15 +164,77 @@ func TestImportAtPastTimes(t *testing.T) {
 
 func TestNumbersForEachTenant(t *testing.T) {
 	type Ticket struct {
-		ID       int64 `idgen:"snowflake"`
-		TenantID int64 `gorm:"uniqueIndex:ticket_number"`
-		Number   int64 `idgen:"gapless,biz=ticket,per=TenantID" gorm:"uniqueIndex:ticket_number"`
+		ID       core.ID `idgen:"snowflake"`
+		TenantID int64   `gorm:"uniqueIndex:ticket_number"`
+		Number   int64   `idgen:"gapless,biz=ticket,per=TenantID" gorm:"uniqueIndex:ticket_number"`
 	}
 	withPlugin(t, &Ticket{}, func(t *testing.T, db *gorm.DB, _ *gormplugin.Plugin) {
 		tickets := []Ticket{{TenantID: 7}, {TenantID: 8}, {TenantID: 7}}
 		err := db.Create(&tickets).Error // the numbers are 1, 1 and 2
 		require.NoError(t, err)
 		assert.Equal(t, []int64{1, 1, 2}, []int64{tickets[0].Number, tickets[1].Number, tickets[2].Number})
+	})
+}
+
+func TestDeletingATenant(t *testing.T) {
+	type Ticket struct {
+		ID       core.ID `idgen:"snowflake"`
+		TenantID int64
+		Number   int64 `idgen:"gapless,biz=ticket,per=TenantID"`
+	}
+	withPlugin(t, &Ticket{}, func(t *testing.T, db *gorm.DB, ids *gormplugin.Plugin) {
+		require.NoError(t, db.Create([]Ticket{{TenantID: 7}, {TenantID: 8}, {TenantID: 7}}).Error)
+		err := db.Transaction(func(tx *gorm.DB) error {
+			audit, err := ids.Audit(tx.Where("tenant_id = ?", 7), &Ticket{}, "Number")
+			if err != nil {
+				return err
+			}
+			for _, counter := range audit.Counters {
+				if err := tx.Exec("DELETE FROM id_gapless WHERE counter = ?", counter.Name).Error; err != nil {
+					return err
+				}
+			}
+			return tx.Unscoped().Delete(&Ticket{}, "tenant_id = ?", 7).Error
+		})
+		require.NoError(t, err)
+
+		audit, err := ids.Audit(db, &Ticket{}, "Number")
+		require.NoError(t, err)
+		assert.Equal(t, "OK: 1 numbered row in 1 counter", audit.String())
+		next := []Ticket{{TenantID: 7}, {TenantID: 8}}
+		require.NoError(t, db.Create(next).Error)
+		assert.Equal(t, []int64{1, 2}, []int64{next[0].Number, next[1].Number})
+	})
+}
+
+func TestAStagingCopy(t *testing.T) {
+	type Invoice struct {
+		ID     int64  `idgen:"segment"`
+		Number string `idgen:"gapless,biz=invoice,prefix=INV-,width=6" gorm:"size:32;uniqueIndex"`
+		Code   int64  `idgen:"segment,biz=code,scramble=10"`
+	}
+	// To idgen, a whole copy is the same database with other processes.
+	dbtest.Each(t, everyDatabase(), func(t *testing.T, d dbtest.Database) {
+		db, ids := openWithPlugin(t, d, &Invoice{})
+		require.NoError(t, db.Create(make([]Invoice, 2)).Error)
+		require.NoError(t, ids.Close())
+
+		db, ids = openWithPlugin(t, d, &Invoice{})
+		err := ids.Register(&Invoice{}, "Number", "gapless,biz=invoice,prefix=TEST-,width=6") // only in staging
+		require.NoError(t, err)
+		var next Invoice
+		require.NoError(t, db.Create(&next).Error)
+		assert.Equal(t, "TEST-000003", next.Number)
+		require.NoError(t, ids.Close())
+
+		require.NoError(t, db.Migrator().DropTable("id_segment", "id_gapless", "id_key"))
+		db, ids = openWithPlugin(t, d, &Invoice{})
+		assert.ErrorContains(t, db.Create(&Invoice{}).Error, "Invoice.Code")
+		require.NoError(t, ids.Register(&Invoice{}, "Code", "-"))
+		var above Invoice
+		require.NoError(t, db.Create(&above).Error)
+		assert.Greater(t, above.ID, next.ID)
+		assert.Equal(t, "INV-000003", above.Number)
 	})
 }
 
@@ -188,7 +250,7 @@ func useTestIDs(t *testing.T, db *gorm.DB, settings core.Config) {
 func TestEachTestStartsFromOneOnAFixedDate(t *testing.T) {
 	type Order struct {
 		ID     int64  `idgen:"segment"`
-		Number string `idgen:"segment,biz=so,reset=day,format=SO-{yyyyMMdd}-{n},width=6"`
+		Number string `idgen:"segment,biz=so,reset=day,format=SO-{yyyyMMdd}-{n},width=6" gorm:"size:32;uniqueIndex"`
 	}
 	dbtest.Each(t, everyDatabase(), func(t *testing.T, d dbtest.Database) {
 		for range 2 {
@@ -196,7 +258,8 @@ func TestEachTestStartsFromOneOnAFixedDate(t *testing.T) {
 			require.NoError(t, db.AutoMigrate(&Order{}))
 			require.NoError(t, db.Exec("DELETE FROM orders").Error)
 
-			useTestIDs(t, db, core.Config{Now: func() time.Time { return time.Date(2027, 3, 9, 12, 0, 0, 0, time.UTC) }})
+			noon := time.Date(2027, 3, 9, 12, 0, 0, 0, time.UTC)
+			useTestIDs(t, db, core.Config{Now: func() time.Time { return noon }})
 
 			var order Order
 			err := db.Create(&order).Error // 1 and SO-20270309-000001

@@ -70,16 +70,26 @@ func TestEverySettingIsExplained(t *testing.T) {
 
 func TestEveryLogMessageIsExplained(t *testing.T) {
 	library := sources(t, false, "core", "leafdao", "internal", "gormplugin", "enthook")
-	logged := captures(t, `(?:\.Warn\(|\.Info\(|slog\.Level\w+, |warning\{)\s*"idgen: ([^"]+)"`, library)
+	logged := captures(t, `(?:\.[Ww]arn\(|\.Info\(|slog\.Level\w+, |warning\{)\s*"idgen: ([^"]+)"`, library)
 	_, section, _ := strings.Cut(page(t, "operating.md"), "\n## Logs\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	explained := captures(t, "(?m)^\\| `([^`]+)`", section)
 
 	for _, message := range logged {
-		assert.True(t, slices.ContainsFunc(explained, func(start string) bool { return strings.HasPrefix(message, start) }), "not explained: %s", message)
+		assert.True(
+			t,
+			slices.ContainsFunc(explained, func(start string) bool { return strings.HasPrefix(message, start) }),
+			"not explained: %s",
+			message,
+		)
 	}
 	for _, start := range explained {
-		assert.True(t, slices.ContainsFunc(logged, func(message string) bool { return strings.HasPrefix(message, start) }), "never logged: %s", start)
+		assert.True(
+			t,
+			slices.ContainsFunc(logged, func(message string) bool { return strings.HasPrefix(message, start) }),
+			"never logged: %s",
+			start,
+		)
 	}
 }
 

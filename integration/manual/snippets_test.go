@@ -70,7 +70,7 @@ const generatedEnt = "github.com/idgen/idgen/examples/ent/ent"
 
 var (
 	goBlock     = regexp.MustCompile("(?ms)^```go\n(.*?)^```$")
-	declaration = regexp.MustCompile(`(?ms)^(type|func) ([^\n]*[{(]\n.*?^[})]\n|[^\n]*\n)`)
+	declaration = regexp.MustCompile(`(?ms)^(type|func) ([^\n]*[{(](?: +//[^\n]*)?\n.*?^[})]\n|[^\n]*\n)`)
 	importPath  = regexp.MustCompile(`(?m)^\t(?:\w+ )?"([^%"]+)"$`)
 )
 
@@ -89,7 +89,13 @@ func program(snippet string) string {
 			declarations += "type " + model + " struct{}\n"
 		}
 	}
-	return fmt.Sprintf(surroundings, ent) + declarations + "func _() {\n" + declaration.ReplaceAllString(snippet, "") + "}\n"
+	return fmt.Sprintf(
+		surroundings,
+		ent,
+	) + declarations + "func _() {\n" + declaration.ReplaceAllString(
+		snippet,
+		"",
+	) + "}\n"
 }
 
 // newChecker returns a function that type-checks a file. Only a whole program must use all that it declares.
@@ -107,7 +113,11 @@ func newChecker(t *testing.T) func(source string) []error {
 		exports[path] = file
 	}
 	files := token.NewFileSet()
-	imports := importer.ForCompiler(files, "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
+	imports := importer.ForCompiler(
+		files,
+		"gc",
+		func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) },
+	)
 
 	return func(source string) (errs []error) {
 		file, err := parser.ParseFile(files, "snippet.go", source, 0)
