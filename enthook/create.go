@@ -57,7 +57,7 @@ func (c *creation) fill(ctx context.Context) error {
 	}
 	isLast := c.order.laterOwn == 0
 	for _, f := range c.entity.fields {
-		if c.hasFilled(f) || f.ReadsRow() && !isLast && !c.canDrawKey(f) {
+		if c.filledIn(f) != nil || f.ReadsRow() && !isLast && !row.canDrawKey(f) {
 			continue
 		}
 		if err := c.fillField(ctx, row, f); err != nil {
@@ -71,7 +71,7 @@ func (c *creation) fill(ctx context.Context) error {
 }
 
 func (c *creation) fillField(ctx context.Context, row *mutationRow, f *taggedField) error {
-	given := f.valueIn(c.mutation)
+	given := row.Get(0, f.Index)
 	empty := tagged.IsEmpty(given)
 	isPreset := !empty && (!f.InTransaction() || f.Tag.Deferred || core.IsImport(ctx))
 	switch {
@@ -81,7 +81,7 @@ func (c *creation) fillField(ctx context.Context, row *mutationRow, f *taggedFie
 		c.notePreset(f, scalarOf(given)) // its counter moves at the INSERT, so a refused create leaves no trace
 		return nil
 	}
-	if err := c.setEmptyTime(f); err != nil {
+	if err := c.setEmptyTime(row, f); err != nil {
 		return err
 	}
 	switch {

@@ -102,8 +102,7 @@ func (c *creation) runsInside(other *creation) bool {
 	return c != nil
 }
 
-func (c *creation) hasFilled(f *taggedField) bool { return c.filledIn(f) != nil }
-
+// filledIn returns what the hook has written into f, or nil.
 func (c *creation) filledIn(f *taggedField) *filledValue {
 	filled := c.filled
 	for filled != nil && filled.field.Name != f.Name {
@@ -112,17 +111,10 @@ func (c *creation) filledIn(f *taggedField) *filledValue {
 	return filled
 }
 
-// canDrawKey tells whether f is a key whose inputs are all set.
-func (c *creation) canDrawKey(f *taggedField) bool {
-	return f.Key && !f.InTransaction() && !slices.ContainsFunc(f.Inputs(), func(column int) bool {
-		return tagged.IsEmpty(c.entity.valueIn(c.mutation, column))
-	})
-}
-
 // setEmptyTime sets the field that f's tag names with at to the present, so that the row and its number agree.
-func (c *creation) setEmptyTime(f *taggedField) error {
+func (c *creation) setEmptyTime(row *mutationRow, f *taggedField) error {
 	index, named := f.TimeColumn()
-	if !named || f.Tag.Deferred || !tagged.IsEmpty(c.entity.valueIn(c.mutation, index)) {
+	if !named || f.Tag.Deferred || !tagged.IsEmpty(row.Get(0, index)) {
 		return nil
 	}
 	column := c.entity.columns[index]
@@ -160,6 +152,8 @@ type mutationRow struct {
 	entity    *entity
 	mutation  entcode.Mutation
 	statement adapter.Statement
+	// key is the mutation's, once it has been looked up.
+	key reflect.Value
 	// drawn is room for one draw.
 	drawn [1]tagged.Value
 }
@@ -180,8 +174,28 @@ func (r *mutationRow) describe(ctx context.Context, c *creation) error {
 
 func (r *mutationRow) Len() int { return 1 }
 
-func (r *mutationRow) Get(_, column int) reflect.Value { return r.entity.valueIn(r.mutation, column) }
+func (r *mutationRow) Get(_, column int) reflect.Value {
+	if key := r.entity.key; key == nil || column != key.Index {
+		return r.mutation.Value(r.entity.columns[column].DBName)
+	}
+	if !r.key.IsValid() {
+		r.key = r.mutation.Key()
+	}
+	return r.key
+}
 
 func (r *mutationRow) Set(_, column int, v tagged.Value) error {
-	return r.entity.fieldAt(column).setIn(r.mutation, v)
+	f := r.entity.fieldAt(column)
+	if f.Key {
+		v.Store(r.Get(0, column))
+		return nil
+	}
+	return f.setIn(r.mutation, v)
+}
+
+// canDrawKey tells whether f is a key whose inputs are all set.
+func (r *mutationRow) canDrawKey(f *taggedField) bool {
+	return f.Key && !f.InTransaction() && !slices.ContainsFunc(f.Inputs(), func(column int) bool {
+		return tagged.IsEmpty(r.Get(0, column))
+	})
 }

@@ -48,7 +48,7 @@ type Driver struct {
 	// bound is set if inner runs on one *sql.Tx or *sql.Conn rather than on a pool.
 	bound    bool
 	entities catalog
-	early    earlyDraws
+	early    *earlyDraws
 	// verified is the last foreign wrapper that was found to lead here.
 	verified atomic.Pointer[dialect.Driver]
 }
@@ -75,7 +75,7 @@ func Wrap(drv dialect.Driver, cfg Config) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Driver{inner: drv, source: source, pool: pool, bound: conn != nil && !pooled}
+	d := &Driver{inner: drv, source: source, pool: pool, early: new(earlyDraws), bound: conn != nil && !pooled}
 	d.dialect = sqldialect.For(source.Dialect)
 	d.route = &route{driver: d, conn: drv, session: &session{drv}, begin: d.reading(drv)}
 	if tx, isTx := conn.(*sql.Tx); isTx {

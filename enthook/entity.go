@@ -194,21 +194,12 @@ func (d *Driver) tableOf(e *entity, schema string) string {
 	return e.quoted
 }
 
-// valueIn returns a column's value in a mutation. It is invalid if it is not set.
-func (e *entity) valueIn(m entcode.Mutation, column int) reflect.Value {
-	if e.key != nil && column == e.key.Index {
-		return m.Key()
-	}
-	value, _ := m.Field(e.columns[column].DBName)
-	return reflect.ValueOf(value)
-}
-
+// valueIn returns the field's value in a mutation. It is invalid if it is not set.
 func (f *taggedField) valueIn(m entcode.Mutation) reflect.Value {
 	if f.Key {
 		return m.Key()
 	}
-	value, _ := m.Field(f.DBName)
-	return reflect.ValueOf(value)
+	return m.Value(f.DBName)
 }
 
 // setIn writes v to a mutation. The zero Value empties the field.

@@ -18,7 +18,7 @@ import (
 )
 
 // Client is a generated *ent.Client. A method that is given the Client() of a transaction joins that transaction.
-type Client interface{ Use(...ent.Hook) }
+type Client = interface{ Use(...ent.Hook) }
 
 // Assign gives a stored row that has no number in field the next one, and puts it in the entity. rows is an entity,
 // such as an *ent.Invoice, or a slice of them, which are numbered in order. field is named as in Go or as its column.

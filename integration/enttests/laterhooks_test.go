@@ -90,27 +90,31 @@ func TestAHookThatSetsTheScopeLate(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, _ *shapes.Client) {
 		ctx := t.Context()
 		shop := newTag(t, hookedShapes(s.drv, s.drv))
-		for field, value := range map[string]any{"shop_id": shop, "region": "us", "number": "mine", "line": int32(77)} {
+		created := 0
+		for field, change := range map[string]struct {
+			value   any
+			refuser string
+		}{
+			"shop_id": {shop, "Bill.Number"}, "number": {"mine", "Bill.Number"},
+			"region": {"us", "Bill.Line"}, "line": {int32(77), "Bill.Line"},
+		} {
 			c := hookedShapes(s.drv, s.drv)
 			c.Bill.Use(beforeSave(func(_ context.Context, m shapes.Mutation) error {
 				if slug, _ := m.Field("slug"); slug != "late" {
 					return nil
 				}
-				return m.SetField(field, value)
+				return m.SetField(field, change.value)
 			}))
 			bill := func(slug string) *shapes.BillCreate { return c.Bill.Create().SetSlug(slug).SetIssuedAt(newYear) }
 			for _, create := range []saver{bill("late"), c.Bill.CreateBulk(bill("late"), bill("other"))} {
 				err := create.Exec(ctx)
 				require.ErrorIs(t, err, core.ErrUnsupported, field)
-				assert.Regexp(t, `Bill\.(Number|Line).*enthook.LastHook`, err)
+				assert.Regexp(t, change.refuser+".*enthook.LastHook", err)
 			}
+			created++
+			assert.Equal(t, fmt.Sprint("INV-2027-000", created), bill(unique()).SaveX(ctx).Number, "its scope is NULL")
 		}
-		assert.Zero(t, s.count(t, "bills"))
-		assert.Equal(
-			t,
-			"INV-2027-0001",
-			hookedShapes(s.drv, s.drv).Bill.Create().SetSlug("a").SetIssuedAt(newYear).SaveX(ctx).Number,
-		)
+		assert.Equal(t, created, s.count(t, "bills"))
 	})
 }
 

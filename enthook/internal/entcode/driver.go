@@ -2,6 +2,7 @@ package entcode
 
 import (
 	"reflect"
+	"sync/atomic"
 	"unsafe"
 
 	"entgo.io/ent/dialect"
@@ -14,7 +15,7 @@ func Unwrap(drv dialect.Driver) (root dialect.Driver, tx dialect.Tx) {
 	case *dialect.DebugDriver:
 		return Unwrap(drv.Driver)
 	case dialect.Tx:
-		if v := reflect.Indirect(reflect.ValueOf(drv)); v.CanAddr() && isTxDriver(v) {
+		if v := reflect.Indirect(reflect.ValueOf(drv)); v.CanAddr() && isTxDriver(v.Type()) {
 			root, _ = Unwrap(*(*dialect.Driver)(unsafe.Pointer(v.Field(0).UnsafeAddr())))
 			return root, *(*dialect.Tx)(unsafe.Pointer(v.Field(1).UnsafeAddr()))
 		}
@@ -23,7 +24,17 @@ func Unwrap(drv dialect.Driver) (root dialect.Driver, tx dialect.Tx) {
 	return drv, tx
 }
 
-func isTxDriver(v reflect.Value) bool {
-	return v.Type().Name() == "txDriver" && v.Kind() == reflect.Struct && v.NumField() >= 2 &&
-		v.Field(0).Type() == reflect.TypeFor[dialect.Driver]() && v.Field(1).Type() == reflect.TypeFor[dialect.Tx]()
+// lastTxDriver spares each row of a bulk the look at the type's name and fields.
+var lastTxDriver atomic.Value
+
+func isTxDriver(t reflect.Type) bool {
+	if lastTxDriver.Load() == t {
+		return true
+	}
+	is := t.Name() == "txDriver" && t.Kind() == reflect.Struct && t.NumField() >= 2 &&
+		t.Field(0).Type == reflect.TypeFor[dialect.Driver]() && t.Field(1).Type == reflect.TypeFor[dialect.Tx]()
+	if is {
+		lastTxDriver.Store(t)
+	}
+	return is
 }

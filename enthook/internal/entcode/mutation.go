@@ -91,6 +91,14 @@ func (m Mutation) SchemaOf(entity string) string {
 	return schema.String()
 }
 
+// Value returns a field other than the key. It is invalid if the field is not set, and so will be NULL.
+func (m Mutation) Value(column string) reflect.Value {
+	if value, isSet := m.Field(column); isSet {
+		return reflect.ValueOf(value)
+	}
+	return reflect.Value{}
+}
+
 // Key returns the mutation's own copy of the key, which SetID would allocate anew.
 // It is settable, and zero if none was given. Once the row is saved it is the entity's ID field.
 func (m Mutation) Key() reflect.Value {
