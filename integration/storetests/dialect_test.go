@@ -27,9 +27,9 @@ func eachDialect(t *testing.T, test func(*testing.T, dbtest.Database, *sqldialec
 	})
 }
 
-func failureOf(t *testing.T, db *sql.DB, statement string, args ...any) error {
+func failureOf(t *testing.T, db *sql.DB, statement string) error {
 	t.Helper()
-	_, err := db.Exec(statement, args...)
+	_, err := db.Exec(statement)
 	require.Error(t, err, statement)
 	return fmt.Errorf("%w: %w", assert.AnError, err)
 }
@@ -67,7 +67,7 @@ func TestErrorsAreJudgedByTheirCodes(t *testing.T) {
 }
 
 func TestTheUpsertGuardIsRecognisedInAnyLanguage(t *testing.T) {
-	eachDialect(t, func(t *testing.T, d dbtest.Database, dialect *sqldialect.Dialect, db *sql.DB) {
+	eachDialect(t, func(t *testing.T, _ dbtest.Database, dialect *sqldialect.Dialect, db *sql.DB) {
 		dbtest.Exec(t, db, "CREATE TABLE notes (id INTEGER PRIMARY KEY, a INTEGER, b INTEGER)",
 			"INSERT INTO notes VALUES (1, NULL, 0), (2, 5, 0)")
 		met := dialect.Same("notes.a", dialect.Incoming("a"))

@@ -64,7 +64,7 @@ func (d *Dialect) ReadTable(ctx context.Context, conn Conn, name string) (*Table
 	if !d.Known {
 		return &Table{Name: name}, nil
 	}
-	t := &Table{Name: WithoutAlias(name), Columns: map[string]Column{}}
+	t := &Table{Name: withoutAlias(name), Columns: map[string]Column{}}
 	if err := d.catalog.table(ctx, d.OnPrimary(conn), t); err != nil && !d.IsMissingTable(err) {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (d *Dialect) ReadIndexes(ctx context.Context, conn Conn, name string) (inde
 	if !d.Known {
 		return nil, nil
 	}
-	err = d.catalog.indexes(ctx, d.OnPrimary(conn), WithoutAlias(name), func(part Index) {
+	err = d.catalog.indexes(ctx, d.OnPrimary(conn), withoutAlias(name), func(part Index) {
 		if last := len(indexes) - 1; last >= 0 && indexes[last].Name == part.Name {
 			part.Columns = append(indexes[last].Columns, part.Columns...)
 			part.FoldsCase = append(indexes[last].FoldsCase, part.FoldsCase...)

@@ -41,8 +41,8 @@ var (
 	exactBits = map[string]int{"float": 24, "real": 24, "double": 53}
 )
 
-// ParseColumn returns what a server's column of the declared type can store.
-func ParseColumn(declared string) Column {
+// parseColumn returns what a server's column of the declared type can store.
+func parseColumn(declared string) Column {
 	c := Column{Declared: declared}
 	declared = strings.ToLower(declared)
 	c.UUID = declared == "uuid"

@@ -37,8 +37,6 @@ type Dialect struct {
 	UpsertMeetsAnyKey bool
 	// ReportsInsertID is set if an INSERT reports its key as LastInsertId, since it may have no RETURNING.
 	ReportsInsertID bool
-	// NumberedPlaceholders is set if placeholders are $1, $2, ….
-	NumberedPlaceholders bool
 	// VariablesPickRows is set if a session's variables can choose the table, or the rows that are visible.
 	VariablesPickRows bool
 	// ForUpdate follows a SELECT, to make it wait for, lock and read the latest version of its rows. It is
@@ -53,6 +51,8 @@ type Dialect struct {
 	Store StoreSQL
 
 	quote string
+	// numberedPlaceholders is set if placeholders are $1, $2, ….
+	numberedPlaceholders bool
 	// storesWallClock is set if a column with no zone takes a time as its own clock reads. Otherwise the
 	// driver converts it to the zone in which it is read back.
 	storesWallClock bool
@@ -86,7 +86,7 @@ func (d *Dialect) Quote(name string) string {
 
 // Placeholder returns the mark of a statement's nth value, counted from 1.
 func (d *Dialect) Placeholder(n int) string {
-	if d.NumberedPlaceholders {
+	if d.numberedPlaceholders {
 		return "$" + strconv.Itoa(n)
 	}
 	return "?"
@@ -94,7 +94,7 @@ func (d *Dialect) Placeholder(n int) string {
 
 // Bind turns each ? outside quotes into the dialect's placeholder.
 func (d *Dialect) Bind(query string) string {
-	if !d.NumberedPlaceholders {
+	if !d.numberedPlaceholders {
 		return query
 	}
 	var bound strings.Builder
@@ -132,13 +132,13 @@ var (
 	leadingName = regexp.MustCompile(`^(?:` + namePart.String() + `)(?:\.(?:` + namePart.String() + `))*`)
 )
 
-// WithoutAlias returns a table's name as a statement has it, with its schema and without what follows it.
-func WithoutAlias(table string) string { return leadingName.FindString(table) }
+// withoutAlias returns a table's name as a statement has it, with its schema and without what follows it.
+func withoutAlias(table string) string { return leadingName.FindString(table) }
 
 // SplitName returns the parts of a table's name as a statement has it, without their quotes.
 // schemaName is "" if the name has none.
 func SplitName(table string) (schemaName, bare string) {
-	for _, part := range namePart.FindAllString(WithoutAlias(table), -1) {
+	for _, part := range namePart.FindAllString(withoutAlias(table), -1) {
 		if quote := part[:1]; quote == "`" || quote == `"` {
 			part = strings.ReplaceAll(part[1:len(part)-1], quote+quote, quote)
 		}

@@ -99,7 +99,7 @@ func isMySQLGuard(e driverError) bool {
 // readMySQLTable uses SHOW, which unlike information_schema knows temporary tables.
 func readMySQLTable(ctx context.Context, conn Conn, t *Table) error {
 	err := show(ctx, conn, "SHOW FULL COLUMNS FROM "+t.Name, func(row map[string]string) {
-		c := ParseColumn(row["type"])
+		c := parseColumn(row["type"])
 		c.Name, c.NotNull, c.Computed = row["field"], row["null"] == "NO", strings.Contains(row["extra"], " GENERATED")
 		c.Collation, c.FoldsCase = row["collation"], strings.HasSuffix(row["collation"], "_ci")
 		t.Columns[strings.ToLower(row["field"])] = c

@@ -10,7 +10,7 @@ import (
 )
 
 var postgres = Dialect{
-	Known: true, FailureAbortsTx: true, NumberedPlaceholders: true, VariablesPickRows: true,
+	Known: true, FailureAbortsTx: true, numberedPlaceholders: true, VariablesPickRows: true,
 	ForUpdate: " FOR UPDATE", ForNoKeyUpdate: " FOR NO KEY UPDATE",
 	PrimaryHint: "/*NO LOAD BALANCE*/",
 
@@ -132,7 +132,7 @@ func readPostgresTable(ctx context.Context, conn Conn, t *Table) error {
 		var notNull, computed, foldsCase bool
 		err := rows.Scan(&t.Schema, &t.Name, &t.Server, &t.RowSecurity, &t.MayHaveTriggers,
 			&name, &declared, &notNull, &computed, &collation, &foldsCase)
-		c := ParseColumn(declared)
+		c := parseColumn(declared)
 		c.Name, c.NotNull, c.Computed = name, notNull, computed
 		c.Collation, c.FoldsCase = collation, foldsCase || strings.HasSuffix(declared, "citext")
 		t.Columns[strings.ToLower(name)] = c
