@@ -52,7 +52,7 @@ func (p *Plugin) drawAhead(stmt *gorm.Statement, m *model, b batch.Batch, creati
 		return shared, nil
 	}
 	// On MySQL, a transaction that has read anything cannot use a counters' table that is created afterwards.
-	if gapless := m.links().gapless; gapless != nil && (creating || gapless != m) {
+	if gapless := m.links().gapless; gapless != nil {
 		_ = gapless.Shared.PrepareGapless(stmt.Context) // a statement that does need the table reports the failure
 	}
 

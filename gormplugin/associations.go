@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"slices"
 
-	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/gormplugin/internal/batch"
@@ -64,15 +63,15 @@ func (a *association) each(b *batch.Batch, i int, visit func(related reflect.Val
 	}
 }
 
-// structsOf returns the rows in value if they are structs of the statement's model, and otherwise an empty batch.
-func structsOf(stmt *gorm.Statement, value reflect.Value) batch.Batch {
+// structsOf returns the rows in value if they are structs of model s, and otherwise an empty batch.
+func structsOf(s *schema.Schema, value reflect.Value) batch.Batch {
 	for value.Kind() == reflect.Pointer || value.Kind() == reflect.Interface {
 		value = value.Elem()
 	}
-	if stmt.Schema == nil || !value.IsValid() {
+	if !value.IsValid() {
 		return batch.Batch{}
 	}
-	if b := batch.OfStructs(value); b.Holds(stmt.Schema.ModelType) && !b.HasNilRow() {
+	if b := batch.OfStructs(value); b.Holds(s.ModelType) && !b.HasNilRow() {
 		return b
 	}
 	return batch.Batch{}

@@ -130,7 +130,9 @@ func (c *create) fill() error {
 	}
 	c.locate()
 	for i := range c.Model.Columns {
-		c.dropUnselected(i)
+		if err := c.dropUnselected(i); err != nil {
+			return err
+		}
 	}
 	if err := c.ahead.skipPresets(stmt.Context, c.model, c.st); err != nil {
 		return err
@@ -342,7 +344,7 @@ func (p *Plugin) afterInsert(db *gorm.DB) {
 		c.TakeBack()
 	}
 	if m := p.createdModel(db); m != nil {
-		_ = db.AddError(m.links().checkKeys(db.Statement))
+		_ = db.AddError(m.checkKeys(db.Statement))
 	}
 }
 

@@ -63,7 +63,9 @@ func (c *create) fillEarly(row int) error {
 				return err
 			}
 		}
-		one.dropUnselected(i)
+		if err := one.dropUnselected(i); err != nil {
+			return err
+		}
 		if !one.IsEmpty(i, 0) {
 			continue
 		}

@@ -24,7 +24,7 @@ type links struct {
 	toTagged []*association
 	// narrow are the references whose foreign key's field has another type than its tagged parent.
 	narrow []reference
-	// gapless is a model that it leads to, or else this one, if that has a gapless field.
+	// gapless is this model or one that it leads to, if that has a gapless field.
 	gapless *model
 }
 
@@ -58,7 +58,7 @@ func (p *Plugin) linksOf(s *schema.Schema) *links {
 
 // anyReachable returns s or a model that it leads to which has a wanted column, or nil.
 func (p *Plugin) anyReachable(s *schema.Schema, wanted func(*batch.Column) bool) *model {
-	for _, related := range slices.Backward(p.reachable(s)) {
+	for _, related := range p.reachable(s) {
 		if m := p.modelOf(related); slices.ContainsFunc(m.Columns, wanted) {
 			return m
 		}
@@ -129,11 +129,12 @@ func (m *model) columnFor(f *schema.Field) *batch.Column {
 }
 
 // checkKeys fails if GORM has to copy a key of the statement's rows, or of their parents, into a field that cannot hold it.
-func (l *links) checkKeys(stmt *gorm.Statement) (err error) {
+func (m *model) checkKeys(stmt *gorm.Statement) (err error) {
+	l := m.links()
 	if len(l.narrow) == 0 {
 		return nil
 	}
-	selection, b := statement.SelectionOf(stmt), structsOf(stmt, stmt.ReflectValue)
+	selection, b := statement.SelectionOf(stmt), structsOf(m.Schema, stmt.ReflectValue)
 	for _, ref := range l.narrow {
 		for row := 0; row < b.Size && selection.Includes(ref.Name); row++ {
 			ref.each(&b, row, func(related reflect.Value) {
@@ -178,12 +179,12 @@ func (m *model) addForeignKey(source *adapter.Source, f batch.Field, c tagged.Co
 
 // checkReferences comes just before a row is written, and fails it if one of its foreign keys would be cut.
 func (p *Plugin) checkReferences(stmt *gorm.Statement, m *model) error {
-	if err := m.links().checkKeys(stmt); err != nil || m.foreignKeys.Load() == nil {
+	if err := m.checkKeys(stmt); err != nil || m.foreignKeys.Load() == nil {
 		return err
 	}
 	b, err := batch.Of(stmt)
-	if err != nil {
-		return nil // GORM can make nothing of any other value either
+	if err != nil || b.Maps == nil && stmt.Schema != m.Schema {
+		return nil // these are no rows of the model
 	}
 	keys := m.foreignKeys.Load()
 	st := p.statementOn(stmt, m.tableOf(stmt).Quoted, batch.ReadOnly(b, keys.fields))

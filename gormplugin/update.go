@@ -17,15 +17,20 @@ import (
 	"github.com/idgen/idgen/internal/tagged"
 )
 
-// updatedModel returns the model of an update, or nil. Bad tags do not fail an update.
+// updatedModel returns the model of an update, or nil. A struct that does not suit the tags of its table,
+// such as one with a plain string for a deferred number, is checked by the table's own model.
 func (p *Plugin) updatedModel(db *gorm.DB) *model {
 	if db.Error != nil {
 		return nil
 	}
-	if m := p.modelFor(db.Statement); m != nil && m.err == nil {
-		return m
+	m := p.modelFor(db.Statement)
+	if owner := p.registry.ownerOf(db.Statement); m != nil && m.err != nil && owner != nil {
+		m = p.modelOf(owner)
 	}
-	return nil
+	if m == nil || m.err != nil {
+		return nil // bad tags do not fail an update
+	}
+	return m
 }
 
 // beforeUpdate runs before GORM's transaction. An update saves its model's associations, by creates.
@@ -40,7 +45,7 @@ func (p *Plugin) beforeUpdate(db *gorm.DB) {
 		}))
 	}
 	if len(m.links().toTagged) > 0 {
-		_, err := p.drawAhead(stmt, m, structsOf(stmt, reflect.ValueOf(stmt.Model)), false)
+		_, err := p.drawAhead(stmt, m, structsOf(m.Schema, reflect.ValueOf(stmt.Model)), false)
 		_ = db.AddError(err)
 	}
 }
@@ -91,7 +96,7 @@ func (m *model) assignmentsOf(stmt *gorm.Statement) clause.Set {
 		return slices.Clone(given)
 	}
 	// GORM copies what it assigns into the model's structs, where an empty value must not erase a number either.
-	defer m.keepNumbers(structsOf(stmt, stmt.ReflectValue))()
+	defer m.keepNumbers(structsOf(m.Schema, stmt.ReflectValue))()
 	return callbacks.ConvertToAssignments(stmt)
 }
 
@@ -174,7 +179,7 @@ type saveKey struct {
 }
 
 func saveKeyOf(stmt *gorm.Statement) (key saveKey, ok bool) {
-	if len(stmt.Selects) != 1 || stmt.Selects[0] != "*" || reflect.TypeOf(stmt.Dest).Kind() != reflect.Pointer {
+	if len(stmt.Selects) != 1 || stmt.Selects[0] != "*" || reflect.ValueOf(stmt.Dest).Kind() != reflect.Pointer {
 		return saveKey{}, false
 	}
 	return saveKey{stmt.Dest, &stmt.Selects[0]}, true

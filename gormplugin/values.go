@@ -23,18 +23,22 @@ func (c *create) isSelected(f batch.Field) bool {
 
 // dropUnselected empties tagged column i if Select or Omit leaves it out. As with an auto-increment key,
 // the caller's value is then not stored, and the row gets a new one.
-func (c *create) dropUnselected(i int) {
+func (c *create) dropUnselected(i int) error {
 	col := c.Model.Columns[i]
 	selected := c.isSelected(col.Field)
 	if selected && !col.Tag.Deferred {
-		return
+		return nil
 	}
 	for row := range c.Batch.Size {
 		// A draft's pointer to "" or 0 has to become NULL too.
-		if !selected && !c.HoldsDrawn(i, row) || c.IsEmpty(i, row) {
-			c.Batch.Clear(col.Field, row)
+		drop := !selected && !c.HoldsDrawn(i, row) || c.IsEmpty(i, row)
+		if drop && !c.Batch.Lacks(col.Field, row) {
+			if err := c.Clear(i, row); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
 // settleInputs gives the fields that col reads the values with which they will be stored, in the rows that are

@@ -26,7 +26,8 @@ import (
 // scope and the format's fields are read from it, and a struct that holds other values for them is an error. An empty
 // at field is set to the present. A row that an update on db would not find is [core.ErrUnknownRow].
 //
-// It joins db's transaction, or opens one. It runs no hooks, and writes the field even under <-:create.
+// It joins db's transaction, or opens one. It runs no hooks, leaves UpdatedAt alone, and writes
+// the field even under <-:create.
 func (p *Plugin) Assign(db *gorm.DB, rows any, field string) error {
 	return p.issue("Assign", db, rows, field, (*adapter.FieldFiller).Assign)
 }
@@ -95,7 +96,11 @@ func (p *Plugin) issue(verb string, db *gorm.DB, rows any, field string, by issu
 			return err
 		})
 		for row := 0; err == nil && row < len(issued); row++ {
-			b.Set(col.Field, row, issued[row].Value.As(col.ScalarType()))
+			number := reflect.ValueOf(issued[row].Value.Number)
+			if col.IsText() {
+				number = reflect.ValueOf(issued[row].Value.Text) // which may be an old one that the tag cannot read
+			}
+			b.Set(col.Field, row, number.Convert(col.ScalarType()))
 			if !issued[row].At.IsZero() {
 				b.SetTime(col.Time, row, issued[row].At)
 			}
@@ -144,7 +149,7 @@ func (p *Plugin) onField(verb string, db *gorm.DB, rows any, field string, work 
 	if err != nil {
 		return err
 	}
-	b := structsOf(db.Statement, reflect.ValueOf(rows))
+	b := structsOf(s, reflect.ValueOf(rows))
 	if !b.Structs.IsValid() {
 		return fmt.Errorf("%s: %w: %s needs a struct or a slice of them, none of which is nil",
 			filler.Name, core.ErrUnsupported, verb)

@@ -66,6 +66,12 @@ func TestSelectAndOmitKeepARequestsValuesOut(t *testing.T) {
 	})
 }
 
+func TestAStructByValueDoesNotGetPastSelect(t *testing.T) {
+	once(t, shopModels(), func(t *testing.T, a *app) {
+		assert.ErrorIs(t, a.Select("Name").Create(Shop{ID: 77}).Error, core.ErrUnsupported)
+	})
+}
+
 func TestSelectInAnAssociationKeepsItsIDsOut(t *testing.T) {
 	once(t, shopModels(), func(t *testing.T, a *app) {
 		shop := &Shop{Desks: []Desk{{ID: 1 << 50, Name: "a"}}}

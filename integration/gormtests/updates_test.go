@@ -176,6 +176,22 @@ func TestNoWriteTakesANumberToAnotherScope(t *testing.T) {
 	})
 }
 
+func TestARowThatIsReplacedKeepsItsNumber(t *testing.T) {
+	engines := []dbtest.Engine{dbtest.SQLite, dbtest.MySQL, dbtest.MariaDB}
+	onEngines(t, engines, gormplugin.Config{}, []any{&Project{}, &Issue{}}, func(t *testing.T, a *app) {
+		var replace clause.Expression = replaceInto{}
+		if a.database.Dialect == schema.SQLite {
+			replace = clause.Insert{Modifier: "OR REPLACE"}
+		}
+		projects := []Project{{Issues: []Issue{{}}}, {}}
+		ok(t, a.Create(projects))
+		id := projects[0].Issues[0].ID
+		ok(t, a.Clauses(replace).Create(&Issue{ID: id, ProjectID: 1, Title: "new"}))
+		assert.Equal(t, []int64{1}, a.integers(t, "SELECT number FROM issues WHERE title = 'new'"))
+		assert.ErrorIs(t, a.Clauses(replace).Create(&Issue{ID: id, ProjectID: 2, Number: 1}).Error, core.ErrNumberChange)
+	})
+}
+
 func TestAnUpsertMovesNoRowThatItCannotSee(t *testing.T) {
 	onEngines(t, dbtest.Servers(), gormplugin.Config{}, []any{&Project{}, &Issue{}}, func(t *testing.T, a *app) {
 		ok(t, a.Create(make([]Project, 2)))

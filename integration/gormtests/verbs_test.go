@@ -101,6 +101,12 @@ func TestADraftIsIssued(t *testing.T) {
 		assert.Equal(t, []string{"ACME-2027-001", "draft"}, a.invoiceNumbers(t))
 		assert.Equal(t, "ACME-2027-002", a.peek(t, &draft))
 
+		type Patch struct{ Number, Note string }
+		patch := a.Table("invoices").Where("id = ?", draft.ID).Select("*").Session(&gorm.Session{})
+		ok(t, patch.Updates(&Patch{Note: "x"}))
+		assert.ErrorIs(t, patch.Updates(&Patch{Number: "ACME-2027-009"}).Error, core.ErrNumberChange)
+		assert.Equal(t, "ACME-2027-001", a.invoiceNumbers(t)[0])
+
 		draft.TenantID = 3
 		assert.ErrorIs(t, a.Save(&draft).Error, core.ErrNumberChange)
 	})
@@ -278,6 +284,11 @@ func TestReassignAndOldRows(t *testing.T) {
 		ok(t, a.Order("id").Find(&stored))
 		assert.Equal(t, []Ticket{{1, "OPS", "OPS-2", 1}, {2, "OPS", "OPS-1", 2}, {90, "WEB", "WEB-2", 3}}, stored)
 		assert.Equal(t, stored[0], moved)
+
+		ok(t, a.Exec("INSERT INTO tickets (id, project, "+a.Statement.Quote("key")+") VALUES (91, 'WEB', 'old/7')"))
+		older := Ticket{ID: 91}
+		require.NoError(t, a.ids.Assign(a.DB, &older, "Key"))
+		assert.Equal(t, "old/7", older.Key)
 
 		_, peekErr := a.ids.Peek(a.DB, &old, "Seq")
 		_, auditErr := a.ids.Audit(a.DB, &old, "Seq")

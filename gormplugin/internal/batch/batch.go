@@ -261,15 +261,6 @@ func (b *Batch) Store(f Field, i int, v tagged.Value) bool {
 	return target.CanSet()
 }
 
-// Clear empties f in row i. A map keeps the key, so that a new value goes under the caller's name for it.
-func (b *Batch) Clear(f Field, i int) {
-	if b.Maps == nil {
-		b.Set(f, i, reflect.Value{})
-	} else if !b.Lacks(f, i) {
-		b.Maps[i][b.keyOf(f, i)] = nil
-	}
-}
-
 // SetTime writes to a field of any type of time.
 func (b *Batch) SetTime(f Field, i int, t time.Time) {
 	b.Set(f, i, reflect.ValueOf(t).Convert(tagged.ScalarType(f.FieldType)))

@@ -24,10 +24,10 @@ type Model struct {
 
 // IndexOf returns the place in Fields of a column as an assignment may name it, or -1.
 func (m *Model) IndexOf(column string) int {
-	_, bare := sqldialect.SplitName(column)
 	if at := slices.IndexFunc(m.Fields, func(f Field) bool { return f.DBName == column }); at >= 0 {
 		return at
 	}
+	_, bare := sqldialect.SplitName(column)
 	return slices.IndexFunc(m.Fields, func(f Field) bool { return strings.EqualFold(f.DBName, bare) })
 }
 

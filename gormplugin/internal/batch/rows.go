@@ -64,6 +64,16 @@ func (r *Rows) Set(row, column int, v tagged.Value) error {
 	return nil
 }
 
+// Clear empties tagged column i of a row. A map keeps the key, so that a new value goes under the caller's name for it.
+func (r *Rows) Clear(i, row int) error {
+	col := r.Model.Columns[i]
+	if r.Batch.Maps == nil {
+		return r.Set(row, col.Index, tagged.Value{})
+	}
+	r.Batch.Maps[row][r.Batch.keyOf(col.Field, row)] = nil
+	return nil
+}
+
 // HoldsDrawn tells whether tagged column i of a row holds the value that was drawn for it. A hook may have replaced it.
 func (r *Rows) HoldsDrawn(i, row int) bool {
 	return r.Drawn[i][row].IsIn(r.Batch.Value(r.Model.Columns[i].Field, row))

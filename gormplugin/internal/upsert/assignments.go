@@ -4,6 +4,7 @@ package upsert
 // and the adapter judges whatever else the conflict clause would write.
 
 import (
+	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
@@ -11,8 +12,10 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 // spellOutUpdateAll turns UpdateAll into a list of assignments, which can be read and changed.
@@ -40,6 +43,20 @@ func (u *upsert) assignments() clause.Set {
 		return onConflict.DoUpdates
 	}
 	return nil
+}
+
+// written is assignments, with those that a REPLACE amounts to.
+func (u *upsert) written() clause.Set {
+	if !u.replaces {
+		return u.assignments()
+	}
+	var names []string
+	for _, column := range u.Model.Shared.Watched() {
+		if !slices.Contains(u.Model.Keys, column) {
+			names = append(names, u.Model.Fields[column].DBName)
+		}
+	}
+	return clause.AssignmentColumns(names)
 }
 
 // LeaveNumbersAlone takes out of the conflict clause the numbers, and all that chooses their counters.
@@ -107,7 +124,7 @@ func incomingColumnOf(value any) (name string, is bool) {
 // watchedValues returns what the conflict clause would write for a row, to the columns that the adapter watches.
 func (u *upsert) watchedValues(row int) map[int]reflect.Value {
 	values := map[int]reflect.Value{}
-	for _, a := range u.assignments() {
+	for _, a := range u.written() {
 		column := u.Model.IndexOf(a.Column.Name)
 		i := u.Model.TaggedAt(column)
 		if !u.Model.Shared.Watches(column) || i >= 0 && statement.IsComputed(a.Value) && !u.isGiven(i, row) ||
@@ -132,9 +149,14 @@ func (in Insert) CheckChanges() error {
 		column := u.Model.IndexOf(a.Column.Name)
 		source, incoming := incomingColumnOf(a.Value)
 		ownNumber := incoming && u.Model.IndexOf(source) == column && u.Model.TaggedAt(column) >= 0
-		return u.Model.Shared.Watches(column) && !ownNumber
+		return u.Model.Shared.Watches(column) && (!ownNumber || u.replaces)
 	}
-	if u.Source.InMemory || !slices.ContainsFunc(u.assignments(), needsCheck) {
+	if hasOpaqueConflictClause(u.DB.Statement) && slices.ContainsFunc(u.Model.Columns, (*batch.Column).IsScoped) &&
+		!core.IsImport(u.DB.Statement.Context) {
+		return fmt.Errorf("%s: %w: a conflict clause of your own type could take a numbered row to another counter; "+
+			"use clause.OnConflict", u.Model.Schema.Name, core.ErrUnsupported)
+	}
+	if u.Source.InMemory || !slices.ContainsFunc(u.written(), needsCheck) {
 		return nil
 	}
 	keys, _, err := u.conflictKeys()
@@ -143,11 +165,24 @@ func (in Insert) CheckChanges() error {
 	}
 	stored, err := u.findStored(keys, noLock)
 	for row := 0; err == nil && row < len(stored); row++ {
-		if stored[row] != nil {
-			err = u.checkChange(row, stored[row])
+		if stored[row] == nil {
+			continue
+		}
+		if err = u.checkChange(row, stored[row]); err == nil && u.replaces {
+			u.takeOverNumbers(row, stored[row])
 		}
 	}
 	return err
+}
+
+// takeOverNumbers gives a row that lacks them the numbers of the row that it replaces.
+// It keeps its own key, as it would with auto-increment.
+func (u *upsert) takeOverNumbers(row int, stored storedRow) {
+	for i, col := range u.Model.Columns {
+		if !col.Key && !u.isGiven(i, row) && !tagged.IsEmpty(stored[col.Index]) {
+			u.Batch.Set(col.Field, row, stored[col.Index])
+		}
+	}
 }
 
 func (u *upsert) checkChange(row int, stored storedRow) error {
