@@ -4,12 +4,14 @@ package gormtests
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"log/slog"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -128,6 +130,27 @@ func onEngines(
 func ok(t *testing.T, db *gorm.DB) {
 	t.Helper()
 	require.NoError(t, db.Error)
+}
+
+// refusedAsStale tells whether MariaDB's snapshot isolation has refused a row that is newer than the transaction.
+// The server then rolls that back, and an application runs it again.
+func (a *app) refusedAsStale(err error) bool {
+	var reported *mysql.MySQLError
+	return a.database.Engine == dbtest.MariaDB && errors.As(err, &reported) && reported.Number == 1020
+}
+
+// afterSnapshot runs work in a transaction that has read from table before another one did meanwhile.
+func (a *app) afterSnapshot(t *testing.T, table string, meanwhile func(), work func(tx *gorm.DB) error) error {
+	t.Helper()
+	err := a.Transaction(func(tx *gorm.DB) error {
+		ok(t, tx.Table(table).Count(new(int64)))
+		meanwhile()
+		return work(tx)
+	})
+	if a.refusedAsStale(err) {
+		return a.Transaction(work)
+	}
+	return err
 }
 
 // value reads around GORM.

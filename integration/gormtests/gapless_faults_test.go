@@ -86,10 +86,11 @@ func TestAStoredRowThatChangesAfterTheSnapshot(t *testing.T) {
 		for i, upsert := range []clause.OnConflict{{Columns: []clause.Column{{Name: "ref"}}, UpdateAll: true}, {DoNothing: true}} {
 			renamed, deleted := Paper{Ref: fmt.Sprint("a", i, "-")}, Paper{Ref: fmt.Sprint("b", i, "-")}
 			ok(t, a.Create([]*Paper{&renamed, &deleted}))
-			require.NoError(t, a.Transaction(func(tx *gorm.DB) error {
-				ok(t, tx.Find(&[]Paper{}))
+			meanwhile := func() {
 				ok(t, a.Model(&Paper{ID: renamed.ID}).Update("ref", "was "+renamed.Ref))
 				ok(t, a.Delete(&deleted))
+			}
+			require.NoError(t, a.afterSnapshot(t, "papers", meanwhile, func(tx *gorm.DB) error {
 				return tx.Clauses(upsert).Create([]Paper{{Ref: renamed.Ref}, {Ref: deleted.Ref}}).Error
 			}))
 			want = append(

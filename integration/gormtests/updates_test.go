@@ -196,9 +196,7 @@ func TestAnUpsertMovesNoRowThatItCannotSee(t *testing.T) {
 	onEngines(t, dbtest.Servers(), gormplugin.Config{}, []any{&Project{}, &Issue{}}, func(t *testing.T, a *app) {
 		ok(t, a.Create(make([]Project, 2)))
 		issue := Issue{ProjectID: 1}
-		require.ErrorIs(t, a.Transaction(func(tx *gorm.DB) error {
-			ok(t, tx.Find(&[]Issue{}))
-			ok(t, a.Create(&issue))
+		require.ErrorIs(t, a.afterSnapshot(t, "issues", func() { ok(t, a.Create(&issue)) }, func(tx *gorm.DB) error {
 			issue.ProjectID = 2
 			return tx.Save([]Issue{issue}).Error
 		}), core.ErrNumberChange)

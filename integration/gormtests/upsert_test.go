@@ -222,9 +222,7 @@ func TestUpsertSeesARowNewerThanItsSnapshot(t *testing.T) {
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 		a := newApp(t, d, &options{}, accountModels()...)
 		other, mine := &Account{Name: "a"}, &Account{Name: "a", Logins: []Login{{}}}
-		require.NoError(t, a.Transaction(func(tx *gorm.DB) error {
-			ok(t, tx.Find(&[]Account{}))
-			ok(t, a.Create(other))
+		require.NoError(t, a.afterSnapshot(t, "accounts", func() { ok(t, a.Create(other)) }, func(tx *gorm.DB) error {
 			return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(mine).Error
 		}))
 		a.holdsStoredRow(t, other, mine)
