@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"math/bits"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -31,28 +29,23 @@ type mysqlRowLocks struct {
 }
 
 func (l mysqlRowLocks) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	query, args = l.rewrite(ctx, query, args)
-	return l.tx.ExecContext(ctx, query, args...)
+	return l.tx.ExecContext(ctx, l.withTimeLimit(ctx, query), args...)
 }
 
 func (l mysqlRowLocks) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	query, args = l.rewrite(ctx, query, args)
-	return l.tx.QueryContext(ctx, query, args...)
+	return l.tx.QueryContext(ctx, l.withTimeLimit(ctx, query), args...)
 }
 
-func (l mysqlRowLocks) rewrite(ctx context.Context, query string, args []any) (string, []any) {
-	if _, plain := l.tx.(*sql.Tx); plain { // a wrapper may keep each text that it sees prepared
-		query, args = withLiterals(query, args)
-	}
+func (l mysqlRowLocks) withTimeLimit(ctx context.Context, query string) string {
 	limit := timeLimitMillis(ctx)
 	if !l.srv.LocksBySelect {
 		return fmt.Sprintf("SET STATEMENT max_statement_time = %.3f%s FOR %s",
-			float64(limit)/1000, l.srv.moreStatementSettings, query), args
+			float64(limit)/1000, l.srv.moreStatementSettings, query)
 	}
 	if rest, isSelect := strings.CutPrefix(query, "SELECT "); isSelect {
-		return fmt.Sprintf("SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s", limit, rest), args
+		return fmt.Sprintf("SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s", limit, rest)
 	}
-	return query, args
+	return query
 }
 
 // timeLimitMillis ends a little after ctx, so that the caller gets its own error. It is rounded, so that few
@@ -65,26 +58,4 @@ func timeLimitMillis(ctx context.Context) int64 {
 	left := min(max(time.Until(deadline), 0), 24*time.Hour).Milliseconds()
 	step := int64(1) << max(bits.Len64(uint64(left))-5, 5)
 	return (left/step + 2) * step
-}
-
-// plainText matches what means the same between quotes in every character set and sql_mode.
-var plainText = regexp.MustCompile(`^[\w.,^%~#-]+$`)
-
-// withLiterals writes integers and plain texts into a statement, which then takes one round trip in place of
-// two. If it has any other value, or a ? in a name, it stays as it is.
-func withLiterals(query string, args []any) (string, []any) {
-	parts := strings.Split(query, "?")
-	if len(parts) != len(args)+1 {
-		return query, args
-	}
-	for i, arg := range args {
-		if number, ok := arg.(int64); ok {
-			parts[i] += strconv.FormatInt(number, 10)
-		} else if text, ok := arg.(string); ok && plainText.MatchString(text) {
-			parts[i] += "'" + text + "'"
-		} else {
-			return query, args
-		}
-	}
-	return strings.Join(parts, ""), nil
 }
