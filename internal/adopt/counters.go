@@ -55,6 +55,16 @@ func (c *Column) SetNext(ctx context.Context, st *Statement, s tagged.Scope, n i
 		return fmt.Errorf("%w: a stored row does not tell which %s its number is of, so nothing shows that %d is free; "+
 			"add at to the tag, or show the date in its format", core.ErrUnsupported, c.Tag.Reset, n)
 	}
+	if c.Table.RowSecurity {
+		last, _, err := coreapi.ReadGapless(c.InTx(ctx, st, s), series, s.Row)
+		if err == nil && n <= last {
+			err = fmt.Errorf("%w: row-level security may hide a row of table %s that has %d or more; "+
+				"to go back, use a role that sees all rows", core.ErrNumberChange, c.Table.Name, n)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	if !c.adopter.adopts() {
 		series = series.StartAbove(
 			func(ctx context.Context, _ core.Row) (int64, error) { return c.startingPoint(ctx, st, s, 0) },
