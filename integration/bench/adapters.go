@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"strconv"
 	"time"
 
 	"entgo.io/ent/dialect"
@@ -34,55 +33,53 @@ func newLab(b *bench) lab {
 	sink := dbtest.EntSink(dialect.MySQL)
 	drv := must(enthook.Wrap(sink, enthook.Config{Generator: gen, SkipAdoption: true}))
 	return lab{
-		gorm: b.gorm(d, &gormplugin.Config{Generator: gen, SkipAdoption: true}), bareGORM: b.gorm(d, nil),
+		gorm: b.gormSink(&gormplugin.Config{Generator: gen, SkipAdoption: true}), bareGORM: b.gormSink(nil),
 		ent: b.hooked(drv), bareEnt: ent.NewClient(ent.Driver(sink)), driver: drv,
 	}
 }
 
-// refilling returns a loop that empties a batch and has the callback fill it, and the same with no callback.
-func refilling[T any](db *gorm.DB, size int) (with, without func(n int)) {
-	loop := func(fill bool) func(int) {
-		return func(n int) {
-			rows := make([]T, size)
-			callback := fillCallback(db, rows)
-			for range max(n/size, 1) {
-				if clear(rows); fill {
-					callback()
-				}
+// gormBatch returns the create of size rows whose keys idgen draws, or else the program sets.
+func gormBatch(db *gorm.DB, size int, preset bool) func() {
+	rows := make([]order, size)
+	return func() {
+		for i := range rows {
+			if rows[i].ID = 0; preset {
+				rows[i].ID = bigID
 			}
 		}
+		check(db.Create(&rows).Error)
 	}
-	return loop(true), loop(false)
-}
-
-// callbackCost compares the callback's time for a row with an atomic add.
-func callbackCost[T any](b *bench, db *gorm.DB, name string, goroutines int) {
-	units := b.scaled(2_000_000)
-	with, without := refilling[T](db, 1000)
-	gross, emptying := shared(goroutines, units, with), shared(goroutines, units, without)
-	results := b.alternate(21, func() float64 { return gross() - emptying() }, shared(goroutines, 5*units, atomicAdds()))
-	count, _ := allocated(units, func() { gross() })
-	ratio := results[0].over(results[1])
-	b.row(name, strconv.Itoa(goroutines), results[0].String(), fmt.Sprintf("%.3f", count), results[1].String(), digits(ratio))
 }
 
 func adapters(b *bench) {
 	l, ctx := newLab(b), context.Background()
-	b.table("The GORM callback on batches of 1,000", "Field", "Goroutines", "Time per row", "Allocations per row", "Atomic add", "Ratio")
-	for _, g := range []int{1, 2} {
-		callbackCost[order](b, l.gorm, "int64, segment", g)
-		callbackCost[item](b, l.gorm, "int64, snowflake with MaxLead", g)
-	}
-
 	b.table("Allocations that idgen adds to a row", "Work", "Added", "Target")
 	added := func(name string, rows int, limit float64, with, without func()) {
 		extra := (mallocs(with) - mallocs(without)) / float64(rows)
 		b.row(name, fmt.Sprintf("%.2f", extra), atMost(limit, extra))
 	}
+	added(
+		"GORM batch of 1,000, over one with preset ids",
+		1000,
+		0.1,
+		gormBatch(l.gorm, 1000, false),
+		gormBatch(l.bareGORM, 1000, true),
+	)
 	preset := func() *ent.OrderCreate { return l.bareEnt.Order.Create().SetID(bigID) }
-	added("ent Create, over one with a preset id", 1, 3, func() { check(l.ent.Order.Create().Exec(ctx)) }, func() { check(preset().Exec(ctx)) })
-	added("ent CreateBulk of 100, over one with preset ids", 100, 3,
-		func() { bulk(100, l.ent.Order.Create, l.ent.Order.CreateBulk) }, func() { bulk(100, preset, l.bareEnt.Order.CreateBulk) })
+	added(
+		"ent Create, over one with a preset id",
+		1,
+		3,
+		func() { check(l.ent.Order.Create().Exec(ctx)) },
+		func() { check(preset().Exec(ctx)) },
+	)
+	added(
+		"ent CreateBulk of 100, over one with preset ids",
+		100,
+		3,
+		func() { bulk(100, l.ent.Order.Create, l.ent.Order.CreateBulk) },
+		func() { bulk(100, preset, l.bareEnt.Order.CreateBulk) },
+	)
 
 	dryRun := func(db *gorm.DB) func() {
 		db = db.Session(&gorm.Session{DryRun: true, SkipDefaultTransaction: true})
@@ -97,7 +94,11 @@ func adapters(b *bench) {
 	added("ent, no tag, with `client.Use`", 1, 0, untagged(l.ent), untagged(l.bareEnt))
 	idle := ent.NewClient(ent.Driver(dbtest.EntSink(dialect.MySQL)))
 	idle.Use(func(next ent.Mutator) ent.Mutator { return next })
-	b.row("for scale: ent with a hook that does nothing", fmt.Sprintf("%.2f", mallocs(untagged(idle))-mallocs(untagged(l.bareEnt))), "")
+	b.row(
+		"for scale: ent with a hook that does nothing",
+		fmt.Sprintf("%.2f", mallocs(untagged(idle))-mallocs(untagged(l.bareEnt))),
+		"",
+	)
 }
 
 // mallocs is the median for one call of work.
@@ -112,7 +113,15 @@ func mallocs(work func()) float64 {
 func batches(b *bench) {
 	l := newLab(b)
 	small, large := b.scaled(10_000), b.scaled(100_000)
-	b.table("One batch of 10,000 rows and one of 100,000", "Work", "Time per row, 10,000", "100,000", "Ratio", "Bytes per row, 10,000", "100,000")
+	b.table(
+		"One batch of 10,000 rows and one of 100,000",
+		"Work",
+		"Time per row, 10,000",
+		"100,000",
+		"Ratio",
+		"Bytes per row, 10,000",
+		"100,000",
+	)
 	compare := func(name string, rounds int, of func(size int) (prepare, work func())) {
 		var trials []trial
 		var bytes []string
@@ -130,9 +139,8 @@ func batches(b *bench) {
 		results := b.alternate(rounds, trials...)
 		b.row(name, results[0].String(), results[1].String(), digits(results[1].over(results[0])), bytes[0], bytes[1])
 	}
-	compare("the GORM callback", 201, func(size int) (prepare, work func()) {
-		rows := make([]order, size)
-		return func() { clear(rows) }, fillCallback(l.gorm, rows)
+	compare("GORM Create, with no database", 31, func(size int) (prepare, work func()) {
+		return runtime.GC, gormBatch(l.gorm, size, false)
 	})
 	// ent recurses for each row, so each bulk starts on a new stack and a collected heap.
 	afresh := func(create func(size int)) func(int) (prepare, work func()) {
@@ -140,6 +148,14 @@ func batches(b *bench) {
 			return runtime.GC, func() { shared(1, size, create)() }
 		}
 	}
-	compare("ent CreateBulk, with no database", 31, afresh(func(size int) { bulk(size, l.ent.Order.Create, l.ent.Order.CreateBulk) }))
-	compare("for scale: the same with no idgen", 31, afresh(func(size int) { bulk(size, l.bareEnt.PlainOrder.Create, l.bareEnt.PlainOrder.CreateBulk) }))
+	compare(
+		"ent CreateBulk, with no database",
+		31,
+		afresh(func(size int) { bulk(size, l.ent.Order.Create, l.ent.Order.CreateBulk) }),
+	)
+	compare(
+		"for scale: the same with no idgen",
+		31,
+		afresh(func(size int) { bulk(size, l.bareEnt.PlainOrder.Create, l.bareEnt.PlainOrder.CreateBulk) }),
+	)
 }

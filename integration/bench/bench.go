@@ -63,6 +63,12 @@ func (b *bench) eachServer(measure func(dbtest.Engine)) {
 	}
 }
 
+// eachDatabase is eachServer, and SQLite.
+func (b *bench) eachDatabase(measure func(dbtest.Engine)) {
+	b.eachServer(measure)
+	measure(dbtest.SQLite)
+}
+
 // database returns an empty database, which is dropped at the section's end.
 func (b *bench) database(e dbtest.Engine) dbtest.Database {
 	if e.Variable == "" {

@@ -99,35 +99,111 @@ func generators(b *bench) {
 	plain, leading := b.generator(store, core.Config{}), b.generator(store, core.Config{MaxLead: time.Hour})
 	segmentFills := func(s *core.Segment) func(int) { return fills(s.Fill) }
 
-	b.table("Drawing ids", "Work", "Goroutines", "Time per id", "Allocations per id", "Compared with", "Its time", "Ratio", "Target")
+	b.table(
+		"Drawing ids",
+		"Work",
+		"Goroutines",
+		"Time per id",
+		"Allocations per id",
+		"Compared with",
+		"Its time",
+		"Ratio",
+		"Target",
+	)
 	for _, g := range []int{1, 2} {
 		compare := func(name string, units int, work func(int), baseName string, base trial, target func(ratio float64) string) {
 			ours := shared(g, b.scaled(units), work)
 			results := b.alternate(rounds, ours, base)
 			count, _ := allocated(b.scaled(units), func() { ours() })
 			ratio := results[0].over(results[1])
-			b.row(name, strconv.Itoa(g), results[0].String(), fmt.Sprintf("%.3f", count), baseName, results[1].String(), digits(ratio), target(ratio))
+			b.row(
+				name,
+				strconv.Itoa(g),
+				results[0].String(),
+				fmt.Sprintf("%.3f", count),
+				baseName,
+				results[1].String(),
+				digits(ratio),
+				target(ratio),
+			)
 		}
 		within := func(limit float64) func(float64) string { return func(r float64) string { return atMost(limit, r) } }
 		none := func(float64) string { return "" }
 		add := shared(g, b.scaled(10_000_000), atomicAdds())
 
-		compare("segment Next", 10_000_000, segmentNexts(b.warmSegment(plain, fmt.Sprint("next", g), segmentNexts)), "atomic add", add, within(1.1))
-		compare("segment Fill of 1,000", 50_000_000, segmentFills(b.warmSegment(plain, fmt.Sprint("fill", g), segmentFills)), "atomic add", add, within(0.25))
-		compare("snowflake Fill of 1,000, MaxLead", 50_000_000, fills(leading.Snowflake().Fill), "atomic add", add, within(0.25))
-		compare("snowflake Next, burst, MaxLead", 1_000_000, snowflakeNexts(leading.Snowflake()),
-			"bwmarrin, 21 sequence bits", shared(g, b.scaled(1_000_000), bwmarrinGenerates(21)), func(r float64) string { return verdict("< 1", r < 1) })
+		compare(
+			"segment Next",
+			10_000_000,
+			segmentNexts(b.warmSegment(plain, fmt.Sprint("next", g), segmentNexts)),
+			"atomic add",
+			add,
+			within(1.1),
+		)
+		compare(
+			"segment Fill of 1,000",
+			50_000_000,
+			segmentFills(b.warmSegment(plain, fmt.Sprint("fill", g), segmentFills)),
+			"atomic add",
+			add,
+			within(0.25),
+		)
+		compare(
+			"snowflake Fill of 1,000, MaxLead",
+			50_000_000,
+			fills(leading.Snowflake().Fill),
+			"atomic add",
+			add,
+			within(0.25),
+		)
+		compare(
+			"snowflake Next, burst, MaxLead",
+			1_000_000,
+			snowflakeNexts(leading.Snowflake()),
+			"bwmarrin, 21 sequence bits",
+			shared(g, b.scaled(1_000_000), bwmarrinGenerates(21)),
+			func(r float64) string { return verdict("< 1", r < 1) },
+		)
 
 		sustained := snowflakeNexts(plain.Snowflake())
-		compare("snowflake Next, sustained", 1_000_000, sustained, "the format's limit", func() float64 { return formatLimit }, within(1.03))
-		compare("snowflake Next, sustained", 1_000_000, sustained, "bwmarrin", shared(g, b.scaled(1_000_000), bwmarrinGenerates(12)), none)
-		compare("snowflake Next, sustained", 200_000, sustained, "Sonyflake", shared(g, b.scaled(5000), sonyflakeNexts()), none)
+		compare(
+			"snowflake Next, sustained",
+			1_000_000,
+			sustained,
+			"the format's limit",
+			func() float64 { return formatLimit },
+			within(1.03),
+		)
+		compare(
+			"snowflake Next, sustained",
+			1_000_000,
+			sustained,
+			"bwmarrin",
+			shared(g, b.scaled(1_000_000), bwmarrinGenerates(12)),
+			none,
+		)
+		compare(
+			"snowflake Next, sustained",
+			200_000,
+			sustained,
+			"Sonyflake",
+			shared(g, b.scaled(5000), sonyflakeNexts()),
+			none,
+		)
 	}
 
-	b.table("Other work on the one core of a goroutine that drains snowflakes", "Draining", "Time of the other work, over its time alone")
+	b.table(
+		"Other work on the one core of a goroutine that drains snowflakes",
+		"Draining",
+		"Time of the other work, over its time alone",
+	)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	other := shared(1, b.scaled(100_000_000), atomicAdds())
-	results := b.alternate(5, other, beside(snowflakeNexts(plain.Snowflake()), other), beside(bwmarrinGenerates(12), other))
+	results := b.alternate(
+		5,
+		other,
+		beside(snowflakeNexts(plain.Snowflake()), other),
+		beside(bwmarrinGenerates(12), other),
+	)
 	b.row("idgen", digits(results[1].over(results[0])))
 	b.row("bwmarrin", digits(results[2].over(results[0])))
 }

@@ -32,7 +32,14 @@ func imports(b *bench) {
 		compare("ent, for each row", importEnt(hooked), importEnt(b.bareEnt(plain)))
 	})
 
-	b.table("8 generators on 64 tables, 2,000 rows: where the counter ends", "Database", "With adoption", "With SkipAdoption", "Ratio", "Target")
+	b.table(
+		"8 generators on 64 tables, 2,000 rows: where the counter ends",
+		"Database",
+		"With adoption",
+		"With SkipAdoption",
+		"Ratio",
+		"Target",
+	)
 	b.eachServer(func(e dbtest.Engine) {
 		adopting, skipping := counterAfterManyTables(b, e, false), counterAfterManyTables(b, e, true)
 		ratio := float64(adopting) / float64(skipping)

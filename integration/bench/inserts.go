@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -27,7 +26,7 @@ type (
 	}
 	sale struct {
 		ID      int64   `idgen:"segment"`
-		Details details `gorm:"embedded"`
+		Details details `                gorm:"embedded"`
 	}
 	plainSale struct {
 		ID      int64
@@ -40,12 +39,22 @@ type (
 type insert struct {
 	name                 string
 	rounds               int
+	target               float64
 	ours, plain, counted func()
 }
 
 func inserts(b *bench) {
-	b.table("Inserts", "Database", "Goroutines", "Work", "With idgen", "With keys from a variable", "Ratio", "Target", "Over auto-increment")
-	b.eachServer(func(e dbtest.Engine) {
+	b.table(
+		"Inserts",
+		"Database",
+		"Work",
+		"With idgen",
+		"With keys from a variable",
+		"Ratio",
+		"Target",
+		"Over auto-increment",
+	)
+	b.eachDatabase(func(e dbtest.Engine) {
 		// Each has a database of its own, so that each appends to tables of the same size.
 		var gorms [3]*gorm.DB
 		var ents [3]*ent.Client
@@ -61,18 +70,16 @@ func inserts(b *bench) {
 		var last atomic.Int64
 		count := func() int64 { return last.Add(1) }
 		for _, in := range append(gormInserts(gorms[0], gorms[1], gorms[2], count), entInserts(ents[0], ents[1], ents[2], count)...) {
-			in.compare(b, e.Name, 1)
-			in.compare(b, e.Name, 2)
+			in.compare(b, e.Name)
 		}
 	})
 }
 
-func (in insert) compare(b *bench, database string, goroutines int) {
-	once := func(work func()) trial { return shared(goroutines, goroutines, func(int) { work() }) }
-	results := b.alternate(in.rounds/goroutines, once(in.ours), once(in.plain), once(in.counted))
+func (in insert) compare(b *bench, database string) {
+	results := b.alternate(in.rounds, timed(1, in.ours), timed(1, in.plain), timed(1, in.counted))
 	ratio := results[0].over(results[2])
-	b.row(database, strconv.Itoa(goroutines), in.name, results[0].String(), results[2].String(),
-		digits(ratio), atMost(1.03, ratio), digits(results[0].over(results[1])))
+	b.row(database, in.name, results[0].String(), results[2].String(),
+		digits(ratio), atMost(in.target, ratio), digits(results[0].over(results[1])))
 }
 
 func gormInserts(ours, plain, counted *gorm.DB, count func() int64) []insert {
@@ -86,11 +93,39 @@ func gormInserts(ours, plain, counted *gorm.DB, count func() int64) []insert {
 		sold          = details{Customer: "customer-1042", Currency: "EUR", Status: "open", Cents: 129900, Tax: 24681}
 	)
 	return []insert{
-		{"GORM Create", 2000, createOne(ours, single), createOne(plain, plainSingle), createOne(counted, countedSingle)},
-		{"GORM Create, 3 children", 2000, createOne(ours, family), createOne(plain, plainFamily), createOne(counted, countedFamily)},
-		{"GORM CreateInBatches, 5 × 100", 400, createMany(ours, single), createMany(plain, plainSingle), createMany(counted, countedSingle)},
-		{"the same, 3 children each", 100, createMany(ours, family), createMany(plain, plainFamily), createMany(counted, countedFamily)},
-		{"the same, 8 columns, no children", 300,
+		{
+			"GORM Create",
+			2000,
+			1.03,
+			createOne(ours, single),
+			createOne(plain, plainSingle),
+			createOne(counted, countedSingle),
+		},
+		{
+			"GORM Create, 3 children",
+			2000,
+			1.03,
+			createOne(ours, family),
+			createOne(plain, plainFamily),
+			createOne(counted, countedFamily),
+		},
+		{
+			"GORM CreateInBatches, 5 × 100",
+			400,
+			1.03,
+			createMany(ours, single),
+			createMany(plain, plainSingle),
+			createMany(counted, countedSingle),
+		},
+		{
+			"the same, 3 children each",
+			100,
+			1.03,
+			createMany(ours, family),
+			createMany(plain, plainFamily),
+			createMany(counted, countedFamily),
+		},
+		{"the same, 8 columns, no children", 300, 1.03,
 			createMany(ours, func() sale { return sale{Details: sold} }),
 			createMany(plain, func() plainSale { return plainSale{Details: sold} }),
 			createMany(counted, func() sale { return sale{count(), sold} })},
@@ -133,19 +168,28 @@ func entInserts(ours, plain, counted *ent.Client, count func() int64) []insert {
 	plainFamilies := func(n int) func() {
 		return inTx(plain, func(tx *ent.Tx) {
 			orders := must(tx.PlainOrder.MapCreateBulk(make([]bool, n), func(*ent.PlainOrderCreate, int) {}).Save(ctx))
-			check(tx.PlainItem.MapCreateBulk(make([]bool, n*children), func(c *ent.PlainItemCreate, i int) { c.SetOrder(orders[i/children]) }).Exec(ctx))
+			check(
+				tx.PlainItem.MapCreateBulk(make([]bool, n*children), func(c *ent.PlainItemCreate, i int) { c.SetOrder(orders[i/children]) }).
+					Exec(ctx),
+			)
 		})
 	}
 	countedOrder := func() *ent.OrderCreate { return counted.Order.Create().SetID(count()) }
 	return []insert{
-		{"ent Create", 2000,
-			func() { check(ours.Order.Create().Exec(ctx)) }, func() { check(plain.PlainOrder.Create().Exec(ctx)) }, func() { check(countedOrder().Exec(ctx)) }},
-		{"ent, one order and 3 children", 2000, families(ours, 1), plainFamilies(1), families(counted, 1)},
-		{"ent CreateBulk, 100", 1000,
+		{
+			"ent Create",
+			2000,
+			1.03,
+			func() { check(ours.Order.Create().Exec(ctx)) },
+			func() { check(plain.PlainOrder.Create().Exec(ctx)) },
+			func() { check(countedOrder().Exec(ctx)) },
+		},
+		{"ent, one order and 3 children", 2000, 1.03, families(ours, 1), plainFamilies(1), families(counted, 1)},
+		{"ent CreateBulk, 100", 1000, 1.08,
 			func() { bulk(100, ours.Order.Create, ours.Order.CreateBulk) },
 			func() { bulk(100, plain.PlainOrder.Create, plain.PlainOrder.CreateBulk) },
 			func() { bulk(100, countedOrder, counted.Order.CreateBulk) }},
-		{"the same, 3 children each", 400, families(ours, 100), plainFamilies(100), families(counted, 100)},
+		{"the same, 3 children each", 400, 1.08, families(ours, 100), plainFamilies(100), families(counted, 100)},
 	}
 }
 

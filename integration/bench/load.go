@@ -36,8 +36,11 @@ func steady(b *bench) {
 	}
 	warming := drawFor(b.scaled(1000))
 	later := drawFor(b.scaled(20_000)) - warming
-	b.row("100,000 ids a second, store latency 50 ms: calls that waited", fmt.Sprintf("%d in the first second, %d in the next 20", warming, later),
-		verdict("0 after warm-up", later == 0))
+	b.row(
+		"100,000 ids a second, store latency 50 ms: calls that waited",
+		fmt.Sprintf("%d in the first second, %d in the next 20", warming, later),
+		verdict("0 after warm-up", later == 0),
+	)
 }
 
 // manyBizzes uses a store in memory, whose rows count against us.

@@ -27,6 +27,7 @@ type section struct {
 func sections() []section {
 	return []section{
 		{"generators", generators}, {"adapters", adapters}, {"inserts", inserts}, {"imports", imports}, {"numbers", numbers},
+		{"invoices", invoices}, {"adoption", adoption},
 		{"batches", batches}, {"goroutines", goroutines}, {"processes", processes}, {"load", load},
 	}
 }
@@ -42,7 +43,11 @@ func main() {
 		names = append(names, s.name)
 	}
 	only := flag.String("only", strings.Join(names, ","), "the `sections` to run")
-	quick := flag.Bool("quick", false, "do a hundredth of the work: it shows that the command runs, and its figures mean nothing")
+	quick := flag.Bool(
+		"quick",
+		false,
+		"do a hundredth of the work: it shows that the command runs, and its figures mean nothing",
+	)
 	flag.Parse()
 	if err := run(os.Stdout, *only, *quick); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -65,7 +70,14 @@ func run(out io.Writer, only string, quick bool) error {
 			b.home = e
 		}
 	}
-	b.printf("%s, %s/%s, %d cores; generators on %s\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), b.home.Name)
+	b.printf(
+		"%s, %s/%s, %d cores; generators on %s\n",
+		runtime.Version(),
+		runtime.GOOS,
+		runtime.GOARCH,
+		runtime.GOMAXPROCS(0),
+		b.home.Name,
+	)
 	for _, s := range chosen {
 		if err := b.attempt(s); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)

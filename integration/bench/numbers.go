@@ -44,8 +44,7 @@ func numbers(b *bench) {
 		d := b.database(e)
 		ours, bare := b.gorm(d, &gormplugin.Config{}), b.gorm(d, nil)
 		check(ours.AutoMigrate(&gaplessBill{}, &handBill{}, &scopedTicket{}, &plainTicket{}))
-		check(bare.Exec("CREATE TABLE counters (name VARCHAR(64) PRIMARY KEY, n BIGINT NOT NULL)").Error)
-		check(bare.Exec("INSERT INTO counters VALUES ('bill', 0)").Error)
+		createCounters(bare)
 		compare := func(name string, work func(), baseName string, base func(), target float64) {
 			results := b.alternate(2000, timed(1, work), timed(1, base))
 			ratio := results[0].over(results[1])
@@ -86,22 +85,29 @@ func gaplessLoad(db *gorm.DB, scopes int64, creates int) trial {
 	})
 }
 
-// numberByHand is the least that a gapless create can be: one statement moves the counter and tells its value.
-func numberByHand(db *gorm.DB, dialect schema.Dialect) func() {
-	next := func(conn gorm.ConnPool) (n int64, err error) {
-		if dialect == schema.Postgres {
-			err = conn.QueryRowContext(context.Background(), "UPDATE counters SET n = n + 1 WHERE name = $1 RETURNING n", "bill").Scan(&n)
-			return n, err
-		}
-		res, err := conn.ExecContext(context.Background(), "UPDATE counters SET n = LAST_INSERT_ID(n + 1) WHERE name = ?", "bill")
-		if err != nil {
-			return 0, fmt.Errorf("moving the counter: %w", err)
-		}
-		return res.LastInsertId()
+func createCounters(db *gorm.DB) {
+	check(db.Exec("CREATE TABLE counters (name VARCHAR(64) PRIMARY KEY, n BIGINT NOT NULL)").Error)
+	check(db.Exec("INSERT INTO counters VALUES ('bill', 0)").Error)
+}
+
+// nextByHand is the least that a gapless draw can be: one statement moves the counter and tells its value.
+func nextByHand(conn gorm.ConnPool, dialect schema.Dialect) (n int64, err error) {
+	ctx := context.Background()
+	if dialect != schema.MySQL {
+		err = conn.QueryRowContext(ctx, "UPDATE counters SET n = n + 1 WHERE name = $1 RETURNING n", "bill").Scan(&n)
+		return n, err
 	}
+	res, err := conn.ExecContext(ctx, "UPDATE counters SET n = LAST_INSERT_ID(n + 1) WHERE name = ?", "bill")
+	if err != nil {
+		return 0, fmt.Errorf("moving the counter: %w", err)
+	}
+	return res.LastInsertId()
+}
+
+func numberByHand(db *gorm.DB, dialect schema.Dialect) func() {
 	return func() {
 		check(db.Transaction(func(tx *gorm.DB) error {
-			return tx.Create(&handBill{TenantID: 1, Number: must(next(tx.Statement.ConnPool))}).Error
+			return tx.Create(&handBill{TenantID: 1, Number: must(nextByHand(tx.Statement.ConnPool, dialect))}).Error
 		}))
 	}
 }

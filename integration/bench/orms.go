@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
-	"reflect"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
 
 	entsql "entgo.io/ent/dialect/sql"
+	"gorm.io/driver/mysql"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
 
@@ -40,7 +43,10 @@ type (
 
 // gorm opens d with the plugin, unless cfg is nil.
 func (b *bench) gorm(d dbtest.Database, cfg *gormplugin.Config) *gorm.DB {
-	db := must(gorm.Open(d.Dialector(b.pool(d)), &gorm.Config{Logger: logger.Discard}))
+	return b.withPlugin(must(gorm.Open(d.Dialector(b.pool(d)), &gorm.Config{Logger: logger.Discard})), cfg)
+}
+
+func (b *bench) withPlugin(db *gorm.DB, cfg *gormplugin.Config) *gorm.DB {
 	if cfg != nil {
 		plugin := gormplugin.New(*cfg)
 		check(db.Use(plugin))
@@ -49,16 +55,23 @@ func (b *bench) gorm(d dbtest.Database, cfg *gormplugin.Config) *gorm.DB {
 	return db
 }
 
-// fillCallback returns the plugin's callback alone, bound to a statement that creates rows.
-func fillCallback[T any](db *gorm.DB, rows []T) func() {
-	tx := db.WithContext(context.Background()).Model(&rows)
-	tx.Statement.Dest, tx.Statement.ReflectValue = &rows, reflect.ValueOf(&rows).Elem()
-	check(tx.Statement.Parse(&rows))
-	fill := db.Callback().Create().Get("idgen:fill")
-	return func() {
-		fill(tx)
-		check(tx.Error)
-	}
+// gormSink opens GORM on a connection that discards statements, with the plugin unless cfg is nil.
+func (b *bench) gormSink(cfg *gormplugin.Config) *gorm.DB {
+	dialector := mysql.New(mysql.Config{Conn: sink{}, SkipInitializeWithVersion: true})
+	return b.withPlugin(
+		must(gorm.Open(dialector, &gorm.Config{Logger: logger.Discard, SkipDefaultTransaction: true})),
+		cfg,
+	)
+}
+
+type sink struct{ gorm.ConnPool }
+
+func (sink) ExecContext(context.Context, string, ...any) (sql.Result, error) {
+	return driver.RowsAffected(0), nil
+}
+
+func (sink) QueryContext(context.Context, string, ...any) (*sql.Rows, error) {
+	return nil, errors.ErrUnsupported
 }
 
 func (b *bench) bareEnt(d dbtest.Database) *ent.Client {

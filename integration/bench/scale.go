@@ -24,13 +24,30 @@ func goroutines(b *bench) {
 		stats := plain.Stats()
 		return stats.Segments[0].Fetches + stats.Snowflake.Renewals + leading.Stats().Snowflake.Renewals
 	}
-	b.table("More goroutines on one generator", "Work", "Time per id, 2", "20", "200", "200 over 2", "Million ids", "Reservations or renewals")
+	b.table(
+		"More goroutines on one generator",
+		"Work",
+		"Time per id, 2",
+		"20",
+		"200",
+		"200 over 2",
+		"Million ids",
+		"Reservations or renewals",
+	)
 	compare := func(name string, units int, work func(int)) {
 		units = b.scaled(units)
 		before := calls()
 		results := b.alternate(11, shared(2, units, work), shared(20, units, work), shared(200, units, work))
 		ids := float64(3*(len(results[0])+1)*units) / 1e6
-		b.row(name, results[0].String(), results[1].String(), results[2].String(), digits(results[2].over(results[0])), digits(ids), fmt.Sprint(calls()-before))
+		b.row(
+			name,
+			results[0].String(),
+			results[1].String(),
+			results[2].String(),
+			digits(results[2].over(results[0])),
+			digits(ids),
+			fmt.Sprint(calls()-before),
+		)
 	}
 	compare("segment Next", 20_000_000, segmentNexts(segment))
 	compare("snowflake Next, burst, MaxLead", 4_000_000, snowflakeNexts(leading.Snowflake()))
@@ -84,9 +101,22 @@ func processes(b *bench) {
 		}
 	}
 	results := b.alternate(3, trials...)
-	b.table("More processes on one biz, for 5 s from a cold start", "Processes", "Million ids a second", "Over one process", "Reservations", "Calls that waited")
+	b.table(
+		"More processes on one biz, for 5 s from a cold start",
+		"Processes",
+		"Million ids a second",
+		"Over one process",
+		"Reservations",
+		"Calls that waited",
+	)
 	for i, n := range counts {
-		b.row(strconv.Itoa(n), digits(1e3/results[i].median()), digits(results[0].over(results[i])), fmt.Sprint(totals[i].Reservations), fmt.Sprint(totals[i].Waits))
+		b.row(
+			strconv.Itoa(n),
+			digits(1e3/results[i].median()),
+			digits(results[0].over(results[i])),
+			fmt.Sprint(totals[i].Reservations),
+			fmt.Sprint(totals[i].Waits),
+		)
 	}
 }
 
