@@ -134,11 +134,7 @@ func checkMixinInUse(m entcode.Model) error {
 	if kind, marked := key.Tag.Lookup(mixinMark); marked && (kind != key.Type.Kind().String() || !m.KeyHasDefault()) {
 		return fmt.Errorf(
 			"%s.%s: %w: Fields or a later mixin declares the id too, and ent has dropped the one of enthook's mixin; "+
-				"remove one of them, and shape the id with the mixin's options",
-			m.Node.Name(),
-			key.Name,
-			core.ErrInvalidTag,
-		)
+				"remove one of them, and shape the id with the mixin's options", m.Node.Name(), key.Name, core.ErrInvalidTag)
 	}
 	return nil
 }
@@ -165,11 +161,8 @@ func (d *Driver) columnsOf(m entcode.Model, keyColumn string) (columns []tagged.
 func (e *entity) addRule(rule tagged.Rule) error {
 	i := slices.IndexFunc(e.columns, func(c tagged.Column) bool { return c.Name == rule.Name })
 	if i < 0 {
-		return fmt.Errorf(
-			"%s: %w: ent has no setter for it; declare it in the schema's Fields",
-			rule.Name,
-			core.ErrInvalidTag,
-		)
+		return fmt.Errorf("%s: %w: ent has no setter for it; declare it in the schema's Fields", rule.Name,
+			core.ErrInvalidTag)
 	}
 	column := &e.columns[i]
 	if kind := column.Type.Kind(); column.Key && (kind == reflect.Pointer || kind == reflect.Struct) {

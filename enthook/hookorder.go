@@ -81,7 +81,7 @@ func (c *creation) drawsEarly() bool {
 	return e.numbersInTx && c.order.othersFollow || e.key != nil && e.key.InTransaction()
 }
 
-const cureByLastHook = "put enthook.LastHook() after your hooks, in the client's Use or at the end of the schema's Hooks"
+const cureByLastHook = "put enthook.LastHook() after your hooks, in the client's Use or last in the schema's Hooks"
 
 func errChangedLate(f *taggedField) error {
 	return fmt.Errorf("%s: %w: a later hook or a ValueScanner has changed this field, or one that its number depends on; "+

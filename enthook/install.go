@@ -34,9 +34,7 @@ func (d *Driver) sendProbe(ctx context.Context, root, conn dialect.Driver) error
 	if !arrived.Load() {
 		return fmt.Errorf(
 			"%w: the client does not use the driver that this hook came from, so edges could be linked to the wrong rows; "+
-				"after drv, err := enthook.Wrap(…), make it with ent.NewClient(ent.Driver(drv))",
-			core.ErrNotInstalled,
-		)
+				"after drv, err := enthook.Wrap(…), make it with ent.NewClient(ent.Driver(drv))", core.ErrNotInstalled)
 	}
 	if reflect.ValueOf(root).Comparable() {
 		d.verified.Store(&root)

@@ -27,15 +27,13 @@ func canonical(t *testing.T, text string) string {
 
 func TestOptionsOfTheField(t *testing.T) {
 	types := map[string]string{"mysql": "varchar(20)"}
-	d := enthook.SegmentField("n", "no", enthook.Unique(), enthook.Optional(), enthook.Comment("why"), enthook.SchemaType(types),
+	d := enthook.SegmentField("n", "no", enthook.Unique(), enthook.Optional(), enthook.Comment("why"),
+		enthook.SchemaType(types),
 		enthook.StructTag(` yaml:"n" `), enthook.StructTag(`xml:"a\"b"`), enthook.GoType(core.ID(0))).
 		Descriptor()
 	require.NoError(t, d.Err)
-	assert.Equal(
-		t,
-		[]any{true, true, "why", types, "core.ID"},
-		[]any{d.Unique, d.Optional, d.Comment, d.SchemaType, d.Info.Ident},
-	)
+	assert.Equal(t, []any{true, true, "why", types, "core.ID"},
+		[]any{d.Unique, d.Optional, d.Comment, d.SchemaType, d.Info.Ident})
 	assert.Equal(t, `idgen:"segment,biz=no" yaml:"n" xml:"a\"b"`, d.Tag)
 	assert.IsType(t, func() core.ID { return 0 }, d.Default)
 }
@@ -81,18 +79,28 @@ func TestOptionsBecomeTheTagAndType(t *testing.T) {
 	}{
 		{idOf(enthook.Segment("")), "segment", field.TypeInt64},
 		{idOf(enthook.Segment("a=b:c", enthook.Option{})), "segment,biz=a=b:c", field.TypeInt64},
-		{idOf(enthook.Segment("o", enthook.Step(5), enthook.Start(9), enthook.Int())), "segment,biz=o,step=5,start=9", field.TypeInt},
+		{
+			idOf(enthook.Segment("o", enthook.Step(5), enthook.Start(9), enthook.Int())),
+			"segment,biz=o,step=5,start=9", field.TypeInt,
+		},
 		{idOf(enthook.Segment("o", enthook.String(), enthook.Width(4))), "segment,biz=o,width=4", field.TypeString},
 		{idOf(enthook.Snowflake(enthook.Reverse(), enthook.Uint64())), "snowflake,reverse", field.TypeUint64},
 		{enthook.SnowflakeField("n", enthook.Prefix("`\"\\")).Descriptor(), "snowflake,prefix=`\"\\", field.TypeString},
 		{enthook.SegmentField("n", "no").Descriptor(), "segment,biz=no", field.TypeInt64},
 		{
-			enthook.GaplessField("n", "no", enthook.Per("a"), enthook.Per("b", "c"), enthook.Reset(core.PeriodDay), enthook.At("t"),
+			enthook.GaplessField("n", "no", enthook.Per("a"), enthook.Per("b", "c"),
+				enthook.Reset(core.PeriodDay), enthook.At("t"),
 				enthook.Zone("Europe/Paris"), enthook.Format("{yyMMdd}-{n}")).Descriptor(),
 			canonical(t, "gapless,biz=no,per=a+b+c,reset=day,at=t,zone=Europe/Paris,format={yyMMdd}-{n}"), field.TypeString,
 		},
-		{idOf(enthook.Segment("o", enthook.Scramble(9), enthook.Base(62))), canonical(t, "segment,biz=o,scramble=9,base=62"), field.TypeString},
-		{idOf(enthook.Snowflake(enthook.Shard("user_id", 8), enthook.GoType(core.ID(0)))), "snowflake,shard=user_id%8", field.TypeInt64},
+		{
+			idOf(enthook.Segment("o", enthook.Scramble(9), enthook.Base(62))),
+			canonical(t, "segment,biz=o,scramble=9,base=62"), field.TypeString,
+		},
+		{
+			idOf(enthook.Snowflake(enthook.Shard("user_id", 8), enthook.GoType(core.ID(0)))),
+			"snowflake,shard=user_id%8", field.TypeInt64,
+		},
 	} {
 		require.NoError(t, c.field.Err)
 		assert.Equal(t, c.tag, reflect.StructTag(c.field.Tag).Get("idgen"))
@@ -137,11 +145,8 @@ func TestBadOptionsFailCodeGeneration(t *testing.T) {
 }
 
 func TestJSONStringLeavesAStringAlone(t *testing.T) {
-	assert.Equal(
-		t,
-		"id,omitempty,string",
-		reflect.StructTag(idOf(enthook.Snowflake(enthook.JSONString())).Tag).Get("json"),
-	)
+	assert.Equal(t, "id,omitempty,string",
+		reflect.StructTag(idOf(enthook.Snowflake(enthook.JSONString())).Tag).Get("json"))
 	assert.Empty(t, reflect.StructTag(idOf(enthook.Snowflake(enthook.JSONString(), enthook.String())).Tag).Get("json"))
 }
 

@@ -64,7 +64,8 @@ func Fiscal(month time.Month) Option {
 // The field is Optional and Nillable.
 func Deferred() Option { return Option{func(s *spec) { s.tag.Deferred = true }} }
 
-// Format makes the field a string of this pattern, such as "SO-{yyyyMMdd}-{n}". It may name fields, as in "{prefix}-{n}".
+// Format makes the field a string of this pattern, such as "SO-{yyyyMMdd}-{n}".
+// It may name fields, as in "{prefix}-{n}".
 func Format(pattern string) Option { return Option{func(s *spec) { s.tag.Pattern = pattern }} }
 
 // Base makes the field a string, with the number in base 32 or 62.

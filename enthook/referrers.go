@@ -46,10 +46,8 @@ func (d *Driver) findReferrers(models []entcode.Model, byNode map[reflect.Type]*
 				Type:   e.key.Type,
 				Parent: e.key.Column,
 			}
-			if model, err := d.source.NewModel(
-				bare,
-				[]tagged.Column{column},
-			); err == nil { // with no rule, it has none to refuse
+			model, err := d.source.NewModel(bare, []tagged.Column{column})
+			if err == nil { // with no rule, it has none to refuse
 				e.referrers = append(e.referrers, referrer{table, ref.Column, model})
 			}
 		}

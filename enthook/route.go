@@ -113,17 +113,14 @@ var errNothingKnown = fmt.Errorf("%w: idgen cannot tell which tables have tags b
 
 // checkUnread refuses a write of unknown form that may be the INSERT of this create, which may be nil.
 func (c *creation) checkUnread(query string, args []any) error {
-	if c == nil || c.mutation.Saved() || !strings.Contains(query, c.entity.table) ||
-		strings.HasPrefix(
-			sqltext.SkipComments(query),
-			"SELECT ",
-		) || strings.HasPrefix(sqltext.SkipComments(query), "DELETE ") {
+	verb, _, _ := strings.Cut(sqltext.SkipComments(query), " ")
+	if c == nil || c.mutation.Saved() || verb == "SELECT" || verb == "DELETE" || !strings.Contains(query, c.entity.table) {
 		return nil
 	}
 	for _, f := range c.entity.fields {
 		value := scalarOf(f.valueIn(c.mutation))
-		if value != (scalar{}) &&
-			slices.ContainsFunc(args, func(arg any) bool { return scalarOf(reflect.ValueOf(arg)) == value }) {
+		isValue := func(arg any) bool { return scalarOf(reflect.ValueOf(arg)) == value }
+		if value != (scalar{}) && slices.ContainsFunc(args, isValue) {
 			return errUnreadable(c.entity)
 		}
 	}
@@ -133,8 +130,5 @@ func (c *creation) checkUnread(query string, args []any) error {
 func errUnreadable(e *entity) error {
 	return fmt.Errorf(
 		"%s: %w: idgen cannot read this write, and so cannot guard the row's ids and numbers; put a wrapper "+
-			"that rewrites SQL beneath enthook.Wrap, and send raw SQL with ExecContext",
-		e.name,
-		core.ErrUnsupported,
-	)
+			"that rewrites SQL beneath enthook.Wrap, and send raw SQL with ExecContext", e.name, core.ErrUnsupported)
 }

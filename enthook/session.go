@@ -82,11 +82,8 @@ func (s session) QueryContext(ctx context.Context, query string, args ...any) (*
 		return plain, nil
 	}
 	_ = rows.Close()
-	return nil, fmt.Errorf(
-		"%w: inside a transaction, a driver wrapper returns %T in place of *sql.Rows",
-		core.ErrUnsupported,
-		rows.ColumnScanner,
-	)
+	return nil, fmt.Errorf("%w: inside a transaction, a driver wrapper returns %T in place of *sql.Rows",
+		core.ErrUnsupported, rows.ColumnScanner)
 }
 
 // txSession is a session in a transaction.

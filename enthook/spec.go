@@ -166,4 +166,5 @@ func describeField[T comparable, B fieldBuilder[T, B]](builder B, goType any) *f
 }
 
 var errNotFilled = fmt.Errorf("%w: no id was generated; add client.Use(drv.Hook()), where drv is from enthook.Wrap. "+
-	"If that is there, a field.Annotation has erased the field's idgen tag; use enthook.StructTag instead", core.ErrNotInstalled)
+	"If that is there, a field.Annotation has erased the field's idgen tag; use enthook.StructTag instead",
+	core.ErrNotInstalled)

@@ -136,12 +136,8 @@ func (d *Driver) targetOf(ctx context.Context, client Client, rows any, field st
 	}
 	m, found := entcode.ModelOfNode(client, node)
 	if !found {
-		return nil, fmt.Errorf(
-			"%w: %T is no generated *ent.Client that has the entity %s",
-			core.ErrInvalidConfig,
-			client,
-			node,
-		)
+		return nil, fmt.Errorf("%w: %T is no generated *ent.Client that has the entity %s", core.ErrInvalidConfig, client,
+			node)
 	}
 	t := &target{entity: d.entityOf(m.Blank), nodes: nodes}
 	switch {
@@ -169,11 +165,8 @@ func nodesOf(rows any) (node reflect.Type, nodes []reflect.Value, err error) {
 		}
 	}
 	if typ == nil || typ.Kind() != reflect.Pointer || typ.Elem().Kind() != reflect.Struct {
-		return nil, nil, fmt.Errorf(
-			"%w: pass an entity such as *ent.Invoice, or a slice of them, not %T",
-			core.ErrUnsupported,
-			rows,
-		)
+		return nil, nil, fmt.Errorf("%w: pass an entity such as *ent.Invoice, or a slice of them, not %T",
+			core.ErrUnsupported, rows)
 	}
 	if slices.ContainsFunc(list, reflect.Value.IsNil) {
 		return nil, nil, fmt.Errorf("%s: %w: an entity is nil", typ.Elem().Name(), core.ErrUnsupported)

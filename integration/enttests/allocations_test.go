@@ -91,12 +91,8 @@ func TestAllocations(t *testing.T) {
 						)
 					}
 					everywhere := untagged(with)
-					assert.LessOrEqual(
-						t,
-						everywhere,
-						untagged(client(dbtest.EntSink(name), func(c *ent.Client) { c.Use(wrapping) })),
-						"no more than any hook",
-					)
+					assert.LessOrEqual(t, everywhere, untagged(client(dbtest.EntSink(name), func(c *ent.Client) { c.Use(wrapping) })),
+						"no more than any hook")
 					selective := client(drv, func(c *ent.Client) { c.Order.Use(drv.Hook()) })
 					selective.Order.Create().ExecX(t.Context())
 					assert.Equal(t, untagged(without), untagged(selective), "the driver adds nothing")

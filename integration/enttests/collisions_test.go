@@ -14,6 +14,7 @@ import (
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/entdb/ent"
 	"github.com/idgen/idgen/integration/entdb/shapes"
+	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -25,25 +26,24 @@ func TestNoCreateTakesARowThatArrivedUnseen(t *testing.T) {
 		kept := post().SaveX(ctx)
 		preset := func() *shapes.PostCreate { return c.Post.Create().SetID(kept.ID).SetSlug(kept.Slug).SetBody("preset") }
 		never := entsql.UpdateWhere(entsql.EQ("body", "never"))
-		ways := map[string]func() func(context.Context) error{
-			"create":         func() func(context.Context) error { return post().Exec },
-			"bulk":           func() func(context.Context) error { return c.Post.CreateBulk(post(), post()).Exec },
-			"upsert on slug": func() func(context.Context) error { return post().OnConflictColumns("slug").UpdateNewValues().Exec },
-			"upsert on id":   func() func(context.Context) error { return post().OnConflictColumns("id").UpdateNewValues().Exec },
-			"ignore":         func() func(context.Context) error { return post().OnConflictColumns("id").Ignore().Exec },
-			"do nothing":     func() func(context.Context) error { return post().OnConflict().DoNothing().Exec },
-			"nothing on id":  func() func(context.Context) error { return post().OnConflictColumns("id").DoNothing().Exec },
-			"update if": func() func(context.Context) error {
-				return post().OnConflict(entsql.ConflictColumns("id"), never).UpdateNewValues().Exec
+		ways := map[string]func() saver{
+			"create":         func() saver { return post() },
+			"bulk":           func() saver { return c.Post.CreateBulk(post(), post()) },
+			"upsert on slug": func() saver { return post().OnConflictColumns("slug").UpdateNewValues() },
+			"upsert on id":   func() saver { return post().OnConflictColumns("id").UpdateNewValues() },
+			"ignore":         func() saver { return post().OnConflictColumns("id").Ignore() },
+			"do nothing":     func() saver { return post().OnConflict().DoNothing() },
+			"nothing on id":  func() saver { return post().OnConflictColumns("id").DoNothing() },
+			"update if": func() saver {
+				return post().OnConflict(entsql.ConflictColumns("id"), never).UpdateNewValues()
 			},
-			"bulk with a preset": func() func(context.Context) error {
-				return c.Post.CreateBulk(preset(), post()).OnConflictColumns("id").UpdateNewValues().Exec
+			"bulk with a preset": func() saver {
+				return c.Post.CreateBulk(preset(), post()).OnConflictColumns("id").UpdateNewValues()
 			},
-			"bulk that does nothing": func() func(context.Context) error {
+			"bulk that does nothing": func() saver {
 				return c.Post.CreateBulk(c.Post.Create().SetSlug(unique()), c.Post.Create().SetSlug(unique())).
 					OnConflict().
-					DoNothing().
-					Exec
+					DoNothing()
 			},
 		}
 		if s.Dialect == schema.MySQL {
@@ -57,10 +57,10 @@ func TestNoCreateTakesARowThatArrivedUnseen(t *testing.T) {
 				raw++
 			}
 			before, save := s.drv.Generator().Stats().Collisions, way()
-			err := save(ctx)
+			err := save.Exec(ctx)
 			require.ErrorIs(t, err, core.ErrIDTaken, name)
-			require.NoError(t, save(ctx), "%s, again with the same builder", name)
-			require.NoError(t, way()(ctx), name)
+			require.NoError(t, save.Exec(ctx), "%s, again with the same builder", name)
+			require.NoError(t, way().Exec(ctx), name)
 			assert.Equal(t, before+1, s.drv.Generator().Stats().Collisions, name)
 			assert.Len(t, s.texts(t, "SELECT id FROM posts WHERE body = 'raw'"), raw, name)
 			assert.Empty(t, s.texts(t, "SELECT id FROM posts JOIN post_tags ON post_id = id WHERE body = 'raw'"), name)
@@ -103,7 +103,11 @@ func TestTheGuardSeesRowsThatTheSnapshotHides(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, 1, tx.Post.Query().CountX(ctx))
 		s.rawPost(t, 2)
-		assert.ErrorIs(t, tx.Post.Create().SetSlug("new").OnConflict().UpdateNewValues().Exec(ctx), core.ErrIDTaken)
+		err = tx.Post.Create().SetSlug("new").OnConflict().UpdateNewValues().Exec(ctx)
+		// With innodb_snapshot_isolation, MariaDB itself refuses to meet such a row.
+		if sqldialect.For(d.Dialect).Classify(err) != sqldialect.Conflict {
+			assert.ErrorIs(t, err, core.ErrIDTaken)
+		}
 		require.NoError(t, tx.Commit())
 		assert.Equal(t, []string{"first", "raw2"}, s.texts(t, "SELECT slug FROM posts ORDER BY id"))
 	})
@@ -129,10 +133,8 @@ func TestAnEdgeMayBeAddedAgain(t *testing.T) {
 		require.True(t, shapes.IsConstraintError(c.Vote.Create().SetPost(post).SetTagID(a).Exec(ctx)), "a create is no AddX")
 
 		// An edge whose id is taken is no repeat, and must not be dropped as one.
-		s.exec(
-			t,
-			fmt.Sprintf("INSERT INTO votes (id, post_id, tag_id, receipt) VALUES (6, %d, %d, 'raw')", post.ID, newTag(t, c)),
-		)
+		s.exec(t,
+			fmt.Sprintf("INSERT INTO votes (id, post_id, tag_id, receipt) VALUES (6, %d, %d, 'raw')", post.ID, newTag(t, c)))
 		add := post.Update().AddVoterIDs(newTag(t, c))
 		require.ErrorIs(t, add.Exec(ctx), core.ErrIDTaken)
 		require.NoError(t, add.Exec(ctx))

@@ -45,18 +45,10 @@ func testOtherFields(t *testing.T, s site, client *shapes.Client) {
 	first := client.Post.Create().SetSlug("first").SaveX(ctx)
 	assert.EqualValues(t, 1, first.ID)
 	assert.Equal(t, "P-000001", first.Number)
-	assert.InDelta(
-		t,
-		time.Now().UnixMilli(),
-		first.Trace>>22+time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli(),
-		600_000,
-	)
-	assert.ElementsMatch(
-		t,
-		[]string{"posts", "post_no"},
-		s.texts(t, "SELECT business_type FROM id_segment"),
-		"the default biz is the table",
-	)
+	assert.InDelta(t, time.Now().UnixMilli(), first.Trace>>22+time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli(),
+		600_000)
+	assert.ElementsMatch(t, []string{"posts", "post_no"}, s.texts(t, "SELECT business_type FROM id_segment"),
+		"the default biz is the table")
 
 	kept := client.Post.Create().SetSlug("kept").SetID(0).SetNumber("mine").SetTrace(5).SaveX(ctx)
 	assert.EqualValues(t, 2, kept.ID, "zero means fill me")
@@ -79,11 +71,8 @@ func testStringID(t *testing.T, s site, client *shapes.Client) {
 func testReverseID(t *testing.T, s site, client *shapes.Client) {
 	older := client.Ledger.Create().SetSlug("older").SaveX(t.Context())
 	newer := client.Ledger.Create().SetSlug("newer").SaveX(t.Context())
-	assert.Equal(
-		t,
-		[]string{fmt.Sprint(newer.ID), fmt.Sprint(older.ID)},
-		s.texts(t, "SELECT ledger_key FROM ledgers ORDER BY ledger_key"),
-	)
+	assert.Equal(t, []string{fmt.Sprint(newer.ID), fmt.Sprint(older.ID)},
+		s.texts(t, "SELECT ledger_key FROM ledgers ORDER BY ledger_key"))
 
 	text, err := json.Marshal(older)
 	require.NoError(t, err)

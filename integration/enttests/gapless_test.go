@@ -31,13 +31,8 @@ func (s site) assertConsecutive(t *testing.T, tenant, n int) {
 	for number := range n {
 		want = append(want, fmt.Sprint(number+1))
 	}
-	assert.Equal(
-		t,
-		want,
-		s.texts(t, "SELECT number FROM invoices WHERE tenant = ? ORDER BY number", tenant),
-		"tenant %d",
-		tenant,
-	)
+	assert.Equal(t, want, s.texts(t, "SELECT number FROM invoices WHERE tenant = ? ORDER BY number", tenant), "tenant %d",
+		tenant)
 }
 
 func invoices(c *ent.Client, tenants ...int64) *ent.InvoiceCreateBulk {
@@ -52,12 +47,8 @@ func TestGaplessFromAColdStartWithAPoolOfOne(t *testing.T) {
 		s.db.SetMaxOpenConns(1)
 		first := c.Invoice.Create().SetTenant(1).SaveX(ctx)
 		assert.EqualValues(t, 1, first.Number)
-		assert.EqualValues(
-			t,
-			2,
-			c.Invoice.Create().SetTenant(1).SetNumber(1).SaveX(ctx).Number,
-			"a copy gets the next number",
-		)
+		assert.EqualValues(t, 2, c.Invoice.Create().SetTenant(1).SetNumber(1).SaveX(ctx).Number,
+			"a copy gets the next number")
 		var numbers []int64
 		for _, invoice := range invoices(c, 2, 1, 0, 2).SaveX(ctx) {
 			numbers = append(numbers, invoice.Number)
@@ -167,16 +158,11 @@ func TestGaplessImportsAndAdoption(t *testing.T) {
 func TestGaplessUpsertsAreRefused(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
 		ctx := t.Context()
-		require.ErrorIs(
-			t,
-			c.Bill.Create().SetSlug("a").OnConflictColumns("slug").UpdateNewValues().Exec(ctx),
-			core.ErrUnsupported,
-		)
-		require.ErrorIs(
-			t,
+		require.ErrorIs(t, c.Bill.Create().SetSlug("a").OnConflictColumns("slug").UpdateNewValues().Exec(ctx),
+			core.ErrUnsupported)
+		require.ErrorIs(t,
 			c.Bill.CreateBulk(c.Bill.Create().SetSlug("a")).OnConflict().DoNothing().Exec(core.WithImport(ctx)),
-			core.ErrUnsupported,
-		)
+			core.ErrUnsupported)
 		assert.Zero(t, s.count(t, "bills"))
 
 		at := time.Date(2020, 6, 1, 0, 0, 0, 0, time.UTC)

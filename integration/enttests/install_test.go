@@ -40,11 +40,8 @@ func TestUnwrappedClient(t *testing.T) {
 	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 		s := newSite(t, d, enthook.Config{})
 		s.orders(t)
-		require.NoError(
-			t,
-			hooked(s.drv, opaque{s.drv}).Event.Create().Exec(t.Context()),
-			"one good wrapper vouches for no other",
-		)
+		require.NoError(t, hooked(s.drv, opaque{s.drv}).Event.Create().Exec(t.Context()),
+			"one good wrapper vouches for no other")
 		unwrapped := bare(d, s.db)
 		for name, outer := range map[string]dialect.Driver{
 			"bare":            unwrapped,
@@ -204,12 +201,8 @@ func TestCloseClosesTheGeneratorThenThePool(t *testing.T) {
 		require.ErrorIs(t, client.Event.Create().Exec(ctx), core.ErrClosed)
 		require.ErrorIs(t, client.Order.Create().Exec(ctx), core.ErrClosed)
 		require.ErrorContains(t, s.db.PingContext(ctx), "closed")
-		assert.Equal(
-			t,
-			"",
-			dbtest.Value[string](t, d.Open(t), "SELECT holder FROM id_worker WHERE worker_id >= 0"),
-			"the lease was given back",
-		)
+		assert.Equal(t, "", dbtest.Value[string](t, d.Open(t), "SELECT holder FROM id_worker WHERE worker_id >= 0"),
+			"the lease was given back")
 	})
 }
 
@@ -226,8 +219,12 @@ func TestBadInputToWrap(t *testing.T) {
 		"typed nil driver": {drv: (*entsql.Driver)(nil), want: core.ErrInvalidConfig},
 		"nil pool":         {drv: entsql.OpenDB(dialect.SQLite, (*sql.DB)(nil)), want: core.ErrInvalidConfig},
 		"dialect":          {drv: entsql.OpenDB(dialect.Gremlin, db), want: core.ErrUnsupported},
-		"table name":       {drv: good, cfg: enthook.Config{DAO: leafdao.Config{SegmentTable: "a;b"}}, want: core.ErrInvalidConfig},
-		"store and pool":   {drv: good, cfg: enthook.Config{Store: core.NewMemoryStore(), DB: db}, want: core.ErrInvalidConfig},
+		"table name": {
+			drv: good, cfg: enthook.Config{DAO: leafdao.Config{SegmentTable: "a;b"}}, want: core.ErrInvalidConfig,
+		},
+		"store and pool": {
+			drv: good, cfg: enthook.Config{Store: core.NewMemoryStore(), DB: db}, want: core.ErrInvalidConfig,
+		},
 	} {
 		_, err := enthook.Wrap(c.drv, c.cfg)
 		assert.ErrorIs(t, err, c.want, name)

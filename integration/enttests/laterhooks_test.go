@@ -123,11 +123,9 @@ func TestARefusedCreateLeavesNoTrace(t *testing.T) {
 		ctx := t.Context()
 		permit := func(tenant int64) *shapes.PermitCreate { return c.Permit.Create().SetTenant(tenant) }
 		require.ErrorIs(t, permit(-1).SetID(1e15).Exec(ctx), privacy.Deny)
-		require.ErrorIs(
-			t,
+		require.ErrorIs(t,
 			c.Permit.CreateBulk(permit(1).SetID(1e15), permit(-1).SetID(5).SetNumber(70)).Exec(core.WithImport(ctx)),
-			privacy.Deny,
-		)
+			privacy.Deny)
 		// A policy sees no entity, so it is no reason to draw row by row.
 		permits := c.Permit.CreateBulk(permit(2), permit(1)).SaveX(ctx)
 		assert.Equal(t, []int64{1, 1, 2, 1}, []int64{permits[0].ID, permits[0].Number, permits[1].ID, permits[1].Number})

@@ -128,7 +128,8 @@ func TestVersionedMigrationsOfAnExistingApplication(t *testing.T) {
 		require.NoError(t, err)
 		h.apply(
 			t,
-			strings.NewReplacer("CREATE TABLE", "CREATE TABLE IF NOT EXISTS", "CREATE UNIQUE INDEX", "CREATE UNIQUE INDEX IF NOT EXISTS").
+			strings.NewReplacer("CREATE TABLE", "CREATE TABLE IF NOT EXISTS",
+				"CREATE UNIQUE INDEX", "CREATE UNIQUE INDEX IF NOT EXISTS").
 				Replace(planned),
 		)
 

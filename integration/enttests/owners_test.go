@@ -95,7 +95,9 @@ func idsOf[N any](nodes []N, err error) ([]string, error) {
 	return ids, err
 }
 
-func newOwner[E ownerClient[C, B], C creator[C, U, N, ID], B bulkCreator[BU, N], U upserter[U, ID], BU resolver[BU], N, ID any](
+func newOwner[
+	E ownerClient[C, B], C creator[C, U, N, ID], B bulkCreator[BU, N], U upserter[U, ID], BU resolver[BU], N, ID any,
+](
 	name, table, key string,
 	of func(*shapes.Client) E,
 ) owner {

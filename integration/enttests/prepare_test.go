@@ -63,10 +63,8 @@ func TestPrepareReportsEveryFaultAtOnce(t *testing.T) {
 		require.Error(t, c.Post.Create().SetSlug("a").Exec(ctx))
 		require.Error(t, c.Coin.Create().SetSlug("a").AddTagIDs(tag).Exec(ctx))
 		require.Error(t, c.Ledger.Create().SetSlug("a").AddPinIDs(tag).Exec(ctx))
-		assert.Zero(
-			t,
-			s.count(t, "posts")+s.count(t, "coin_tags")+len(s.texts(t, "SELECT id FROM tags WHERE ledger_pins IS NOT NULL")),
-		)
+		assert.Zero(t,
+			s.count(t, "posts")+s.count(t, "coin_tags")+len(s.texts(t, "SELECT id FROM tags WHERE ledger_pins IS NOT NULL")))
 
 		err := s.drv.Prepare(ctx, c)
 		require.ErrorIs(t, err, core.ErrInvalidTag)

@@ -105,8 +105,8 @@ func TestPresetsOfALaterHook(t *testing.T) {
 			}
 			return next.Mutate(ctx, m)
 		}))
-		swapped := c.Order.CreateBulk(c.Order.Create().SetNote("2"), c.Order.Create().SetNote("1"), c.Order.Create().SetNote("4")).
-			SaveX(ctx)
+		noted := func(note string) *ent.OrderCreate { return c.Order.Create().SetNote(note) }
+		swapped := c.Order.CreateBulk(noted("2"), noted("1"), noted("4")).SaveX(ctx)
 		assert.Equal(t, []int64{2, 1, 4}, []int64{swapped[0].ID, swapped[1].ID, swapped[2].ID})
 		assert.EqualValues(t, 5, c.Order.Create().SaveX(ctx).ID)
 	})
@@ -207,11 +207,8 @@ func TestStatementsOnceWarm(t *testing.T) {
 			assert.Equal(t, 1, statements(post(c, unique()).SetID(c.Post.Create().SetSlug(unique()).SaveX(ctx).ID+1).Exec))
 			assert.Equal(t, 1, statements(c.Post.CreateBulk(post(c, unique()), post(c, unique())).Exec))
 			assert.Equal(t, 1, statements(post(c, "old").OnConflictColumns("slug").UpdateNewValues().Exec))
-			assert.LessOrEqual(
-				t,
-				statements(c.Post.CreateBulk(post(c, "old"), post(c, unique())).OnConflict().DoNothing().Exec),
-				2,
-			)
+			assert.LessOrEqual(t, statements(c.Post.CreateBulk(post(c, "old"), post(c, unique())).OnConflict().DoNothing().Exec),
+				2)
 		}
 		check(c)
 		if d.Dialect != schema.SQLite { // where a transaction reserves its snowflakes itself

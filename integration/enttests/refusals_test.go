@@ -158,10 +158,8 @@ func TestATriggerThatReplacesTheKey(t *testing.T) {
 		if d.Dialect == schema.MySQL {
 			s.exec(t, "CREATE TRIGGER rekey BEFORE INSERT ON orders FOR EACH ROW SET NEW.id = NEW.id + 776")
 		} else {
-			s.exec(
-				t,
-				"CREATE FUNCTION rekey() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id = NEW.id + 776; RETURN NEW; END'",
-			)
+			s.exec(t,
+				"CREATE FUNCTION rekey() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id = NEW.id + 776; RETURN NEW; END'")
 			s.exec(t, "CREATE TRIGGER rekey BEFORE INSERT ON orders FOR EACH ROW EXECUTE FUNCTION rekey()")
 		}
 		require.ErrorContains(t, c.Order.Create().Exec(ctx), "trigger")

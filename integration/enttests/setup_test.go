@@ -131,10 +131,8 @@ func (s site) rawOrders(t testing.TB, ids ...int64) {
 
 func (s site) rawPost(t testing.TB, id int64) {
 	t.Helper()
-	s.exec(
-		t,
-		fmt.Sprintf("INSERT INTO posts (id, slug, body, post_no, trace) VALUES (%d, 'raw%[1]d', 'raw', 'raw%[1]d', 0)", id),
-	)
+	s.exec(t,
+		fmt.Sprintf("INSERT INTO posts (id, slug, body, post_no, trace) VALUES (%d, 'raw%[1]d', 'raw', 'raw%[1]d', 0)", id))
 }
 
 func (s site) count(t testing.TB, table string) int {

@@ -83,10 +83,8 @@ func plan(t *testing.T, s site) string {
 	t.Helper()
 	var out strings.Builder
 	writer := &sqlschema.WriteDriver{Driver: s.drv, Writer: &out}
-	require.NoError(
-		t,
-		migrateCopy(t, writer, idgenTables(t), sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)),
-	)
+	require.NoError(t,
+		migrateCopy(t, writer, idgenTables(t), sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)))
 	return strings.TrimSpace(
 		strings.NewReplacer("PRAGMA foreign_keys = off;", "", "PRAGMA foreign_keys = on;", "").Replace(out.String()),
 	)
@@ -104,10 +102,8 @@ func TestEntKeepsTablesThatTheStoreCreated(t *testing.T) {
 			want = "ALTER TABLE `counters` DROP INDEX `uk_business_type`, ADD UNIQUE INDEX `uk_counters` (`business_type`);"
 		}
 		assert.Equal(t, want, plan(t, s))
-		require.NoError(
-			t,
-			migrateCopy(t, s.drv, idgenTables(t), sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)),
-		)
+		require.NoError(t,
+			migrateCopy(t, s.drv, idgenTables(t), sqlschema.WithDropColumn(true), sqlschema.WithDropIndex(true)))
 		assert.Equal(t, workers, s.texts(t, "SELECT worker_id FROM id_worker ORDER BY worker_id"))
 		assert.Equal(t, []int64{1001, 1001, 1001}, draw(t, s, true))
 	})
@@ -124,12 +120,9 @@ func TestTheStoreWorksOnTablesThatEntCreated(t *testing.T) {
 		assert.Equal(t, []int64{1001, 1001, 1001}, draw(t, s, true))
 
 		dbtest.Exec(t, s.db, "INSERT INTO id_segment (business_type) VALUES ('Order')")
-		assert.Equal(
-			t,
-			[]string{"1000"},
+		assert.Equal(t, []string{"1000"},
 			s.texts(t, "SELECT step FROM id_segment WHERE max_id = 0 AND version = 0 AND business_type = 'Order'"),
-			"the defaults, and a case-sensitive biz",
-		)
+			"the defaults, and a case-sensitive biz")
 		_, err := s.db.ExecContext(t.Context(), "INSERT INTO id_segment (business_type) VALUES ('order')")
 		require.Error(t, err, "a biz is unique")
 	})
@@ -176,7 +169,9 @@ func TestAtlasDropsTheTablesUnlessTheyAreEmbedded(t *testing.T) {
 
 func TestTheTablesAreHiddenFromGraphQL(t *testing.T) {
 	t.Parallel()
-	for _, table := range []ent.Interface{entschema.Segment{}, entschema.Worker{}, entschema.LeafAlloc{}, entschema.Gapless{}, entschema.Key{}} {
+	for _, table := range []ent.Interface{
+		entschema.Segment{}, entschema.Worker{}, entschema.LeafAlloc{}, entschema.Gapless{}, entschema.Key{},
+	} {
 		annotations := map[string]string{}
 		for _, a := range table.Mixin()[0].Annotations() {
 			text, err := json.Marshal(a)

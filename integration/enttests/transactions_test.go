@@ -82,7 +82,9 @@ func TestEveryWayInFromAColdStartWithAPoolOfOne(t *testing.T) {
 		"opaque wrapper": func(ctx context.Context, drv *enthook.Driver) error {
 			return createFamily(ctx, hooked(drv, opaque{drv}))
 		},
-		"opaque wrapper and Tx": func(ctx context.Context, drv *enthook.Driver) error { return inTx(ctx, hooked(drv, opaque{drv})) },
+		"opaque wrapper and Tx": func(ctx context.Context, drv *enthook.Driver) error {
+			return inTx(ctx, hooked(drv, opaque{drv}))
+		},
 	}
 	for name, way := range ways {
 		t.Run(name, func(t *testing.T) {

@@ -128,7 +128,7 @@ func TestOnlyAnUpdateOfANumberOrItsScopeCostsAQuery(t *testing.T) {
 		}
 		assert.Equal(t, 1, statements(c.Doc.Update().SetNote("x").ClearNumber()))
 		want := 2
-		if s.Engine.Name == "sqlite" { // where a statement of its own takes the write lock
+		if s.Name == "sqlite" { // where a statement of its own takes the write lock
 			want++
 		}
 		assert.LessOrEqual(t, statements(c.Doc.Update().SetNumber(d.Number).SetShopID(d.ShopID)), want)

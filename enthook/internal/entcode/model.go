@@ -131,13 +131,8 @@ func record(query reflect.Value, drv dialect.Driver) (string, error) {
 	if query.Kind() != reflect.Pointer || query.Elem().Kind() != reflect.Struct {
 		return "", UnknownShape("the client has no Query")
 	}
-	inters, driver, all := query.Elem().
-		FieldByName("inters"),
-		query.Elem().
-			FieldByName("driver"),
-		query.MethodByName(
-			"All",
-		)
+	inters, driver := query.Elem().FieldByName("inters"), query.Elem().FieldByName("driver")
+	all := query.MethodByName("All")
 	if !inters.IsValid() || !driver.IsValid() || driver.Type() != reflect.TypeFor[dialect.Driver]() || !all.IsValid() {
 		return "", UnknownShape("the query builder lacks inters, driver or All")
 	}
@@ -145,12 +140,8 @@ func record(query reflect.Value, drv dialect.Driver) (string, error) {
 	exposed(inters).SetZero()
 	exposed(driver).Set(reflect.ValueOf(rec))
 	ctx := privacy.DecisionContext(context.Background(), privacy.Allow)
-	if err, _ := reflect.TypeAssert[error](
-		all.Call([]reflect.Value{reflect.ValueOf(ctx)})[1],
-	); !errors.Is(
-		err,
-		errRecorded,
-	) {
+	results := all.Call([]reflect.Value{reflect.ValueOf(ctx)})
+	if err, _ := reflect.TypeAssert[error](results[1]); !errors.Is(err, errRecorded) {
 		return "", fmt.Errorf("%w: ent cannot build a query: %w", core.ErrInvalidConfig, err)
 	}
 	return rec.query, nil

@@ -68,7 +68,9 @@ func (Invoice) Fields() []ent.Field {
 }
 
 // Indexes of Invoice.
-func (Invoice) Indexes() []ent.Index { return []ent.Index{index.Fields("tenant_id", "number").Unique()} }
+func (Invoice) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("tenant_id", "number").Unique()}
+}
 
 // Annotations of Invoice.
 func (Invoice) Annotations() []schema.Annotation {

@@ -10,7 +10,8 @@ import (
 )
 
 func main() {
-	extension, err := entgql.NewExtension(entgql.WithSchemaGenerator(), entgql.WithSchemaPath("ent.graphql"), entgql.WithConfigPath("gqlgen.yml"))
+	extension, err := entgql.NewExtension(entgql.WithSchemaGenerator(), entgql.WithSchemaPath("ent.graphql"),
+		entgql.WithConfigPath("gqlgen.yml"))
 	if err == nil {
 		err = entc.Generate("./ent/schema", &gen.Config{}, entc.Extensions(extension))
 	}

@@ -68,7 +68,9 @@ func (c Client) OrderIDs() (ids []string) {
 				}
 			}
 		}
-		c(`query($after: Cursor) { orders(first: 5, after: $after) { edges { node { id } } pageInfo { endCursor hasNextPage } } }`,
+		c(`query($after: Cursor) {
+			orders(first: 5, after: $after) { edges { node { id } } pageInfo { endCursor hasNextPage } }
+		}`,
 			map[string]any{"after": after}, &page)
 		for _, edge := range page.Orders.Edges {
 			ids = append(ids, edge.Node.ID)

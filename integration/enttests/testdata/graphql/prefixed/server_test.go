@@ -30,7 +30,9 @@ func (r resolver) Node(ctx context.Context, id string) (ent.Noder, error) {
 	}))
 }
 
-func (r resolver) Orders(ctx context.Context, after *ent.Cursor, first *int, before *ent.Cursor, last *int) (*ent.OrderConnection, error) {
+func (r resolver) Orders(
+	ctx context.Context, after *ent.Cursor, first *int, before *ent.Cursor, last *int,
+) (*ent.OrderConnection, error) {
 	return r.client.Order.Query().Paginate(ctx, after, first, before, last)
 }
 
