@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/internal/audit"
 	"github.com/idgen/idgen/internal/sqldialect"
@@ -20,15 +21,16 @@ import (
 type benchCase struct {
 	name    string
 	tenants int
-	// format is the tag's, and layout the same for fmt, given the year and the number.
-	format, layout string
-	shuffled       bool
+	// items complete the tag.
+	items    string
+	shuffled bool
 }
 
 var benchCases = []benchCase{
-	{name: "tenants", tenants: 500, format: "INV-{yyyy}-{n}", layout: "INV-%d-%06d"},
-	{name: "shuffled", tenants: 1, format: "INV-{yyyy}-{n}", layout: "INV-%d-%06d", shuffled: true},
-	{name: "number-first", tenants: 500, format: "{n}/{yyyy}", layout: "%06[2]d/%[1]d"},
+	{name: "tenants", tenants: 500, items: "format=INV-{yyyy}-{n},width=6"},
+	{name: "shuffled", tenants: 1, items: "format=INV-{yyyy}-{n},width=6", shuffled: true},
+	{name: "luhn", tenants: 500, items: "format={yyyy}{n}{luhn},width=6"},
+	{name: "at", tenants: 500, items: "at=issued,zone=Europe/Berlin"},
 }
 
 // BenchmarkAudit reports an audit's time as a multiple of a plain SELECT of the same columns, and its peak heap.
@@ -52,7 +54,7 @@ func benchmarkAudit(b *testing.B, books *books, c benchCase, count int) {
 	var heap uint64
 	for b.Loop() {
 		start := time.Now()
-		require.NoError(b, sqldialect.EachRow(b.Context(), books.db, "SELECT number, tenant FROM invoices", nil, scanPlain()))
+		require.NoError(b, selectPlain(books, req.Table))
 		plain += time.Since(start)
 
 		stop := watchHeap()
@@ -69,31 +71,34 @@ func benchmarkAudit(b *testing.B, books *books, c benchCase, count int) {
 }
 
 func fillInvoices(books *books, c benchCase, count int) audit.Request {
-	books.exec("CREATE TABLE invoices (tenant BIGINT, number VARCHAR(20))")
-	tenants := c.tenants
-	each := count / tenants / 2
+	books.exec("CREATE TABLE invoices (tenant BIGINT, issued " + books.timeType + ", number VARCHAR(20))")
+	table, each := books.table("invoices", "gapless,biz=invoice,per=tenant,reset=year,"+c.items), count/c.tenants/2
 	rows := make([][]any, 0, count)
 	for year := 2026; year <= 2027; year++ {
-		for i := range each * tenants {
-			rows = append(rows, []any{i % tenants, fmt.Sprintf(c.layout, year, i/tenants+1)})
-		}
-		for tenant := range tenants {
-			books.setCounter(fmt.Sprintf("invoice,%d,%d", year, tenant), int64(each))
+		for i := range each * c.tenants {
+			tenant, n := i%c.tenants, int64(i/c.tenants+1)
+			row := core.Row{Per: []core.Value{{Text: fmt.Sprint(tenant)}}, At: time.Date(year, 1, 1, 0, 0, i, 0, time.UTC)}
+			rows = append(rows, []any{tenant, row.At, table.Series.Text(row, n)})
+			if n == int64(each) {
+				books.setCounter(table.Series.Counter(row), n)
+			}
 		}
 	}
 	if c.shuffled {
 		rand.New(rand.NewPCG(1, 1)).Shuffle(count, func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	}
 	books.insert("invoices", rows)
-	return audit.Request{
-		Table: books.table("invoices", "gapless,biz=invoice,per=tenant,reset=year,width=6,format="+c.format),
-	}
+	return audit.Request{Table: table}
 }
 
-func scanPlain() func(*sql.Rows) error {
-	var number string
-	var tenant int64
-	return func(rows *sql.Rows) error { return rows.Scan(&number, &tenant) }
+// selectPlain reads the columns that an audit of table needs.
+func selectPlain(books *books, table audit.Table) error {
+	columns, dest := "number, tenant", []any{new(string), new(int64)}
+	if table.At != "" {
+		columns, dest = columns+", issued", append(dest, new(time.Time))
+	}
+	scan := func(rows *sql.Rows) error { return rows.Scan(dest...) }
+	return sqldialect.EachRow(books.t.Context(), books.db, "SELECT "+columns+" FROM invoices", nil, scan)
 }
 
 // watchHeap samples the heap, garbage included, until stop returns its peak.
