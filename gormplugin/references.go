@@ -128,7 +128,8 @@ func (m *model) columnFor(f *schema.Field) *batch.Column {
 	return nil
 }
 
-// checkKeys fails if GORM has to copy a key of the statement's rows, or of their parents, into a field that cannot hold it.
+// checkKeys fails if GORM has to copy a key of the statement's rows, or of their parents,
+// into a field that cannot hold it.
 func (m *model) checkKeys(stmt *gorm.Statement) (err error) {
 	l := m.links()
 	if len(l.narrow) == 0 {
@@ -166,10 +167,8 @@ func (m *model) addForeignKey(source *adapter.Source, f batch.Field, c tagged.Co
 	if known := m.foreignKeys.Load(); known != nil {
 		grown = *known
 	}
-	if slices.ContainsFunc(
-		grown.columns,
-		func(other tagged.Column) bool { return other.DBName == c.DBName && other.Parent.Name == c.Parent.Name },
-	) {
+	same := func(other tagged.Column) bool { return other.DBName == c.DBName && other.Parent.Name == c.Parent.Name }
+	if slices.ContainsFunc(grown.columns, same) {
 		return
 	}
 	grown.fields, grown.columns = append(slices.Clip(grown.fields), f), append(slices.Clip(grown.columns), c)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"regexp"
+	"strings"
 	"sync"
 
 	"gorm.io/gorm"
@@ -130,6 +131,11 @@ func (r *registry) ownerOf(stmt *gorm.Statement) *schema.Schema {
 		return nil
 	}
 	name := tableNameOf(stmt)
+	if words := strings.Fields(name.expr); len(words) == 2 || len(words) == 3 && strings.EqualFold(words[1], "AS") {
+		if owner := r.owners[words[0]].schema; owner != nil { // the rest is an alias
+			return owner
+		}
+	}
 	return r.owners[cmp.Or(name.inClause.Name, name.expr, name.name)].schema
 }
 

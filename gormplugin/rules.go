@@ -76,7 +76,8 @@ func (r *rules) readTags(s *schema.Schema) error {
 
 var errNeverInserted = errors.New("GORM never inserts this field; remove the tag or let the field be created")
 
-// assign gives a rule's tag to its field. An embedded struct's tag goes to its primary key, and overrides the key's own.
+// assign gives a rule's tag to its field.
+// An embedded struct's tag goes to its primary key, and overrides the key's own.
 func (r *rules) assign(s *schema.Schema, rule tagged.Rule) error {
 	fields := fieldsUnder(s, rule.Path)
 	known := len(fields) > 0

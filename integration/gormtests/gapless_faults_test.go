@@ -83,7 +83,8 @@ func TestAFailedUpsertInATransactionChangesNothing(t *testing.T) {
 func TestAStoredRowThatChangesAfterTheSnapshot(t *testing.T) {
 	onEngines(t, dbtest.Servers(), gormplugin.Config{}, []any{&Paper{}}, func(t *testing.T, a *app) {
 		var want []string
-		for i, upsert := range []clause.OnConflict{{Columns: []clause.Column{{Name: "ref"}}, UpdateAll: true}, {DoNothing: true}} {
+		byRef := []clause.Column{{Name: "ref"}}
+		for i, upsert := range []clause.OnConflict{{Columns: byRef, UpdateAll: true}, {DoNothing: true}} {
 			renamed, deleted := Paper{Ref: fmt.Sprint("a", i, "-")}, Paper{Ref: fmt.Sprint("b", i, "-")}
 			ok(t, a.Create([]*Paper{&renamed, &deleted}))
 			meanwhile := func() {

@@ -34,7 +34,8 @@ type Bill struct {
 
 func billModels() []any { return []any{&Firm{}, &Bill{}} }
 
-// hasNoGaps checks that the table has count bills, each firm's numbered from 1, and that the given ones agree with their rows.
+// hasNoGaps checks that the table has count bills, each firm's numbered from 1,
+// and that the given ones agree with their rows.
 func (a *app) hasNoGaps(t *testing.T, count int, bills ...Bill) {
 	t.Helper()
 	assert.EqualValues(t, count, a.value(t, "SELECT COUNT(*) FROM bills"))
@@ -163,7 +164,10 @@ func TestGaplessUpsertsThatCannotBeAssured(t *testing.T) {
 			schema.SQLite:   clause.Insert{Modifier: "OR REPLACE"},
 		}
 		bill := &Bill{Name: "a"}
-		for _, db := range []*gorm.DB{a.Clauses(byNumber).Create(bill), a.Clauses(refused[a.database.Dialect]).Create(bill), a.Create([]*Bill{bill, bill})} {
+		for _, db := range []*gorm.DB{
+			a.Clauses(byNumber).Create(bill), a.Clauses(refused[a.database.Dialect]).Create(bill),
+			a.Create([]*Bill{bill, bill}),
+		} {
 			assert.ErrorIs(t, db.Error, core.ErrUnsupported)
 		}
 		ok(t, a.Create(bill))

@@ -86,7 +86,7 @@ type Shipment struct {
 	ID        int64
 	Region    string `gorm:"size:8;default:eu"`
 	CreatedAt time.Time
-	Number    string `idgen:"segment,per=Region,reset=day,at=CreatedAt,zone=Asia/Shanghai,format={Region}-{yyyyMMdd}-{n},width=3"`
+	Number    string `idgen:"segment,per=Region,reset=day,at=CreatedAt,zone=Asia/Shanghai,format={Region}-{yyyyMMdd}-{n},width=3"` //nolint:lll // a tag cannot be split
 }
 
 func TestANumberAgreesWithWhatGORMAddsToTheRow(t *testing.T) {
@@ -174,7 +174,9 @@ func TestBadTagsThatReadTheirRow(t *testing.T) {
 	onEngines(t, []dbtest.Engine{dbtest.SQLite}, gormplugin.Config{}, nil, func(t *testing.T, a *app) {
 		err := a.ids.Prepare(t.Context(), &Wrong{})
 		require.ErrorIs(t, err, core.ErrInvalidTag)
-		for _, cause := range []string{"Wrong.ID: .*only key", "Wrong.Unknown: .*Tenant", "Wrong.NoTime: .*time", "Wrong.Zone: .*Mars", "Wrong.Braces"} {
+		for _, cause := range []string{
+			"Wrong.ID: .*only key", "Wrong.Unknown: .*Tenant", "Wrong.NoTime: .*time", "Wrong.Zone: .*Mars", "Wrong.Braces",
+		} {
 			assert.Regexp(t, cause, err)
 		}
 	})

@@ -32,6 +32,9 @@ var saleWriters = map[string]func(db *gorm.DB, s Sale) error{
 	"no model": func(db *gorm.DB, s Sale) error {
 		return db.Table("sales").Where("id = ?", s.ID).Updates(s.asMap()).Error
 	},
+	"an alias": func(db *gorm.DB, s Sale) error {
+		return db.Table("sales AS s").Where("s.id = ?", s.ID).Updates(s.asMap()).Error
+	},
 	"another struct": func(db *gorm.DB, s Sale) error {
 		type Patch struct{ Number, Invoice, Note string }
 		return db.Table("sales").Where("id = ?", s.ID).Select("*").Updates(&Patch{s.Number, s.Invoice, s.Note}).Error

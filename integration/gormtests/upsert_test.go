@@ -243,7 +243,8 @@ func TestUpsertOnAPartialIndex(t *testing.T) {
 		ok(t, a.Delete(gone))
 		ok(t, a.Create(live))
 		where := clause.Where{Exprs: []clause.Expression{gorm.Expr("deleted_at IS NULL")}}
-		for _, upsert := range []clause.OnConflict{{DoNothing: true}, {Columns: byName, TargetWhere: where, DoNothing: true}} {
+		named := clause.OnConflict{Columns: byName, TargetWhere: where, DoNothing: true}
+		for _, upsert := range []clause.OnConflict{{DoNothing: true}, named} {
 			seat := &Seat{Name: "a"}
 			ok(t, a.Clauses(upsert).Create(seat))
 			assert.Equal(t, live.ID, seat.ID)

@@ -88,7 +88,8 @@ func OfStructs(structs reflect.Value) Batch {
 	return Batch{Size: structs.Len(), Structs: structs, Many: true, Pointers: pointers}
 }
 
-// Holds tells whether the rows are structs with the fields of model. GORM reads any struct by the model's field positions.
+// Holds tells whether the rows are structs with the fields of model.
+// GORM reads any struct by the model's field positions.
 func (b *Batch) Holds(model reflect.Type) bool {
 	t := b.ElemType()
 	if b.Pointers {
