@@ -87,7 +87,9 @@ func (p gormProcess) save(rows []row) error { return p.send(rows, p.db.Save) }
 
 func (p gormProcess) upsert(r *row) error {
 	rows := []row{*r}
-	onSlug := clause.OnConflict{Columns: []clause.Column{{Name: "slug"}}, DoUpdates: clause.AssignmentColumns([]string{"body"})}
+	onSlug := clause.OnConflict{
+		Columns: []clause.Column{{Name: "slug"}}, DoUpdates: clause.AssignmentColumns([]string{"body"}),
+	}
 	err := p.send(rows, p.db.Clauses(onSlug).Create)
 	*r = rows[0]
 	return err
@@ -124,12 +126,14 @@ func (p entProcess) create(rows []row) error { return p.send(rows, func(*shapes.
 
 func (p entProcess) save(rows []row) error {
 	return p.send(rows, func(bulk *shapes.PostCreateBulk) {
-		bulk.OnConflict(entsql.ConflictColumns(post.FieldID), entsql.ResolveWith(func(u *entsql.UpdateSet) { u.SetExcluded(post.FieldBody) }))
+		updateBody := entsql.ResolveWith(func(u *entsql.UpdateSet) { u.SetExcluded(post.FieldBody) })
+		bulk.OnConflict(entsql.ConflictColumns(post.FieldID), updateBody)
 	})
 }
 
 func (p entProcess) upsert(r *row) (err error) {
-	r.id, err = p.Post.Create().SetSlug(r.slug).SetBody(r.body).OnConflictColumns(post.FieldSlug).UpdateBody().ID(context.Background())
+	create := p.Post.Create().SetSlug(r.slug).SetBody(r.body)
+	r.id, err = create.OnConflictColumns(post.FieldSlug).UpdateBody().ID(context.Background())
 	return err
 }
 

@@ -61,7 +61,7 @@ type world struct {
 	db      *sql.DB
 	members []*member
 	want    map[int64]row
-	// recent are the ids last drawn. The ids just above them are in someone's hand.
+	// recent are the ids last drawn. The ids just above them are reserved by some process.
 	recent          []int64
 	names, failures int
 }
@@ -164,7 +164,8 @@ func (w *world) succeeded(m *member, err error) bool {
 func (w *world) insertRaw(*member) {
 	for range 1 + w.random.IntN(3) {
 		r := row{id: w.freeID(nil), slug: w.name(), body: w.name()}
-		dbtest.Exec(w, w.db, fmt.Sprintf("INSERT INTO posts (id, slug, body, post_no, trace) VALUES (%d, '%s', '%s', '%[2]s', 0)", r.id, r.slug, r.body))
+		const insert = "INSERT INTO posts (id, slug, body, post_no, trace) VALUES (%d, '%s', '%s', '%[2]s', 0)"
+		dbtest.Exec(w, w.db, fmt.Sprintf(insert, r.id, r.slug, r.body))
 		w.want[r.id] = r
 	}
 	w.markUnseen(nil)
