@@ -26,7 +26,7 @@ type load struct {
 	skew time.Duration
 	// unguarded turns the failover guard off.
 	unguarded bool
-	// invoices makes the writers do nothing but create invoices.
+	// invoices makes the writers do nothing but create invoices and issue drafts.
 	invoices bool
 }
 
@@ -93,7 +93,8 @@ func startFleet(t *testing.T, l load, direct dbtest.Database, entrances ...serve
 // spec describes the next writer, for a slot of live. Those beyond the fleet's first size serve a new tenant.
 func (f *fleet) spec(slot int) writer.Spec {
 	return writer.Spec{
-		Database: f.routes[slot%len(f.routes)].database, Serial: int64(len(f.all) + 1), ORMs: true, Invoices: f.invoices,
+		Database: f.routes[slot%len(f.routes)].database, Serial: int64(len(f.all) + 1), ORMs: true,
+		Invoices: f.invoices, Drafts: f.invoices,
 		Batch: f.batch, Pause: f.pause, WaitTimeout: f.waitTimeout, Horizon: f.horizon, MaxStep: f.maxStep,
 		Skew: time.Duration(slot%2) * f.skew, Unguarded: f.unguarded, Tenant: int64(1 + slot/f.writers),
 	}

@@ -112,7 +112,7 @@ func invoiceTogether(t *testing.T, d dbtest.Database, programs ...string) {
 	for _, p := range writers {
 		p.shutDown()
 	}
-	checkInvoices(t, db, writers)
+	checkNumbers(t, db, "invoice", ledger.Invoices, writers)
 }
 
 func TestBesideTheRelease(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 // Kind says what an [Entry] records.
 type Kind int64
 
-// The ids of Orders are segment ids; those of Items and Events are snowflakes. Numbers and the gapless
-// Invoices count for each tenant. The released writer records its ids too, so new kinds go at the end.
+// The ids of Orders are segment ids; those of Items and Events are snowflakes. Numbers, and the gapless Invoices
+// and Drafts, count for each tenant. The released writer records its ids too, so new kinds go at the end.
 const (
 	Segments Kind = iota
 	Snowflakes
@@ -22,6 +22,7 @@ const (
 	Events
 	Numbers
 	Invoices
+	Drafts
 )
 
 // Entry is Count consecutive ids that were drawn directly, or one committed row.

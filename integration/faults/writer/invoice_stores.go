@@ -6,10 +6,15 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/idgen/idgen/enthook"
+	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/entdb/ent"
 )
 
-type gormInvoices struct{ db *gorm.DB }
+type gormInvoices struct {
+	db  *gorm.DB
+	ids *gormplugin.Plugin
+}
 
 func (s gormInvoices) create(ctx context.Context, rows ...*invoice) error {
 	if len(rows) == 1 {
@@ -19,11 +24,12 @@ func (s gormInvoices) create(ctx context.Context, rows ...*invoice) error {
 }
 
 func (s gormInvoices) transaction(work func(invoiceStore) error) error {
-	return s.db.Transaction(func(tx *gorm.DB) error { return work(gormInvoices{tx}) })
+	return s.db.Transaction(func(tx *gorm.DB) error { return work(gormInvoices{tx, s.ids}) })
 }
 
 type entInvoices struct {
 	client *ent.Client
+	drv    *enthook.Driver
 	inTx   bool
 }
 
@@ -64,7 +70,7 @@ func (s entInvoices) transaction(work func(invoiceStore) error) error {
 	if err != nil {
 		return err
 	}
-	if err := work(entInvoices{tx.Client(), true}); err != nil {
+	if err := work(entInvoices{tx.Client(), s.drv, true}); err != nil {
 		return undone(err, tx.Rollback())
 	}
 	return tx.Commit()

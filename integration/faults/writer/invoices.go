@@ -2,6 +2,7 @@ package writer
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -32,21 +33,32 @@ type invoice struct {
 	Note   string
 }
 
-// InvoiceEntry is how the ledger records a committed invoice.
-func InvoiceEntry(id, tenant, number int64) ledger.Entry {
-	return ledger.Entry{Kind: ledger.Invoices, First: tenant<<32 | number, Count: 1, Owner: id}
+// NumberEntry is how the ledger records the committed number of an invoice or a draft.
+func NumberEntry(kind ledger.Kind, id, tenant, number int64) ledger.Entry {
+	return ledger.Entry{Kind: kind, First: tenant<<32 | number, Count: 1, Owner: id}
 }
 
 // invoiceStore writes invoices through one of the ORMs.
 type invoiceStore interface {
 	// create inserts the rows with one statement, and sets their ids and numbers.
 	create(ctx context.Context, rows ...*invoice) error
+	createDraft(tenant int64) error
+	// assign gives stored drafts their numbers.
+	assign(ctx context.Context, drafts []*draft) error
 	// transaction is a savepoint if the store is in a transaction already.
 	transaction(work func(invoiceStore) error) error
 }
 
 // scenario is one way to write invoices. It returns those that it committed.
 type scenario func(s invoiceStore, tenant int64) ([]*invoice, error)
+
+func (p *process) gaplessTasks(s invoiceStore, pool *sql.DB) []task {
+	tasks := []task{p.invoicing(s), p.invoicing(s)}
+	if p.Drafts {
+		tasks = append(tasks, p.issuing(s, pool))
+	}
+	return tasks
+}
 
 // invoicing returns the task that takes the scenarios in turn.
 func (p *process) invoicing(s invoiceStore) task {
@@ -67,7 +79,7 @@ func (p *process) invoicing(s invoiceStore) task {
 			return err
 		}
 		for _, row := range committed {
-			p.record(InvoiceEntry(row.ID, row.Tenant, row.Number))
+			p.record(NumberEntry(ledger.Invoices, row.ID, row.Tenant, row.Number))
 		}
 		return nil
 	}
@@ -106,10 +118,15 @@ func createAcrossTenants(s invoiceStore, tenant int64) ([]*invoice, error) {
 
 // undo creates row and rolls it back.
 func undo(s invoiceStore, row *invoice) error {
-	changedMind := errors.New("changed my mind")
 	row.Note = Undone
+	return rolledBack(s, func(s invoiceStore) error { return s.create(context.Background(), row) })
+}
+
+// rolledBack does work in a transaction or behind a savepoint, and rolls it back.
+func rolledBack(s invoiceStore, work func(invoiceStore) error) error {
+	changedMind := errors.New("changed my mind")
 	err := s.transaction(func(s invoiceStore) error {
-		if err := s.create(context.Background(), row); err != nil {
+		if err := work(s); err != nil {
 			return err
 		}
 		return changedMind

@@ -51,7 +51,7 @@ func (p *process) openGORM() *app {
 	plugin := gormplugin.New(gormplugin.Config{Core: p.config(), DAO: p.storeConfig()})
 	must(db.Use(plugin))
 	if p.Invoices {
-		return &app{pool, plugin.Generator(), []task{p.invoicing(gormInvoices{db}), p.invoicing(gormInvoices{db})}}
+		return &app{pool, plugin.Generator(), p.gaplessTasks(gormInvoices{db, plugin}, pool)}
 	}
 
 	createOrder := func(owner int64) error {
@@ -89,8 +89,11 @@ func (p *process) openEnt() *app {
 	client := ent.NewClient(ent.Driver(drv))
 	client.Use(drv.Hook())
 	if p.Invoices {
-		s := entInvoices{client: client}
-		return &app{pool, drv.Generator(), []task{p.invoicing(s), p.invoicing(s)}}
+		// With a hook after idgen's the numbers are drawn earlier, and a bulk that would lock out of order is refused.
+		if p.Serial%2 == 0 {
+			client.Use(func(next ent.Mutator) ent.Mutator { return ent.MutateFunc(next.Mutate) })
+		}
+		return &app{pool, drv.Generator(), p.gaplessTasks(entInvoices{client: client, drv: drv}, pool)}
 	}
 	ctx := context.Background()
 

@@ -40,6 +40,8 @@ type Spec struct {
 	ORMs bool
 	// Invoices, with ORMs, replaces all other work by gapless numbers in [InvoicesTable].
 	Invoices bool
+	// Drafts, with Invoices, adds the issuing of drafts in [DraftsTable].
+	Drafts bool
 	// Tenant, unless 0, adds draws from that tenant's counter.
 	Tenant int64
 	// Batch is the size of a direct draw, and Pause the rest after any operation.
