@@ -3,6 +3,7 @@ package countertests
 import (
 	"net/url"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,6 +82,22 @@ func restrict(s ormSite, table app.Table) ormSite {
 	address.User = url.UserPassword(role, role)
 	s.database.DSN = address.String()
 	return s
+}
+
+// SQLite makes a transaction wait for the writer only if it has read nothing yet.
+func TestAFirstCreateInATransactionWaitsForSQLitesWriter(t *testing.T) {
+	each(t, "", app.ORMs(), dbtest.SQLiteFiles(), func(s ormSite) {
+		s.createTable(app.Orders, true) // but not the other table of its biz
+		tx, err := s.start().Begin()
+		require.NoError(s, err)
+		defer func() { _ = tx.Rollback() }()
+		rival, err := s.db.Begin()
+		require.NoError(s, err)
+		_, err = rival.Exec(app.Orders.InsertSQL(app.Row{ID: 1}))
+		require.NoError(s, err)
+		time.AfterFunc(200*time.Millisecond, func() { _ = rival.Rollback() })
+		require.NoError(s, tx.Create(s.Context(), app.Orders, &app.Row{}))
+	})
 }
 
 func TestRowLevelSecurity(t *testing.T) {

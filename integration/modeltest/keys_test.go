@@ -1,5 +1,3 @@
-// Package modeltest runs random work through GORM and ent on one table, and checks
-// after every step that the table holds exactly what a plain map says it should.
 package modeltest
 
 import (
@@ -54,8 +52,8 @@ type member struct {
 	unseen bool
 }
 
-// world is the fleet, the table, and what the table should hold.
-type world struct {
+// keyWorld is the fleet, the table, and what the table should hold.
+type keyWorld struct {
 	*testing.T
 	random  *rand.Rand
 	db      *sql.DB
@@ -70,13 +68,13 @@ func TestTheTableHoldsWhatAMapDoes(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			dbtest.Each(t, dbtest.Shared(), func(t *testing.T, d dbtest.Database) { newWorld(t, d, uint64(seed)).run() })
+			dbtest.Each(t, dbtest.Shared(), func(t *testing.T, d dbtest.Database) { newKeyWorld(t, d, uint64(seed)).run() })
 		})
 	}
 }
 
-func newWorld(t *testing.T, d dbtest.Database, seed uint64) *world {
-	w := &world{T: t, random: rand.New(rand.NewPCG(seed, 0)), db: d.Open(t), want: map[int64]row{}, recent: []int64{0}}
+func newKeyWorld(t *testing.T, d dbtest.Database, seed uint64) *keyWorld {
+	w := &keyWorld{T: t, random: rand.New(rand.NewPCG(seed, 0)), db: d.Open(t), want: map[int64]row{}, recent: []int64{0}}
 	createTables(t, d)
 	for _, start := range []func(*testing.T, dbtest.Database) process{startGORM, startEnt, startGORM, startEnt} {
 		m := &member{start: func() process { return start(t, d) }}
@@ -87,7 +85,7 @@ func newWorld(t *testing.T, d dbtest.Database, seed uint64) *world {
 	return w
 }
 
-func (w *world) run() {
+func (w *keyWorld) run() {
 	actions := []struct {
 		name string
 		do   func(*member)
@@ -104,9 +102,9 @@ func (w *world) run() {
 	require.Positive(w, w.failures, "no create met an unseen row, so the seed shows too little")
 }
 
-func (w *world) create(m *member) { w.send(m, w.newRows(), m.create) }
+func (w *keyWorld) create(m *member) { w.send(m, w.newRows(), m.create) }
 
-func (w *world) save(m *member) {
+func (w *keyWorld) save(m *member) {
 	rows := w.newRows()
 	if old, ok := w.anyRow(); ok {
 		old.body = w.name()
@@ -115,7 +113,7 @@ func (w *world) save(m *member) {
 	w.send(m, rows, m.save)
 }
 
-func (w *world) upsert(m *member) {
+func (w *keyWorld) upsert(m *member) {
 	r := row{slug: w.name(), body: w.name()}
 	old, exists := w.anyRow()
 	if exists = exists && w.random.IntN(2) == 0; !exists {
@@ -130,7 +128,7 @@ func (w *world) upsert(m *member) {
 }
 
 // send runs a statement, and notes what it should have done.
-func (w *world) send(m *member, rows []row, statement func([]row) error) {
+func (w *keyWorld) send(m *member, rows []row, statement func([]row) error) {
 	given := slices.Clone(rows)
 	if !w.succeeded(m, statement(rows)) {
 		return
@@ -152,7 +150,7 @@ func (w *world) send(m *member, rows []row, statement func([]row) error) {
 	}
 }
 
-func (w *world) succeeded(m *member, err error) bool {
+func (w *keyWorld) succeeded(m *member, err error) bool {
 	if err != nil {
 		require.True(w, m.unseen, "a create failed, though its process has passed every row: %v", err)
 		m.unseen = false
@@ -161,7 +159,7 @@ func (w *world) succeeded(m *member, err error) bool {
 	return err == nil
 }
 
-func (w *world) insertRaw(*member) {
+func (w *keyWorld) insertRaw(*member) {
 	for range 1 + w.random.IntN(3) {
 		r := row{id: w.freeID(nil), slug: w.name(), body: w.name()}
 		const insert = "INSERT INTO posts (id, slug, body, post_no, trace) VALUES (%d, '%s', '%s', '%[2]s', 0)"
@@ -172,25 +170,25 @@ func (w *world) insertRaw(*member) {
 }
 
 // repeatSlug is an ordinary duplicate, which must fail and change nothing.
-func (w *world) repeatSlug(m *member) {
+func (w *keyWorld) repeatSlug(m *member) {
 	if old, ok := w.anyRow(); ok {
 		require.Error(w, m.create([]row{{slug: old.slug}}))
 	}
 }
 
-func (w *world) restart(m *member) {
+func (w *keyWorld) restart(m *member) {
 	require.NoError(w, m.close())
 	m.process, m.unseen = m.start(), false
 }
 
-func (w *world) markUnseen(except *member) {
+func (w *keyWorld) markUnseen(except *member) {
 	for _, m := range w.members {
 		m.unseen = m.unseen || m != except
 	}
 }
 
 // newRows returns one to four rows, some of them with an id of their own.
-func (w *world) newRows() []row {
+func (w *keyWorld) newRows() []row {
 	rows := make([]row, 1+w.random.IntN(4))
 	for i := range rows {
 		rows[i] = row{slug: w.name(), body: w.name()}
@@ -202,7 +200,7 @@ func (w *world) newRows() []row {
 }
 
 // freeID returns an id that no row has: mostly one that is about to be drawn, sometimes one far above.
-func (w *world) freeID(batch []row) int64 {
+func (w *keyWorld) freeID(batch []row) int64 {
 	id := w.recent[w.random.IntN(len(w.recent))] + 1 + w.random.Int64N(3)
 	if w.random.IntN(8) == 0 {
 		id += w.random.Int64N(20_000)
@@ -213,19 +211,19 @@ func (w *world) freeID(batch []row) int64 {
 	return id
 }
 
-func (w *world) anyRow() (row, bool) {
+func (w *keyWorld) anyRow() (row, bool) {
 	if len(w.want) == 0 {
 		return row{}, false
 	}
 	return w.want[slices.Sorted(maps.Keys(w.want))[w.random.IntN(len(w.want))]], true
 }
 
-func (w *world) name() string {
+func (w *keyWorld) name() string {
 	w.names++
 	return fmt.Sprint("n", w.names)
 }
 
-func (w *world) stored() map[int64]row {
+func (w *keyWorld) stored() map[int64]row {
 	rows, err := w.db.Query("SELECT id, slug, body FROM posts")
 	require.NoError(w, err)
 	defer func() { _ = rows.Close() }()

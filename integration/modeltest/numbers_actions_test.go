@@ -23,8 +23,11 @@ func (w *numberWorld) actions() []action {
 		{"deadline", w.createWithDeadline}, {"transaction", w.transaction}, {"transaction", w.transaction},
 		{"prepare", w.prepare}, {"restart", w.restart},
 	}
-	if w.table.Gapless() {
+	switch w.table {
+	case app.Invoices:
 		actions = append(actions, action{"change a number or a scope", w.change}, action{"transaction", w.transaction})
+	case app.Drafts:
+		actions = append(actions, w.draftActions()...)
 	}
 	return actions
 }
@@ -47,7 +50,7 @@ func (w *numberWorld) create(p *worker) {
 func (w *numberWorld) copyRow(p *worker) {
 	row := w.anyRow()
 	row.ID, row.Ref = 0, w.name()
-	if !w.table.Gapless() {
+	if w.table != app.Invoices {
 		row.Number = ""
 	}
 	require.NoError(w, p.Create(w.Context(), w.table, &row))
@@ -72,7 +75,10 @@ func (w *numberWorld) update(p *worker) {
 }
 
 func (w *numberWorld) change(p *worker) {
-	_, sent := w.edit()
+	stored, sent := w.edit()
+	if stored.Number == "" {
+		return
+	}
 	if w.oneIn(2) {
 		sent.Number = w.text(5000)
 	} else {
@@ -137,13 +143,17 @@ func (w *numberWorld) createMissing(p *worker) {
 	w.added(rows...)
 }
 
-// deadline returns a context that ends at some moment of the next create, or just after it.
-func (w *numberWorld) deadline() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(w.Context(), time.Duration(w.random.Float64()*1.2*float64(w.createTime)))
+// deadline makes a context that ends soon.
+type deadline func() (context.Context, context.CancelFunc)
+
+// randomDeadline ends at some moment of a create, or just after it.
+func (w *numberWorld) randomDeadline() deadline {
+	after := time.Duration(w.random.Float64() * 1.2 * float64(w.createTime))
+	return func() (context.Context, context.CancelFunc) { return context.WithTimeout(w.Context(), after) }
 }
 
 func (w *numberWorld) createWithDeadline(p *worker) {
-	ctx, cancel := w.deadline()
+	ctx, cancel := w.randomDeadline()()
 	defer cancel()
 	rows := w.newRows()
 	if err := p.Create(ctx, w.table, rows...); err == nil {
@@ -167,8 +177,8 @@ func (w *numberWorld) transaction(p *worker) {
 		switch {
 		case w.oneIn(5):
 			rows[len(rows)-1].Ref, duplicate, troubled = w.anyRow().Ref, true, true
-		case w.oneIn(3) && w.table.Gapless(): // for any other, the outcome is as unknown as it is without idgen
-			ctx, cancel = w.deadline()
+		case w.oneIn(3) && w.table == app.Invoices: // with no gapless draw, the outcome is as unknown as it is without idgen
+			ctx, cancel = w.randomDeadline()()
 			troubled = true
 		}
 		err := tx.Create(ctx, w.table, rows...)

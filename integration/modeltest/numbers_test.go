@@ -49,7 +49,7 @@ type numberWorld struct {
 }
 
 func TestNumbersAreNeverRepeatedSkippedOrChanged(t *testing.T) {
-	for _, table := range []app.Table{app.Orders, app.Invoices} {
+	for _, table := range []app.Table{app.Orders, app.Invoices, app.Drafts} {
 		for seed := range uint64(*seeds) {
 			t.Run(fmt.Sprint(table.Name, "/seed ", seed), func(t *testing.T) {
 				dbtest.Each(t, dbtest.Shared(), func(t *testing.T, d dbtest.Database) {
@@ -119,8 +119,16 @@ func (w *numberWorld) run() {
 		row := &app.Row{Ref: w.name(), Tenant: tenant}
 		require.NoError(w, w.workers[0].Create(w.Context(), w.table, row))
 		w.added(row)
+		if w.table == app.Drafts {
+			require.NoError(w, w.workers[0].Assign(w.Context(), w.table, row))
+			w.issued(row)
+		}
 	}
 	w.check()
+	if w.table.Gapless() {
+		w.audit(w.workers[0])
+		w.audit(w.workers[1])
+	}
 }
 
 func (w *numberWorld) check() {
@@ -131,14 +139,16 @@ func (w *numberWorld) check() {
 			w.added(&row)
 		}
 		require.Equal(w, w.want[row.ID], row, "the row that is stored")
-		numbers[w.counterOf(row)] = append(numbers[w.counterOf(row)], row.Number)
+		if row.Number != "" {
+			numbers[w.counterOf(row)] = append(numbers[w.counterOf(row)], row.Number)
+		}
 	}
 	require.Len(w, stored, len(w.want), "a row is lost")
 	for counter, texts := range numbers {
 		slices.Sort(texts)
 		for i, text := range texts {
 			if w.table.Gapless() {
-				require.Equal(w, w.text(i+1), text, "the numbers of %q are %v", counter, texts)
+				require.Equal(w, i+1, w.count(text), "the numbers of %q are %v", counter, texts)
 			}
 			require.False(w, i > 0 && text == texts[i-1], "%s is stored twice", text)
 		}
@@ -149,7 +159,7 @@ func (w *numberWorld) check() {
 func (w *numberWorld) added(rows ...*app.Row) {
 	for _, row := range rows {
 		require.NotZero(w, row.ID, "the key of %v", row)
-		require.NotEmpty(w, row.Number, "the number of %v", row)
+		require.Equal(w, w.table == app.Drafts, row.Number == "", "the number of %v", row)
 		require.Zero(w, w.want[row.ID], "the new row %v has the key of another", row)
 		w.want[row.ID] = *row
 	}
@@ -163,8 +173,14 @@ func (w *numberWorld) counterOf(row app.Row) string {
 }
 
 func (w *numberWorld) text(n int) string {
-	tag := w.table.Tag("Number")
-	return fmt.Sprintf("%s%0*d", tag.Prefix, tag.Width, n)
+	return w.table.Tag("Number").Format(int64(n))
+}
+
+// count returns the number in a text.
+func (w *numberWorld) count(text string) int {
+	n, err := w.table.Tag("Number").Parse(text)
+	require.NoError(w, err)
+	return int(n)
 }
 
 func (w *numberWorld) rows() []app.Row {

@@ -5,6 +5,8 @@ package app
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"reflect"
 	"time"
 
 	"github.com/idgen/idgen/core"
@@ -31,6 +33,7 @@ type Process interface {
 	Creator
 	// Prepare is the start-up step for these tables. In ent it is for all tables.
 	Prepare(ctx context.Context, tables ...Table) error
+	SetNext(ctx context.Context, table Table, row Row, n int64) error
 	Generator() *core.Generator
 	Close() error
 }
@@ -44,6 +47,9 @@ type Session interface {
 	Save(ctx context.Context, table Table, rows ...*Row) error
 	// CreateMissing is an upsert that leaves the stored rows as they are, as GORM saves associations.
 	CreateMissing(ctx context.Context, table Table, rows ...*Row) error
+	// Assign numbers stored rows.
+	Assign(ctx context.Context, table Table, rows ...*Row) error
+	SetNext(ctx context.Context, table Table, row Row, n int64) error
 	Exec(ctx context.Context, statement string) error
 }
 
@@ -59,6 +65,8 @@ type ORM interface {
 	Process
 	Session
 	Begin() (Tx, error)
+	Peek(ctx context.Context, table Table, row Row) (string, error)
+	Audit(ctx context.Context, table Table) (core.Audit, error)
 	// InSchema creates rows in the tables of another schema.
 	InSchema(name string) Creator
 }
@@ -98,4 +106,20 @@ func readBack(rows []*Row, models any) error {
 		*rows[i] = row
 	}
 	return err
+}
+
+// withModels calls send with a pointer to a slice of pointers to the table's structs, which are copies of rows.
+func withModels(table Table, rows []*Row, send func(models any) error) error {
+	models := reflect.New(reflect.SliceOf(reflect.PointerTo(table.model))).Interface()
+	if err := copyFields(models, rows); err != nil {
+		return err
+	}
+	return errors.Join(send(models), readBack(rows, models))
+}
+
+// withModel is withModels for a pointer to one struct.
+func withModel(table Table, row *Row, send func(model any) error) error {
+	return withModels(table, []*Row{row}, func(models any) error {
+		return send(reflect.ValueOf(models).Elem().Index(0).Interface())
+	})
 }

@@ -173,3 +173,27 @@ func (s entSession) Save(ctx context.Context, table Table, rows ...*Row) error {
 func (s entSession) CreateMissing(ctx context.Context, table Table, rows ...*Row) error {
 	return s.saveBulk(ctx, table, rows, entsql.DoNothing())
 }
+
+func (s entSession) Assign(ctx context.Context, table Table, rows ...*Row) error {
+	assign := func(value any) error { return s.drv.Assign(ctx, s.client, value, "Number") }
+	if len(rows) == 1 {
+		return withModel(table, rows[0], assign)
+	}
+	return withModels(table, rows, func(models any) error { return assign(reflect.ValueOf(models).Elem().Interface()) })
+}
+
+func (s entSession) SetNext(ctx context.Context, table Table, row Row, n int64) error {
+	return withModel(table, &row, func(model any) error { return s.drv.SetNext(ctx, s.client, model, "Number", n) })
+}
+
+func (s entSession) Peek(ctx context.Context, table Table, row Row) (text string, err error) {
+	err = withModel(table, &row, func(model any) (err error) {
+		text, err = s.drv.Peek(ctx, s.client, model, "Number")
+		return err
+	})
+	return text, err
+}
+
+func (s entSession) Audit(ctx context.Context, table Table) (core.Audit, error) {
+	return s.drv.Audit(ctx, s.client, reflect.New(table.model).Interface(), "Number")
+}

@@ -71,22 +71,6 @@ func (s gormSession) Exec(ctx context.Context, statement string) error {
 	return s.db.WithContext(ctx).Exec(statement).Error
 }
 
-// withModels calls send with a pointer to a slice of the table's structs, which are copies of rows.
-func withModels(table Table, rows []*Row, send func(models any) error) error {
-	models := reflect.New(reflect.SliceOf(table.model)).Interface()
-	if err := copyFields(models, rows); err != nil {
-		return err
-	}
-	return errors.Join(send(models), readBack(rows, models))
-}
-
-// withModel is withModels for a pointer to one struct.
-func withModel(table Table, row *Row, send func(model any) error) error {
-	return withModels(table, []*Row{row}, func(models any) error {
-		return send(reflect.ValueOf(models).Elem().Index(0).Addr().Interface())
-	})
-}
-
 func (s gormSession) Create(ctx context.Context, table Table, rows ...*Row) error {
 	db := s.db.WithContext(ctx)
 	if s.schema != "" {
@@ -111,4 +95,30 @@ func (s gormSession) CreateMissing(ctx context.Context, table Table, rows ...*Ro
 	return withModels(table, rows, func(models any) error {
 		return s.db.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}).Create(models).Error
 	})
+}
+
+func (s gormSession) Assign(ctx context.Context, table Table, rows ...*Row) error {
+	assign := func(value any) error { return s.ids.Assign(s.db.WithContext(ctx), value, "Number") }
+	if len(rows) == 1 {
+		return withModel(table, rows[0], assign)
+	}
+	return withModels(table, rows, assign)
+}
+
+func (s gormSession) SetNext(ctx context.Context, table Table, row Row, n int64) error {
+	return withModel(table, &row, func(model any) error {
+		return s.ids.SetNext(s.db.WithContext(ctx), model, "Number", n)
+	})
+}
+
+func (s gormSession) Peek(ctx context.Context, table Table, row Row) (text string, err error) {
+	err = withModel(table, &row, func(model any) (err error) {
+		text, err = s.ids.Peek(s.db.WithContext(ctx), model, "Number")
+		return err
+	})
+	return text, err
+}
+
+func (s gormSession) Audit(ctx context.Context, table Table) (core.Audit, error) {
+	return s.ids.Audit(s.db.WithContext(ctx), reflect.New(table.model).Interface(), "Number")
 }

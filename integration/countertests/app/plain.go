@@ -96,12 +96,26 @@ func (p plainProcess) Create(ctx context.Context, table Table, rows ...*Row) err
 	if !table.Gapless() {
 		return p.numberAndInsert(ctx, p.pool, table, rows)
 	}
+	return p.transact(ctx, func(ctx context.Context, tx querier) error { return p.numberAndInsert(ctx, tx, table, rows) })
+}
+
+func (p plainProcess) SetNext(ctx context.Context, table Table, row Row, n int64) error {
+	return p.transact(ctx, func(ctx context.Context, tx querier) error {
+		numbers, err := p.series(tx, table, "Number")
+		if err != nil {
+			return err
+		}
+		return numbers.SetNext(ctx, table.Scope(row), n)
+	})
+}
+
+func (p plainProcess) transact(ctx context.Context, work func(context.Context, querier) error) error {
 	tx, err := p.pool.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := p.numberAndInsert(leafdao.WithTx(ctx, tx), tx, table, rows); err != nil {
+	if err := work(leafdao.WithTx(ctx, tx), tx); err != nil {
 		return err
 	}
 	return tx.Commit()

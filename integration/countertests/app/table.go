@@ -31,6 +31,7 @@ var (
 	Coupons    = Table{"coupons", reflect.TypeFor[ent.Coupon]()}
 	Receipts   = Table{"receipts", reflect.TypeFor[ent.Receipt]()}
 	Invoices   = Table{"invoices", reflect.TypeFor[ent.Invoice]()}
+	Drafts     = Table{"drafts", reflect.TypeFor[ent.Draft]()}
 )
 
 // Model is the name of the table's struct.

@@ -15,6 +15,7 @@ import (
 	"github.com/idgen/idgen/integration/countertests/ent/coupon"
 	"github.com/idgen/idgen/integration/countertests/ent/delivery"
 	"github.com/idgen/idgen/integration/countertests/ent/docket"
+	"github.com/idgen/idgen/integration/countertests/ent/draft"
 	"github.com/idgen/idgen/integration/countertests/ent/invoice"
 	"github.com/idgen/idgen/integration/countertests/ent/order"
 	"github.com/idgen/idgen/integration/countertests/ent/receipt"
@@ -83,6 +84,7 @@ func checkColumn(t, c string) error {
 			coupon.Table:   coupon.ValidColumn,
 			delivery.Table: delivery.ValidColumn,
 			docket.Table:   docket.ValidColumn,
+			draft.Table:    draft.ValidColumn,
 			invoice.Table:  invoice.ValidColumn,
 			order.Table:    order.ValidColumn,
 			receipt.Table:  receipt.ValidColumn,

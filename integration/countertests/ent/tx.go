@@ -20,6 +20,8 @@ type Tx struct {
 	Delivery *DeliveryClient
 	// Docket is the client for interacting with the Docket builders.
 	Docket *DocketClient
+	// Draft is the client for interacting with the Draft builders.
+	Draft *DraftClient
 	// Invoice is the client for interacting with the Invoice builders.
 	Invoice *InvoiceClient
 	// Order is the client for interacting with the Order builders.
@@ -164,6 +166,7 @@ func (tx *Tx) init() {
 	tx.Coupon = NewCouponClient(tx.config)
 	tx.Delivery = NewDeliveryClient(tx.config)
 	tx.Docket = NewDocketClient(tx.config)
+	tx.Draft = NewDraftClient(tx.config)
 	tx.Invoice = NewInvoiceClient(tx.config)
 	tx.Order = NewOrderClient(tx.config)
 	tx.Receipt = NewReceiptClient(tx.config)

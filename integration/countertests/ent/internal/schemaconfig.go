@@ -10,6 +10,7 @@ type SchemaConfig struct {
 	Coupon   string // Coupon table.
 	Delivery string // Delivery table.
 	Docket   string // Docket table.
+	Draft    string // Draft table.
 	Invoice  string // Invoice table.
 	Order    string // Order table.
 	Receipt  string // Receipt table.

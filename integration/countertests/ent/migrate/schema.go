@@ -51,6 +51,21 @@ var (
 		Columns:    DocketsColumns,
 		PrimaryKey: []*schema.Column{DocketsColumns[0]},
 	}
+	// DraftsColumns holds the columns for the "drafts" table.
+	DraftsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "ref", Type: field.TypeString},
+		{Name: "tenant", Type: field.TypeString},
+		{Name: "note", Type: field.TypeString},
+		{Name: "number", Type: field.TypeString, Nullable: true},
+		{Name: "issued_at", Type: field.TypeTime, Nullable: true},
+	}
+	// DraftsTable holds the schema information for the "drafts" table.
+	DraftsTable = &schema.Table{
+		Name:       "drafts",
+		Columns:    DraftsColumns,
+		PrimaryKey: []*schema.Column{DraftsColumns[0]},
+	}
 	// InvoicesColumns holds the columns for the "invoices" table.
 	InvoicesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64, Increment: true},
@@ -126,6 +141,7 @@ var (
 		CouponsTable,
 		DeliveriesTable,
 		DocketsTable,
+		DraftsTable,
 		InvoicesTable,
 		OrdersTable,
 		ReceiptsTable,

@@ -15,6 +15,9 @@ type Delivery func(*sql.Selector)
 // Docket is the predicate function for docket builders.
 type Docket func(*sql.Selector)
 
+// Draft is the predicate function for draft builders.
+type Draft func(*sql.Selector)
+
 // Invoice is the predicate function for invoice builders.
 type Invoice func(*sql.Selector)
 

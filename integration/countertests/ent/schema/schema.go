@@ -84,3 +84,14 @@ type Invoice struct{ ent.Schema }
 func (Invoice) Fields() []ent.Field {
 	return document("segment", "gapless,biz=invoice_no,per=Tenant,prefix=INV-,width=4", uniqueWhileUnpaid)
 }
+
+// Draft gets its gapless number, and its time, when it is issued.
+type Draft struct{ ent.Schema }
+
+// Fields of Draft.
+func (Draft) Fields() []ent.Field {
+	const number = "gapless,deferred,biz=draft_no,per=Tenant,at=IssuedAt,format=DR-{n}-{yyyy},width=4"
+	fields := document("segment", number, uniqueRef)
+	fields[len(fields)-1] = field.String("number").Optional().Nillable().StructTag(`idgen:"` + number + `"`)
+	return append(fields, field.Time("issued_at").Optional().Nillable())
+}
