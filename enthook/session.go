@@ -45,7 +45,7 @@ func (d *Driver) statementFor(ctx context.Context, e *entity, m entcode.Mutation
 	}
 	for _, sharer := range e.sharers { // reading its catalog makes a table known to new counters
 		shared := *st
-		shared.Table = d.tableOf(sharer, m.SchemaOf(sharer.name))
+		shared.Table, shared.Tentative = d.tableOf(sharer, m.SchemaOf(sharer.name)), true // it need not exist
 		if _, err := sharer.model.Indexes(ctx, &shared); err != nil {
 			return fmt.Errorf("%s: %w", sharer.name, err)
 		}
