@@ -28,155 +28,157 @@ linters:
     # What each package may import; docs/architecture.md has the same table.
     depguard:
       rules:
-        schema:
+        standard-library-only:
           list-mode: strict
-          files: ["${base-path}/schema/*.go", "!$test"]
+          files:
+            - "${base-path}/internal/backoff/*.go"
+            - "${base-path}/internal/bounded/*.go"
+            - "${base-path}/internal/coreapi/link/*.go"
+            - "${base-path}/internal/errs/*.go"
+            - "${base-path}/internal/flight/*.go"
+            - "${base-path}/internal/idrange/*.go"
+            - "${base-path}/internal/numtext/*.go"
+            - "${base-path}/schema/*.go"
+            - "!$test"
           allow:
             - $gostd
-        numtext:
+        storecall:
           list-mode: strict
-          files: ["${base-path}/internal/numtext/*.go", "!$test"]
+          files: ["${base-path}/internal/storecall/*.go", "!$test"]
           allow:
             - $gostd
-        engines:
+            - github.com/idgen/idgen/internal/backoff$
+            - github.com/idgen/idgen/internal/errs$
+            - github.com/idgen/idgen/internal/flight$
+        segment:
           list-mode: strict
-          files: ["${base-path}/internal/segment/*.go", "${base-path}/internal/snowflake/*.go", "!$test"]
+          files: ["${base-path}/internal/segment/*.go", "!$test"]
           allow:
             - $gostd
-            - github.com/idgen/idgen/internal/
-          deny:
-            - pkg: github.com/idgen/idgen/internal/adapter$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/adopt$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/audit$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/tagged$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/sqldialect$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/overflow$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/numtext$
-              desc: arrows point down
+            - github.com/idgen/idgen/internal/errs$
+            - github.com/idgen/idgen/internal/flight$
+            - github.com/idgen/idgen/internal/idrange$
+            - github.com/idgen/idgen/internal/storecall$
+        snowflake:
+          list-mode: strict
+          files: ["${base-path}/internal/snowflake/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/idgen/idgen/internal/errs$
+            - github.com/idgen/idgen/internal/idrange$
+            - github.com/idgen/idgen/internal/storecall$
         core:
           list-mode: strict
           files: ["${base-path}/core/*.go", "!$test"]
           allow:
             - $gostd
-            - github.com/idgen/idgen/internal/
-          deny:
-            - pkg: github.com/idgen/idgen/internal/adapter$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/adopt$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/audit$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/tagged$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/sqldialect$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/overflow$
-              desc: arrows point down
-        storetest-and-overflow:
+            - github.com/idgen/idgen/internal/coreapi/link$
+            - github.com/idgen/idgen/internal/errs$
+            - github.com/idgen/idgen/internal/flight$
+            - github.com/idgen/idgen/internal/numtext$
+            - github.com/idgen/idgen/internal/segment$
+            - github.com/idgen/idgen/internal/snowflake$
+            - github.com/idgen/idgen/internal/storecall$
+        storetest:
           list-mode: strict
-          files: ["${base-path}/core/storetest/*.go", "${base-path}/internal/overflow/*.go", "!$test"]
+          files: ["${base-path}/core/storetest/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/internal/
-          deny:
-            - pkg: github.com/idgen/idgen/internal/adapter$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/adopt$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/audit$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/tagged$
-              desc: arrows point down
+        idgenprom:
+          list-mode: strict
+          files: ["${base-path}/core/idgenprom/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/idgen/idgen/core$
+            - github.com/prometheus/client_golang/prometheus$
+        coreapi:
+          list-mode: strict
+          files: ["${base-path}/internal/coreapi/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/idgen/idgen/core$
+            - github.com/idgen/idgen/internal/coreapi/link$
+        overflow:
+          list-mode: strict
+          files: ["${base-path}/internal/overflow/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/idgen/idgen/core$
+            - github.com/idgen/idgen/internal/bounded$
         sqldialect:
           list-mode: strict
           files: ["${base-path}/internal/sqldialect/*.go", "!$test"]
           allow:
             - $gostd
-            - github.com/idgen/idgen/core$
+            - github.com/idgen/idgen/internal/overflow$
             - github.com/idgen/idgen/schema$
-            - github.com/idgen/idgen/internal/
-          deny:
-            - pkg: github.com/idgen/idgen/internal/adapter$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/adopt$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/audit$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/tagged$
-              desc: arrows point down
         leafdao:
           list-mode: strict
           files: ["${base-path}/leafdao/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
+            - github.com/idgen/idgen/internal/backoff$
+            - github.com/idgen/idgen/internal/bounded$
+            - github.com/idgen/idgen/internal/overflow$
+            - github.com/idgen/idgen/internal/sqldialect$
+            - github.com/idgen/idgen/internal/storecall$
             - github.com/idgen/idgen/schema$
-            - github.com/idgen/idgen/internal/
-          deny:
-            - pkg: github.com/idgen/idgen/internal/adapter$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/adopt$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/audit$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/tagged$
-              desc: arrows point down
         tagged:
           list-mode: strict
           files: ["${base-path}/internal/tagged/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/internal/
-          deny:
-            - pkg: github.com/idgen/idgen/internal/adapter$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/adopt$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/audit$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/sqldialect$
-              desc: arrows point down
-            - pkg: github.com/idgen/idgen/internal/overflow$
-              desc: arrows point down
-        adopt-and-audit:
+            - github.com/idgen/idgen/internal/coreapi$
+            - github.com/idgen/idgen/internal/sqldialect$
+        audit:
           list-mode: strict
-          files: ["${base-path}/internal/adopt/*.go", "${base-path}/internal/audit/*.go", "!$test"]
+          files: ["${base-path}/internal/audit/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/schema$
+            - github.com/idgen/idgen/internal/coreapi$
+            - github.com/idgen/idgen/internal/sqldialect$
             - github.com/idgen/idgen/leafdao$
-            - github.com/idgen/idgen/internal/
-          deny:
-            - pkg: github.com/idgen/idgen/internal/adapter$
-              desc: arrows point down
+        adopt:
+          list-mode: strict
+          files: ["${base-path}/internal/adopt/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/idgen/idgen/core$
+            - github.com/idgen/idgen/internal/audit$
+            - github.com/idgen/idgen/internal/bounded$
+            - github.com/idgen/idgen/internal/coreapi$
+            - github.com/idgen/idgen/internal/flight$
+            - github.com/idgen/idgen/internal/overflow$
+            - github.com/idgen/idgen/internal/sqldialect$
+            - github.com/idgen/idgen/internal/tagged$
+            - github.com/idgen/idgen/leafdao$
         adapter:
           list-mode: strict
           files: ["${base-path}/internal/adapter/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/schema$
+            - github.com/idgen/idgen/internal/adopt$
+            - github.com/idgen/idgen/internal/sqldialect$
+            - github.com/idgen/idgen/internal/tagged$
             - github.com/idgen/idgen/leafdao$
-            - github.com/idgen/idgen/internal/
+            - github.com/idgen/idgen/schema$
         gormplugin:
           list-mode: strict
           files: ["${base-path}/gormplugin/*.go", "${base-path}/gormplugin/**/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/schema$
-            - github.com/idgen/idgen/leafdao$
-            - github.com/idgen/idgen/internal/
             - github.com/idgen/idgen/gormplugin/internal/
+            - github.com/idgen/idgen/internal/adapter$
+            - github.com/idgen/idgen/internal/bounded$
+            - github.com/idgen/idgen/internal/sqldialect$
+            - github.com/idgen/idgen/internal/tagged$
+            - github.com/idgen/idgen/leafdao$
             - gorm.io/gorm
         enthook:
           list-mode: strict
@@ -184,18 +186,13 @@ linters:
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/schema$
-            - github.com/idgen/idgen/leafdao$
-            - github.com/idgen/idgen/internal/
             - github.com/idgen/idgen/enthook/internal/
+            - github.com/idgen/idgen/internal/adapter$
+            - github.com/idgen/idgen/internal/sqldialect$
+            - github.com/idgen/idgen/internal/tagged$
+            - github.com/idgen/idgen/leafdao$
+            - github.com/idgen/idgen/schema$
             - entgo.io/ent
-        metrics:
-          list-mode: strict
-          files: ["${base-path}/core/idgenprom/*.go", "!$test"]
-          allow:
-            - $gostd
-            - github.com/idgen/idgen/core$
-            - github.com/prometheus/client_golang/prometheus$
         no-unsafe:
           list-mode: lax
           files: [$all, "!${base-path}/enthook/internal/**"]
