@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	entsql "entgo.io/ent/dialect/sql"
 	"gorm.io/gorm"
 
 	"github.com/idgen/idgen/enthook"
@@ -64,7 +63,7 @@ func inserts(b *bench) {
 			check(ents[i].Schema.Create(context.Background()))
 			check(gorms[i].AutoMigrate(&sale{}, &plainSale{}))
 			if cfg != nil {
-				ents[i] = b.hooked(must(enthook.Wrap(entsql.OpenDB(string(d.Dialect), b.pool(d)), enthook.Config{})))
+				ents[i] = b.hooked(must(enthook.Wrap(b.entDriver(d), enthook.Config{})))
 			}
 		}
 		var last atomic.Int64

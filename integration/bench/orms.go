@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 
+	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
 	"gorm.io/driver/mysql"
 	"gorm.io/gorm"
@@ -15,6 +16,7 @@ import (
 	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/entdb/ent"
+	"github.com/idgen/idgen/schema"
 )
 
 // GORM's models of ent's entities: with our ids, and with auto-increment.
@@ -75,7 +77,7 @@ func (sink) QueryContext(context.Context, string, ...any) (*sql.Rows, error) {
 }
 
 func (b *bench) bareEnt(d dbtest.Database) *ent.Client {
-	return ent.NewClient(ent.Driver(entsql.OpenDB(string(d.Dialect), b.pool(d))))
+	return ent.NewClient(ent.Driver(b.entDriver(d)))
 }
 
 func (b *bench) hooked(drv *enthook.Driver) *ent.Client {
@@ -94,4 +96,12 @@ func bulk[C, B execer](n int, create func() C, createBulk func(...C) B) {
 		rows[i] = create()
 	}
 	check(createBulk(rows...).Exec(context.Background()))
+}
+
+func (b *bench) entDriver(d dbtest.Database) *entsql.Driver {
+	name := string(d.Dialect)
+	if d.Dialect == schema.SQLite {
+		name = dialect.SQLite
+	}
+	return entsql.OpenDB(name, b.pool(d))
 }
