@@ -25,11 +25,11 @@ func TestTheREADMEsTagsAreValid(t *testing.T) {
 
 func TestTheREADMEsFirstModel(t *testing.T) {
 	type Sale struct {
-		ID      int64  `idgen:"snowflake"`
-		Serial  int64  `idgen:"segment,biz=serial"`
-		Public  int64  `idgen:"segment,biz=public,scramble=10"`
-		Order   string `idgen:"segment,biz=so,reset=day,format=SO-{yyyyMMdd}-{n}"`
-		Invoice string `idgen:"gapless,biz=inv,reset=year,format={yyyy}/{n},width=4"`
+		ID      core.ID `idgen:"snowflake"`
+		Serial  int64   `idgen:"segment,biz=serial" gorm:"uniqueIndex"`
+		Public  int64   `idgen:"segment,biz=public,scramble=10" gorm:"uniqueIndex"`
+		Order   string  `idgen:"segment,biz=so,reset=day,format=SO-{yyyyMMdd}-{n}" gorm:"size:32;uniqueIndex"`
+		Invoice string  `idgen:"gapless,biz=inv,reset=year,format={yyyy}/{n},width=4" gorm:"size:32;uniqueIndex"`
 	}
 	shown := goBlock.FindString(pages(t)[filepath.Join(root, "README.md")])
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Sale]()) {

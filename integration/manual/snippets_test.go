@@ -39,6 +39,7 @@ import (
 	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
 	"entgo.io/ent/schema/field"
+	"entgo.io/ent/schema/index"
 	"github.com/prometheus/client_golang/prometheus"
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -69,9 +70,10 @@ var (
 const generatedEnt = "github.com/idgen/idgen/examples/ent/ent"
 
 var (
-	goBlock     = regexp.MustCompile("(?ms)^```go\n(.*?)^```$")
-	declaration = regexp.MustCompile(`(?ms)^(type|func) ([^\n]*[{(](?: +//[^\n]*)?\n.*?^[})]\n|[^\n]*\n)`)
-	importPath  = regexp.MustCompile(`(?m)^\t(?:\w+ )?"([^%"]+)"$`)
+	goBlock      = regexp.MustCompile("(?ms)^```go\n(.*?)^```$")
+	declaration  = regexp.MustCompile(`(?ms)^(type|func) ([^\n]*[{(](?: +//[^\n]*)?\n.*?^[})]\n|[^\n]*\n)`)
+	invoiceModel = regexp.MustCompile(`(?ms)^type Invoice struct \{\n.*?^}\n`)
+	importPath   = regexp.MustCompile(`(?m)^\t(?:\w+ )?"([^%"]+)"$`)
 )
 
 // program makes a Go file of a snippet, which may mix declarations and statements.
@@ -156,8 +158,17 @@ func TestSnippetsCompile(t *testing.T) {
 		if path == recipesPage {
 			continue // recipes_test.go has its code, and runs it
 		}
+		var model string // the snippets of a page may use the invoice that an earlier one has declared
 		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
-			assert.Empty(t, check(program(block[1])), "%s:\n%s", path, block[1])
+			snippet := block[1]
+			if declared := invoiceModel.FindString(snippet); declared != "" {
+				model = declared
+			}
+			source := program(snippet)
+			if model != "" && !strings.Contains(snippet, "type Invoice ") {
+				source += model + "var invoice Invoice\n"
+			}
+			assert.Empty(t, check(source), "%s:\n%s", path, snippet)
 			count++
 		}
 	}

@@ -1,0 +1,81 @@
+package manual
+
+import (
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gorm.io/gorm"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin"
+)
+
+// The README and one page are to be enough for each of three jobs.
+func TestTheManualStaysShort(t *testing.T) {
+	words, total := map[string]int{}, 0
+	for path, text := range pages(t) {
+		words[filepath.Base(path)] = len(strings.Fields(text))
+		total += words[filepath.Base(path)]
+	}
+	for _, page := range []string{"keys.md", "from-auto-increment.md", "invoices.md"} {
+		require.Positive(t, words[page], page)
+		assert.LessOrEqual(t, words["README.md"]+words[page], 3000, page)
+	}
+	assert.LessOrEqual(t, total, 26_000)
+}
+
+func TestThePageOnInvoices(t *testing.T) {
+	type Invoice struct {
+		ID       core.ID `idgen:"snowflake"`
+		TenantID int64   `gorm:"uniqueIndex:invoice_number"`
+		Prefix   string  `gorm:"size:16"`
+		IssuedAt *time.Time
+		Number   *string `idgen:"gapless,deferred,per=TenantID,reset=year,at=IssuedAt,format={Prefix}-{yyyy}-{n},width=6" gorm:"size:40;uniqueIndex:invoice_number"` //nolint:lll // a tag cannot be split
+	}
+	text := page(t, "invoices.md")
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Invoice]()) {
+		require.Contains(t, text, string(field.Tag))
+	}
+	withPlugin(t, &Invoice{}, func(t *testing.T, db *gorm.DB, ids *gormplugin.Plugin) {
+		invoice := Invoice{TenantID: 7, Prefix: "ACME"}
+		require.NoError(t, db.Create(&invoice).Error)
+		require.Nil(t, invoice.Number)
+		next, err := ids.Peek(db, &invoice, "Number")
+		require.NoError(t, err)
+		require.NoError(t, db.Transaction(func(tx *gorm.DB) error { return ids.Assign(tx, &invoice, "Number") }))
+		year := strconv.Itoa(invoice.IssuedAt.Year())
+		assert.Equal(t, "ACME-"+year+"-000001", *invoice.Number)
+		assert.Equal(t, *invoice.Number, next)
+
+		tag, err := core.ParseTag(captures(t, `ParseTag\("(.*)"\)`, text)[0])
+		require.NoError(t, err)
+		typed, err := tag.Canonical(" #ACME-" + year + "-1 ")
+		require.NoError(t, err)
+		require.NoError(t, db.Where("tenant_id = ? AND number = ?", 7, typed).First(&Invoice{}).Error)
+
+		invoice.TenantID = 8
+		require.ErrorIs(t, db.Save(&invoice).Error, core.ErrNumberChange)
+		require.NoError(t, ids.Reassign(db, &invoice, "Number"))
+
+		require.NoError(t, ids.SetNext(db, &Invoice{TenantID: 7}, "Number", 318))
+		continued := Invoice{TenantID: 7, Prefix: "ACME"}
+		require.NoError(t, db.Create(&continued).Error)
+		require.NoError(t, ids.Assign(db, &continued, "Number"))
+		assert.Equal(t, "ACME-"+year+"-000318", *continued.Number)
+
+		number := "ACME-2019-000317"
+		old := []Invoice{{TenantID: 7, Prefix: "ACME", Number: &number}}
+		require.NoError(t, db.WithContext(core.WithImport(t.Context())).Create(&old).Error)
+
+		audit, err := ids.Audit(db.Where("tenant_id = ?", 7), &Invoice{}, "Number")
+		require.NoError(t, err)
+		assert.True(t, audit.OK(), audit)
+		assert.Len(t, audit.Counters, 2)
+	})
+}
