@@ -37,7 +37,7 @@ type (
 
 func adoption(b *bench) {
 	thousands := b.scaled(4000)
-	b.table(fmt.Sprintf("A first create on a table of %d,000 rows", thousands),
+	b.table(fmt.Sprintf("A first create on a table of %d rows", 1000*thousands),
 		"Database", "New counter", "With no index", "With one", "Index")
 	b.eachDatabase(func(e dbtest.Engine) {
 		d := b.database(e)

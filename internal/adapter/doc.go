@@ -5,6 +5,7 @@
 //	fill.go      fills a field whose numbers are drawn outside the row's transaction
 //	gapless.go   fills those that are drawn inside it, and undoes that if the INSERT fails
 //	strategy.go  all that differs between snowflakes, segments and gapless numbers
+//	ahead.go     reserves for a single writer's next transaction
 //	update.go    keeps a stored row's number and scope as they are
 //	verbs.go     Peek, SetNext and Audit; assign.go has Assign and Reassign
 //

@@ -61,6 +61,9 @@ func (f *FieldFiller) Fill(ctx context.Context, st *Statement, drawn []tagged.Va
 	if err != nil || empty == 0 {
 		return err
 	}
+	if source := f.model.source; source.dialect.SingleWriter && st.InTx && !f.IsScoped() {
+		source.latestWriter.note(st.Conn, f)
+	}
 	return w.fillEmpty(ctx, drawn, empty)
 }
 

@@ -153,3 +153,22 @@ func TestASecondFillSeesWhatAHookDid(t *testing.T) {
 	assert.Equal(t, []*thing{{ID: 6}, {ID: 1}, {ID: 7}, {ID: 4}, {ID: 4}}, rows)
 	assert.Equal(t, []tagged.Value{{Number: 6}, {}, {Number: 7}, {Number: 4}, {Number: 4}}, drawn)
 }
+
+func TestASQLiteTransactionLeavesIDsReservedForTheNext(t *testing.T) {
+	t.Parallel()
+	a := newApp[thing](t, dbtest.SQLite.Create(t), Config{}, createThings)
+	var last int64
+	for range 3 {
+		tx, err := a.db.Begin()
+		require.NoError(t, err)
+		for range 10 {
+			row := &thing{}
+			require.NoError(t, a.insert(t.Context(), a.statement(tx, row)))
+			last = row.ID
+		}
+		require.NoError(t, tx.Commit())
+		a.Committed(tx)
+	}
+	assert.EqualValues(t, 30, last)
+	assert.EqualValues(t, 11, a.Generator.Stats().Segments[0].Fetches, "one for each of the first rows, and one range")
+}

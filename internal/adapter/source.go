@@ -31,9 +31,10 @@ type Source struct {
 	// InMemory is set in users' unit tests, whose database may be a mock that expects no SQL of ours.
 	InMemory bool
 
-	config  core.Config
-	dialect *sqldialect.Dialect
-	adopter *adopt.Adopter
+	config       core.Config
+	dialect      *sqldialect.Dialect
+	adopter      *adopt.Adopter
+	latestWriter latestWriter
 	// owned is set unless the generator was handed in.
 	owned  bool
 	closed atomic.Bool
