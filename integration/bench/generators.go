@@ -111,7 +111,9 @@ func generators(b *bench) {
 		"Target",
 	)
 	for _, g := range []int{1, 2} {
-		compare := func(name string, units int, work func(int), baseName string, base trial, target func(ratio float64) string) {
+		compare := func(
+			name string, units int, work func(int), baseName string, base trial, target func(ratio float64) string,
+		) {
 			ours := shared(g, b.scaled(units), work)
 			results := b.alternate(rounds, ours, base)
 			count, _ := allocated(b.scaled(units), func() { ours() })

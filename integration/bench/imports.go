@@ -53,7 +53,8 @@ func (b *bench) ordersDatabase(e dbtest.Engine) dbtest.Database {
 	return d
 }
 
-// importing is the trial that sends rows in batches. Each round goes on above the last, and so outruns the counter again.
+// importing is the trial that sends rows in batches. Each round goes on above the last,
+// and so outruns the counter again.
 func importing(rows int, batch func(first int64)) trial {
 	next := int64(1)
 	return timed(rows, func() {

@@ -68,7 +68,8 @@ func inserts(b *bench) {
 		}
 		var last atomic.Int64
 		count := func() int64 { return last.Add(1) }
-		for _, in := range append(gormInserts(gorms[0], gorms[1], gorms[2], count), entInserts(ents[0], ents[1], ents[2], count)...) {
+		ways := gormInserts(gorms[0], gorms[1], gorms[2], count)
+		for _, in := range append(ways, entInserts(ents[0], ents[1], ents[2], count)...) {
 			in.compare(b, e.Name)
 		}
 	})
@@ -168,7 +169,9 @@ func entInserts(ours, plain, counted *ent.Client, count func() int64) []insert {
 		return inTx(plain, func(tx *ent.Tx) {
 			orders := must(tx.PlainOrder.MapCreateBulk(make([]bool, n), func(*ent.PlainOrderCreate, int) {}).Save(ctx))
 			check(
-				tx.PlainItem.MapCreateBulk(make([]bool, n*children), func(c *ent.PlainItemCreate, i int) { c.SetOrder(orders[i/children]) }).
+				tx.PlainItem.MapCreateBulk(make([]bool, n*children), func(c *ent.PlainItemCreate, i int) {
+					c.SetOrder(orders[i/children])
+				}).
 					Exec(ctx),
 			)
 		})

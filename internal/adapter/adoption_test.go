@@ -211,12 +211,13 @@ func TestANewCounterStartsAboveItsScope(t *testing.T) {
 		Invoice int64  `idgen:"gapless,biz=invoice,per=Tenant,reset=month,at=Made,zone=Asia/Tokyo"`
 	}
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
-		timeType := map[schema.Dialect]string{schema.Postgres: "TIMESTAMPTZ", schema.MySQL: "DATETIME", schema.SQLite: "DATETIME"}[d.Dialect]
+		timeType := timeTypeOf(d)
 		a := newApp[order](
 			t,
 			d,
 			Config{},
-			"CREATE TABLE things (id BIGINT PRIMARY KEY, tenant VARCHAR(9), made "+timeType+", number VARCHAR(30), invoice BIGINT, UNIQUE (tenant, number))",
+			"CREATE TABLE things (id BIGINT PRIMARY KEY, tenant VARCHAR(9), made "+timeType+", number VARCHAR(30), "+
+				"invoice BIGINT, UNIQUE (tenant, number))",
 		)
 		lower, other, march := "a", "b", time.Date(2025, 3, 9, 12, 0, 0, 0, time.UTC)
 		old := []*order{

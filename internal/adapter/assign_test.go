@@ -1,7 +1,6 @@
 package adapter
 
 import (
-	"cmp"
 	"context"
 	"sync/atomic"
 	"testing"
@@ -23,12 +22,15 @@ type draft struct {
 	Number *string `idgen:"gapless,deferred,reset=year,at=Issued,format={yyyy}-{n}"`
 }
 
+func timeTypeOf(d dbtest.Database) string {
+	if d.Dialect == schema.Postgres {
+		return "TIMESTAMPTZ"
+	}
+	return "DATETIME"
+}
+
 func createDrafts(d dbtest.Database) string {
-	timeType := map[schema.Dialect]string{schema.Postgres: "TIMESTAMPTZ"}[d.Dialect]
-	return "CREATE TABLE things (id BIGINT PRIMARY KEY, issued " + cmp.Or(
-		timeType,
-		"DATETIME",
-	) + ", number VARCHAR(20) UNIQUE)"
+	return "CREATE TABLE things (id BIGINT PRIMARY KEY, issued " + timeTypeOf(d) + ", number VARCHAR(20) UNIQUE)"
 }
 
 // assign numbers rows in a transaction of their own, which commits even if that fails.
@@ -42,7 +44,6 @@ func (a *app[T]) assign(t *testing.T, rows ...*T) ([]Issued, error) {
 func TestTheYearEndsWhileAssignWaitsForItsCounter(t *testing.T) {
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
 		newYear := time.Date(2028, 1, 1, 0, 0, 0, 0, time.UTC)
-		var store *leafdao.Store
 		var locked atomic.Bool
 		cfg := Config{Core: core.Config{Now: func() time.Time {
 			if locked.Load() {

@@ -13,7 +13,8 @@ import (
 
 func TestOneCreateFailsForUnseenRows(t *testing.T) {
 	for name, cfg := range map[string]func() Config{
-		"database": func() Config { return Config{} }, "memory store": func() Config { return Config{Store: core.NewMemoryStore()} },
+		"database":     func() Config { return Config{} },
+		"memory store": func() Config { return Config{Store: core.NewMemoryStore()} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, allEngines(), func(t *testing.T, d dbtest.Database) {

@@ -23,19 +23,23 @@ func TestColumnsThatCannotHoldTheirNumbers(t *testing.T) {
 		Fine     int64  `idgen:"segment,biz=d"`
 	}
 	each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
-		computed := map[schema.Dialect]string{schema.MySQL: "AS (fine + 1) STORED", schema.Postgres: "GENERATED ALWAYS AS IDENTITY"}[d.Dialect]
+		computed := map[schema.Dialect]string{
+			schema.MySQL: "AS (fine + 1) STORED", schema.Postgres: "GENERATED ALWAYS AS IDENTITY",
+		}[d.Dialect]
 		a := newApp[misfit](t, d, Config{})
 		require.NoError(t, a.model.Check(t.Context(), a.statement(a.db)), "a migration may be about to make it")
 		dbtest.Exec(
 			t,
 			a.db,
-			"CREATE TABLE things (id INT PRIMARY KEY, short VARCHAR(11), integral BIGINT, fine SMALLINT, computed BIGINT "+computed+")",
+			"CREATE TABLE things (id INT PRIMARY KEY, short VARCHAR(11), integral BIGINT, fine SMALLINT, "+
+				"computed BIGINT "+computed+")",
 		)
 		err := a.model.Check(t.Context(), a.statement(a.db))
 		require.ErrorIs(t, err, core.ErrInvalidTag)
 		assert.Regexp(
 			t,
-			`(?s)column id of table \S*things.*BIGINT\n.*column short .*at least 12 .*\n.*column integral .*VARCHAR\n.*generates column computed[^\n]*$`,
+			`(?s)column id of table \S*things.*BIGINT\n.*column short .*at least 12 .*\n`+
+				`.*column integral .*VARCHAR\n.*generates column computed[^\n]*$`,
 			err.Error(),
 		)
 		assert.ErrorContains(t, a.try(t, &misfit{}), "change it to BIGINT")
@@ -66,7 +70,8 @@ func TestBase62NeedsLetterCaseToCount(t *testing.T) {
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
 		a := newApp[link](t, d, Config{})
 		collations := map[schema.Dialect][2]string{
-			schema.MySQL: {"utf8mb4_general_ci", "utf8mb4_bin"}, schema.Postgres: {"folding", `"C"`}, schema.SQLite: {"NOCASE", "BINARY"},
+			schema.MySQL: {"utf8mb4_general_ci", "utf8mb4_bin"}, schema.Postgres: {"folding", `"C"`},
+			schema.SQLite: {"NOCASE", "BINARY"},
 		}[d.Dialect]
 		charset := map[schema.Dialect]string{schema.MySQL: "CHARACTER SET utf8mb4"}[d.Dialect]
 		if d.Dialect == schema.Postgres {

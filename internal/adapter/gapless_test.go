@@ -19,7 +19,8 @@ type invoice struct {
 	Number int64 `idgen:"gapless,per=Tenant"`
 }
 
-const createInvoices = "CREATE TABLE things (id BIGINT PRIMARY KEY, tenant BIGINT, number BIGINT, UNIQUE (tenant, number))"
+const createInvoices = "CREATE TABLE things (id BIGINT PRIMARY KEY, tenant BIGINT, number BIGINT, " +
+	"UNIQUE (tenant, number))"
 
 func TestAFailedInsertLeavesNoGap(t *testing.T) {
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {

@@ -13,11 +13,11 @@ import (
 	"github.com/idgen/idgen/internal/tagged"
 )
 
-// Statement is a write that is about to be sent, and Rows the access to its rows.
-type (
-	Statement = adopt.Statement
-	Rows      = tagged.Rows
-)
+// Statement is a write that is about to be sent.
+type Statement = adopt.Statement
+
+// Rows is the access to a statement's rows.
+type Rows = tagged.Rows
 
 // Model is the rules of one GORM model or ent entity.
 type Model struct {

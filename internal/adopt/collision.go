@@ -196,7 +196,7 @@ func (c *Column) HasCollided(s tagged.Scope) bool {
 	return collided
 }
 
-// PassCollision moves the segment counter of s past the rows that it has collided with, if it has and they are still there.
+// PassCollision moves the segment counter of s past any rows that it has collided with, if they are still there.
 func (c *Column) PassCollision(ctx context.Context, st *Statement, s tagged.Scope) error {
 	if !c.HasCollided(s) {
 		return nil

@@ -149,7 +149,8 @@ func (c *Column) scopeLike(row core.Row, call *caller) tagged.Scope {
 	return c.ScopeOf(row, nil)
 }
 
-// startingPointFrom is startingPoint for a table that no statement is about. It may have come or gone since it was read.
+// startingPointFrom is startingPoint for a table that no statement is about.
+// It may have come or gone since it was read.
 func (c *Column) startingPointFrom(ctx context.Context, row core.Row, call *caller) (int64, error) {
 	st := c.Table.outside
 	switch tx := sqldialect.TxOf(ctx); {

@@ -130,7 +130,8 @@ func (c *Column) findingsInto(found *findings, s tagged.Scope) reading {
 	}
 }
 
-// readMax returns the highest value of an integer column up to most, or 0. One beyond int64 counts as the highest int64.
+// readMax returns the highest value of an integer column up to most, or 0.
+// One beyond int64 counts as the highest int64.
 func (c *Column) readMax(ctx context.Context, conn sqldialect.Conn, most int64) (int64, error) {
 	query := "SELECT MAX(" + c.Quoted + ") FROM " + c.Table.Name
 	if most < math.MaxInt64 {

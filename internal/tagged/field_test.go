@@ -22,7 +22,8 @@ func TestTagsThatGoCannotRead(t *testing.T) {
 		)
 	}
 	for _, tag := range []reflect.StructTag{
-		`idgen: "snowflake"`, `idgen:snowflake`, `json:"id",idgen:"snowflake"`, `IDGen:"snowflake"`, `gorm:"primaryKey;idgen:snowflake"`, `idgen="segment"`,
+		`idgen: "snowflake"`, `idgen:snowflake`, `json:"id",idgen:"snowflake"`, `IDGen:"snowflake"`,
+		`gorm:"primaryKey;idgen:snowflake"`, `idgen="segment"`,
 	} {
 		_, err := read(tag)
 		assert.ErrorIs(t, err, core.ErrInvalidTag, tag)
@@ -44,7 +45,8 @@ func TestFieldLimits(t *testing.T) {
 		)
 	}
 	for typ, limit := range map[reflect.Type]int64{
-		reflect.TypeFor[int8](): math.MaxInt8, reflect.TypeFor[uint32](): math.MaxUint32, reflect.TypeFor[uint64](): math.MaxInt64,
+		reflect.TypeFor[int8](): math.MaxInt8, reflect.TypeFor[uint32](): math.MaxUint32,
+		reflect.TypeFor[uint64]():         math.MaxInt64,
 		reflect.TypeFor[*sql.NullInt16](): math.MaxInt16, reflect.TypeFor[string](): math.MaxInt64,
 	} {
 		fields, err := fieldsOf(typ)
@@ -52,7 +54,8 @@ func TestFieldLimits(t *testing.T) {
 		assert.Equal(t, limit, fields[0].Limit(), typ)
 	}
 	for _, typ := range []reflect.Type{
-		reflect.TypeFor[time.Time](), reflect.TypeFor[[]byte](), reflect.TypeFor[sql.NullFloat64](), reflect.TypeFor[uintptr](), reflect.TypeFor[loop](),
+		reflect.TypeFor[time.Time](), reflect.TypeFor[[]byte](), reflect.TypeFor[sql.NullFloat64](),
+		reflect.TypeFor[uintptr](), reflect.TypeFor[loop](),
 	} {
 		_, err := fieldsOf(typ)
 		assert.ErrorIs(t, err, core.ErrInvalidTag)
