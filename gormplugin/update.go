@@ -1,7 +1,7 @@
 package gormplugin
 
-// A row keeps its number through an update. An empty value is left out of it, and the adapter
-// refuses a change to a gapless number or to the scope of a numbered row.
+// A row keeps its number through an update. An empty value erases neither it nor the time
+// that dates it, and the adapter refuses a change to a gapless number or to the scope of a numbered row.
 
 import (
 	"reflect"
@@ -100,7 +100,7 @@ func (m *model) assignmentsOf(stmt *gorm.Statement) clause.Set {
 	return callbacks.ConvertToAssignments(stmt)
 }
 
-// keepNumbers returns a function that puts back each tagged value of b that has been emptied since.
+// keepNumbers returns a function that puts back each tagged value of b, and its time, if that has been emptied since.
 func (m *model) keepNumbers(b batch.Batch) (restore func()) {
 	type place struct {
 		field batch.Field
@@ -110,8 +110,11 @@ func (m *model) keepNumbers(b batch.Batch) (restore func()) {
 	var kept []place
 	for _, col := range m.Columns {
 		for row := range b.Size {
-			if v := b.Scalar(col.Field, row); !tagged.IsEmpty(v) {
-				kept = append(kept, place{col.Field, row, v.Interface()})
+			for _, f := range []batch.Field{col.Field, col.Time} {
+				if f.Field == nil || tagged.IsEmpty(b.Value(f, row)) {
+					break
+				}
+				kept = append(kept, place{f, row, b.Scalar(f, row).Interface()})
 			}
 		}
 	}
@@ -132,7 +135,9 @@ func (m *model) withoutEmptyNumbers(set clause.Set) (rest clause.Set, watched ma
 		if m.TaggedAt(column) >= 0 && batch.IsEmptyAssignment(a.Value) {
 			continue
 		}
-		if rest = append(rest, a); m.Shared.Watches(column) && !batch.AssignsItself(a) {
+		var keepsTime bool
+		a.Value, keepsTime = m.KeepTime(a, func(name string) clause.Column { return clause.Column{Name: name} })
+		if rest = append(rest, a); m.Shared.Watches(column) && !batch.AssignsItself(a) && !keepsTime {
 			watched[column] = value
 		}
 	}

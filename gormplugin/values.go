@@ -112,7 +112,7 @@ func (c *create) settleTime(col *batch.Column, rows []int) error {
 	c.Extra = append(slices.Clip(c.Extra), f)
 	for _, row := range rows {
 		if !selected || tagged.IsEmpty(c.Batch.Value(f, row)) {
-			c.Batch.SetTime(f, row, now)
+			c.Date(f, row, now)
 		}
 	}
 	return nil

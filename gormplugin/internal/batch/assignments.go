@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"strings"
 
+	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
 	"github.com/idgen/idgen/gormplugin/internal/statement"
@@ -36,4 +37,22 @@ func isNullSQL(value any) bool {
 func AssignsItself(a clause.Assignment) bool {
 	column, isColumn := a.Value.(clause.Column)
 	return isColumn && column.Name == a.Column.Name && (column.Table == "" || column.Table == clause.CurrentTable)
+}
+
+// KeepTime returns the value to assign in place of a's, if that would empty the time which dates a number: only a row
+// that has no number loses its time. stored names a column of that row.
+func (m *Model) KeepTime(a clause.Assignment, stored func(name string) clause.Column) (value any, replaced bool) {
+	value = a.Value
+	for _, col := range m.Columns {
+		if at, named := col.TimeColumn(); named && at == m.IndexOf(a.Column.Name) && IsEmptyAssignment(a.Value) {
+			value = gorm.Expr("CASE WHEN ? THEN ? ELSE ? END", col.IsSetIn(stored(col.DBName)), stored(col.Time.DBName), value)
+			replaced = true
+		}
+	}
+	return value, replaced
+}
+
+// IsSetIn is the condition that column, which holds c, is not empty.
+func (c *Column) IsSetIn(column clause.Column) clause.Expression {
+	return gorm.Expr("? <> ?", column, reflect.Zero(c.ScalarType()).Interface())
 }

@@ -45,12 +45,13 @@ type Batch struct {
 	// ByColumn is set if the statement has no model, so that GORM takes the maps' keys as columns.
 	ByColumn bool
 	// Absent has the values of columns that the structs have no field for.
-	Absent map[absentValue]reflect.Value
+	Absent map[cell]reflect.Value
 	// partial is set if these are only some of the statement's rows.
 	partial bool
 }
 
-type absentValue struct {
+// cell is one field of one row.
+type cell struct {
 	field *schema.Field
 	row   int
 }
@@ -143,7 +144,7 @@ func (b *Batch) Value(f Field, i int) reflect.Value {
 	case b.Maps != nil:
 		return reflect.ValueOf(b.Maps[i][b.keyOf(f, i)])
 	case f.Path == nil:
-		return b.Absent[absentValue{f.Field, i}]
+		return b.Absent[cell{f.Field, i}]
 	}
 	v := b.Row(i)
 	for _, at := range f.Path {
@@ -215,9 +216,9 @@ func (b *Batch) Set(f Field, i int, scalar reflect.Value) bool {
 		return row != nil
 	case f.Path == nil:
 		if b.Absent == nil {
-			b.Absent = map[absentValue]reflect.Value{}
+			b.Absent = map[cell]reflect.Value{}
 		}
-		b.Absent[absentValue{f.Field, i}] = scalar
+		b.Absent[cell{f.Field, i}] = scalar
 		return true
 	}
 	target := b.settable(f, i)

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -22,6 +23,8 @@ type Rows struct {
 	Drawn [][]tagged.Value
 	// Extra are the untagged fields that the INSERT must have, whatever GORM would leave out.
 	Extra []Field
+	// dated has the times that were set to the present.
+	dated map[cell]bool
 }
 
 // NewRows returns the rows of b, for which nothing is drawn yet.
@@ -95,11 +98,26 @@ func (r *Rows) IsEmpty(i, row int) bool {
 	return tagged.IsEmpty(r.Batch.Value(r.Model.Columns[i].Field, row))
 }
 
-// HasAllValues tells whether the caller gave every tagged value, but for those that a draft lacks.
+// Date sets the time of a row that came without one.
+func (r *Rows) Date(f Field, row int, now time.Time) {
+	if r.dated == nil {
+		r.dated = map[cell]bool{}
+	}
+	r.dated[cell{f.Field, row}] = true
+	r.Batch.SetTime(f, row, now)
+}
+
+// LacksTime tells whether a row came without the time that col's tag names.
+func (r *Rows) LacksTime(col *Column, row int) bool {
+	return col.Time.Field != nil && (r.dated[cell{col.Time.Field, row}] || tagged.IsEmpty(r.Batch.Value(col.Time, row)))
+}
+
+// HasAllValues tells whether the caller gave every tagged value with its time, but for those that a draft lacks.
 func (r *Rows) HasAllValues() bool {
 	for i, col := range r.Model.Columns {
 		for row := range r.Batch.Size {
-			if r.HoldsDrawn(i, row) || r.IsEmpty(i, row) && !col.Tag.Deferred {
+			empty := r.IsEmpty(i, row)
+			if r.HoldsDrawn(i, row) || empty && !col.Tag.Deferred || !empty && r.LacksTime(col, row) {
 				return false
 			}
 		}
@@ -174,7 +192,12 @@ func (r *Rows) Only(rows []int) *Rows {
 		return r
 	}
 	part := NewRows(r.Model, r.Batch.only(rows))
-	part.Extra = r.Extra
+	part.Extra, part.dated = r.Extra, map[cell]bool{}
+	for place := range r.dated {
+		if at, found := slices.BinarySearch(rows, place.row); found {
+			part.dated[cell{place.field, at}] = true
+		}
+	}
 	for i := range r.Drawn {
 		for at, row := range rows {
 			part.Drawn[i][at] = r.Drawn[i][row]

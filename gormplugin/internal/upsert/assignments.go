@@ -1,7 +1,7 @@
 package upsert
 
-// A stored row keeps its number: neither a drawn value nor an empty one is assigned to it,
-// and the adapter judges whatever else the conflict clause would write.
+// A stored row keeps its number: neither a drawn value nor an empty one is assigned to it.
+// The same goes for the time that dates it. The adapter judges whatever else the conflict clause would write.
 
 import (
 	"fmt"
@@ -59,11 +59,13 @@ func (u *upsert) written() clause.Set {
 	return clause.AssignmentColumns(names)
 }
 
-// LeaveNumbersAlone takes out of the conflict clause the numbers, and all that chooses their counters.
+// LeaveNumbersAlone takes out of the conflict clause the numbers, their times, and all that chooses their counters.
 func (in Insert) LeaveNumbersAlone() {
 	u := newUpsert(in)
+	times := u.timesAtRisk()
 	set := slices.DeleteFunc(slices.Clone(u.assignments()), func(a clause.Assignment) bool {
-		return u.Model.Shared.Watches(u.Model.IndexOf(a.Column.Name))
+		column := u.Model.IndexOf(a.Column.Name)
+		return u.Model.Shared.Watches(column) || slices.Contains(times, column)
 	})
 	u.setAssignments(onConflictOf(u.DB.Statement), set)
 }
@@ -89,6 +91,7 @@ func (u *upsert) keepStoredNumbers() {
 				a.Value = u.unlessAmong(i, lacking, a.Value)
 			}
 		}
+		a.Value, _ = u.Model.KeepTime(a, u.storedColumn)
 		set = append(set, a)
 	}
 	u.setAssignments(onConflictOf(u.DB.Statement), set)
@@ -127,8 +130,9 @@ func (u *upsert) watchedValues(row int) map[int]reflect.Value {
 	for _, a := range u.written() {
 		column := u.Model.IndexOf(a.Column.Name)
 		i := u.Model.TaggedAt(column)
+		_, keepsTime := u.Model.KeepTime(a, u.storedColumn)
 		if !u.Model.Shared.Watches(column) || i >= 0 && statement.IsComputed(a.Value) && !u.isGiven(i, row) ||
-			batch.AssignsItself(a) {
+			batch.AssignsItself(a) || keepsTime {
 			continue
 		}
 		if source, ok := incomingColumnOf(a.Value); ok {
@@ -142,7 +146,8 @@ func (u *upsert) watchedValues(row int) map[int]reflect.Value {
 }
 
 // CheckChanges fails if the upsert would take a numbered row to another counter. It is for models with no gapless
-// number, whose rows it looks up only if the conflict clause writes more to a number or its scope than the row's own.
+// number, whose rows it looks up only if the conflict clause writes more to a number or its scope than the row's own,
+// or a time that a row lacks.
 func (in Insert) CheckChanges() error {
 	u := newUpsert(in)
 	needsCheck := func(a clause.Assignment) bool {
@@ -156,7 +161,7 @@ func (in Insert) CheckChanges() error {
 		return fmt.Errorf("%s: %w: a conflict clause of your own type could take a numbered row to another counter; "+
 			"use clause.OnConflict", u.Model.Schema.Name, core.ErrUnsupported)
 	}
-	if u.Source.InMemory || !slices.ContainsFunc(u.written(), needsCheck) {
+	if u.Source.InMemory || !slices.ContainsFunc(u.written(), needsCheck) && u.timesAtRisk() == nil {
 		return nil
 	}
 	keys, _, err := u.conflictKeys()
@@ -164,6 +169,7 @@ func (in Insert) CheckChanges() error {
 		return err
 	}
 	stored, err := u.findStored(keys, noLock)
+	u.takeOverTimes(stored)
 	for row := 0; err == nil && row < len(stored); row++ {
 		if stored[row] == nil {
 			continue
@@ -173,6 +179,34 @@ func (in Insert) CheckChanges() error {
 		}
 	}
 	return err
+}
+
+// timesAtRisk returns the columns that date a number, and that the upsert writes although some row came without one.
+func (u *upsert) timesAtRisk() (columns []int) {
+	for _, col := range u.Model.Columns {
+		at, named := col.TimeColumn()
+		writes := func(a clause.Assignment) bool { return u.Model.IndexOf(a.Column.Name) == at }
+		lacks := func(row int) bool { return u.LacksTime(col, row) }
+		if named && slices.ContainsFunc(u.Batch.AllRows(), lacks) &&
+			(u.replaces || slices.ContainsFunc(u.assignments(), writes)) {
+			columns = append(columns, at)
+		}
+	}
+	return columns
+}
+
+// takeOverTimes gives a row that came without a time the one that dates the number of its stored row.
+func (u *upsert) takeOverTimes(stored []storedRow) {
+	atRisk := u.timesAtRisk()
+	for _, col := range u.Model.Columns {
+		at, _ := col.TimeColumn()
+		for row, found := range stored {
+			if found != nil && slices.Contains(atRisk, at) && u.LacksTime(col, row) && !tagged.IsEmpty(found[col.Index]) {
+				u.Batch.Set(col.Time, row, found[at])
+				u.values = clause.Values{} // which no longer has what is sent
+			}
+		}
+	}
 }
 
 // takeOverNumbers gives a row that lacks them the numbers of the row that it replaces.

@@ -6,7 +6,6 @@ package upsert
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"gorm.io/gorm"
@@ -98,8 +97,7 @@ func (u *upsert) changesScope(col *batch.Column) clause.Expression {
 	if changes == nil {
 		return nil
 	}
-	numbered := gorm.Expr("? <> ?", u.storedColumn(col.DBName), reflect.Zero(col.ScalarType()).Interface())
-	return joined{" AND ", []clause.Expression{numbered, joined{" OR ", changes}}}
+	return joined{" AND ", []clause.Expression{col.IsSetIn(u.storedColumn(col.DBName)), joined{" OR ", changes}}}
 }
 
 // holdsDrawnValue is the condition that the stored row has the value that was drawn for tagged column i of the

@@ -74,7 +74,7 @@ func (u *upsert) taggedColumns() (columns []int) {
 func (u *upsert) findStored(keys []Key, lock lockMode) ([]storedRow, error) {
 	ctx, cancel := u.bounded()
 	defer cancel()
-	columns := slices.Concat(u.taggedColumns(), u.Model.Keys, u.Model.Shared.Watched())
+	columns := slices.Concat(u.taggedColumns(), u.Model.Keys, u.Model.Shared.Watched(), u.timesAtRisk())
 	columns = slices.Compact(slices.Sorted(slices.Values(columns)))
 	stored := make([]storedRow, u.Batch.Size)
 	for _, key := range keys {

@@ -32,6 +32,7 @@ func (in Insert) Split() (toUpdate, toInsert []int, err error) {
 	}
 	if updates {
 		u.keepOneRowForEach(stored)
+		u.takeOverTimes(stored)
 	}
 	for row, found := range stored {
 		switch {
