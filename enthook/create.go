@@ -160,7 +160,6 @@ func (in *insertion) numberAndSend(ctx context.Context) (err error) {
 		err = errors.Join(err, in.giveBack(ctx, nil))
 	} else if err = in.send(ctx); err != nil {
 		err = in.giveBack(ctx, in.entity.model.Failed(ctx, &in.statement, in.explainGuard(ctx, err), in.drawnFor))
-		in.noteFailure(err)
 	} else if in.sql.Conflict == nil {
 		if err = in.entity.model.CheckStored(ctx, &in.statement); err != nil {
 			rollBack(in.statement.Conn)
@@ -171,7 +170,10 @@ func (in *insertion) numberAndSend(ctx context.Context) (err error) {
 }
 
 func (in *insertion) drawGapless(ctx context.Context) error {
-	if in.early != nil || !in.entity.model.HasGapless() {
+	if in.early != nil {
+		return in.checkEarlyTx(ctx)
+	}
+	if !in.entity.model.HasGapless() {
 		return nil
 	}
 	numbers, err := in.entity.model.FillGapless(ctx, &in.statement, nil)

@@ -118,7 +118,7 @@ func (d *Driver) Dialect() string { return d.inner.Dialect() }
 // Exec implements [dialect.Driver].
 func (d *Driver) Exec(ctx context.Context, query string, args, v any) error {
 	if tx := d.early.openTx(); tx != nil {
-		return tx.endIfIdle(ctx, tx.Exec(ctx, query, args, v))
+		return tx.endIfIdle(ctx, tx.note(query, tx.Exec(ctx, query, args, v)))
 	}
 	return d.route.exec(ctx, query, args, v)
 }
@@ -126,7 +126,7 @@ func (d *Driver) Exec(ctx context.Context, query string, args, v any) error {
 // Query implements [dialect.Driver].
 func (d *Driver) Query(ctx context.Context, query string, args, v any) error {
 	if tx := d.early.openTx(); tx != nil {
-		return tx.endIfIdle(ctx, tx.Query(ctx, query, args, v))
+		return tx.endIfIdle(ctx, tx.note(query, tx.Query(ctx, query, args, v)))
 	}
 	return d.route.query(ctx, query, args, v)
 }
@@ -134,7 +134,8 @@ func (d *Driver) Query(ctx context.Context, query string, args, v any) error {
 // ExecContext passes raw SQL on unread, for ent's sql/execquery feature.
 func (d *Driver) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
 	if tx := d.early.openTx(); tx != nil {
-		return tx.ExecContext(ctx, query, args...)
+		result, err := tx.ExecContext(ctx, query, args...)
+		return result, tx.note(query, err)
 	}
 	return execRaw(ctx, d.inner, query, args)
 }
@@ -142,7 +143,8 @@ func (d *Driver) ExecContext(ctx context.Context, query string, args ...any) (sq
 // QueryContext passes raw SQL on unread, for ent's sql/execquery feature.
 func (d *Driver) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	if tx := d.early.openTx(); tx != nil {
-		return tx.QueryContext(ctx, query, args...)
+		rows, err := tx.QueryContext(ctx, query, args...)
+		return rows, tx.note(query, err)
 	}
 	return queryRaw(ctx, d.inner, query, args)
 }

@@ -8,12 +8,12 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // This file draws gapless numbers in the hook, for the sake of hooks that follow it; see hookorder.go.
@@ -47,8 +47,8 @@ type earlyDraw struct {
 // earlyDraws has the latest draw of each goroutine.
 type earlyDraws struct {
 	byGoroutine sync.Map
-	// count and ownTxs spare all other creates and statements the cost of finding their goroutine.
-	count, ownTxs atomic.Int64
+	// ownTxs spares statements the cost of finding their goroutine while there is none.
+	ownTxs atomic.Int64
 }
 
 func (d *earlyDraws) latest(goroutine string) *earlyDraw {
@@ -88,7 +88,6 @@ func (c *creation) drawEarly(ctx context.Context) (err error) {
 	draw.below = d.early.latest(draw.goroutine)
 	draw.ownTx, c.early = draw.below.openTx(), draw
 	d.early.byGoroutine.Store(draw.goroutine, draw)
-	d.early.count.Add(1)
 	for _, f := range e.fields {
 		if f.InTransaction() && !f.Key {
 			draw.given[f] = f.valueIn(c.mutation)
@@ -185,18 +184,21 @@ func (draw *earlyDraw) settle() {
 	draw.settled = true
 }
 
-// end gives back numbers that were not inserted: a hook has refused the row, or has panicked.
+// end gives back numbers that were not inserted: a hook has refused or skipped the row, or has panicked.
+// It fails if a write that the hooks take for done is rolled back with them.
 func (draw *earlyDraw) end() (err error) {
 	c := draw.creation
 	switch own := draw.ownTx; {
 	case !draw.waitsInOwnTx && !draw.settled:
 		err = draw.numbers.Undo(context.WithoutCancel(c.Context), nil)
-	case draw.waitsInOwnTx && !c.mutation.Saved():
-		_ = own.end(c.Context, false) // whatever that reports, nothing has committed
-	case draw.waitsInOwnTx && !own.ended && draw.below.openTx() == nil: // the last chance to end it
-		_ = own.end(c.Context, false)
-		err = fmt.Errorf("%s: %w: a hook has skipped a row or left a transaction open, so nothing was written; "+
-			cureByLastHook, c.entity.name, core.ErrUnsupported)
+	case draw.waitsInOwnTx:
+		if !c.mutation.Saved() || draw.below.openTx() == nil { // the latter is the last chance to end it
+			_ = own.end(c.Context, false) // whatever that reports, nothing has committed
+		}
+		if own.ended && !own.committed && (own.written || c.mutation.Saved()) {
+			err = fmt.Errorf("%s: %w: a hook has skipped a row, or has not committed a transaction, so the row and all "+
+				"that hooks wrote with it are rolled back; "+cureByLastHook, c.entity.name, core.ErrUnsupported)
+		}
 	}
 	if !c.mutation.Saved() {
 		for _, f := range c.entity.fields {
@@ -206,7 +208,6 @@ func (draw *earlyDraw) end() (err error) {
 		}
 	}
 	draw.settle()
-	c.driver.early.count.Add(-1)
 	if draw.below == nil {
 		c.driver.early.byGoroutine.Delete(draw.goroutine)
 	} else {
@@ -215,19 +216,19 @@ func (draw *earlyDraw) end() (err error) {
 	return err
 }
 
-// noteFailure is told how a statement has ended. If the database may have rolled its transaction back, the numbers
-// that wait there are no longer theirs, though a hook may ignore the error.
-func (r *route) noteFailure(err error) {
-	d := r.driver
-	if err == nil || !r.inTx() || d.early.count.Load() == 0 {
-		return
+// checkEarlyTx fails if the database has rolled the numbers back while the hooks ran, as it does after a deadlock.
+// A hook may have overlooked that, and the INSERT would then commit by itself.
+func (in *insertion) checkEarlyTx(ctx context.Context) error {
+	d := in.driver
+	if d.dialect.FailureAbortsTx || !d.dialect.Known || d.source.InMemory {
+		return nil
 	}
-	// With a single writer, the same code may mean either: a constraint or a trigger can ask for the rollback.
-	outcome := d.dialect.Outcome(err)
-	lives := outcome == sqldialect.TxAborted || outcome == sqldialect.StatementFailed && !d.dialect.SingleWriter
-	if draw := d.early.latest(currentGoroutine()); !lives && draw != nil && !draw.settled {
-		rollBack(r.session)
+	open, err := d.dialect.InTransaction(ctx, in.statement.Conn, in.sql.Table)
+	if err == nil && !open {
+		err = fmt.Errorf("%s: %w: the database ended the transaction while a hook ran, and its gapless number is lost; "+
+			"run all of it again", in.entity.name, core.ErrUnavailable)
 	}
+	return err
 }
 
 // ownTx is a transaction that an early draw has opened. It commits as soon as its rows and their edges are written,
@@ -236,7 +237,15 @@ type ownTx struct {
 	*transaction
 	// users counts the rows that wait for their INSERT, and the transactions of ent's that have joined this one.
 	users int
-	ended bool
+	// written is set once a statement other than a SELECT has succeeded in it.
+	written          bool
+	ended, committed bool
+}
+
+// note is told how each of the application's statements has ended, and returns err.
+func (t *ownTx) note(query string, err error) error {
+	t.written = t.written || err == nil && !strings.HasPrefix(query, "SELECT ")
+	return err
 }
 
 // endIfIdle follows each statement, whose error is err.
@@ -256,7 +265,9 @@ func (t *ownTx) end(ctx context.Context, commit bool) error {
 	}
 	t.ended = true
 	t.route.driver.early.ownTxs.Add(-1)
-	return t.endOwn(ctx, commit)
+	err := t.endOwn(ctx, commit)
+	t.committed = commit && err == nil
+	return err
 }
 
 // joinedTx is what ent gets if it asks for a transaction inside an ownTx, as it does to write edges.
@@ -275,7 +286,7 @@ func (t *joinedTx) Commit() error {
 	if t.ended || t.done {
 		return sql.ErrTxDone
 	}
-	t.done = true
+	t.done, t.written = true, true
 	t.users--
 	return t.endIfIdle(t.ctx, nil)
 }

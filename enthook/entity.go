@@ -123,8 +123,24 @@ func (e *entity) columnNamed(name string) int {
 }
 
 // isScope tells whether some tag's per names the column.
-func (e *entity) isScope(column int) bool {
-	return slices.ContainsFunc(e.fields, func(f *taggedField) bool { return slices.Contains(f.ScopeColumns(), column) })
+// scopedBy returns the fields whose per names the column, or nil.
+func (e *entity) scopedBy(column int) (fields []*taggedField) {
+	for _, f := range e.fields {
+		if slices.Contains(f.ScopeColumns(), column) {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+// datedBy returns the fields whose at names the column, or nil.
+func (e *entity) datedBy(column int) (fields []*taggedField) {
+	for _, f := range e.fields {
+		if at, named := f.TimeColumn(); named && at == column {
+			fields = append(fields, f)
+		}
+	}
+	return fields
 }
 
 // checkMixinInUse reports a schema that declares an id of its own over a mixin's.

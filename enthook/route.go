@@ -88,13 +88,7 @@ func (r *route) send(ctx context.Context, call method, query string, args, v any
 			}
 		}
 	}
-	return r.forward(ctx, call, query, args, v)
-}
-
-func (r *route) forward(ctx context.Context, call method, query string, args, v any) error {
-	err := call(r.conn, ctx, query, args, v)
-	r.noteFailure(err)
-	return err
+	return call(r.conn, ctx, query, args, v)
 }
 
 // isEntsWrite tells an INSERT or an UPDATE from ent's builders from one of a migration, which binds no value.

@@ -48,15 +48,11 @@ func (t *transaction) Query(ctx context.Context, query string, args, v any) erro
 }
 
 func (t *transaction) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	result, err := execRaw(ctx, t.Tx, query, args)
-	t.route.noteFailure(err)
-	return result, err
+	return execRaw(ctx, t.Tx, query, args)
 }
 
 func (t *transaction) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	rows, err := queryRaw(ctx, t.Tx, query, args)
-	t.route.noteFailure(err)
-	return rows, err
+	return queryRaw(ctx, t.Tx, query, args)
 }
 
 // inTransaction runs work in r's transaction, or else in one of its own.

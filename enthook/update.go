@@ -27,7 +27,7 @@ func (d *Driver) passUpdate(ctx context.Context, e *entity, m ent.Mutation, next
 	return next.Mutate(ctx, m)
 }
 
-// update sends an UPDATE of e's table. It leaves a number as it is in place of emptying it,
+// update sends an UPDATE of e's table. It leaves a number and its time as they are in place of emptying them,
 // and has the adapter check what else would change a number or its scope.
 func (r *route) update(ctx context.Context, e *entity, call method, query string, args []any, v any) error {
 	u, readable := sqltext.ParseUpdate(query, args)
@@ -37,10 +37,14 @@ func (r *route) update(ctx context.Context, e *entity, call method, query string
 	var watched map[int]reflect.Value
 	amended := false
 	for i, a := range u.Set {
-		switch column, value := e.columnNamed(a.Column), valueOf(&u.Params, a.Value); {
+		column, value := e.columnNamed(a.Column), valueOf(&u.Params, a.Value)
+		switch empty := isEmptyConstant(value); {
 		case column < 0:
-		case e.fieldAt(column) != nil && !isComputed(value) && tagged.IsEmpty(value):
+		case empty && e.fieldAt(column) != nil:
 			u.Set[i].Value, amended = a.Target, true
+		case empty && e.datedBy(column) != nil:
+			numbered := anySet(e.datedBy(column), func(quoted string) string { return quoted })
+			u.Set[i].Value, amended = caseWhen(numbered, a.Target, a.Value), true
 		case e.model.Watches(column):
 			if watched == nil {
 				watched = map[int]reflect.Value{}
@@ -52,7 +56,7 @@ func (r *route) update(ctx context.Context, e *entity, call method, query string
 		query, args = u.Query()
 	}
 	if watched == nil || r.driver.source.InMemory { // a mock expects no SQL of ours
-		return r.forward(ctx, call, query, args, v)
+		return call(r.conn, ctx, query, args, v)
 	}
 	return r.inTransaction(ctx, e, func(r *route) error { // which keeps the checked rows locked
 		check := adapter.Update{Statement: r.statementOn(ctx), Set: watched}
@@ -62,7 +66,7 @@ func (r *route) update(ctx context.Context, e *entity, call method, query string
 		if err != nil {
 			return err
 		}
-		if err := r.forward(ctx, call, query, args, v); err != nil {
+		if err := call(r.conn, ctx, query, args, v); err != nil {
 			return numbers.Undo(ctx, err)
 		}
 		return nil
@@ -77,6 +81,23 @@ func valueOf(params *sqltext.Params, expression string) reflect.Value {
 	return reflect.ValueOf(adapter.Computed{})
 }
 
-func isComputed(v reflect.Value) bool {
-	return v.IsValid() && v.Type() == reflect.TypeFor[adapter.Computed]()
+func isEmptyConstant(v reflect.Value) bool {
+	return !v.IsValid() || v.Type() != reflect.TypeFor[adapter.Computed]() && tagged.IsEmpty(v)
+}
+
+// anySet returns the condition that a row has a value in one of fields. name says how to write a quoted column.
+func anySet(fields []*taggedField, name func(column string) string) string {
+	var conditions []string
+	for _, f := range fields {
+		empty := "0"
+		if f.IsText() {
+			empty = "''"
+		}
+		conditions = append(conditions, name(f.Quoted)+" <> "+empty)
+	}
+	return anyOf(conditions)
+}
+
+func caseWhen(condition, then, otherwise string) string {
+	return "CASE WHEN " + condition + " THEN " + then + " ELSE " + otherwise + " END"
 }

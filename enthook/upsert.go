@@ -35,34 +35,36 @@ func (in *insertion) checkUpsert() error {
 	return nil
 }
 
-// amendUpsert makes sure that the rows which the upsert meets keep their keys, their numbers and their scopes.
-func (in *insertion) amendUpsert(ctx context.Context) error {
+// amendUpsert makes sure that the rows which the upsert meets keep their keys, numbers, times and scopes.
+func (in *insertion) amendUpsert(ctx context.Context) (err error) {
 	e, importing := in.entity, core.IsImport(ctx)
 	var moves []string
 	checked := map[int]string{}
 	for i := range in.sql.Conflict.Set {
 		a := &in.sql.Conflict.Set[i]
-		column := e.columnNamed(a.Column)
+		column, given := e.columnNamed(a.Column), a.Value
 		if column < 0 {
 			continue
 		}
-		stored, proposed := in.stored(e.columns[column].Quoted), in.isProposed(a.Value, column)
+		stored := in.stored(e.columns[column].Quoted)
 		if f := e.fieldAt(column); f != nil {
-			a.Value = in.keptValue(f, a.Value)
-		} else if proposed && in.creation != nil && slices.Contains(in.creation.setTimes, column) {
-			a.Value = stored // the present was meant for a new row
-		}
-		switch {
-		case a.Value == stored || !e.model.Watches(column):
-		case e.fieldAt(column) != nil:
-			if !proposed { // a proposed number is a preset, which has been dealt with
-				checked[column] = a.Value
+			if a.Value = in.keptValue(f, given); a.Value != stored && e.model.Watches(column) && !in.isProposed(given, column) {
+				checked[column] = given // a proposed number is a preset, which has been dealt with
 			}
-		case importing:
-		case e.isScope(column):
-			moves = append(moves, in.movesScope(column, a.Value)...)
+			continue
+		}
+		if a.Value, err = in.keptTime(column, given); err != nil {
+			return err
+		}
+		keepsNumber := func(f *taggedField) bool { return in.hasDrawn(f) && slices.Contains(f.Watched(), column) }
+		switch {
+		case given == stored || !e.model.Watches(column) || e.datedBy(column) != nil && in.givesNoTime(column, given):
+		case importing && !slices.ContainsFunc(e.fields, keepsNumber): // its presets are skipped where they go
+		case !importing && e.scopedBy(column) != nil:
+			same := in.driver.dialect.Same(stored, "("+given+")")
+			moves = append(moves, anySet(e.scopedBy(column), in.stored)+" AND NOT ("+same+")")
 		default:
-			checked[column] = a.Value
+			checked[column] = given
 		}
 	}
 	if err := in.checkMetRows(ctx, checked); err != nil {
@@ -84,7 +86,7 @@ func (in *insertion) isProposed(expression string, column int) bool {
 // assigned, nor is a value that is empty or was drawn for the new row.
 func (in *insertion) keptValue(f *taggedField, expression string) string {
 	stored := in.stored(f.Quoted)
-	if value, constant := in.sql.Constant(expression); f.Key || constant && tagged.IsEmpty(reflect.ValueOf(value)) {
+	if f.Key || isEmptyConstant(valueOf(&in.sql.Params, expression)) {
 		return stored
 	}
 	if !in.isProposed(expression, f.Index) {
@@ -102,27 +104,57 @@ func (in *insertion) keptValue(f *taggedField, expression string) string {
 	case in.Len():
 		return expression
 	}
-	isPreset := in.matching(f, presets, in.scopeKey(f), in.driver.dialect.Incoming)
-	return "CASE WHEN " + isPreset + " THEN " + expression + " ELSE " + stored + " END"
+	return caseWhen(in.matching(f, presets, in.scopeKey(f), in.driver.dialect.Incoming), expression, stored)
 }
 
-// movesScope returns the conditions under which assigning value to a column takes a numbered row to another counter.
-func (in *insertion) movesScope(column int, value string) (conditions []string) {
-	same := in.driver.dialect.Same(in.stored(in.entity.columns[column].Quoted), "("+value+")")
-	for _, f := range in.entity.fields {
-		if slices.Contains(f.ScopeColumns(), column) {
-			empty := "0"
-			if f.IsText() {
-				empty = "''"
-			}
-			conditions = append(conditions, in.stored(f.Quoted)+" <> "+empty+" AND NOT ("+same+")")
+// keptTime returns what to assign to a column in place of expression. If the column dates a number, a row that has
+// that number is given neither an empty time nor the present, which was meant for a new row.
+func (in *insertion) keptTime(column int, expression string) (string, error) {
+	dated := in.entity.datedBy(column)
+	if dated == nil {
+		return expression, nil
+	}
+	numbered, stored := anySet(dated, in.stored), in.stored(in.entity.columns[column].Quoted)
+	if in.givesNoTime(column, expression) {
+		return caseWhen(numbered, stored, expression), nil
+	}
+	if !in.isProposed(expression, column) {
+		return expression, nil
+	}
+	for row := range in.Len() { // SQL can tell such a row from the others only by its NULL
+		if in.lacksTime(row, column) && in.Get(row, column).IsValid() {
+			return "", fmt.Errorf("%s: %w: only some rows of this bulk upsert have %s, and a stored row's could be "+
+				"overwritten with the present; set it in all of them, or in none",
+				dated[0].Name, core.ErrUnsupported, in.entity.columns[column].Name)
 		}
 	}
-	return conditions
+	return caseWhen(numbered+" AND "+expression+" IS NULL", stored, expression), nil
 }
 
-// checkMetRows is for the assignments that SQL cannot judge: a number of the caller's own, and a time that picks the
-// counter. It checks them as updates of the rows that the upsert can meet, with one query for each set of values.
+// givesNoTime tells whether an expression has no time of the caller's for any row.
+func (in *insertion) givesNoTime(column int, expression string) bool {
+	if !in.isProposed(expression, column) {
+		return isEmptyConstant(valueOf(&in.sql.Params, expression))
+	}
+	for row := range in.Len() {
+		if !in.lacksTime(row, column) {
+			return false
+		}
+	}
+	return true
+}
+
+// lacksTime tells whether a row came without a time in the column, which the hook may since have set.
+func (in *insertion) lacksTime(row, column int) bool {
+	return tagged.IsEmpty(in.Get(row, column)) || slices.ContainsFunc(in.entity.fields, func(f *taggedField) bool {
+		filled := in.filledOf(f)[row]
+		return filled != nil && slices.Contains(filled.creation.setTimes, column)
+	})
+}
+
+// checkMetRows is for the assignments that SQL cannot judge: a number of the caller's own, a time that picks the counter,
+// and an import's move. It checks them as updates of the rows that the upsert can meet, with one query for each
+// set of values.
 func (in *insertion) checkMetRows(ctx context.Context, assigned map[int]string) error {
 	if len(assigned) == 0 {
 		return nil
@@ -135,6 +167,9 @@ func (in *insertion) checkMetRows(ctx context.Context, assigned map[int]string) 
 	for row := range in.Len() {
 		set, name := map[int]reflect.Value{}, ""
 		for _, column := range slices.Sorted(maps.Keys(assigned)) {
+			if in.entity.datedBy(column) != nil && in.isProposed(assigned[column], column) && in.lacksTime(row, column) {
+				continue // a numbered row keeps its own
+			}
 			if set[column] = valueOf(&in.sql.Params, assigned[column]); in.isProposed(assigned[column], column) {
 				set[column] = in.Get(row, column)
 			}

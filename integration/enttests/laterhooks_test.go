@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	entsql "entgo.io/ent/dialect/sql"
 	"entgo.io/ent/privacy"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -242,4 +243,73 @@ func TestAHookIgnoresTheEndOfItsTransaction(t *testing.T) {
 	require.Error(t, careless.Invoice.Create().SetTenant(1).Exec(ctx))
 	c.Invoice.Create().SetTenant(1).ExecX(ctx)
 	s.assertConsecutive(t, 1, 2)
+}
+
+// Outside a transaction, all that a later hook writes is in the one that idgen has opened for the number.
+func TestNoCreateSucceedsWhoseWritesWereRolledBack(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
+		ctx, s := t.Context(), newSite(t, d, enthook.Config{})
+		c := s.orders(t)
+		first := c.Invoice.Create().SetTenant(1).SaveX(ctx)
+		c.Invoice.Use(onInvoice(func(ctx context.Context, m *ent.InvoiceMutation, next ent.Mutator) (ent.Value, error) {
+			switch note, _ := m.Note(); note {
+			case "find":
+				return c.Invoice.Get(ctx, first.ID)
+			case "find after a duplicate":
+				_, _ = next.Mutate(ctx, m)
+				return c.Invoice.Get(ctx, first.ID)
+			case "update":
+				return c.Invoice.UpdateOne(first).SetTenant(1).Save(ctx)
+			case "write and ignore a duplicate":
+				c.Event.Create().ExecX(ctx)
+				_, _ = next.Mutate(ctx, m)
+				return first, nil
+			case "roll back":
+				defer func(tx *ent.Tx) { _ = tx.Rollback() }(beginOn(t, c))
+			}
+			return next.Mutate(ctx, m)
+		}))
+		create := func(note string) *ent.InvoiceCreate { return c.Invoice.Create().SetTenant(1).SetNote(note) }
+		for _, harmless := range []saver{create("find"), create("find after a duplicate").SetID(first.ID)} {
+			assert.NoError(t, harmless.Exec(ctx))
+		}
+		for i, lost := range []saver{
+			create("update"), create("write and ignore a duplicate").SetID(first.ID), create("roll back"),
+		} {
+			err := lost.Exec(ctx)
+			assert.ErrorIs(t, err, core.ErrUnsupported, i)
+			assert.ErrorContains(t, err, "enthook.LastHook()", i)
+		}
+		create("").ExecX(ctx)
+		s.assertConsecutive(t, 1, 2)
+	})
+}
+
+// The driver is not told of an error that comes while rows are read.
+func TestAHookOverlooksADeadlockInItsQuery(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB}, func(t *testing.T, d dbtest.Database) {
+		ctx, s := t.Context(), newSite(t, d, enthook.Config{})
+		c := s.orders(t)
+		c.Invoice.Create().SetTenant(1).ExecX(ctx)
+		s.rawOrders(t, 1, 2)
+		rival := beginOn(t, c) // it has written more, so it is not the victim
+		rival.Order.UpdateOneID(2).SetNote("held").ExecX(ctx)
+		rival.Event.MapCreateBulk(make([]int, 50), func(*ent.EventCreate, int) {}).ExecX(ctx)
+
+		var wg sync.WaitGroup
+		careless := hooked(s.drv, s.drv)
+		careless.Invoice.Use(onInvoice(func(ctx context.Context, m *ent.InvoiceMutation, next ent.Mutator) (ent.Value, error) {
+			wg.Go(func() { assert.NoError(t, errors.Join(rival.Invoice.Create().SetTenant(1).Exec(ctx), rival.Commit())) })
+			rows, err := m.Client().QueryContext(ctx, "SELECT id, note FROM orders ORDER BY id FOR UPDATE")
+			require.NoError(t, err)
+			defer func() { _ = rows.Close() }()
+			require.Error(t, errors.Join(entsql.ScanSlice(rows, &[]ent.Order{}), rows.Err()))
+			return next.Mutate(ctx, m)
+		}))
+		assert.Error(t, careless.Invoice.Create().SetTenant(1).Exec(ctx))
+		wg.Wait()
+		s.assertConsecutive(t, 1, 2)
+	})
 }

@@ -107,3 +107,17 @@ func TestADailyUpsertMeetsYesterdaysRow(t *testing.T) {
 		assert.Zero(t, s.drv.Generator().Stats().Collisions)
 	})
 }
+
+func TestANumberThatAnImportMovesIsNotIssuedInItsNewScope(t *testing.T) {
+	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
+		ctx := t.Context()
+		visit := func(slug, desk string) *shapes.VisitCreate {
+			return c.Visit.Create().SetSlug(slug).SetDesk(desk).SetSeenAt(march)
+		}
+		visit("a", "x").SetTurn(3).ExecX(ctx)
+		visit("a", "y").OnConflictColumns("slug").UpdateNewValues().ExecX(core.WithImport(ctx))
+		for range 3 {
+			assert.NotEqualValues(t, 3, visit(unique(), "y").SaveX(ctx).Turn)
+		}
+	})
+}
