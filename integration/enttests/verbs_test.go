@@ -134,6 +134,19 @@ func TestReassignMovesARow(t *testing.T) {
 	})
 }
 
+func TestAssignNumbersOldRows(t *testing.T) {
+	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+		ctx := t.Context()
+		s.exec(t, "INSERT INTO docs (id, slug, note) VALUES (90, 'a', ''), (91, 'b', '')")
+		old := []*shapes.Doc{{ID: 91}, {ID: 90}}
+		require.NoError(t, s.drv.Assign(ctx, c, old, doc.FieldNumber))
+		require.NoError(t, s.drv.Assign(ctx, c, old, doc.FieldSerial))
+		assert.Equal(t, []any{"INV-0002", int64(2)}, []any{old[1].Number, old[1].Serial})
+		assertUnchanged(t, c, old[0], "")
+		assertUnchanged(t, c, old[1], "")
+	})
+}
+
 func TestAuditFindsGaps(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
 		ctx := t.Context()
