@@ -55,6 +55,15 @@ func (t *transaction) QueryContext(ctx context.Context, query string, args ...an
 	return queryRaw(ctx, t.Tx, query, args)
 }
 
+// Commit lets the next transaction find ids reserved, where this one could reserve only for itself.
+func (t *transaction) Commit() error {
+	err := t.Tx.Commit()
+	if err == nil {
+		t.route.driver.source.Committed(t.route.statementOn(context.Background()).Conn)
+	}
+	return err
+}
+
 // inTransaction runs work in r's transaction, or else in one of its own.
 func (r *route) inTransaction(ctx context.Context, e *entity, work func(*route) error) (err error) {
 	if r.inTx() {
