@@ -102,7 +102,8 @@ func (w writer) lockStored(ctx context.Context, only condition) ([]*storedRow, e
 		}
 	}
 	if at := slices.IndexFunc(rows, func(row *storedRow) bool { return row.fields == nil }); at >= 0 {
-		return nil, fmt.Errorf("%w: table %s has no row with the key %v; create it first",
+		return nil, fmt.Errorf("%w: table %s has no row with the key %v, or a condition or a soft delete excludes it; "+
+			"create it first, or drop the condition",
 			core.ErrUnknownRow, w.Table.Name, rows[at].key)
 	}
 	return rows, nil
