@@ -18,6 +18,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
 	"github.com/stretchr/testify/require"
 
+	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -148,7 +149,15 @@ func (e Engine) Scratch(dsn string) (d Database, drop func() error, err error) {
 		_, err = admin.Exec(statement)
 		return errors.Join(err, admin.Close())
 	}
-	return d, func() error { return administer(dropping) }, administer("CREATE SCHEMA " + d.Schema)
+	drop = func() error {
+		// It may lose a deadlock against a statement whose client has given up, but which the server still runs.
+		err := administer(dropping)
+		if sqldialect.For(e.Dialect).Classify(err) == sqldialect.Conflict {
+			err = administer(dropping)
+		}
+		return err
+	}
+	return d, drop, administer("CREATE SCHEMA " + d.Schema)
 }
 
 // Open returns a new pool, which is closed after the test. One in memory is a new database.
