@@ -28,12 +28,13 @@ type Audit struct {
 type AuditedCounter struct {
 	// Name is as [Series.Counter] gives it.
 	Name string
-	// Rows counts them. First and Last are their lowest and highest number, or 0 if there are none.
+	// Rows counts its rows. First and Last are their lowest and highest number, or 0 if there are none.
 	Rows, First, Last int64
 	// Missing counts the numbers between First and Last that no row has. Repeated counts those that several have.
 	Missing, Repeated int64
-	// Value is the last number that the counter has issued, if it Exists. One that does not will start above its rows.
-	Value  int64
+	// Value is the last number that the counter has issued, or 0.
+	Value int64
+	// Exists is false if the counter is not stored yet. It will then start above its rows.
 	Exists bool
 }
 

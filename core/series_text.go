@@ -46,8 +46,8 @@ func (s *Series) fieldText(row Row, place int) string {
 	return values[place].Text
 }
 
-// Parse is [Tag.Parse], and also returns what the text tells of its row. At is a time on the date that
-// it shows, or zero if it shows no year. Per and Fields have the values that it shows; the others are empty.
+// Parse reads as [Tag.Parse] does, and also returns what the text tells of its row. row.At is a time on the text's
+// date, or zero if it shows no year. row.Per and row.Fields have the values that the text shows; the others are empty.
 func (s *Series) Parse(text string) (n int64, row Row, err error) {
 	reading, err := readTyped(s.format, text)
 	if err != nil {

@@ -14,7 +14,7 @@ type Stats struct {
 	// Gapless has an entry for each biz of gapless counters, in order of name.
 	Gapless   []GaplessStats
 	Snowflake SnowflakeStats
-	// PoolOverflows is Store.PoolOverflows.
+	// PoolOverflows repeats [StoreStats.PoolOverflows].
 	PoolOverflows int64
 	// Collisions counts the times that a drawn id turned out to belong to a row
 	// that got it elsewhere, such as from raw SQL or another process's import.
