@@ -152,9 +152,9 @@ func (in *insertion) lacksTime(row, column int) bool {
 	})
 }
 
-// checkMetRows is for the assignments that SQL cannot judge: a number of the caller's own, a time that picks the counter,
-// and an import's move. It checks them as updates of the rows that the upsert can meet, with one query for each
-// set of values.
+// checkMetRows is for the assignments that SQL cannot judge: a number of the caller's own, a time that picks the
+// counter, and an import's move. It checks them as updates of the rows that the upsert can meet, with one query for
+// each set of values.
 func (in *insertion) checkMetRows(ctx context.Context, assigned map[int]string) error {
 	if len(assigned) == 0 {
 		return nil

@@ -52,8 +52,9 @@ func (p *Plugin) Peek(db *gorm.DB, row any, field string) (text string, err erro
 	return text, err
 }
 
-// SetNext makes n the next number of the gapless counter that row belongs to, upward or downward. It refuses if a
-// stored row of that counter, soft-deleted or not, has n or more. It joins db's transaction, or opens one.
+// SetNext makes n the next number of the gapless counter that row belongs to, upward or downward. It fails with
+// [core.ErrNumberChange] if a stored row of that counter, soft-deleted or not, has n or more.
+// It joins db's transaction, or opens one.
 func (p *Plugin) SetNext(db *gorm.DB, row any, field string, n int64) error {
 	return p.onField("SetNext", db, row, field, func(c *fieldCall) error {
 		return c.inTransaction(func() error { return c.column.SetNext(c.ctx, c.statement(c.withDefaults()), n) })

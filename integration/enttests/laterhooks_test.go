@@ -299,15 +299,16 @@ func TestAHookOverlooksADeadlockInItsQuery(t *testing.T) {
 		rival.Event.MapCreateBulk(make([]int, 50), func(*ent.EventCreate, int) {}).ExecX(ctx)
 
 		var wg sync.WaitGroup
-		careless := hooked(s.drv, s.drv)
-		careless.Invoice.Use(onInvoice(func(ctx context.Context, m *ent.InvoiceMutation, next ent.Mutator) (ent.Value, error) {
+		overlook := onInvoice(func(ctx context.Context, m *ent.InvoiceMutation, next ent.Mutator) (ent.Value, error) {
 			wg.Go(func() { assert.NoError(t, errors.Join(rival.Invoice.Create().SetTenant(1).Exec(ctx), rival.Commit())) })
 			rows, err := m.Client().QueryContext(ctx, "SELECT id, note FROM orders ORDER BY id FOR UPDATE")
 			require.NoError(t, err)
 			defer func() { _ = rows.Close() }()
 			require.Error(t, errors.Join(entsql.ScanSlice(rows, &[]ent.Order{}), rows.Err()))
 			return next.Mutate(ctx, m)
-		}))
+		})
+		careless := hooked(s.drv, s.drv)
+		careless.Invoice.Use(overlook)
 		assert.Error(t, careless.Invoice.Create().SetTenant(1).Exec(ctx))
 		wg.Wait()
 		s.assertConsecutive(t, 1, 2)
