@@ -14,6 +14,8 @@ import (
 const (
 	// A gap is at least gapSteps of the row's step.
 	gapSteps = 100
+	// scopeGapStep is the least step to count for a scope. Its own is small only until it is busy.
+	scopeGapStep = 1000
 	// gapPerUse covers three more reservations by every process, each twice the size of its last.
 	gapPerUse = 8
 	// narrowGap leaves an int32 column room for 63 gaps. wideGap is for counters past any 32-bit column.
@@ -56,7 +58,11 @@ func (s *Store) gapEnd(
 		gap := core.Lease{WorkerID: id, Holder: row.Biz, Since: skipped.Int64, Ceiling: end, Version: p.changedAt}
 		if row.exists || now-p.changedAt < lostRowWindow.Milliseconds() {
 			from := min(max(row.Highest, req.Floor-1, end, 0), highestID)
-			size := min(s.gapSize(from, from-skipped.Int64, row.Step, req.Capacity), highestID-from)
+			step := row.Step
+			if isScope(row.Biz) {
+				step = max(step, scopeGapStep)
+			}
+			size := min(s.gapSize(from, from-skipped.Int64, step, req.Capacity), highestID-from)
 			gap.Since, gap.Ceiling = gap.Since+size, from+size
 		}
 		swapped, err := s.swapWorkerRow(ctx, q, gap, !change.Valid, change.Int64, p.isServer(q))

@@ -58,7 +58,7 @@ type Config struct {
 	// FailoverGap is how many ids each counter skips after a change of primary, since
 	// the new one may lack the last reservations. The default is 8 times what the
 	// counter has reserved, up to 2^25 (2^32 once it is past 2^32), and at least 100
-	// times its step.
+	// times its step, which for a tag with per or reset counts as 1,000 or more.
 	FailoverGap int64
 	// SkipFailoverGuard turns off all that the store does about changes of primary.
 	SkipFailoverGuard bool

@@ -90,7 +90,10 @@ func TestGapSizes(t *testing.T) {
 		for highest, gap := range gaps {
 			assert.Equal(t, highest+gap+1, reserve(t, store, strconv.FormatInt(highest, 10)).First)
 		}
-		_, err := store.ReserveSegment(t.Context(), core.SegmentRequest{Biz: "end"})
+		lost, err := store.ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order,,7", Step: 10})
+		require.NoError(t, err)
+		assert.EqualValues(t, 100_001, lost.First, "a scope's small first step does not shrink its gap")
+		_, err = store.ReserveSegment(t.Context(), core.SegmentRequest{Biz: "end"})
 		assert.ErrorIs(t, err, core.ErrExhausted)
 	})
 }
