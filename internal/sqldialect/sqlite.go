@@ -41,6 +41,7 @@ const (
 	sqliteBusy       = 5
 	sqliteLocked     = 6
 	sqliteReadOnly   = 8
+	sqliteSchema     = 17
 	sqliteTooBig     = 18
 	sqliteConstraint = 19
 	sqliteMismatch   = 20
@@ -66,6 +67,11 @@ func classifySQLite(e driverError) Class {
 	}
 	switch e.number & 0xff {
 	case sqliteBusy, sqliteLocked:
+		return Conflict
+	case sqliteSchema: // another connection changed it while the statement was prepared
+		if strings.HasPrefix(strings.TrimPrefix(e.message, "database schema has changed: "), "no such table") {
+			return MissingTable
+		}
 		return Conflict
 	case sqlitePermission, sqliteReadOnly, sqliteTooBig, sqliteConstraint, sqliteMismatch, sqliteNotADB:
 		return Refused
