@@ -10,8 +10,8 @@ import (
 
 // Health returns nil if the bizzes in use, and the snowflakes if they are in use,
 // can issue an id now. It suits a readiness probe: it stays nil through an outage
-// for as long as ids are in hand, and it recovers with no other traffic, because
-// it calls the store where there is none in hand. Before any use it pings the store.
+// for as long as ids are in reserve, and it recovers with no other traffic, because
+// it calls the store where there is none in reserve. Before any use it pings the store.
 // It takes at most WaitTimeout.
 //
 // A biz that the store refuses, say because its row is missing or used up, is its

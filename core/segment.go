@@ -35,7 +35,7 @@ const (
 // Step is the step of the counter's row, if the row has to be created. Default 1000.
 func Step(n int64) SegmentOption { return SegmentOption{stepOption, n} }
 
-// Start is the lowest id allowed. Ids in hand below it are dropped, and the next
+// Start is the lowest id allowed. Reserved ids below it are dropped, and the next
 // reservation raises the row. It never lowers a counter.
 func Start(id int64) SegmentOption { return SegmentOption{startOption, id} }
 
@@ -81,7 +81,7 @@ func (g *Generator) reserve(ctx context.Context, request segment.Request) (segme
 	return segment.Result(res), nil
 }
 
-// Next returns an id. It waits only when none is in hand.
+// Next returns an id. It waits only when none is in reserve.
 func (s *Segment) Next(ctx context.Context) (int64, error) {
 	return s.window.Load().Next(ctx, segment.NextPastMark)
 }
@@ -89,20 +89,20 @@ func (s *Segment) Next(ctx context.Context) (int64, error) {
 // Fill sets every element of ids to a new id, in ascending order. After an error they are all 0.
 func (s *Segment) Fill(ctx context.Context, ids []int64) error { return s.counter.Fill(ctx, ids) }
 
-// Warm waits until an id is in hand, without issuing it.
+// Warm waits until an id is in reserve, without issuing it.
 func (s *Segment) Warm(ctx context.Context) error { return s.counter.Warm(ctx) }
 
 // Skip makes sure that none of ids is issued from now on. Call it for ids that
 // come from elsewhere, such as an import, before their rows are inserted.
 //
-//   - If an id is in hand, the ids up to it are dropped.
+//   - If an id is in reserve, the ids up to it are dropped.
 //   - If the stored counter has passed it, nothing is lost. That takes no store
 //     call once the counter is known to be that high.
 //   - If it is above the counter, the range just above it is reserved and replaces
-//     what is in hand. These ranges grow while an import keeps passing them, so a
+//     what is in reserve. These ranges grow while an import keeps passing them, so a
 //     long import makes few writes.
 //
-// Skip cannot reach the ids that another generator has in hand. It ignores ids
+// Skip cannot reach the ids that another generator has in reserve. It ignores ids
 // below 1, and, unless the counter is already there, those within 2^40 of the
 // end of int64. In [ScopeTransaction] it raises the counter to exactly the highest id.
 func (s *Segment) Skip(ctx context.Context, ids ...int64) error { return s.counter.Skip(ctx, ids...) }

@@ -121,7 +121,7 @@ func (s *Series) Count(ctx context.Context, row Row, n int64) (int64, error) {
 
 // Skip keeps numbers that came from elsewhere, such as an import, from being
 // issued for row's counter. A gapless counter is raised in the caller's
-// transaction. A scrambled number is skipped only if it is in hand: a foreign
+// transaction. A scrambled number is skipped only if it is in reserve: a foreign
 // one stands for a random count, and raising the counter to that would use up
 // half of all numbers. For snowflakes Skip does nothing.
 func (s *Series) Skip(ctx context.Context, row Row, numbers ...int64) error {

@@ -116,7 +116,7 @@ func (s *Store) addToCounter(
 
 // Raise makes sure that no id up to highest is reserved from now on, as is needed
 // after a restore. It never lowers a counter, and returns the row as it was. Ids
-// that generators have in hand are not affected.
+// that generators have in reserve are not affected.
 func (s *Store) Raise(ctx context.Context, biz string, highest int64) (before Counter, err error) {
 	if highest < 0 || highest > highestID {
 		return Counter{}, fmt.Errorf("%w: %d is outside 0 to %d", core.ErrInvalidID, highest, int64(highestID))

@@ -21,7 +21,7 @@ type Counter struct {
 	scoped bool      // made by Scope
 	broken error     // set if the name or an option is bad; such a Counter issues nothing
 
-	// floor is the lowest id allowed, in hand or not. It is written under mu.
+	// floor is the lowest id allowed, in reserve or not. It is written under mu.
 	floor, newRowStep atomic.Int64
 	// started is set once the counter is known to stand above its tables.
 	started atomic.Bool
@@ -38,7 +38,7 @@ type Counter struct {
 	// also covers what happened in transactions, which may have been rolled back.
 	passed int64
 
-	// idWaiters wait for ids, and there are some only while none is in hand. skipWaiters
+	// idWaiters wait for ids, and there are some only while none is in reserve. skipWaiters
 	// wait for the counter to pass their ids. Both hold *waiter, oldest first.
 	idWaiters, skipWaiters list.List
 	fetch                  fetchState
@@ -51,7 +51,7 @@ type Counter struct {
 	attempts storecall.Attempts
 }
 
-// Next returns an id. It waits only when none is in hand.
+// Next returns an id. It waits only when none is in reserve.
 func (c *Counter) Next(ctx context.Context) (int64, error) {
 	return c.window.Load().Next(ctx, NextPastMark)
 }
@@ -85,7 +85,7 @@ func (c *Counter) Fill(ctx context.Context, ids []int64) error {
 	return nil
 }
 
-// Warm waits until an id is in hand, without issuing it.
+// Warm waits until an id is in reserve, without issuing it.
 func (c *Counter) Warm(ctx context.Context) error {
 	_, err := c.refill(ctx, 0)
 	return err
@@ -118,7 +118,7 @@ func (c *Counter) SetStep(step int64) {
 	}
 }
 
-// RaiseFloor drops the ids in hand below floor, and has the next reservation start there at the least.
+// RaiseFloor drops the reserved ids below floor, and has the next reservation start there at the least.
 func (c *Counter) RaiseFloor(floor int64) {
 	if floor <= c.floor.Load() {
 		return
@@ -130,14 +130,14 @@ func (c *Counter) RaiseFloor(floor int64) {
 	c.floor.Store(max(floor, c.floor.Load()))
 }
 
-// dropThroughLocked drops the ids in hand up to and including id.
+// dropThroughLocked drops the reserved ids up to and including id.
 func (c *Counter) dropThroughLocked(id int64) {
 	kept := c.spare.From(min(id, MaxID) + 1)
 	c.sizer.dropped += c.window.Load().dropThrough(id) + c.spare.Size - kept.Size
 	c.spare = kept
 }
 
-// Stop drops the ids in hand, so that every later call finds the generator closed.
+// Stop drops the reserved ids, so that every later call finds the generator closed.
 func (c *Counter) Stop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

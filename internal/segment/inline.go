@@ -25,7 +25,7 @@ func (c *Counter) refillInline(ctx context.Context, want int64) (idrange.Range, 
 			if err != nil {
 				return w, err
 			}
-			// Ids in hand are lower than a transaction's, so they go first. What the
+			// Reserved ids are lower than a transaction's, so they go first. What the
 			// transaction reserved is for this call alone: a rollback may undo it.
 			if got, done, err = c.takeLocked(want); !done && inTx {
 				got, done = idrange.Range{First: usable.First, Size: min(usable.Size, want)}, usable.Size > 0
@@ -44,7 +44,7 @@ func (c *Counter) skipInlineLocked(ctx context.Context, ids []int64, top int64) 
 		if top > c.committed {
 			_, w, err = c.reserveInlineLocked(ctx, need{skip: top}, inTx)
 		}
-		c.dropInHandLocked(ids) // others may have come to hand meanwhile
+		c.dropReservedLocked(ids) // others may have come to hand meanwhile
 		return w, err
 	})
 }

@@ -104,13 +104,13 @@ func waiters(queue *list.List) func(yield func(*list.Element, *waiter) bool) {
 	}
 }
 
-// takeLocked claims up to want ids of those in hand. Unless done, the store is needed.
+// takeLocked claims up to want ids of those in reserve. Unless done, the store is needed.
 func (c *Counter) takeLocked(want int64) (got idrange.Range, done bool, err error) {
 	if c.engine.Calls.Closed() {
 		return idrange.Range{}, true, errs.ErrClosed
 	}
 	if want == 0 {
-		return idrange.Range{}, c.inHandLocked() > 0, nil
+		return idrange.Range{}, c.reservedLocked() > 0, nil
 	}
 	got = c.window.Load().claim(want)
 	if got.Size == 0 && c.spare.Size > 0 {
@@ -124,7 +124,7 @@ func (c *Counter) takeLocked(want int64) (got idrange.Range, done bool, err erro
 	return got, got.Size > 0, nil
 }
 
-func (c *Counter) inHandLocked() int64 { return c.window.Load().left() + c.spare.Size }
+func (c *Counter) reservedLocked() int64 { return c.window.Load().left() + c.spare.Size }
 
 // passMark is called by whoever claims an id above w's mark. It prefetches the next range.
 func (c *Counter) passMark(w *Window) {

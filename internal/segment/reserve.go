@@ -10,7 +10,7 @@ import (
 
 // need is what callers want of a reservation.
 type need struct {
-	draw bool  // whether ids are wanted in hand
+	draw bool  // whether ids are wanted in reserve
 	ids  int64 // how many of them callers are waiting for
 	skip int64 // the id that the counter must pass, or 0
 }
@@ -92,7 +92,7 @@ func (c *Counter) recordLocked(r reservation, res Result, err error) warning {
 
 // acceptLocked takes in a reservation that succeeded, and returns the part that
 // may be issued: the floor may have risen while the store was called. Unless the
-// reservation was made in a transaction, that part is now in hand.
+// reservation was made in a transaction, that part is now in reserve.
 func (c *Counter) acceptLocked(r reservation, res Result) idrange.Range {
 	if c.engine.Calls.Closed() {
 		return idrange.Range{}

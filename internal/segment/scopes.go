@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// A counter that leaves memory loses its ids in hand, which users see as a gap. So
+// A counter that leaves memory loses its reserved ids, which users see as a gap. So
 // scopes stay for as long as memory allows, and over a weekend.
 const (
 	// MaxScopes counters take about 25 MB.
 	MaxScopes = 30_000
 	// maxInlineScopes is for SQLite. It is lower to leave room for evictedFloors,
-	// and because counters that are used in transactions have no ids in hand to lose.
+	// and because counters that are used in transactions have no reserved ids to lose.
 	maxInlineScopes = 8_000
 	// MaxScopeIdle is how long a counter stays in memory unused.
 	MaxScopeIdle = 72 * time.Hour

@@ -24,7 +24,7 @@ func (c *Counter) Skip(ctx context.Context, ids ...int64) error {
 		return err
 	}
 	c = c.lockLive()
-	c.dropInHandLocked(ids)
+	c.dropReservedLocked(ids)
 	switch top := c.highestToPassLocked(ids); {
 	case top <= c.committed:
 		c.mu.Unlock()
@@ -53,8 +53,8 @@ func (c *Counter) highestToPassLocked(ids []int64) (top int64) {
 	return top
 }
 
-// dropInHandLocked drops the ids in hand up to the highest of ids that is in hand.
-func (c *Counter) dropInHandLocked(ids []int64) {
+// dropReservedLocked drops the reserved ids up to the highest of ids that is in reserve.
+func (c *Counter) dropReservedLocked(ids []int64) {
 	unclaimed := c.window.Load().unclaimed()
 	for _, id := range ids {
 		if unclaimed.Contains(id) || c.spare.Contains(id) {
@@ -67,7 +67,7 @@ func (c *Counter) dropInHandLocked(ids []int64) {
 // lets those go whose ids the counter has passed.
 func (c *Counter) serveSkipWaitersLocked() {
 	for place, w := range waiters(&c.skipWaiters) {
-		c.dropInHandLocked(w.skip)
+		c.dropReservedLocked(w.skip)
 		if w.top <= c.committed {
 			c.skipWaiters.Remove(place)
 			close(w.done)

@@ -17,7 +17,7 @@ func (c *Counter) Stats() Stats {
 	defer current.mu.Unlock()
 	return Stats{
 		Biz: b.name, Highest: b.highest.Load(), Scopes: b.scopes.Load(),
-		InHand: current.inHandLocked(), Step: current.sizer.size, NextReady: current.spare.Size > 0,
+		InHand: current.reservedLocked(), Step: current.sizer.size, NextReady: current.spare.Size > 0,
 		Fetches: b.fetches.Load(), Failures: b.failures.Load(), Waits: b.waits.Load(), Rewinds: b.rewinds.Load(),
 	}
 }

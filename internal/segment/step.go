@@ -60,7 +60,7 @@ func (z *stepSizer) interrupted(at time.Time, rowStep int64) {
 }
 
 // importSizer sizes the ranges that Skip reserves above an import, so that an
-// ascending import finds most of its ids in hand and seldom has to write.
+// ascending import finds most of its ids reserved and seldom has to write.
 type importSizer struct {
 	lastID int64     // the id that last raised the counter
 	at     time.Time // when it did
