@@ -39,7 +39,7 @@ func createCaselessTable(s ormSite, table app.Table) {
 	sqlType := app.Text
 	switch s.database.Dialect {
 	case schema.Postgres:
-		s.exec("CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+		dbtest.CreateCaselessCollation(s, s.db)
 		sqlType += " COLLATE caseless"
 	case schema.SQLite:
 		sqlType += " COLLATE NOCASE"

@@ -124,3 +124,9 @@ func Value[T any](t testing.TB, db *sql.DB, query string) T {
 	t.Helper()
 	return base.Value[T](t, db, query)
 }
+
+// CreateCaselessCollation makes the collation "caseless" on PostgreSQL. It skips the test on a build that has no ICU.
+func CreateCaselessCollation(t testing.TB, db *sql.DB) {
+	t.Helper()
+	base.CreateCaselessCollation(t, db)
+}

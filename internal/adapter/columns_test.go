@@ -70,12 +70,12 @@ func TestBase62NeedsLetterCaseToCount(t *testing.T) {
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
 		a := newApp[link](t, d, Config{})
 		collations := map[schema.Dialect][2]string{
-			schema.MySQL: {"utf8mb4_general_ci", "utf8mb4_bin"}, schema.Postgres: {"folding", `"C"`},
+			schema.MySQL: {"utf8mb4_general_ci", "utf8mb4_bin"}, schema.Postgres: {"caseless", `"C"`},
 			schema.SQLite: {"NOCASE", "BINARY"},
 		}[d.Dialect]
 		charset := map[schema.Dialect]string{schema.MySQL: "CHARACTER SET utf8mb4"}[d.Dialect]
 		if d.Dialect == schema.Postgres {
-			dbtest.Exec(t, a.db, "CREATE COLLATION folding (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+			dbtest.CreateCaselessCollation(t, a.db)
 		}
 		check := func(collation, unique string) error {
 			dbtest.Exec(

@@ -204,3 +204,12 @@ func Value[T any](t testing.TB, db *sql.DB, query string) T {
 	require.Len(t, values, 1, query)
 	return values[0]
 }
+
+// CreateCaselessCollation makes the collation "caseless" on PostgreSQL. It skips the test on a build that has no ICU.
+func CreateCaselessCollation(t testing.TB, db *sql.DB) {
+	t.Helper()
+	if Value[int](t, db, "SELECT COUNT(*) FROM pg_collation WHERE collprovider = 'i'") == 0 {
+		t.Skip("this build of PostgreSQL has no ICU, and so no collation that ignores letter case")
+	}
+	Exec(t, db, "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+}
