@@ -64,20 +64,7 @@ func (s scalar) driverValue() driver.Value {
 }
 
 // store writes s to a settable field of a tagged column's type.
-func (s scalar) store(field reflect.Value) {
-	if s == (scalar{}) {
-		field.SetZero()
-		return
-	}
-	switch slot := tagged.Slot(field); {
-	case slot.CanInt():
-		slot.SetInt(s.number)
-	case slot.CanUint():
-		slot.SetUint(uint64(s.number))
-	default:
-		slot.SetString(s.text)
-	}
-}
+func (s scalar) store(field reflect.Value) { tagged.Value{Number: s.number, Text: s.text}.Store(field) }
 
 // above tells whether s needs a wider column than other.
 func (s scalar) above(other scalar) bool {

@@ -111,7 +111,7 @@ func (d *Driver) issue(ctx context.Context, client Client, rows any, field strin
 		return err
 	})
 	for row := 0; err == nil && row < len(issued); row++ {
-		scalarOfValue(issued[row].Value).store(t.field(row, t.filler.Index))
+		issued[row].Value.Store(t.field(row, t.filler.Index))
 		if at, named := t.filler.TimeColumn(); named && !issued[row].At.IsZero() {
 			err = storeTime(t.field(row, at), issued[row].At)
 		}

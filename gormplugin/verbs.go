@@ -97,11 +97,7 @@ func (p *Plugin) issue(verb string, db *gorm.DB, rows any, field string, by issu
 			return err
 		})
 		for row := 0; err == nil && row < len(issued); row++ {
-			number := reflect.ValueOf(issued[row].Value.Number)
-			if col.IsText() {
-				number = reflect.ValueOf(issued[row].Value.Text) // which may be an old one that the tag cannot read
-			}
-			b.Set(col.Field, row, number.Convert(col.ScalarType()))
+			b.Set(col.Field, row, issued[row].Value.As(col.ScalarType()))
 			if !issued[row].At.IsZero() {
 				b.SetTime(col.Time, row, issued[row].At)
 			}
