@@ -10,7 +10,6 @@ import (
 	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/enthook/internal/sqltext"
 	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/tagged"
 )
 
 // Updates are checked in the driver, since only their SQL shows what modifiers and the edges of other entities write.
@@ -38,7 +37,7 @@ func (r *route) update(ctx context.Context, e *entity, call method, query string
 	amended := false
 	for i, a := range u.Set {
 		column, value := e.columnNamed(a.Column), valueOf(&u.Params, a.Value)
-		switch empty := isEmptyConstant(value); {
+		switch empty := adapter.IsEmptyConstant(value); {
 		case column < 0:
 		case empty && e.fieldAt(column) != nil:
 			u.Set[i].Value, amended = a.Target, true
@@ -79,10 +78,6 @@ func valueOf(params *sqltext.Params, expression string) reflect.Value {
 		return reflect.ValueOf(value)
 	}
 	return reflect.ValueOf(adapter.Computed{})
-}
-
-func isEmptyConstant(v reflect.Value) bool {
-	return !v.IsValid() || v.Type() != reflect.TypeFor[adapter.Computed]() && tagged.IsEmpty(v)
 }
 
 // anySet returns the condition that a row has a value in one of fields. name says how to write a quoted column.

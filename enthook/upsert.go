@@ -86,7 +86,7 @@ func (in *insertion) isProposed(expression string, column int) bool {
 // assigned, nor is a value that is empty or was drawn for the new row.
 func (in *insertion) keptValue(f *taggedField, expression string) string {
 	stored := in.stored(f.Quoted)
-	if f.Key || isEmptyConstant(valueOf(&in.sql.Params, expression)) {
+	if f.Key || adapter.IsEmptyConstant(valueOf(&in.sql.Params, expression)) {
 		return stored
 	}
 	if !in.isProposed(expression, f.Index) {
@@ -134,7 +134,7 @@ func (in *insertion) keptTime(column int, expression string) (string, error) {
 // givesNoTime tells whether an expression has no time of the caller's for any row.
 func (in *insertion) givesNoTime(column int, expression string) bool {
 	if !in.isProposed(expression, column) {
-		return isEmptyConstant(valueOf(&in.sql.Params, expression))
+		return adapter.IsEmptyConstant(valueOf(&in.sql.Params, expression))
 	}
 	for row := range in.Len() {
 		if !in.lacksTime(row, column) {

@@ -29,6 +29,11 @@ type Update struct {
 // Computed stands for a value that the database works out.
 type Computed struct{}
 
+func isComputed(v reflect.Value) bool { return v.IsValid() && v.Type() == reflect.TypeFor[Computed]() }
+
+// IsEmptyConstant tells whether a value, as [Update] has it, would erase a number.
+func IsEmptyConstant(v reflect.Value) bool { return !isComputed(v) && tagged.IsEmpty(v) }
+
 // Watched returns the columns that hold a row's numbers and choose their counters. The caller must not change them.
 func (m *Model) Watched() []int { return m.watched }
 
@@ -101,7 +106,7 @@ func (c *change) checkField(
 ) error {
 	written := slices.DeleteFunc(f.Watched(), func(i int) bool {
 		value, isSet := set[i]
-		return !isSet || i == f.Index && !isComputed(value) && tagged.IsEmpty(value)
+		return !isSet || i == f.Index && IsEmptyConstant(value)
 	})
 	if len(written) == 0 || tagged.IsEmpty(stored(f.Index)) && written[0] != f.Index {
 		return nil // a row with no number may go anywhere
@@ -135,8 +140,6 @@ func (c *change) checkField(
 	}
 	return c.noteArrival(f, column, after)
 }
-
-func isComputed(v reflect.Value) bool { return v.IsValid() && v.Type() == reflect.TypeFor[Computed]() }
 
 func refuseChange(f *FieldFiller, format string, args ...any) error {
 	return fmt.Errorf("%s: %w: %s, or write it with core.WithImport(ctx)",

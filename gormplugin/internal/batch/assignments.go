@@ -9,7 +9,6 @@ import (
 
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/tagged"
 )
 
 // AssignedValue returns the value of an assignment as the adapter takes it.
@@ -24,9 +23,7 @@ func AssignedValue(value any) reflect.Value {
 }
 
 // IsEmptyAssignment tells whether an assignment's value would erase a number.
-func IsEmptyAssignment(value any) bool {
-	return isNullSQL(value) || !statement.IsComputed(value) && tagged.IsEmpty(reflect.ValueOf(value))
-}
+func IsEmptyAssignment(value any) bool { return adapter.IsEmptyConstant(AssignedValue(value)) }
 
 func isNullSQL(value any) bool {
 	expr, isSQL := value.(clause.Expr)
