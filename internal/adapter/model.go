@@ -33,12 +33,6 @@ type Model struct {
 	watched              []int
 }
 
-// CheckRules reports every rule that does not suit its column or its model. It needs no generator.
-func CheckRules(columns []tagged.Column, layout core.Layout) error {
-	_, err := tagged.NewFields(columns, layout)
-	return err
-}
-
 // NewModel makes a filler for each tagged column. table is the model's own, and the default biz.
 // It reports all the bad rules at once, and calls no database.
 func (s *Source) NewModel(table string, columns []tagged.Column) (*Model, error) {

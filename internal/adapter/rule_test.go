@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/tagged"
 )
 
 func TestRulesThatDoNotSuitTheirModel(t *testing.T) {
@@ -48,7 +49,7 @@ func TestRulesThatDoNotSuitTheirModel(t *testing.T) {
 		var err error
 		columns[c.column].Tag, err = core.ParseTag(c.tag)
 		require.NoError(t, err, c.tag)
-		if err = CheckRules(columns, core.DefaultLayout()); c.cause == "" {
+		if _, err = tagged.NewFields(columns, core.DefaultLayout()); c.cause == "" {
 			assert.NoError(t, err, c.tag)
 			continue
 		}
