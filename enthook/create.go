@@ -158,7 +158,7 @@ func (in *insertion) numberAndSend(ctx context.Context) (err error) {
 	}
 	if err != nil {
 		err = errors.Join(err, in.giveBack(ctx, nil))
-	} else if err = in.send(ctx); err != nil {
+	} else if err = in.driver.dialect.Confirm(ctx, in.send(ctx)); err != nil {
 		err = in.giveBack(ctx, in.entity.model.Failed(ctx, &in.statement, in.explainGuard(ctx, err), in.drawnFor))
 	} else if in.sql.Conflict == nil {
 		if err = in.entity.model.CheckStored(ctx, &in.statement); err != nil {

@@ -65,7 +65,7 @@ func (r *route) update(ctx context.Context, e *entity, call method, query string
 		if err != nil {
 			return err
 		}
-		if err := call(r.conn, ctx, query, args, v); err != nil {
+		if err := r.driver.dialect.Confirm(ctx, call(r.conn, ctx, query, args, v)); err != nil {
 			return numbers.Undo(ctx, err)
 		}
 		return nil

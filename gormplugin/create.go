@@ -115,7 +115,7 @@ func (p *Plugin) aroundInsert(db *gorm.DB, gormInsert func(*gorm.DB)) {
 		gormInsert(db)
 		return
 	}
-	c.gormInsert, c.inCallersTransaction = gormInsert, statement.InCallersTransaction(db)
+	c.gormInsert, c.inCallersTransaction = p.confirmed(gormInsert), statement.InCallersTransaction(db)
 	if db.Error != nil || db.AddError(c.fill()) != nil || !c.insert() {
 		c.TakeBack()
 	}

@@ -1,6 +1,6 @@
 package gormplugin
 
-// This file finds a statement's table and connection.
+// This file finds a statement's table and connection, and its outcome.
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/gormplugin/internal/upsert"
 	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/leafdao"
 )
 
@@ -76,4 +77,12 @@ func (p *Plugin) statementOn(stmt *gorm.Statement, table string, rows adapter.Ro
 		}
 	}
 	return st
+}
+
+// confirmed returns write, which is one of GORM's steps, with its success judged by [sqldialect.Dialect.Confirm].
+func (p *Plugin) confirmed(write func(*gorm.DB)) func(*gorm.DB) {
+	return func(db *gorm.DB) {
+		write(db)
+		db.Error = sqldialect.For(p.source.Dialect).Confirm(db.Statement.Context, db.Error)
+	}
 }

@@ -157,7 +157,7 @@ func (p *Plugin) checkAndUpdate(db *gorm.DB, m *model, watched map[int]reflect.V
 		return false
 	}
 	restore := statement.KeepDriverErrors(db)
-	gormUpdate(db)
+	p.confirmed(gormUpdate)(db)
 	restore()
 	if err := db.Error; err != nil {
 		if raised != nil {

@@ -7,6 +7,7 @@ require (
 	entgo.io/ent v0.14.6
 	github.com/XSAM/otelsql v0.40.0
 	github.com/bwmarrin/snowflake v0.3.0
+	github.com/glebarez/go-sqlite v1.23.0
 	github.com/glebarez/sqlite v1.11.0
 	github.com/go-sql-driver/mysql v1.11.0
 	github.com/jackc/pgx/v5 v5.10.0
@@ -23,7 +24,6 @@ require (
 )
 
 require (
-	github.com/glebarez/go-sqlite v1.23.0 // indirect
 	github.com/go-logr/logr v1.4.3 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
 	github.com/spf13/cobra v1.10.2 // indirect

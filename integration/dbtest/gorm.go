@@ -14,7 +14,7 @@ func (e Engine) Dialector(pool gorm.ConnPool) gorm.Dialector {
 		return mysql.New(mysql.Config{Conn: pool})
 	case "pgx", "postgres":
 		return postgres.New(postgres.Config{Conn: pool})
-	case "sqlite":
+	case "sqlite", skippingDriverName:
 		return sqlite.Dialector{Conn: pool}
 	default:
 		return cgoDialector(pool)

@@ -19,6 +19,7 @@ import (
 	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/entdb/ent"
+	"github.com/idgen/idgen/integration/entdb/ent/invoice"
 	"github.com/idgen/idgen/integration/entdb/shapes"
 	"github.com/idgen/idgen/leafdao"
 )
@@ -126,6 +127,34 @@ func TestADeadlineEndsDuringTheInsert(t *testing.T) {
 			c.Invoice.Create().SetTenant(1).ExecX(ctx)
 			s.assertConsecutive(t, 1, i+2)
 		}
+	})
+}
+
+func TestAWriteThatSQLitesDriverSkipsIsNoSuccess(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, []dbtest.Engine{dbtest.SQLite}, func(t *testing.T, d dbtest.Database) {
+		ctx, s := t.Context(), newSite(t, d.Skipping(), enthook.Config{})
+		client := s.orders(t)
+		first := client.Invoice.Create().SetTenant(1).SaveX(ctx)
+		const insert, update = "INSERT INTO `", "UPDATE `invoices` SET `tenant`"
+		for i, c := range bothWays(s.drv) {
+			assert.ErrorIs(t, c.Order.Create().Exec(dbtest.EndsAt(ctx, insert)), context.Canceled)
+
+			tx, err := c.Tx(ctx)
+			require.NoError(t, err)
+			assert.ErrorIs(t, tx.Invoice.Create().SetTenant(1).Exec(dbtest.EndsAt(ctx, insert)), context.Canceled)
+			assert.ErrorIs(t, tx.Commit(), sql.ErrTxDone)
+			c.Invoice.Create().SetTenant(1).ExecX(ctx)
+			s.assertConsecutive(t, 1, i+2)
+		}
+
+		tx, err := client.Tx(ctx)
+		require.NoError(t, err)
+		importing := core.WithImport(dbtest.EndsAt(ctx, update))
+		assert.ErrorIs(t, tx.Invoice.Update().Where(invoice.ID(first.ID)).SetTenant(2).Exec(importing), context.Canceled)
+		assert.ErrorIs(t, tx.Commit(), sql.ErrTxDone)
+		client.Invoice.Create().SetTenant(2).ExecX(ctx)
+		s.assertConsecutive(t, 2, 1)
 	})
 }
 

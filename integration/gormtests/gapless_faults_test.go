@@ -156,6 +156,41 @@ func TestADeadlineDuringTheInsertEndsTheTransaction(t *testing.T) {
 	})
 }
 
+func TestAWriteThatSQLitesDriverSkipsIsNoSuccess(t *testing.T) {
+	type Paper struct {
+		ID     int64  `gorm:"autoIncrement:false" idgen:"snowflake"` // so GORM sends an Exec, with no RETURNING
+		Ref    string `gorm:"size:64;uniqueIndex"`
+		Number int64  `idgen:"gapless"`
+	}
+	for name, c := range map[string]struct {
+		skipped string
+		write   func(tx *gorm.DB, stored Paper) error
+	}{
+		"a create": {"INSERT INTO `papers`", func(tx *gorm.DB, _ Paper) error { return tx.Create(&Paper{Ref: "b"}).Error }},
+		"a map": {"INSERT INTO `papers`", func(tx *gorm.DB, _ Paper) error {
+			return tx.Model(&Paper{}).Create(map[string]any{"ref": "b"}).Error
+		}},
+		"an import": {"UPDATE `papers` SET `number`", func(tx *gorm.DB, stored Paper) error {
+			return tx.WithContext(core.WithImport(tx.Statement.Context)).Model(&stored).Update("number", 50).Error
+		}},
+		"the undoing of a failed upsert": {"ROLLBACK TO", func(tx *gorm.DB, stored Paper) error {
+			return tx.Save([]Paper{{ID: stored.ID, Ref: "renamed"}, {Ref: "twin"}, {Ref: "twin"}}).Error
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dbtest.Each(t, []dbtest.Engine{dbtest.SQLite}, func(t *testing.T, d dbtest.Database) {
+				a, stored := newApp(t, d.Skipping(), &options{}, &Paper{}), Paper{Ref: "a"}
+				ok(t, a.Create(&stored))
+				tx := a.Begin()
+				assert.Error(t, c.write(tx.WithContext(dbtest.EndsAt(t.Context(), c.skipped)), stored))
+				assert.Error(t, tx.Commit().Error)
+				ok(t, a.Create(&Paper{Ref: "c"}))
+				assert.Equal(t, []string{"a1", "c2"}, a.papers(t))
+			})
+		})
+	}
+}
+
 func TestTheCauseSurvivesTheRollbackOfGORMsTransaction(t *testing.T) {
 	once(t, billModels(), func(t *testing.T, a *app) {
 		assert.ErrorIs(t, a.Model(&Bill{}).Create(map[string]any{"note": unsendable{errRejected}}).Error, errRejected)

@@ -30,6 +30,7 @@ const surroundings = `package snippet
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"log"
 	"net/http"

@@ -97,6 +97,16 @@ func (d *Dialect) Outcome(err error) Outcome {
 	return Unknown
 }
 
+// Confirm returns the error of an application's write, which was sent with ctx and for which the driver gave err.
+// glebarez/go-sqlite skips a statement whose context ends just as it starts, and reports success. So on a
+// SingleWriter, the outcome of a write that ctx has not outlived is Unknown.
+func (d *Dialect) Confirm(ctx context.Context, err error) error {
+	if err == nil && d.SingleWriter {
+		return ctx.Err()
+	}
+	return err
+}
+
 // MayPass tells a lost connection, a timeout or a conflict from a refusal.
 func (d *Dialect) MayPass(err error) bool {
 	switch d.Classify(err) {

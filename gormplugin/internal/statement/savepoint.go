@@ -20,9 +20,13 @@ func (s *SavePoint) Set() {
 	}
 }
 
-// RollBackUnless undoes what followed Set, unless that succeeded.
+// RollBackUnless undoes what followed Set, unless that succeeded. If it cannot be sure of that, as when the
+// context has ended, it rolls back the whole transaction.
 func (s *SavePoint) RollBackUnless(succeeded bool) {
-	if s.set && !succeeded && s.session().RollbackTo(savePointName).Error != nil {
+	if !s.set || succeeded {
+		return
+	}
+	if s.session().RollbackTo(savePointName).Error != nil || s.db.Statement.Context.Err() != nil {
 		_ = RollBack(s.db.Statement.ConnPool) // if this fails, the transaction is over already
 	}
 }
