@@ -39,24 +39,18 @@ func (in *insertion) checkUpsert() error {
 func (in *insertion) amendUpsert(ctx context.Context) (err error) {
 	e, importing := in.entity, core.IsImport(ctx)
 	var moves []string
-	checked := map[int]string{}
+	checked, replaced := in.keepNumbers()
 	for i := range in.sql.Conflict.Set {
 		a := &in.sql.Conflict.Set[i]
 		column, given := e.columnNamed(a.Column), a.Value
-		if column < 0 {
+		if column < 0 || e.fieldAt(column) != nil {
 			continue
 		}
 		stored := in.stored(e.columns[column].Quoted)
-		if f := e.fieldAt(column); f != nil {
-			if a.Value = in.keptValue(f, given); a.Value != stored && e.model.Watches(column) && !in.isProposed(given, column) {
-				checked[column] = given // a proposed number is a preset, which has been dealt with
-			}
-			continue
-		}
 		if a.Value, err = in.keptTime(column, given); err != nil {
 			return err
 		}
-		keepsNumber := func(f *taggedField) bool { return in.hasDrawn(f) && slices.Contains(f.Watched(), column) }
+		keepsNumber := func(f *taggedField) bool { return !replaced[f] && slices.Contains(f.Watched(), column) }
 		switch {
 		case given == stored || !e.model.Watches(column) || e.datedBy(column) != nil && in.givesNoTime(column, given):
 		case importing && !slices.ContainsFunc(e.fields, keepsNumber): // its presets are skipped where they go
@@ -71,6 +65,27 @@ func (in *insertion) amendUpsert(ctx context.Context) (err error) {
 		return err
 	}
 	return in.guardUpsert(ctx, moves)
+}
+
+// keepNumbers amends the assignments to tagged columns. It returns those that [insertion.checkMetRows] has to judge,
+// and the fields in which every row that is met gets a preset, whose counter has been dealt with.
+func (in *insertion) keepNumbers() (checked map[int]string, replaced map[*taggedField]bool) {
+	checked, replaced = map[int]string{}, map[*taggedField]bool{}
+	for i := range in.sql.Conflict.Set {
+		a := &in.sql.Conflict.Set[i]
+		f, given := in.entity.fieldAt(in.entity.columnNamed(a.Column)), a.Value
+		if f == nil {
+			continue
+		}
+		switch a.Value = in.keptValue(f, given); {
+		case in.isProposed(a.Value, f.Index):
+			replaced[f] = true
+		case a.Value == in.stored(f.Quoted) || !in.entity.model.Watches(f.Index):
+		case !in.isProposed(given, f.Index) || f.InTransaction(): // a gapless number that a row gives up must not be skipped
+			checked[f.Index] = given
+		}
+	}
+	return checked, replaced
 }
 
 // stored names a quoted column of the row that the upsert has met.

@@ -121,3 +121,41 @@ func TestANumberThatAnImportMovesIsNotIssuedInItsNewScope(t *testing.T) {
 		}
 	})
 }
+
+func TestAnImportMovesARowWithoutWritingItsNumber(t *testing.T) {
+	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+		ctx, importing := t.Context(), core.WithImport(t.Context())
+		quote := func(slug string, tenant int64) *shapes.QuoteCreate {
+			return c.Quote.Create().SetSlug(slug).SetTenant(tenant).SetIssuedAt(march)
+		}
+		issue := func(slug string, tenant int64) string {
+			draft := quote(slug, tenant).SaveX(ctx)
+			require.NoError(t, s.drv.Assign(ctx, c, draft, "number"))
+			return *draft.Number
+		}
+		var texts []string
+		for range 4 {
+			texts = append(texts, issue(unique(), 9))
+		}
+		for i, move := range []func(slug string, to int64) saver{
+			func(slug string, to int64) saver { return quote(slug, to).OnConflict(newValuesOnSlug...) },
+			func(slug string, to int64) saver { // the number is only for a new row
+				return quote(slug, to).SetNumber(texts[0]).OnConflictColumns("slug").UpdateTenant()
+			},
+			func(slug string, to int64) saver { // the other row leaves the number 5 for the number 2
+				issue(slug+"4", to-1)
+				issue(slug+"5", to-1)
+				return c.Quote.CreateBulk(quote(slug, to), quote(slug+"5", to).SetNumber(texts[1])).
+					OnConflict(newValuesOnSlug...)
+			},
+		} {
+			from, slug := int64(10+2*i), unique()
+			issue(unique(), from+1) // so its counter exists
+			issue(unique(), from)
+			issue(unique(), from)
+			require.Equal(t, texts[2], issue(slug, from))
+			require.NoError(t, move(slug, from+1).Exec(importing), i)
+			assert.Equal(t, texts[3], issue(unique(), from+1), i)
+		}
+	})
+}
