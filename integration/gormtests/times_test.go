@@ -12,6 +12,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/dbtest"
 )
 
@@ -91,6 +92,19 @@ func keepsItsTime[Row Slip | Turn](t *testing.T, a *app) {
 		assert.Equal(t, june, Slip(mixed[1]).At.UTC(), "the struct's time agrees with its number")
 		assert.WithinDuration(t, time.Now(), timeOf(Slip(mixed[0]).ID), time.Hour)
 	}
+}
+
+func TestARowNewerThanTheSnapshotKeepsItsTime(t *testing.T) {
+	onEngines(t, dbtest.Servers(), gormplugin.Config{}, []any{&Slip{}}, func(t *testing.T, a *app) {
+		june := time.Date(2020, 6, 1, 12, 0, 0, 0, time.UTC)
+		slip := Slip{At: june}
+		require.NoError(t, a.afterSnapshot(t, "slips", func() { ok(t, a.Create(&slip)) }, func(tx *gorm.DB) error {
+			return tx.Save([]Slip{{ID: slip.ID, Note: "changed"}}).Error
+		}))
+		var stored Slip
+		ok(t, a.Take(&stored))
+		assert.Equal(t, []any{june, "2020-1", "changed"}, []any{stored.At.UTC(), stored.Number, stored.Note})
+	})
 }
 
 func TestACounterFindsItsRowsInTheZoneOfTheNewOne(t *testing.T) {

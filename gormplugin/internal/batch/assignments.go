@@ -42,11 +42,15 @@ func (m *Model) KeepTime(a clause.Assignment, stored func(name string) clause.Co
 	value = a.Value
 	for _, col := range m.Columns {
 		if at, named := col.TimeColumn(); named && at == m.IndexOf(a.Column.Name) && IsEmptyAssignment(a.Value) {
-			value = gorm.Expr("CASE WHEN ? THEN ? ELSE ? END", col.IsSetIn(stored(col.DBName)), stored(col.Time.DBName), value)
-			replaced = true
+			value, replaced = col.TimeIfNumbered(stored, value), true
 		}
 	}
 	return value, replaced
+}
+
+// TimeIfNumbered is the time that dates c if the stored row has that number. If not, it is otherwise.
+func (c *Column) TimeIfNumbered(stored func(name string) clause.Column, otherwise any) clause.Expression {
+	return gorm.Expr("CASE WHEN ? THEN ? ELSE ? END", c.IsSetIn(stored(c.DBName)), stored(c.Time.DBName), otherwise)
 }
 
 // IsSetIn is the condition that column, which holds c, is not empty.

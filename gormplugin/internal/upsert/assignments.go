@@ -92,9 +92,25 @@ func (u *upsert) keepStoredNumbers() {
 			}
 		}
 		a.Value, _ = u.Model.KeepTime(a, u.storedColumn)
+		a.Value = u.keepTimeIfNoneGiven(a)
 		set = append(set, a)
 	}
 	u.setAssignments(onConflictOf(u.DB.Statement), set)
+}
+
+// keepTimeIfNoneGiven returns the value to assign in place of a's, if that is the time which dates a number and no row
+// came with one. Unlike takeOverTimes, it also covers a stored row that no look can see yet.
+func (u *upsert) keepTimeIfNoneGiven(a clause.Assignment) any {
+	source, incoming := incomingColumnOf(a.Value)
+	for _, col := range u.Model.Columns {
+		at, named := col.TimeColumn()
+		hasTime := func(row int) bool { return !u.LacksTime(col, row) }
+		if incoming && named && at == u.Model.IndexOf(a.Column.Name) && at == u.Model.IndexOf(source) &&
+			!slices.ContainsFunc(u.Batch.AllRows(), hasTime) {
+			return col.TimeIfNumbered(u.storedColumn, u.incoming(source))
+		}
+	}
+	return a.Value
 }
 
 // unlessAmong returns value, but for the given rows the stored value of tagged column i.
