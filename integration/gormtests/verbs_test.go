@@ -3,6 +3,7 @@ package gormtests
 import (
 	"cmp"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -352,5 +353,19 @@ func TestUpdatesAndVerbsGoToThePrimary(t *testing.T) {
 			assert.ErrorIs(t, db.Save(&d[0]).Error, core.ErrNumberChange)
 			assert.ErrorIs(t, db.Save(d).Error, core.ErrNumberChange)
 		}
+	})
+}
+
+func TestAssignReportsAStoredNumberThatNoCounterReaches(t *testing.T) {
+	type Serial struct {
+		ID     int64
+		Number *uint64 `idgen:"gapless,deferred"`
+	}
+	unsigned := []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB}
+	onEngines(t, unsigned, gormplugin.Config{}, []any{&Serial{}}, func(t *testing.T, a *app) {
+		ok(t, a.Exec("INSERT INTO serials (id, number) VALUES (1, 18446744073709551615)"))
+		serial := Serial{ID: 1}
+		require.NoError(t, a.ids.Assign(a.DB, &serial, "Number"))
+		assert.Equal(t, uint64(math.MaxUint64), *serial.Number)
 	})
 }

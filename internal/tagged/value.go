@@ -10,7 +10,7 @@ import (
 type Value struct {
 	// Number is the value of an integer field, or the number inside Text.
 	Number int64
-	// Text is set for a string field.
+	// Text is set for a string field. [Field.AsGiven] also sets it for an unsigned integer that Number cannot hold.
 	Text string
 }
 
@@ -26,6 +26,9 @@ func (v Value) Store(field reflect.Value) {
 	switch scalar := Slot(field); {
 	case scalar.CanInt():
 		scalar.SetInt(v.Number)
+	case scalar.CanUint() && v.Number == 0:
+		n, _ := strconv.ParseUint(v.Text, 10, 64) // it was read from such a field
+		scalar.SetUint(n)
 	case scalar.CanUint():
 		scalar.SetUint(uint64(v.Number))
 	default:
