@@ -81,10 +81,6 @@ func findSharers(entities []*entity) {
 				e.sharers = append(e.sharers, other)
 			}
 		}
-		// SQLite's write lock is taken through the first table that is read, and only e's own is sure to exist.
-		if len(e.sharers) > 0 {
-			e.sharers = slices.Insert(e.sharers, 0, e)
-		}
 	}
 }
 

@@ -37,7 +37,7 @@ type entity struct {
 	key *taggedField
 	// readsRow is set if one of fields does, and numbersInTx if a create draws a number in its transaction.
 	readsRow, numbersInTx bool
-	// sharers is empty, or this entity and then the others that take numbers from one of its counters.
+	// sharers are the other entities that take numbers from one of its counters.
 	sharers []*entity
 	// referrers are the columns of other tables that hold this entity's tagged key.
 	referrers []referrer

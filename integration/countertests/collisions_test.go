@@ -86,18 +86,25 @@ func restrict(s ormSite, table app.Table) ormSite {
 
 // SQLite makes a transaction wait for the writer only if it has read nothing yet.
 func TestAFirstCreateInATransactionWaitsForSQLitesWriter(t *testing.T) {
-	each(t, "", app.ORMs(), dbtest.SQLiteFiles(), func(s ormSite) {
-		s.createTable(app.Orders, true) // but not the other table of its biz
-		tx, err := s.start().Begin()
-		require.NoError(s, err)
-		defer func() { _ = tx.Rollback() }()
-		rival, err := s.db.Begin()
-		require.NoError(s, err)
-		_, err = rival.Exec(app.Orders.InsertSQL(app.Row{ID: 1}))
-		require.NoError(s, err)
-		time.AfterFunc(200*time.Millisecond, func() { _ = rival.Rollback() })
-		require.NoError(s, tx.Create(s.Context(), app.Orders, &app.Row{}))
-	})
+	stored := app.Row{ID: 1, Number: "ORD-00000001"}
+	for name, updated := range map[string]bool{"in a new process": false, "after an update": true} {
+		each(t, name, app.ORMs(), dbtest.SQLiteFiles(), func(s ormSite) {
+			s.createTable(app.Orders, true, stored) // but not the other table of its biz
+			process := s.start()
+			if row := stored; updated {
+				require.NoError(s, process.Update(s.Context(), app.Orders, &row))
+			}
+			tx, err := process.Begin()
+			require.NoError(s, err)
+			defer func() { _ = tx.Rollback() }()
+			rival, err := s.db.Begin()
+			require.NoError(s, err)
+			_, err = rival.Exec(app.Orders.InsertSQL(app.Row{ID: 2, Number: "rival"}))
+			require.NoError(s, err)
+			time.AfterFunc(200*time.Millisecond, func() { _ = rival.Rollback() })
+			require.NoError(s, tx.Create(s.Context(), app.Orders, &app.Row{}))
+		})
+	}
 }
 
 func TestRowLevelSecurity(t *testing.T) {

@@ -132,7 +132,8 @@ func (ts *Tables) Read(ctx context.Context, st *Statement) (*Table, error) {
 	if !a.cfg.InMemory {
 		var described *sqldialect.Table
 		err := a.onOwnConn(ctx, st, ts.anyColumn(), func(ctx context.Context, conn sqldialect.Conn) (err error) {
-			if described, err = a.dialect.ReadTable(ctx, conn, st.Table); err == nil && len(ts.fields) > 0 {
+			described, err = a.dialect.ReadTable(ctx, conn, st.Table)
+			if err == nil && !described.Missing && len(ts.fields) > 0 {
 				t.Indexes, err = a.dialect.ReadIndexes(ctx, conn, st.Table)
 			}
 			return err

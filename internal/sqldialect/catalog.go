@@ -59,7 +59,7 @@ type catalogReader struct {
 
 // ReadTable reads the table that a statement on conn would reach by the given name, which may be quoted and
 // have an alias. A missing table is no error, and does not abort a transaction. In a SingleWriter's
-// transaction this counts as a read; see [Dialect.LockForWrite].
+// transaction this counts as a read, unless the table is missing; see [Dialect.LockForWrite].
 func (d *Dialect) ReadTable(ctx context.Context, conn Conn, name string) (*Table, error) {
 	if !d.Known {
 		return &Table{Name: name}, nil

@@ -122,6 +122,10 @@ func sqlitePragma(name, table string) (call string, args []any) {
 
 // readSQLiteTable finds no limits, since a column holds any value whatever its type.
 func readSQLiteTable(ctx context.Context, conn Conn, t *Table) error {
+	// A missing table fails here with no lock. The catalog would leave the transaction a reader; see LockForWrite.
+	if err := EachRow(ctx, conn, "SELECT 1 FROM "+t.Name+" WHERE 0", nil, nil); err != nil {
+		return err
+	}
 	columns, args := sqlitePragma("table_xinfo", t.Name)
 	query := `SELECT name, type, "notnull", hidden > 1 FROM ` + columns
 	var found []Column
