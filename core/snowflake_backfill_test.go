@@ -112,6 +112,34 @@ func TestBackfillNeedsAWorkerIDThatWasNeverUsed(t *testing.T) {
 	})
 }
 
+func TestTwoBackfillsOfOneGeneratorShareNoWorkerID(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
+		var workers [2]int64
+		for i := range workers {
+			b, err := gen.Backfill(t.Context())
+			require.NoError(t, err)
+			workers[i] = decode(t, core.DefaultLayout(), idAt(t, b, lastSummer)).WorkerID
+		}
+		assert.NotEqual(t, workers[0], workers[1])
+	})
+}
+
+func TestALostAnswerCostsABackfillNoWorkerID(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		lost := false
+		store := &link{Store: core.NewMemoryStore(), around: func(_ context.Context, name string, call func() error) error {
+			if err := call(); name != "swap" || lost {
+				return err
+			}
+			lost = true
+			return errStore
+		}}
+		idAt(t, newBackfill(t, store, core.Config{Workers: core.PinWorker(0, 0)}), lastSummer)
+		assert.True(t, lost)
+	})
+}
+
 // With one worker id, a backfill and live generators have to share its row.
 func TestBackfillKeepsItsPastAndNoMore(t *testing.T) {
 	bubble(t, func(t *testing.T) {

@@ -219,6 +219,39 @@ func TestALockedLeaseRowIsPassedOver(t *testing.T) {
 	}
 }
 
+func TestCloseOutlastsASlowWriteOfTheLease(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
+		db := d.Open(t)
+		gen := newGenerator(t, newStore(t, d, db, leafdao.Config{}), core.Config{WaitTimeout: time.Minute})
+		must(t)(gen.Snowflake().Next(t.Context()))
+		rival := hold(t, db)
+		_, err := rival.Exec("UPDATE id_worker SET holder = holder WHERE worker_id = 0")
+		require.NoError(t, err)
+		time.AfterFunc(1500*time.Millisecond, func() { _ = rival.Rollback() }) // the store gives a write one second
+
+		require.NoError(t, gen.Close())
+		var held int
+		require.NoError(t, db.QueryRow("SELECT COUNT(*) FROM id_worker WHERE worker_id >= 0 AND holder <> ''").Scan(&held))
+		assert.Zero(t, held)
+	})
+}
+
+func TestABackfillOutlastsASlowWriteOfItsLease(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
+		db := loadFormat1(t, d)
+		gen := newGenerator(t, newStore(t, d, db, leafdao.Config{}),
+			core.Config{Workers: core.WorkerRange(8, 9), WaitTimeout: time.Minute})
+		rival := hold(t, db)
+		_, err := rival.Exec("INSERT INTO id_worker VALUES (9, 'frozen', 0, 0, 1, '')")
+		require.NoError(t, err)
+		time.AfterFunc(1500*time.Millisecond, func() { _ = rival.Rollback() })
+
+		assert.Len(t, backfillAt(t, gen, []time.Time{time.Now().Add(-time.Hour).Truncate(time.Millisecond)}), 1)
+	})
+}
+
 func TestAColumnIsWidenedUnderPreparedStatements(t *testing.T) {
 	t.Parallel()
 	d := dbtest.Postgres.Create(t)

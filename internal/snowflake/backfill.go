@@ -3,7 +3,6 @@ package snowflake
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/idgen/idgen/internal/errs"
@@ -12,6 +11,7 @@ import (
 // Backfill issues ids for past times, in any order; see core.Backfill.
 type Backfill struct {
 	stream *Stream
+	// holder is this backfill's alone, since it uses any row that has it.
 	holder string
 	// idle holds a token while no caller is using pasts.
 	idle  chan struct{}
@@ -20,7 +20,9 @@ type Backfill struct {
 
 // Backfill takes a worker id that was never used. The issuer must have a store.
 func (s *Stream) Backfill(ctx context.Context) (*Backfill, error) {
-	b := &Backfill{stream: s, holder: s.issuer.lease.client.holder + "/backfill", idle: make(chan struct{}, 1)}
+	client := s.issuer.lease.client
+	holder := fmt.Sprintf("%s/backfill/%d", client.holder, client.backfills.Add(1))
+	b := &Backfill{stream: s, holder: holder, idle: make(chan struct{}, 1)}
 	b.idle <- struct{}{}
 	r, err := s.issuer.readTickWithLock()
 	if err == nil {
@@ -101,7 +103,7 @@ func (b *Backfill) grow(ctx context.Context, deadline time.Time, req tickRequest
 	if err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(held, func(g grant) bool { return g.workerID == got.workerID }); at >= 0 {
+	if at := indexOfWorker(held, got.workerID); at >= 0 {
 		b.pasts[at].grant = got
 	} else {
 		b.pasts = append(b.pasts, newWorkerPast(issuer.layout, got))

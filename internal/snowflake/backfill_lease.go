@@ -46,7 +46,7 @@ func (t *Issuer) committedGrant(
 // the grants held so far. The row has lapsed as soon as it is written: a generator
 // that takes it starts above its ceiling, and never lowers it below that again.
 func (l *leaseClient) acquirePast(ctx context.Context, req tickRequest, holder string, held []grant) (grant, error) {
-	for range maxConflicts {
+	for try := 1; try <= maxConflicts; try++ {
 		table, err := l.read(ctx, req.reading, l.cfg.FirstWorker, l.cfg.LastWorker)
 		if err != nil {
 			return grant{}, err
@@ -58,8 +58,11 @@ func (l *leaseClient) acquirePast(ctx context.Context, req tickRequest, holder s
 		row := &swap.Lease
 		row.Holder, row.Ceiling, row.Version = holder, max(row.Ceiling, req.now), row.Version+1
 		swapped, err := l.cfg.Store.SwapLease(ctx, swap)
-		if err != nil || swapped {
-			return grant{row.WorkerID, 0, row.Ceiling}, err
+		if err == nil && swapped {
+			return grant{row.WorkerID, 0, row.Ceiling}, nil
+		}
+		if err != nil && isLastTry(ctx, try) {
+			return grant{}, err
 		}
 	}
 	return grant{}, errConflicts
@@ -71,19 +74,20 @@ func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string,
 			"in use; try again in %s",
 			errs.ErrNoWorker, l.cfg.Horizon)
 	}
-	for _, g := range held {
-		if swap := table.row(g.workerID); g.ceiling < req.tick && swap.Lease.Holder == holder {
+	// A row of holder's that is not among held was made by a write whose answer was lost.
+	for _, swap := range table.matching(func(row Lease) bool { return row.Holder == holder }) {
+		if at := indexOfWorker(held, swap.Lease.WorkerID); at < 0 || held[at].ceiling < req.tick {
 			return swap, nil
 		}
 	}
-	if len(held) == maxBackfillWorkers {
+	if len(held) >= maxBackfillWorkers {
 		return SwapRequest{}, fmt.Errorf("%w: %d worker ids have no room left at %s; spread the rows over more instants",
 			errs.ErrExhausted, len(held), Stamp(l.cfg.Layout.TimeOf(req.tick)))
 	}
 	// A failover may have lost rows. Those of leases were at the bottom, and a random
 	// choice is unlikely to be another backfill's. Our own are known.
 	unused := slices.DeleteFunc(table.unusedFromTop(1024), func(swap SwapRequest) bool {
-		return slices.ContainsFunc(held, func(g grant) bool { return g.workerID == swap.Lease.WorkerID })
+		return indexOfWorker(held, swap.Lease.WorkerID) >= 0
 	})
 	if len(unused) == 0 {
 		return SwapRequest{}, fmt.Errorf("%w: worker ids %d to %d have all been used before, and a backfill needs one that "+
@@ -91,4 +95,8 @@ func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string,
 			errs.ErrNoWorker, table.first, table.last)
 	}
 	return unused[rand.IntN((len(unused)+1)/2)], nil
+}
+
+func indexOfWorker(grants []grant, workerID int64) int {
+	return slices.IndexFunc(grants, func(g grant) bool { return g.workerID == workerID })
 }

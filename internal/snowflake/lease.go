@@ -51,6 +51,8 @@ type leaseClient struct {
 	// holds is set once a write that outlives its transaction may have happened.
 	holds    atomic.Bool
 	refusals refusals
+	// backfills counts those that were started, to give each a holder of its own.
+	backfills atomic.Int64
 }
 
 // allTakenError says that no worker id is free now, and when to look again.
@@ -203,7 +205,7 @@ func (l *leaseClient) release(ctx context.Context, lastTick int64) error {
 	if !l.holds.Load() {
 		return nil
 	}
-	for range ownRowTries {
+	for try := 1; ; try++ {
 		table, err := l.read(ctx, reading{}, l.cfg.FirstWorker, l.cfg.LastWorker)
 		if err != nil {
 			return err
@@ -217,9 +219,15 @@ func (l *leaseClient) release(ctx context.Context, lastTick int64) error {
 			swapped, swapErr := l.cfg.Store.SwapLease(ctx, swap)
 			done, err = done && swapped, cmp.Or(err, swapErr)
 		}
-		if done || err != nil {
-			return err
+		if done && err == nil {
+			return nil
+		}
+		if isLastTry(ctx, try) {
+			return cmp.Or(err, errConflicts)
 		}
 	}
-	return errConflicts
 }
+
+// isLastTry ends the repeats of a write that no background renewal will make again. One failure is not enough,
+// since a store gives up early on a slow write, in case the row is locked.
+func isLastTry(ctx context.Context, try int) bool { return try >= ownRowTries || ctx.Err() != nil }
