@@ -27,6 +27,8 @@ func TestLossyFailover(t *testing.T) {
 			p := newPair(t, e)
 			// Lost leases must still be in use after the promotion, even on a slow machine.
 			l := load{writers: writers, batch: 100, pause: 400 * time.Millisecond, maxStep: 1000, horizon: 30 * time.Second}
+			// Only whole ticks are sure to overlap another holder's ids, since a tick's first sequence is random.
+			l.snowflakeBatch = 3 * 4096
 			guarded := scratchFleet(t, l, p.primary)
 			l.unguarded = true
 			unguarded := scratchFleet(t, l, p.primary)
@@ -52,15 +54,13 @@ func TestLossyFailover(t *testing.T) {
 			for _, f := range fleets {
 				f.startNewcomer(at(t, f.direct, p.primary))
 			}
-			for _, f := range fleets {
-				f.moveTo(p.primary)
-			}
-			await(t, "a repeated key, number and snowflake with the guard off", func() bool {
-				return !slices.Contains(unguarded.repeats(), 0)
-			})
+			// The others follow later, since their next renewal takes them off the newcomer's worker id.
+			repeated := holdsSoon(func() bool { return !slices.Contains(unguarded.repeats(), 0) })
 			unguarded.killAll()
 			t.Logf("guard off: repeated keys, numbers and snowflakes: %v", unguarded.repeats())
+			require.True(t, repeated, "each kind must repeat with the guard off")
 
+			guarded.moveTo(p.primary)
 			guarded.grow(1)
 			guarded.run()
 			guarded.audit()
@@ -82,7 +82,7 @@ func scratchFleet(t *testing.T, l load, s server) *fleet {
 // snowflakes at once if it is given a worker id that is in use.
 func (f *fleet) startNewcomer(d dbtest.Database) {
 	spec := f.spec(len(f.live))
-	spec.Database, spec.ORMs, spec.Batch, spec.Pause = d, false, 10, time.Millisecond
+	spec.Database, spec.ORMs, spec.Batch, spec.SnowflakeBatch, spec.Pause = d, false, 10, 10, time.Millisecond
 	p := f.start(spec)
 	f.live = append(f.live, p)
 	p.awaitProgress(p.workingSince(time.Now()), ofTasks)

@@ -14,8 +14,8 @@ import (
 
 // load is the size of a run.
 type load struct {
-	writers, batch int
-	pause          time.Duration
+	writers, batch, snowflakeBatch int
+	pause                          time.Duration
 	// maxStep is small, to keep reservations frequent.
 	maxStep int64
 	// The run goes on until each fault has happened cycles times and ids were issued.
@@ -94,7 +94,7 @@ func startFleet(t *testing.T, l load, direct dbtest.Database, entrances ...serve
 func (f *fleet) spec(slot int) writer.Spec {
 	return writer.Spec{
 		Database: f.routes[slot%len(f.routes)].database, Serial: int64(len(f.all) + 1), ORMs: true,
-		Invoices: f.invoices, Drafts: f.invoices,
+		Invoices: f.invoices, Drafts: f.invoices, SnowflakeBatch: f.snowflakeBatch,
 		Batch: f.batch, Pause: f.pause, WaitTimeout: f.waitTimeout, Horizon: f.horizon, MaxStep: f.maxStep,
 		Skew: time.Duration(slot%2) * f.skew, Unguarded: f.unguarded, Tenant: int64(1 + slot/f.writers),
 	}

@@ -45,8 +45,8 @@ func (t tickets) Fill(ctx context.Context, numbers []int64) error {
 
 // drawing returns the task that takes a batch of ids, by Fill and by Next in turn.
 // Its context never ends, so only idgen's own bounds keep it from hanging.
-func (p *process) drawing(kind ledger.Kind, from sequence) task {
-	buffer := make([]int64, p.Batch)
+func (p *process) drawing(kind ledger.Kind, from sequence, batch int) task {
+	buffer := make([]int64, batch)
 	var last int64
 	var singly bool
 	return func(owner int64) error {

@@ -7,6 +7,7 @@
 package writer
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -47,6 +48,8 @@ type Spec struct {
 	// Batch is the size of a direct draw, and Pause the rest after any operation.
 	Batch int
 	Pause time.Duration
+	// SnowflakeBatch, unless 0, replaces Batch for snowflakes.
+	SnowflakeBatch int
 	// Rounds, unless 0, is how many operations each task does; then none may fail.
 	Rounds int64
 
@@ -142,9 +145,10 @@ func (p *process) work(apps []*app) {
 			continue
 		}
 		tasks = append(tasks,
-			p.drawing(ledger.Segments, a.generator.Segment(Biz)), p.drawing(ledger.Snowflakes, a.generator.Snowflake()))
+			p.drawing(ledger.Segments, a.generator.Segment(Biz), p.Batch),
+			p.drawing(ledger.Snowflakes, a.generator.Snowflake(), cmp.Or(p.SnowflakeBatch, p.Batch)))
 		if p.Tenant != 0 {
-			tasks = append(tasks, p.drawing(ledger.Numbers, newTickets(a.generator, p.Tenant)))
+			tasks = append(tasks, p.drawing(ledger.Numbers, newTickets(a.generator, p.Tenant), p.Batch))
 		}
 	}
 	p.update(func(r *Report) { r.Progress, p.generators = make([]int64, len(tasks)), generators })
