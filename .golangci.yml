@@ -34,51 +34,51 @@ linters:
             - "${base-path}/internal/backoff/*.go"
             - "${base-path}/internal/bounded/*.go"
             - "${base-path}/internal/coreapi/link/*.go"
-            - "${base-path}/internal/errs/*.go"
+            - "${base-path}/internal/engine/errs/*.go"
             - "${base-path}/internal/flight/*.go"
-            - "${base-path}/internal/idrange/*.go"
-            - "${base-path}/internal/numtext/*.go"
+            - "${base-path}/internal/engine/idrange/*.go"
+            - "${base-path}/internal/engine/numtext/*.go"
             - "${base-path}/schema/*.go"
             - "!$test"
           allow:
             - $gostd
         storecall:
           list-mode: strict
-          files: ["${base-path}/internal/storecall/*.go", "!$test"]
+          files: ["${base-path}/internal/engine/storecall/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/internal/backoff$
-            - github.com/idgen/idgen/internal/errs$
+            - github.com/idgen/idgen/internal/engine/errs$
             - github.com/idgen/idgen/internal/flight$
         segment:
           list-mode: strict
-          files: ["${base-path}/internal/segment/*.go", "!$test"]
+          files: ["${base-path}/internal/engine/segment/*.go", "!$test"]
           allow:
             - $gostd
-            - github.com/idgen/idgen/internal/errs$
+            - github.com/idgen/idgen/internal/engine/errs$
             - github.com/idgen/idgen/internal/flight$
-            - github.com/idgen/idgen/internal/idrange$
-            - github.com/idgen/idgen/internal/storecall$
+            - github.com/idgen/idgen/internal/engine/idrange$
+            - github.com/idgen/idgen/internal/engine/storecall$
         snowflake:
           list-mode: strict
-          files: ["${base-path}/internal/snowflake/*.go", "!$test"]
+          files: ["${base-path}/internal/engine/snowflake/*.go", "!$test"]
           allow:
             - $gostd
-            - github.com/idgen/idgen/internal/errs$
-            - github.com/idgen/idgen/internal/idrange$
-            - github.com/idgen/idgen/internal/storecall$
+            - github.com/idgen/idgen/internal/engine/errs$
+            - github.com/idgen/idgen/internal/engine/idrange$
+            - github.com/idgen/idgen/internal/engine/storecall$
         core:
           list-mode: strict
           files: ["${base-path}/core/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/internal/coreapi/link$
-            - github.com/idgen/idgen/internal/errs$
+            - github.com/idgen/idgen/internal/engine/errs$
             - github.com/idgen/idgen/internal/flight$
-            - github.com/idgen/idgen/internal/numtext$
-            - github.com/idgen/idgen/internal/segment$
-            - github.com/idgen/idgen/internal/snowflake$
-            - github.com/idgen/idgen/internal/storecall$
+            - github.com/idgen/idgen/internal/engine/numtext$
+            - github.com/idgen/idgen/internal/engine/segment$
+            - github.com/idgen/idgen/internal/engine/snowflake$
+            - github.com/idgen/idgen/internal/engine/storecall$
         storetest:
           list-mode: strict
           files: ["${base-path}/core/storetest/*.go", "!$test"]
@@ -123,11 +123,11 @@ linters:
             - github.com/idgen/idgen/internal/bounded$
             - github.com/idgen/idgen/internal/overflow$
             - github.com/idgen/idgen/internal/sqldialect$
-            - github.com/idgen/idgen/internal/storecall$
+            - github.com/idgen/idgen/internal/engine/storecall$
             - github.com/idgen/idgen/schema$
         tagged:
           list-mode: strict
-          files: ["${base-path}/internal/tagged/*.go", "!$test"]
+          files: ["${base-path}/internal/model/tagged/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
@@ -135,7 +135,7 @@ linters:
             - github.com/idgen/idgen/internal/sqldialect$
         audit:
           list-mode: strict
-          files: ["${base-path}/internal/audit/*.go", "!$test"]
+          files: ["${base-path}/internal/model/audit/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
@@ -144,27 +144,27 @@ linters:
             - github.com/idgen/idgen/leafdao$
         adopt:
           list-mode: strict
-          files: ["${base-path}/internal/adopt/*.go", "!$test"]
+          files: ["${base-path}/internal/model/adopt/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/internal/audit$
+            - github.com/idgen/idgen/internal/model/audit$
             - github.com/idgen/idgen/internal/bounded$
             - github.com/idgen/idgen/internal/coreapi$
             - github.com/idgen/idgen/internal/flight$
             - github.com/idgen/idgen/internal/overflow$
             - github.com/idgen/idgen/internal/sqldialect$
-            - github.com/idgen/idgen/internal/tagged$
+            - github.com/idgen/idgen/internal/model/tagged$
             - github.com/idgen/idgen/leafdao$
         adapter:
           list-mode: strict
-          files: ["${base-path}/internal/adapter/*.go", "!$test"]
+          files: ["${base-path}/internal/model/adapter/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/internal/adopt$
+            - github.com/idgen/idgen/internal/model/adopt$
             - github.com/idgen/idgen/internal/sqldialect$
-            - github.com/idgen/idgen/internal/tagged$
+            - github.com/idgen/idgen/internal/model/tagged$
             - github.com/idgen/idgen/leafdao$
             - github.com/idgen/idgen/schema$
         gormplugin:
@@ -174,10 +174,10 @@ linters:
             - $gostd
             - github.com/idgen/idgen/core$
             - github.com/idgen/idgen/gormplugin/internal/
-            - github.com/idgen/idgen/internal/adapter$
+            - github.com/idgen/idgen/internal/model/adapter$
             - github.com/idgen/idgen/internal/bounded$
             - github.com/idgen/idgen/internal/sqldialect$
-            - github.com/idgen/idgen/internal/tagged$
+            - github.com/idgen/idgen/internal/model/tagged$
             - github.com/idgen/idgen/leafdao$
             - gorm.io/gorm
         enthook:
@@ -187,9 +187,9 @@ linters:
             - $gostd
             - github.com/idgen/idgen/core$
             - github.com/idgen/idgen/enthook/internal/
-            - github.com/idgen/idgen/internal/adapter$
+            - github.com/idgen/idgen/internal/model/adapter$
             - github.com/idgen/idgen/internal/sqldialect$
-            - github.com/idgen/idgen/internal/tagged$
+            - github.com/idgen/idgen/internal/model/tagged$
             - github.com/idgen/idgen/leafdao$
             - github.com/idgen/idgen/schema$
             - entgo.io/ent

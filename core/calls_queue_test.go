@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/storecall"
+	"github.com/idgen/idgen/internal/engine/storecall"
 )
 
 // callLog watches the calls of a link. Those for a biz named "locked…" never end by themselves.

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/idgen/idgen/internal/snowflake"
+	"github.com/idgen/idgen/internal/engine/snowflake"
 )
 
 // NoTolerance as [Config.MaxRollback] makes every step back of the clock an error.

@@ -1,6 +1,6 @@
 package core
 
-import "github.com/idgen/idgen/internal/errs"
+import "github.com/idgen/idgen/internal/engine/errs"
 
 // Every error of this module matches at least one of these with [errors.Is],
 // or the error of the caller's context.

@@ -3,7 +3,7 @@ package core
 import (
 	"context"
 
-	"github.com/idgen/idgen/internal/segment"
+	"github.com/idgen/idgen/internal/engine/segment"
 )
 
 // These let the tests in package core_test reach the engines of a whole generator.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/idgen/idgen/internal/errs"
+	"github.com/idgen/idgen/internal/engine/errs"
 )
 
 // MaxGapless is the highest gapless number. It is so far below the end of an

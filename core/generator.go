@@ -6,9 +6,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/idgen/idgen/internal/segment"
-	"github.com/idgen/idgen/internal/snowflake"
-	"github.com/idgen/idgen/internal/storecall"
+	"github.com/idgen/idgen/internal/engine/segment"
+	"github.com/idgen/idgen/internal/engine/snowflake"
+	"github.com/idgen/idgen/internal/engine/storecall"
 )
 
 // Generator issues ids. It is safe for concurrent use, and an application needs

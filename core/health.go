@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/idgen/idgen/internal/errs"
-	"github.com/idgen/idgen/internal/segment"
+	"github.com/idgen/idgen/internal/engine/errs"
+	"github.com/idgen/idgen/internal/engine/segment"
 )
 
 // Health returns nil if the bizzes in use, and the snowflakes if they are in use,

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/idgen/idgen/internal/snowflake"
+	"github.com/idgen/idgen/internal/engine/snowflake"
 )
 
 // Layout says how a snowflake's bits are spent. From the top: a zero sign bit,

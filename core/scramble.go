@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/idgen/idgen/internal/numtext"
+	"github.com/idgen/idgen/internal/engine/numtext"
 )
 
 // scopeTweakSize is how many bytes of the SHA-256 of a scoped counter's name are its FF1 tweak.

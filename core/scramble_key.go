@@ -10,9 +10,9 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/idgen/idgen/internal/engine/numtext"
+	"github.com/idgen/idgen/internal/engine/storecall"
 	"github.com/idgen/idgen/internal/flight"
-	"github.com/idgen/idgen/internal/numtext"
-	"github.com/idgen/idgen/internal/storecall"
 )
 
 // KeyStore is a [Store] that also keeps the keys of scrambled counters.

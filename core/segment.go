@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
-	"github.com/idgen/idgen/internal/segment"
+	"github.com/idgen/idgen/internal/engine/segment"
 )
 
 // maxBizLength is the widest column of any table format; a store may allow less.

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/segment"
+	"github.com/idgen/idgen/internal/engine/segment"
 )
 
 // evictAll lets every scope fall idle, and uses another.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/idgen/idgen/internal/numtext"
+	"github.com/idgen/idgen/internal/engine/numtext"
 )
 
 // Value is a row's value of one field that a tag names. Write an integer in decimal,

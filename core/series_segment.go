@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/idgen/idgen/internal/segment"
+	"github.com/idgen/idgen/internal/engine/segment"
 )
 
 // firstScopedStep keeps the gaps of a quiet tenant small. The segments of a busy one grow.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/idgen/idgen/internal/numtext"
+	"github.com/idgen/idgen/internal/engine/numtext"
 )
 
 // NextText returns the text of a new number. Its date and its counter come from one instant.

@@ -3,7 +3,7 @@ package core
 import (
 	"context"
 
-	"github.com/idgen/idgen/internal/snowflake"
+	"github.com/idgen/idgen/internal/engine/snowflake"
 )
 
 // Snowflake issues time-ordered ids. Those of one generator strictly increase,

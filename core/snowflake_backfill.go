@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/idgen/idgen/internal/snowflake"
+	"github.com/idgen/idgen/internal/engine/snowflake"
 )
 
 // Backfill issues snowflakes for past times, in any order, so that imported rows

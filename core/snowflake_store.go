@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/idgen/idgen/internal/snowflake"
+	"github.com/idgen/idgen/internal/engine/snowflake"
 )
 
 // LeaseStore keeps a [Lease] for each worker id that was ever used, and their layout.

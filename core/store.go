@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/idgen/idgen/internal/segment"
+	"github.com/idgen/idgen/internal/engine/segment"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/coreapi"
-	"github.com/idgen/idgen/internal/storecall"
+	"github.com/idgen/idgen/internal/engine/storecall"
 )
 
 // optionalStore has every optional interface.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/idgen/idgen/internal/numtext"
+	"github.com/idgen/idgen/internal/engine/numtext"
 )
 
 // Strategy is a kind of id.

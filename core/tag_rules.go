@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/idgen/idgen/internal/numtext"
+	"github.com/idgen/idgen/internal/engine/numtext"
 )
 
 // checkCombination refuses options that are each valid, but cannot work together.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/idgen/idgen/internal/numtext"
+	"github.com/idgen/idgen/internal/engine/numtext"
 )
 
 func (t Tag) format() (*numtext.Format, error) {

@@ -8,8 +8,8 @@ import (
 	"entgo.io/ent"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // This file is a create's way, in order. The hook runs once for each row, and writes its values into the mutation.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
-	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // creation is the hook's state for one row. ent applies a hook anew for each row, so one allocation

@@ -12,7 +12,7 @@ import (
 	entsql "entgo.io/ent/dialect/sql"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
 	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/leafdao"
 )

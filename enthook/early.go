@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
 )
 
 // This file draws gapless numbers in the hook, for the sake of hooks that follow it; see hookorder.go.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
-	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // entity is what a driver knows of an entity type that has idgen tags.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/sqltext"
-	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // insertion is an INSERT into a tagged table, on its way through the driver. It is an [adapter.Rows].

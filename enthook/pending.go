@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // Of a bulk's rows, only the last shares a context with the INSERT. So the driver finds

@@ -7,7 +7,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
 )
 
 // Prepare is an optional start-up step for a generated *ent.Client. It reports all at

@@ -8,8 +8,8 @@ import (
 
 	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/enthook/internal/sqltext"
-	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // referrer is a foreign key column that holds an entity's tagged key. ent gives its

@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // scalar is the integer or string in a tagged column, whatever its Go type. Unlike

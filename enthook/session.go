@@ -11,7 +11,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/entcode"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
 	"github.com/idgen/idgen/leafdao"
 )
 

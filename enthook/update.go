@@ -9,7 +9,7 @@ import (
 
 	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/enthook/internal/sqltext"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
 )
 
 // Updates are checked in the driver, since only their SQL shows what modifiers and the edges of other entities write.

@@ -16,7 +16,7 @@ import (
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/gormplugin/internal/upsert"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // nextBatchTimeout is how long the caller's slice is kept for a batch that may follow.

@@ -19,8 +19,8 @@ import (
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/gormplugin/internal/upsert"
-	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // create is the state of one create statement, from beforeCreate to the end of its INSERT.

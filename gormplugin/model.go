@@ -15,9 +15,9 @@ import (
 
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/upsert"
-	"github.com/idgen/idgen/internal/adapter"
 	"github.com/idgen/idgen/internal/bounded"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // model is what the plugin knows of one schema.

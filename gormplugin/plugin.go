@@ -26,7 +26,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
 	"github.com/idgen/idgen/leafdao"
 )
 

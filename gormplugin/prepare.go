@@ -10,7 +10,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
 )
 
 // Prepare is an optional start-up step for the given models and those that they

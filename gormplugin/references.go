@@ -14,8 +14,8 @@ import (
 
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
-	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // links are the associations of a model that matter to idgen.

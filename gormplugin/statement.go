@@ -11,7 +11,7 @@ import (
 
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/gormplugin/internal/upsert"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
 	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/leafdao"
 )

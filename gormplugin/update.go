@@ -13,8 +13,8 @@ import (
 
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
-	"github.com/idgen/idgen/internal/adapter"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // updatedModel returns the model of an update, or nil. A struct that does not suit the tags of its table,

@@ -13,7 +13,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // isSelected tells whether GORM would send the caller's value of f.

@@ -13,7 +13,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
 )
 
 // Assign gives a stored row that has no number the next one, and puts it in the struct. That is how a draft with a

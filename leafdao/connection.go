@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/engine/storecall"
 	"github.com/idgen/idgen/internal/overflow"
 	"github.com/idgen/idgen/internal/sqldialect"
-	"github.com/idgen/idgen/internal/storecall"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 
 	"github.com/idgen/idgen/cmd/idgen/internal/dsn"
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/audit"
+	"github.com/idgen/idgen/internal/model/audit"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/dbtest"
-	"github.com/idgen/idgen/internal/audit"
+	"github.com/idgen/idgen/internal/model/audit"
 )
 
 // shape is a tag, with what it means spelt out apart from the library.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/dbtest"
-	"github.com/idgen/idgen/internal/audit"
+	"github.com/idgen/idgen/internal/model/audit"
 	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/leafdao"
 )

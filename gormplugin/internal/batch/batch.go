@@ -15,7 +15,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // Field is a column of a model, and the way to it in a struct or a map.

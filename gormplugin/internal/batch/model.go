@@ -6,7 +6,7 @@ import (
 
 	"gorm.io/gorm/schema"
 
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 

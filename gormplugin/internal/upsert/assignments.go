@@ -15,7 +15,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
-	"github.com/idgen/idgen/internal/tagged"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // spellOutUpdateAll turns UpdateAll into a list of assignments, which can be read and changed.

@@ -19,8 +19,8 @@ import (
 
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
+	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
-	"github.com/idgen/idgen/internal/tagged"
 )
 
 // Rows in one query, within SQLite's limits on compound SELECTs and on parameters.

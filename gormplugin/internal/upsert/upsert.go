@@ -24,9 +24,9 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
-	"github.com/idgen/idgen/internal/adapter"
+	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
-	"github.com/idgen/idgen/internal/tagged"
 )
 
 // ErrTaken matches what a plain INSERT gives when another row has its new id.

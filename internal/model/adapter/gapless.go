@@ -1,0 +1,197 @@
+package adapter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/model/tagged"
+	"github.com/idgen/idgen/internal/sqldialect"
+	"github.com/idgen/idgen/leafdao"
+)
+
+// Gapless is the moves that one statement has made of gapless counters. Those stay locked until its transaction ends.
+type Gapless struct {
+	model *Model
+	st    *Statement
+	// drawn has for each gapless field the value of each row.
+	drawn map[*FieldFiller][]tagged.Value
+	moves []move
+}
+
+// move is consecutive numbers of one counter.
+type move struct {
+	field       *tagged.Field
+	row         core.Row
+	first, last int64
+}
+
+func (g *Gapless) record(w writer, s tagged.Scope, first, last int64) {
+	g.moves = append(g.moves, move{w.Field, s.Row, first, last})
+}
+
+// FillGapless numbers the gapless fields of all of st's rows. So st must list only new rows, each of them once, and
+// run in a transaction. An import ([core.WithImport]) keeps the numbers that it has. leaveOut, which may be nil, names
+// fields that the INSERT does not write.
+//
+// If the INSERT then fails, or is not sent, the caller must call [Gapless.Undo].
+func (m *Model) FillGapless(ctx context.Context, st *Statement, leaveOut func(*FieldFiller) bool) (*Gapless, error) {
+	g := &Gapless{model: m, st: st, drawn: map[*FieldFiller][]tagged.Value{}}
+	for _, f := range m.gapless {
+		if st.Rows.Len() == 0 || leaveOut != nil && leaveOut(f) {
+			continue
+		}
+		if err := g.fill(ctx, f); err != nil {
+			return nil, errors.Join(err, g.Undo(ctx, nil))
+		}
+	}
+	return g, nil
+}
+
+// Drawn returns the value that each row got for f. It is zero for an imported one.
+func (g *Gapless) Drawn(f *FieldFiller) []tagged.Value {
+	if g == nil {
+		return nil
+	}
+	return g.drawn[f]
+}
+
+// GaplessCounters returns the counters that [Model.FillGapless] would lock for st's rows. The names sort as the locks
+// are taken.
+func (m *Model) GaplessCounters(st *Statement) (counters []string, err error) {
+	for _, f := range m.gapless {
+		groups, err := f.Groups(st.Rows, func(int) bool { return !f.Tag.Deferred }, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, g := range groups {
+			counters = append(counters, f.Biz+"\x00"+g.Counter)
+		}
+	}
+	return counters, nil
+}
+
+// fill goes through the counters in order of their names, so that two batches cannot deadlock on them.
+func (g *Gapless) fill(ctx context.Context, f *FieldFiller) error {
+	w, err := f.writerFor(ctx, g.st)
+	if err != nil {
+		return err
+	}
+	if _, err := w.prepareToDraw(ctx); err != nil {
+		return err
+	}
+	w.gapless = g
+	rows, importing := g.st.Rows, core.IsImport(ctx)
+	imported := func(row int) bool { return importing && !tagged.IsEmpty(rows.Get(row, f.Index)) }
+	groups, err := w.groups(ctx, func(row int) bool { return !f.Tag.Deferred || imported(row) }, imported)
+	if err != nil {
+		return err
+	}
+	values := make([]tagged.Value, rows.Len())
+	for _, group := range groups {
+		if err := w.drawFor(ctx, group, values); err != nil {
+			return err
+		}
+	}
+	if !importing {
+		if err := w.checkReplaceable(ctx, values); err != nil {
+			return err
+		}
+	}
+	g.drawn[f] = make([]tagged.Value, len(values))
+	for row, v := range values {
+		if imported(row) {
+			continue
+		}
+		if err := w.write(g.drawn[f], row, v); err != nil { // for a draft this empties the field
+			return err
+		}
+	}
+	return nil
+}
+
+// drawFor skips the numbers that the group's rows keep, and puts a new value for each other row into values.
+func (w writer) drawFor(ctx context.Context, group tagged.Group, values []tagged.Value) error {
+	if err := w.skip(ctx, group.Scope, group.Numbers()); err != nil {
+		return err
+	}
+	members := slices.DeleteFunc(group.Members, func(m tagged.Member) bool { return m.Number != 0 })
+	if len(members) == 0 {
+		return nil
+	}
+	numbers := make([]int64, len(members))
+	if err := w.draw(ctx, group.Scope, numbers); err != nil {
+		return err
+	}
+	for i, m := range members {
+		values[m.Index] = w.Encode(m.Row, numbers[i])
+	}
+	return nil
+}
+
+// checkReplaceable fails if a new row comes with a number that would be lost. It is not if the statement draws it
+// again, as a retry does, or if a stored row holds it, as with a copy. Any other is an import that does not say so.
+func (w writer) checkReplaceable(ctx context.Context, drawn []tagged.Value) error {
+	var given []tagged.Value
+	for row := range w.st.Rows.Len() {
+		if field := w.st.Rows.Get(row, w.Index); !tagged.IsEmpty(field) {
+			given = append(given, w.AsGiven(field))
+		}
+	}
+	if len(given) == 0 {
+		return nil
+	}
+	isDrawn := make(map[string]bool, len(drawn))
+	for _, v := range drawn {
+		isDrawn[v.String()] = true
+	}
+	given = slices.DeleteFunc(given, func(v tagged.Value) bool { return isDrawn[v.String()] })
+	lost, err := w.Unheld(ctx, w.st, given)
+	if err == nil && len(lost) > 0 {
+		err = fmt.Errorf("%w: a new row comes with the number %s, which would be lost; to keep it, create the row "+
+			"with core.WithImport(ctx), and to get the next number, empty the field", core.ErrNumberChange, lost[0])
+	}
+	return w.Named(err)
+}
+
+// Undo gives the numbers back and empties their fields, since the transaction may carry on without these rows. If the
+// statement may have taken effect, or the numbers cannot be given back, it rolls the transaction back instead.
+//
+// failure is the statement's error, or nil if it was not sent. Undo returns the error for the caller.
+func (g *Gapless) Undo(ctx context.Context, failure error) error {
+	if g == nil {
+		return failure
+	}
+	for f, drawn := range g.drawn {
+		f.TakeBack(g.st.Rows, drawn)
+	}
+	moves := g.moves
+	if g.moves = nil; len(moves) == 0 {
+		return failure
+	}
+	if failure != nil {
+		switch g.model.source.dialect.Outcome(failure) {
+		case sqldialect.StatementFailed:
+		case sqldialect.TxAborted:
+			return failure // whatever rolls that back restores the counters
+		default:
+			return g.rollBack(failure)
+		}
+	}
+	for _, m := range slices.Backward(moves) {
+		if err := m.field.Series.GiveBack(leafdao.WithTx(ctx, g.st.Conn), m.row, m.first, m.last); err != nil {
+			return g.rollBack(errors.Join(failure, m.field.Named(err)))
+		}
+	}
+	return failure
+}
+
+func (g *Gapless) rollBack(cause error) error {
+	if tx, ok := g.st.Conn.(interface{ Rollback() error }); ok { // else the store in use knows no transactions
+		_ = tx.Rollback() // if this fails, the transaction is over already
+	}
+	return fmt.Errorf("%w (the transaction was rolled back, since its gapless numbers could not be assured; "+
+		"run all of it again)", cause)
+}

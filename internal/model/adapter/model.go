@@ -1,0 +1,169 @@
+package adapter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/model/adopt"
+	"github.com/idgen/idgen/internal/model/tagged"
+	"github.com/idgen/idgen/internal/sqldialect"
+)
+
+// Statement is a write that is about to be sent.
+type Statement = adopt.Statement
+
+// Rows is the access to a statement's rows.
+type Rows = tagged.Rows
+
+// Model is the rules of one GORM model or ent entity.
+type Model struct {
+	// Fillers has one for each tagged column, in the columns' order.
+	Fillers []*FieldFiller
+
+	source  *Source
+	columns []tagged.Column
+	tables  *adopt.Tables
+	// inLockOrder is Fillers by biz, and gapless those of them that are filled in a transaction.
+	inLockOrder, gapless []*FieldFiller
+	gaplessPrepared      atomic.Bool
+	watched              []int
+}
+
+// NewModel makes a filler for each tagged column. table is the model's own, and the default biz.
+// It reports all the bad rules at once, and calls no database.
+func (s *Source) NewModel(table string, columns []tagged.Column) (*Model, error) {
+	m := &Model{source: s, columns: slices.Clone(columns)}
+	fields, err := tagged.NewFields(m.columns, s.config.Layout)
+	for _, f := range fields {
+		err = errors.Join(err, f.Bind(s.Generator, table))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, f := range fields {
+		m.Fillers = append(m.Fillers, &FieldFiller{Field: f, strategy: strategyOf(f.Tag, s.config), model: m, position: i})
+		m.watched = append(m.watched, f.Watched()...)
+	}
+	m.watched = slices.Compact(slices.Sorted(slices.Values(m.watched)))
+	m.inLockOrder = slices.SortedStableFunc(slices.Values(m.Fillers), func(a, b *FieldFiller) int {
+		return cmp.Compare(a.Biz, b.Biz)
+	})
+	m.gapless = slices.DeleteFunc(slices.Clone(m.inLockOrder), func(f *FieldFiller) bool { return !f.InTransaction() })
+	m.tables = s.adopter.Tables(m.columns, fields)
+	return m, nil
+}
+
+// tableOf returns the statement's table. It calls the database only the first time.
+func (m *Model) tableOf(ctx context.Context, st *Statement) (*adopt.Table, error) {
+	if t := m.tables.Known(st); t != nil {
+		return t, nil
+	}
+	err := m.PrepareGapless(ctx)
+	var t *adopt.Table
+	if err == nil {
+		t, err = m.tables.Of(ctx, st)
+	}
+	if err != nil && m.source.closed.Load() {
+		return nil, core.ErrClosed // and so, most likely, is the database
+	}
+	return t, err
+}
+
+// Indexes returns those of the statement's table. It calls the database only the first time, and after [Model.Forget].
+func (m *Model) Indexes(ctx context.Context, st *Statement) ([]sqldialect.Index, error) {
+	t, err := m.tableOf(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	return t.Indexes, nil
+}
+
+// Forget makes the next statement on st's table read the catalog again.
+func (m *Model) Forget(st *Statement) { m.tables.Forget(st) }
+
+// Check reports all at once the columns and indexes that do not suit their numbers, and the foreign keys that are
+// narrower than their parents. A table that does not exist yet passes. From now on, a new counter reads the table.
+func (m *Model) Check(ctx context.Context, st *Statement) error {
+	if err := m.PrepareGapless(ctx); err != nil {
+		return err
+	}
+	t, err := m.tables.Read(ctx, st)
+	if err != nil {
+		return err
+	}
+	for _, c := range t.Tagged {
+		err = errors.Join(err, c.Fault, c.CheckIndexes())
+	}
+	for i := range m.columns {
+		if c := &m.columns[i]; c.Parent != nil {
+			err = errors.Join(err, c.CheckReference(t.Name, t.Stored[i], m.source.config.Layout))
+		}
+	}
+	return err
+}
+
+// Warm reserves numbers, so that the first create need not wait. That create looks at the table again, since a
+// migration or an import may come in between. Call [Model.Check] for all the models first.
+func (m *Model) Warm(ctx context.Context, st *Statement) error {
+	t, err := m.tables.Read(ctx, st)
+	if err != nil {
+		return err
+	}
+	for _, c := range t.Tagged {
+		if _, err = c.CatchUp(ctx, st); err == nil {
+			err = c.Series.Warm(ctx)
+		}
+		if err != nil {
+			return c.Named(err)
+		}
+	}
+	return nil
+}
+
+// PrepareGapless creates the counters' table, if a transaction could not use one that is newer than its first read.
+// Call it before a transaction begins, where that is possible.
+func (m *Model) PrepareGapless(ctx context.Context) error {
+	if !m.source.dialect.HidesNewTables || m.gaplessPrepared.Load() {
+		return nil
+	}
+	for _, f := range m.gapless {
+		if !f.strategy.InTransaction() {
+			continue
+		}
+		if err := f.Series.Warm(ctx); err != nil {
+			return err
+		}
+	}
+	m.gaplessPrepared.Store(true)
+	return nil
+}
+
+// HasGapless tells whether the model has fields for [Model.FillGapless].
+func (m *Model) HasGapless() bool { return len(m.gapless) > 0 }
+
+// NeedsTransaction tells whether st's INSERT must be sent in one: for its gapless numbers, or because
+// [Model.CheckStored] may still refuse it. Call it after the other fields are filled.
+func (m *Model) NeedsTransaction(st *Statement) bool {
+	t := m.tables.Known(st)
+	return m.HasGapless() || t != nil && t.MayReplaceKeys()
+}
+
+// CheckStored follows a plain INSERT that has succeeded, and fails if a trigger has replaced the key.
+// Once a table has passed, it costs nothing.
+func (m *Model) CheckStored(ctx context.Context, st *Statement) error {
+	if t := m.tables.Known(st); t != nil && t.MayReplaceKeys() && st.Rows.Len() > 0 {
+		return t.CheckStored(ctx, st)
+	}
+	return nil
+}
+
+// Failed returns the error for the caller of an INSERT that failed with err, which wraps the driver's own. It matches
+// [core.ErrIDTaken] if another row has one of the drawn values, and a retry then gets a higher one. drawnOf returns the
+// value that was drawn for each row. Call it while the rows still hold those.
+func (m *Model) Failed(ctx context.Context, st *Statement, err error, drawnOf func(*FieldFiller) []tagged.Value) error {
+	return m.tables.Failed(ctx, st, err, func(position int) []tagged.Value { return drawnOf(m.Fillers[position]) })
+}

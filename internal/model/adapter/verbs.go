@@ -1,0 +1,99 @@
+package adapter
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/model/tagged"
+)
+
+// This file and assign.go have what can be done with a number apart from a create.
+
+// Numbered returns the segment or gapless field beside the key that name means, as Go or its column spells it.
+func (m *Model) Numbered(name string) (*FieldFiller, error) {
+	column := tagged.Find(m.columns, strings.TrimSpace(name))
+	if column < 0 {
+		model, _, _ := strings.Cut(m.columns[0].Name, ".")
+		return nil, fmt.Errorf("%s: %w: it has no field or column %q", model, core.ErrInvalidTag, name)
+	}
+	c := &m.columns[column]
+	at := slices.IndexFunc(m.Fillers, func(f *FieldFiller) bool { return f.Index == column })
+	switch {
+	case at < 0:
+		return nil, c.Invalid("it has no idgen tag; name a segment or gapless field")
+	case c.Key || m.Fillers[at].Biz == "":
+		return nil, c.Invalid("a key or a snowflake is given only when its row is created; name a segment or gapless field " +
+			"beside the key")
+	}
+	return m.Fillers[at], nil
+}
+
+// Peek returns the text that st's one row would get now. It writes and locks nothing.
+func (f *FieldFiller) Peek(ctx context.Context, st *Statement) (string, error) {
+	w, s, err := f.counterOfRow(ctx, st, "Peek")
+	if err != nil {
+		return "", err
+	}
+	text, err := f.Series.Peek(w.InTx(ctx, st, s), s.Row)
+	return text, f.Named(err)
+}
+
+// SetNext makes n the next number of the counter of st's one row, unless a stored row has n or more.
+// st must be in a transaction.
+func (f *FieldFiller) SetNext(ctx context.Context, st *Statement, n int64) error {
+	w, s, err := f.counterOfRow(ctx, st, "SetNext")
+	if err != nil {
+		return err
+	}
+	if n > 0 {
+		if err := w.CheckFit(w.Encode(s.Row, n)); err != nil {
+			return err
+		}
+	}
+	return f.Named(w.SetNext(ctx, st, s, n))
+}
+
+// Audit compares the numbers in st's table with each other and with their counters. where, which may be "", chooses
+// the counters; its placeholders count from 1.
+func (f *FieldFiller) Audit(ctx context.Context, st *Statement, where string, args []any) (core.Audit, error) {
+	w, err := f.gaplessWriter(ctx, st, "Audit")
+	if err != nil {
+		return core.Audit{}, err
+	}
+	result, err := w.Audit(ctx, st, where, args)
+	return result, f.Named(err)
+}
+
+func (f *FieldFiller) counterOfRow(
+	ctx context.Context,
+	st *Statement,
+	verb string,
+) (w writer, s tagged.Scope, err error) {
+	if w, err = f.gaplessWriter(ctx, st, verb); err != nil {
+		return w, s, err
+	}
+	if st.Rows.Len() != 1 {
+		return w, s, fmt.Errorf("%s: %w: %s takes one row, not %d", f.Name, core.ErrUnsupported, verb, st.Rows.Len())
+	}
+	if _, err = w.prepareToDraw(ctx); err != nil {
+		return w, s, err
+	}
+	get := tagged.GetterOf(st.Rows, 0)
+	row, err := w.ReadRow(get, w.Now())
+	if err != nil {
+		return w, s, err
+	}
+	s = w.ScopeOf(row, get)
+	return w, s, f.Named(w.CheckSpellings(ctx, st, []tagged.Group{{Scope: s}}))
+}
+
+func (f *FieldFiller) gaplessWriter(ctx context.Context, st *Statement, verb string) (writer, error) {
+	if !f.strategy.InTransaction() {
+		return writer{}, fmt.Errorf("%s: %w: %s is for gapless fields; each process has its own next segment number, "+
+			"and gaps between them are normal", f.Name, core.ErrUnsupported, verb)
+	}
+	return f.writerFor(ctx, st)
+}

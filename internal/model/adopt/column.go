@@ -1,0 +1,133 @@
+package adopt
+
+import (
+	"cmp"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/bounded"
+	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/flight"
+	"github.com/idgen/idgen/internal/model/tagged"
+	"github.com/idgen/idgen/internal/sqldialect"
+	"github.com/idgen/idgen/leafdao"
+)
+
+const (
+	// maxAvoided bounds a field's avoided numbers at a few megabytes. A number that is dropped can still never
+	// overwrite its row: at worst, one create fails.
+	maxAvoided = 1 << 19
+	// maxMarks bounds what is remembered of single counters. Forgetting costs one more read, or one more collision.
+	maxMarks = 4096
+)
+
+// Column is a tagged field in one table.
+type Column struct {
+	*tagged.Field
+	Table *Table
+	// Fault is nil, or why no number may be drawn for the column.
+	Fault error
+
+	adopter *Adopter
+	// warnAbove is the highest number that is far enough from the field's limit.
+	warnAbove int64
+	field     *fieldState
+	*columnState
+}
+
+// fieldState is what a field's columns in all tables share.
+type fieldState struct {
+	// avoided are taken numbers that the counter cannot simply be moved past. Nearly always there are none.
+	avoided    *bounded.Map[int64, struct{}]
+	anyAvoided atomic.Bool
+	// importing is the SQLite transaction that last raised the counter.
+	importing atomic.Pointer[txImport]
+
+	warnedOfLimit, warnedOfStray, warnedOfRefusal atomic.Bool
+}
+
+func newFieldState() *fieldState {
+	return &fieldState{avoided: bounded.NewMap[int64, struct{}](maxAvoided)}
+}
+
+// columnState is what a process learns of a column.
+type columnState struct {
+	// adopted is set once the end of the table has been compared with the counters, and hasDrawn after the first draw.
+	adopted, hasDrawn atomic.Bool
+	// adoptedIn is the SQLite transaction for which alone that has been done.
+	adoptedIn atomic.Pointer[leafdao.Tx]
+	// scattered is set once the table is known to have scrambled values that may be drawn.
+	scattered atomic.Bool
+	// collided has, by counter, the lowest number drawn by an INSERT that has collided.
+	collided    *bounded.Map[string, int64]
+	anyCollided atomic.Bool
+	// spellings has the scopes that a stored row has been seen to spell as we do.
+	spellings *bounded.Map[string, sighting]
+	// scans are the reads in the background, by counter. unclaimed has the results that came too late for their callers.
+	scans     flight.Group[string, findings]
+	unclaimed *bounded.Map[string, lateFindings]
+}
+
+func newColumnState() *columnState {
+	return &columnState{
+		collided: bounded.NewMap[string, int64](maxMarks), unclaimed: bounded.NewMap[string, lateFindings](maxMarks),
+		spellings: bounded.NewMap[string, sighting](maxTables),
+	}
+}
+
+func (t *Table) newColumn(position int) *Column {
+	ts := t.tables
+	c := &Column{
+		Field: ts.fields[position].In(t.Name, t.Stored, ts.adopter.dialect), Table: t,
+		adopter: ts.adopter, field: ts.fieldStates[position], columnState: t.columns[position],
+	}
+	// Snowflakes and scrambled numbers are high from the start.
+	if c.warnAbove = c.Limit(); c.Biz != "" && c.Tag.Scramble == 0 {
+		c.warnAbove -= c.warnAbove / 4
+	}
+	return c
+}
+
+// CheckDrawn returns an error unless the field and the column hold v, and warns once when they near their end.
+func (c *Column) CheckDrawn(v tagged.Value) error {
+	if v.Number <= c.warnAbove && v.Text == "" {
+		return nil
+	}
+	if err := c.CheckFit(v); err != nil {
+		return cmp.Or(c.Fault, err)
+	}
+	if v.Number > c.warnAbove && !c.field.warnedOfLimit.Swap(true) {
+		c.warn("idgen: a field has used three quarters of its ids; widen it and its column",
+			"type", c.Type.String(), "id", v.Number, "limit", c.Limit())
+	}
+	return nil
+}
+
+func (c *Column) isNamed(column string) bool { return strings.EqualFold(column, c.DBName) }
+
+// uniqueIndexes returns those that have the column. Where the catalog lists no primary key, the model's counts.
+func (c *Column) uniqueIndexes() (found []sqldialect.Index) {
+	for _, index := range c.Table.Indexes {
+		if index.Unique && index.Has(c.DBName) {
+			found = append(found, index)
+		}
+	}
+	if c.Key && len(found) == 0 {
+		key := sqldialect.Index{Unique: true}
+		for _, column := range c.Table.keys() {
+			key.Columns = append(key.Columns, c.Columns[column].DBName)
+		}
+		found = append(found, key)
+	}
+	return found
+}
+
+// reserved returns the highest number that this generator has reserved of row's counter.
+func (c *Column) reserved(row core.Row) int64 { return coreapi.Reserved(c.Series, row) }
+
+func (c *Column) warn(message string, args ...any) {
+	logger := cmp.Or(c.adopter.cfg.Generator.Config().Logger, slog.Default())
+	logger.Warn(message, append([]any{"field", c.Name, "table", c.Table.Name, "biz", c.Biz}, args...)...)
+}

@@ -1,0 +1,233 @@
+package adopt
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/model/tagged"
+	"github.com/idgen/idgen/internal/sqldialect"
+	"github.com/idgen/idgen/leafdao"
+)
+
+// The generator asks for the highest number of each counter that it is about to make, whoever draws from it.
+
+// caller is the statement on whose behalf the generator is called. It travels in the context.
+type caller struct {
+	column *Column
+	st     *Statement
+	scope  tagged.Scope
+	// highest is the scope's highest number in the column, if that has just been read.
+	highest int64
+}
+
+type callerKey struct{}
+
+func withCaller(ctx context.Context, c caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, &c)
+}
+
+// forCounter returns the context for a call of the generator that may make the counter of s.
+func (c *Column) forCounter(ctx context.Context, st *Statement, s tagged.Scope) context.Context {
+	ctx = c.adopter.inTx(ctx, st)
+	if c.hasDrawn.Load() && !c.IsScoped() {
+		return ctx
+	}
+	return withCaller(ctx, caller{column: c, st: st, scope: s})
+}
+
+// InTx returns the context for a call that moves or reads the gapless counter of s, in st's transaction if it has one.
+func (c *Column) InTx(ctx context.Context, st *Statement, s tagged.Scope) context.Context {
+	if st.InTx {
+		ctx = leafdao.WithTx(ctx, st.Conn)
+	}
+	return withCaller(ctx, caller{column: c, st: st, scope: s})
+}
+
+// SetNext makes n the next number of the gapless counter of s, unless a table has n or more. It reads this one even
+// if the counters do not follow their tables, since the number would be repeated all the same.
+func (c *Column) SetNext(ctx context.Context, st *Statement, s tagged.Scope, n int64) error {
+	series := c.Series
+	if !c.TellsPeriod() {
+		return fmt.Errorf("%w: a stored row does not tell which %s its number is of, so nothing shows that %d is free; "+
+			"add at to the tag, or show the date in its format", core.ErrUnsupported, c.Tag.Reset, n)
+	}
+	if c.Table.RowSecurity {
+		last, _, err := coreapi.ReadGapless(c.InTx(ctx, st, s), series, s.Row)
+		if err == nil && n <= last {
+			err = fmt.Errorf("%w: row-level security may hide a row of table %s that has %d or more; "+
+				"to go back, use a role that sees all rows", core.ErrNumberChange, c.Table.Name, n)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !c.adopter.adopts() {
+		series = series.StartAbove(
+			func(ctx context.Context, _ core.Row) (int64, error) { return c.startingPoint(ctx, st, s, 0) },
+		)
+	}
+	return series.SetNext(c.InTx(ctx, st, s), s.Row, n)
+}
+
+// highestOfNewCounter implements [coreapi.Tables].
+func (a *Adopter) highestOfNewCounter(ctx context.Context, tag core.Tag, row core.Row) (highest int64, err error) {
+	call, _ := ctx.Value(callerKey{}).(*caller)
+	if call != nil && call.column.adopter != a {
+		call = nil
+	}
+	highest = coreapi.NoTable
+	seen := map[[2]string]bool{}
+	for _, c := range a.columnsOf(tag, call) {
+		own := call != nil && c == call.column
+		if !own && seen[[2]string{c.Table.Name, c.DBName}] {
+			continue // through another model, or under an older reading
+		}
+		seen[[2]string{c.Table.Name, c.DBName}] = true
+		var n int64
+		if own {
+			n, err = c.startingPoint(ctx, call.st, c.scopeLike(row, call), call.highest)
+		} else {
+			n, err = c.startingPointFrom(ctx, row, call)
+		}
+		if err != nil {
+			return 0, err
+		}
+		highest = max(highest, n)
+	}
+	return highest, nil
+}
+
+// columnsOf returns the caller's column, and then the others that draw from tag's counters. Those are in the same
+// schema, since another tenant's tables may be closed to this session.
+func (a *Adopter) columnsOf(tag core.Tag, call *caller) (columns []*Column) {
+	if call != nil {
+		columns = append(columns, call.column)
+	}
+	a.mu.Lock()
+	models := a.byBiz[tag.Biz]
+	a.mu.Unlock()
+	for _, ts := range models {
+		beside := ts.first.Load()
+		if call != nil && !call.column.Table.Missing {
+			beside = call.column.Table
+		}
+		for _, state := range ts.states.All() {
+			t := state.current.Load()
+			if t == nil || beside == nil || !t.Missing && (t.Server != beside.Server || t.Schema != beside.Schema) {
+				continue
+			}
+			for _, c := range t.Tagged {
+				if c.drawsFrom(tag) && (call == nil || c != call.column) {
+					columns = append(columns, c)
+				}
+			}
+		}
+	}
+	return columns
+}
+
+func (c *Column) drawsFrom(tag core.Tag) bool {
+	return c.Biz == tag.Biz && c.Tag.Strategy == tag.Strategy && c.Tag.Reset == tag.Reset &&
+		len(c.ScopeColumns()) == len(tag.PerFields()) && (c.Tag.Scramble != 0) == (tag.Scramble != 0)
+}
+
+// scopeLike returns c's scope for row. If row has fewer values than the tag, the scope stands for all.
+func (c *Column) scopeLike(row core.Row, call *caller) tagged.Scope {
+	switch {
+	case c.IsScoped() && len(row.Per) == 0 && row.At.IsZero() && c.Tag.Scramble != 0:
+		return tagged.Scope{}
+	case call != nil && c == call.column:
+		return call.scope
+	case row.At.IsZero():
+		row.At = c.Now()
+	}
+	row.Fields = nil // they are another tag's
+	return c.ScopeOf(row, nil)
+}
+
+// startingPointFrom is startingPoint for a table that no statement is about.
+// It may have come or gone since it was read.
+func (c *Column) startingPointFrom(ctx context.Context, row core.Row, call *caller) (int64, error) {
+	st := c.Table.outside
+	switch tx := sqldialect.TxOf(ctx); {
+	case call != nil:
+		st = call.st
+	case tx != nil && (c.adopter.dialect.SingleWriter || st == nil): // a second connection may wait for this one
+		st = &Statement{Conn: tx, InTx: true}
+	case st == nil:
+		return 0, fmt.Errorf("%w: table %s has to be read first, but no pool is known for it; call Prepare, or set Config.DB",
+			core.ErrRefused, c.Table.Name)
+	}
+	c, err := c.readAgain(ctx, st)
+	if err != nil {
+		return 0, err
+	}
+	return c.startingPoint(ctx, st.on(c.Table.Name), c.scopeLike(row, nil), 0)
+}
+
+// readAgain returns the column as the catalog shows it now, on st's connection.
+func (c *Column) readAgain(ctx context.Context, st *Statement) (*Column, error) {
+	t, err := c.Table.tables.Read(ctx, st.on(c.Table.Name))
+	if err != nil {
+		return nil, err
+	}
+	return t.Tagged[slices.Index(c.Table.Tagged, c)], nil
+}
+
+// startingPoint returns the number that a new counter for s has to start above, as far as this column goes.
+// highest is 0 unless the table has just been read.
+func (c *Column) startingPoint(ctx context.Context, st *Statement, s tagged.Scope, highest int64) (_ int64, err error) {
+	switch t := c.Table; {
+	case t.Missing:
+		return coreapi.NoTable, nil
+	case c.Tag.Scramble != 0:
+		err = c.checkScrambled(ctx, st, s)
+	case !c.TellsPeriod():
+		return coreapi.NoTable, nil
+	case coreapi.NeedsLatest(ctx) && t.RowSecurity && !c.IsScoped():
+		return coreapi.NoTable, nil // its other rows may be hidden
+	case coreapi.NeedsLatest(ctx):
+		var found findings
+		found, err = c.readFindings(ctx, st, s)
+		highest = slices.Max(append(found.strays, found.highest))
+	case t.RowSecurity && t.HasHeldRows && !c.IsScoped() && c.Tag.Start == 0:
+		return 0, fmt.Errorf(
+			"%w: row-level security may hide rows of table %s, so a new counter cannot tell where to begin; "+
+				"give the tag a start above the table's highest number",
+			core.ErrRefused,
+			t.Name,
+		)
+	case highest == 0:
+		highest, err = c.sharedHighest(ctx, st, s)
+	}
+	if c.adopter.dialect.IsMissingTable(err) {
+		return coreapi.NoTable, nil // a hook may pick another, or else the INSERT reports it
+	}
+	return highest, err
+}
+
+// checkScrambled is for a new counter or key. The values that the table has may come from another, and be drawn again.
+func (c *Column) checkScrambled(ctx context.Context, st *Statement, s tagged.Scope) error {
+	lowest, found := int64(math.Pow10(c.Tag.Scramble-1)), false
+	err := c.adopter.read(ctx, st, c.Table, func(ctx context.Context, conn sqldialect.Conn) error {
+		q := c.whereScope(s)
+		if !c.IsText() {
+			q.where(fmt.Sprintf("%s BETWEEN %d AND %d", c.Quoted, lowest, 10*lowest-1))
+		}
+		return c.eachNumber(ctx, conn, s, q, func(n int64) { found = found || lowest <= n && n < 10*lowest })
+	})
+	switch {
+	case err != nil || !found:
+		return err
+	case len(c.uniqueIndexes()) == 0:
+		return fmt.Errorf("%w: table %s has numbers of %d digits, but the counter or the key of biz %q is new and could "+
+			"issue them again; restore idgen's tables, give column %s a unique index, or scramble to more digits",
+			core.ErrRefused, c.Table.Name, c.Tag.Scramble, c.Biz, c.DBName)
+	}
+	c.scattered.Store(true)
+	return nil
+}

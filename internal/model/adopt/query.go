@@ -1,0 +1,158 @@
+package adopt
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/idgen/idgen/internal/model/tagged"
+	"github.com/idgen/idgen/internal/sqldialect"
+)
+
+// query is the conditions of a SELECT, with their values. The zero value has none.
+type query struct {
+	conditions []string
+	args       []any
+	// tail follows the conditions.
+	tail string
+}
+
+// where adds a condition that has a ? for each of args.
+func (q *query) where(condition string, args ...any) {
+	q.conditions, q.args = append(slices.Clip(q.conditions), condition), append(slices.Clip(q.args), args...)
+}
+
+// whereEqual matches value as the database compares it.
+func (q *query) whereEqual(column string, value driver.Value) {
+	if value == nil {
+		q.where(column + " IS NULL")
+	} else {
+		q.where(column+" = ?", value)
+	}
+}
+
+// each selects columns, which are quoted, from table. It scans each row into dest, and then calls visit.
+func (t *Table) each(
+	ctx context.Context, conn sqldialect.Conn, table string, columns []int, q query, dest []any, visit func() error,
+) error {
+	text := t.selectFrom(table, columns)
+	if len(q.conditions) > 0 {
+		text += " WHERE " + strings.Join(q.conditions, " AND ")
+	}
+	return eachRow(ctx, conn, t.tables.adopter.dialect.Bind(text+q.tail), q.args, dest, visit)
+}
+
+func (t *Table) selectFrom(table string, columns []int) string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = t.tables.columns[column].Quoted
+	}
+	return "SELECT " + strings.Join(names, ", ") + " FROM " + table
+}
+
+func eachRow(ctx context.Context, conn sqldialect.Conn, query string, args, dest []any, visit func() error) error {
+	return sqldialect.EachRow(ctx, conn, query, args, func(rows *sql.Rows) error {
+		if err := rows.Scan(dest...); err != nil {
+			return err
+		}
+		return visit()
+	})
+}
+
+// receiver returns the places to scan columns into, and the access to the row that was scanned last.
+// What that returns stays as it is when the next row is scanned.
+func (t *Table) receiver(columns []int) (dest []any, get tagged.Getter) {
+	places := make([]reflect.Value, len(columns))
+	for i, column := range columns {
+		places[i] = reflect.New(reflect.PointerTo(tagged.ScalarType(t.tables.columns[column].Type)))
+		dest = append(dest, places[i].Interface())
+	}
+	return dest, func(column int) reflect.Value {
+		if at := slices.Index(columns, column); at >= 0 {
+			return places[at].Elem().Elem()
+		}
+		return reflect.Value{}
+	}
+}
+
+// keys returns the columns of the model's primary key.
+func (t *Table) keys() []int { return tagged.Keys(t.tables.columns) }
+
+// LockRows locks the rows that an UPDATE with this condition would, and shows visit some of their columns.
+// where may be empty; its placeholders are in the database's own form.
+func (t *Table) LockRows(
+	ctx context.Context, st *Statement, columns []int, where string, args []any, visit func(tagged.Getter) error,
+) error {
+	dialect := t.tables.adopter.dialect
+	if st.InTx {
+		if err := dialect.LockForWrite(ctx, st.Conn, st.Table, t.tables.anyColumn()); err != nil {
+			return err
+		}
+	}
+	text := t.selectFrom(st.Table, columns)
+	if where != "" {
+		text += " WHERE " + where
+	}
+	dest, get := t.receiver(columns)
+	return eachRow(ctx, st.Conn, text+dialect.ForNoKeyUpdate, args, dest, func() error { return visit(get) })
+}
+
+// maxListed is the most values in one query.
+const maxListed = 500
+
+// held returns those of values that rows of table have, among the rows that q matches.
+func (c *Column) held(
+	ctx context.Context, conn sqldialect.Conn, table string, q query, values []tagged.Value,
+) (found []tagged.Value, err error) {
+	for chunk := range slices.Chunk(values, maxListed) {
+		var list []string
+		var args []any
+		for _, v := range chunk {
+			switch {
+			case c.IsText():
+				list, args = append(list, "?"), append(args, v.Text)
+			case v.Text == "":
+				list = append(list, v.String())
+			}
+		}
+		if list == nil {
+			continue
+		}
+		listed, text := q, ""
+		listed.where(c.Quoted+" IN ("+strings.Join(list, ", ")+")", args...)
+		err := c.Table.each(ctx, conn, table, []int{c.Index}, listed, []any{&text}, func() error {
+			found = append(found, c.AsGiven(reflect.ValueOf(text)))
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// without returns those of values that are not among stored. It ignores letter case, since the column may.
+func without(values, stored []tagged.Value) []tagged.Value {
+	plain := func(v tagged.Value) string { return strings.ToLower(strings.TrimRight(v.String(), " ")) }
+	isStored := make(map[string]bool, len(stored))
+	for _, v := range stored {
+		isStored[plain(v)] = true
+	}
+	return slices.DeleteFunc(values, func(v tagged.Value) bool { return isStored[plain(v)] })
+}
+
+// Unheld returns those of values that no row of the table has, in any scope.
+func (c *Column) Unheld(ctx context.Context, st *Statement, values []tagged.Value) ([]tagged.Value, error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	var stored []tagged.Value
+	err := c.adopter.read(ctx, st, c.Table, func(ctx context.Context, conn sqldialect.Conn) (err error) {
+		stored, err = c.held(ctx, conn, c.Table.Name, query{}, values)
+		return err
+	})
+	return without(values, stored), err
+}

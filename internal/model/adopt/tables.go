@@ -1,0 +1,192 @@
+package adopt
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/bounded"
+	"github.com/idgen/idgen/internal/model/tagged"
+	"github.com/idgen/idgen/internal/sqldialect"
+)
+
+// maxTables bounds the memory of an application whose session variables change with every request.
+// A table that is forgotten is read once more.
+const maxTables = 20_000
+
+// Tables are all that one model's rows have gone to.
+type Tables struct {
+	adopter *Adopter
+	columns []tagged.Column
+	fields  []*tagged.Field
+	// fieldStates has an element for each of fields.
+	fieldStates []*fieldState
+
+	// first is the earliest table to be found. It stands for the model where there is no statement.
+	first atomic.Pointer[Table]
+	// latest spares a model with one table the look-up in names.
+	latest atomic.Pointer[name]
+	names  *bounded.Map[tableKey, *name]
+	states *bounded.Map[tableKey, *tableState]
+}
+
+// name is a way in which statements reach a table.
+type name struct {
+	key   tableKey
+	table atomic.Pointer[Table]
+	// stale makes the next statement read the catalog again.
+	stale atomic.Bool
+	// varies is set once the name has led to a second table, as it does when something that we cannot see sets each
+	// tenant's search_path. Every statement then looks it up.
+	varies atomic.Bool
+}
+
+type tableKey struct{ table, tenant string }
+
+// Table is one reading of the catalog, for one model. Its exported fields do not change.
+type Table struct {
+	sqldialect.Table
+	// Indexes are read only for a model that has tags.
+	Indexes []sqldialect.Index
+	// Tagged has an element for each of the model's tagged fields, and Stored one for each of its columns.
+	Tagged []*Column
+	Stored []sqldialect.Column
+
+	tables *Tables
+	// outside reaches the table from no transaction. It is nil if no such way is known.
+	outside *Statement
+	*tableState
+}
+
+// tableState is what a process learns of a real table, under whichever names statements reach it.
+type tableState struct {
+	current atomic.Pointer[Table]
+	// keepsKeys is set once a row has been found under the key that it was sent with.
+	keepsKeys atomic.Bool
+	columns   []*columnState
+}
+
+// Tables returns the tables of a model with these columns and fields. It calls no database.
+func (a *Adopter) Tables(columns []tagged.Column, fields []*tagged.Field) *Tables {
+	ts := &Tables{
+		adopter: a, columns: columns, fields: fields,
+		names: bounded.NewMap[tableKey, *name](maxTables), states: bounded.NewMap[tableKey, *tableState](maxTables),
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, f := range fields {
+		ts.fieldStates = append(ts.fieldStates, newFieldState())
+		if f.Biz != "" && !slices.Contains(a.byBiz[f.Biz], ts) {
+			a.byBiz[f.Biz] = append(a.byBiz[f.Biz], ts)
+		}
+	}
+	return ts
+}
+
+func (ts *Tables) nameIn(st *Statement) *name {
+	key := tableKey{st.Table, st.Tenant}
+	if n := ts.latest.Load(); n != nil && n.key == key {
+		return n
+	}
+	n := ts.names.GetOrPut(key, func() *name { return &name{key: key} })
+	ts.latest.Store(n)
+	return n
+}
+
+// Known returns the statement's table if that takes no call of the database, and otherwise nil.
+func (ts *Tables) Known(st *Statement) *Table {
+	n := ts.nameIn(st)
+	if t := n.table.Load(); t != nil && !n.stale.Load() && !n.varies.Load() && (!t.Missing || st.Tentative) {
+		return t
+	}
+	return nil
+}
+
+// Forget makes the next statement read the catalog again.
+func (ts *Tables) Forget(st *Statement) { ts.nameIn(st).stale.Store(true) }
+
+// Of returns the statement's table. It calls the database only the first time.
+func (ts *Tables) Of(ctx context.Context, st *Statement) (*Table, error) {
+	if t := ts.Known(st); t != nil {
+		return t, nil
+	}
+	t, err := ts.Read(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	n := ts.nameIn(st)
+	if old := n.table.Swap(t); old != nil && old.Server != "" && t.Server != "" && old.Name != t.Name {
+		n.varies.Store(true)
+	}
+	n.stale.Store(false)
+	return t, nil
+}
+
+// Read asks the catalog about the statement's table, on the statement's own connection, since only that knows which
+// table the name leads to. If the catalog refuses, as it does behind a sharding layer, the table has no limits.
+func (ts *Tables) Read(ctx context.Context, st *Statement) (*Table, error) {
+	a, t := ts.adopter, &Table{Table: sqldialect.Table{Name: st.Table}, tables: ts, outside: outsideOf(st)}
+	if !a.cfg.InMemory {
+		var described *sqldialect.Table
+		err := a.onOwnConn(ctx, st, ts.anyColumn(), func(ctx context.Context, conn sqldialect.Conn) (err error) {
+			described, err = a.dialect.ReadTable(ctx, conn, st.Table)
+			if err == nil && !described.Missing && len(ts.fields) > 0 {
+				t.Indexes, err = a.dialect.ReadIndexes(ctx, conn, st.Table)
+			}
+			return err
+		})
+		switch err = a.readError("reading the columns of "+st.Table, err); {
+		case err == nil:
+			t.Table = *described
+		case !errors.Is(err, core.ErrRefused):
+			return nil, err
+		}
+	}
+	for _, c := range ts.columns {
+		stored := t.Column(c.DBName)
+		stored.FoldsCase = stored.FoldsCase || slices.ContainsFunc(t.Indexes, func(index sqldialect.Index) bool {
+			return slices.ContainsFunc(index.FoldsCase, func(name string) bool { return strings.EqualFold(name, c.DBName) })
+		})
+		t.Stored = append(t.Stored, stored)
+	}
+	key := tableKey{table: t.Server + " " + t.Name}
+	if t.Server == "" || t.RowSecurity { // nothing else tells one tenant's rows from another's
+		key.tenant = st.Tenant
+	}
+	t.tableState = ts.states.GetOrPut(key, ts.newTableState)
+	for i := range ts.fields {
+		c := t.newColumn(i)
+		if err := c.findFault(ctx, st); err != nil {
+			return nil, err
+		}
+		t.Tagged = append(t.Tagged, c)
+	}
+	t.current.Store(t)
+	if first := ts.first.Load(); first == nil || first.Missing {
+		ts.first.CompareAndSwap(first, t)
+	}
+	return t, nil
+}
+
+func (ts *Tables) anyColumn() string { return ts.columns[0].Quoted }
+
+func (ts *Tables) newTableState() *tableState {
+	state := &tableState{}
+	for range ts.fields {
+		state.columns = append(state.columns, newColumnState())
+	}
+	return state
+}
+
+func outsideOf(st *Statement) *Statement {
+	switch {
+	case !st.InTx:
+		return st.on(st.Table)
+	case st.Pool != nil:
+		return &Statement{Table: st.Table, Conn: st.Pool, Pool: st.Pool}
+	}
+	return nil
+}
