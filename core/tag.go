@@ -39,9 +39,12 @@ var strategies = map[Strategy]struct {
 }{
 	StrategySnowflake: {"reverse shard prefix format width base at zone", newSnowflakeStrategy},
 	StrategySegment: {
-		"biz step start per reset fiscal deferred scramble shard prefix format width base at zone", newSegmentStrategy,
+		"biz step start per reset fiscal deferred unindexed scramble shard prefix format width base at zone",
+		newSegmentStrategy,
 	},
-	StrategyGapless: {"biz start per reset fiscal deferred prefix format width base at zone", newGaplessStrategy},
+	StrategyGapless: {
+		"biz start per reset fiscal deferred unindexed prefix format width base at zone", newGaplessStrategy,
+	},
 }
 
 const (
@@ -70,6 +73,9 @@ type Tag struct {
 	Fiscal time.Month
 	// Deferred leaves the field NULL when its row is created, until an adapter's Assign numbers it.
 	Deferred bool
+	// Unindexed lets the column do without the unique index that the ORM adapters otherwise require. It is for
+	// partitioned tables, views, and tables that have old duplicates.
+	Unindexed bool
 	// At names the field whose time decides the date, and Zone the IANA zone in
 	// which it is read. The defaults are the generator's clock in UTC, and the time's own zone.
 	At, Zone string
@@ -87,7 +93,7 @@ type Tag struct {
 // ParseTag reads "-", or a strategy followed by its options:
 //
 //	snowflake  reverse  shard=FIELD%N
-//	gapless    biz=NAME  start=N  per=FIELD+FIELD  reset=day|month|year  fiscal=MONTH  deferred
+//	gapless    biz=NAME  start=N  per=FIELD+FIELD  reset=day|month|year  fiscal=MONTH  deferred  unindexed
 //	segment    those of gapless, and  step=N  scramble=N  shard=FIELD%N
 //	all three  prefix=TEXT  format=TEXT  width=N  base=32|62  at=FIELD  zone=NAME
 //
@@ -128,7 +134,7 @@ func parseTag(text string) (Tag, error) {
 }
 
 func (t *Tag) set(it item) (err error) {
-	switch isFlag := it.key == "reverse" || it.key == "deferred"; {
+	switch isFlag := it.key == "reverse" || it.key == "deferred" || it.key == "unindexed"; {
 	case isFlag && it.hasValue:
 		return fmt.Errorf("%s takes no value", it.key)
 	case !isFlag && !it.hasValue:
@@ -139,6 +145,8 @@ func (t *Tag) set(it item) (err error) {
 		t.Reverse = true
 	case "deferred":
 		t.Deferred = true
+	case "unindexed":
+		t.Unindexed = true
 	case "biz":
 		t.Biz, err = it.value, checkBiz(it.value)
 	case "step":
@@ -185,6 +193,7 @@ func (t Tag) String() string {
 	}
 	add(t.Reverse, "reverse")
 	add(t.Deferred, "deferred")
+	add(t.Unindexed, "unindexed")
 	add(t.Biz != "", "biz="+t.Biz)
 	add(t.Step != 0, "step="+strconv.FormatInt(t.Step, 10))
 	add(t.Start != 0, "start="+strconv.FormatInt(t.Start, 10))

@@ -8,7 +8,6 @@ import (
 	"entgo.io/ent"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/model/adapter"
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
@@ -97,7 +96,7 @@ func (c *creation) fillField(ctx context.Context, row *mutationRow, f *taggedFie
 func (c *creation) draw(ctx context.Context, row *mutationRow, f *taggedField) error {
 	for {
 		row.drawn[0] = tagged.Value{}
-		if err := f.Fill(ctx, &row.statement, row.drawn[:]); err != nil {
+		if err := row.entity.model.Fill(ctx, &row.statement, f.Field, row.drawn[:]); err != nil {
 			return err
 		}
 		if c.noteDrawn(f, row.drawn[0], f.inputsIn(row, 0)) {
@@ -123,7 +122,7 @@ func (in *insertion) run(ctx context.Context) error {
 		if f.InTransaction() {
 			continue
 		}
-		if err := f.Fill(ctx, &in.statement, in.drawnOf(f)); err != nil {
+		if err := in.entity.model.Fill(ctx, &in.statement, f.Field, in.drawnOf(f)); err != nil {
 			return err
 		}
 	}
@@ -198,7 +197,7 @@ func (in *insertion) giveBack(ctx context.Context, failure error) error {
 }
 
 // drawnFor is drawnOf for the adapter.
-func (in *insertion) drawnFor(f *adapter.FieldFiller) []tagged.Value {
+func (in *insertion) drawnFor(f *tagged.Field) []tagged.Value {
 	return in.drawnOf(in.entity.fieldAt(f.Index))
 }
 

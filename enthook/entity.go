@@ -45,7 +45,7 @@ type entity struct {
 
 // taggedField is a column that idgen fills.
 type taggedField struct {
-	*adapter.FieldFiller
+	*tagged.Field
 	// position is the field's place in its entity's fields.
 	position int
 	pending  pending
@@ -80,7 +80,7 @@ func (d *Driver) describe(m entcode.Model) (*entity, error) {
 		e.inNode = append(e.inNode, field.Index)
 	}
 	for _, readsRow := range []bool{false, true} {
-		for _, filler := range e.model.Fillers {
+		for _, filler := range e.model.Fields {
 			if filler.ReadsRow() == readsRow {
 				e.addField(filler)
 			}
@@ -97,8 +97,8 @@ func (d *Driver) describe(m entcode.Model) (*entity, error) {
 	return e, err
 }
 
-func (e *entity) addField(filler *adapter.FieldFiller) {
-	f := &taggedField{FieldFiller: filler, position: len(e.fields)}
+func (e *entity) addField(filler *tagged.Field) {
+	f := &taggedField{Field: filler, position: len(e.fields)}
 	f.pending.filled, f.pending.presets = map[int64]*filledValue{}, map[int64]int{}
 	if e.fields = append(e.fields, f); f.Key {
 		e.key = f

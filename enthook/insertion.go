@@ -144,7 +144,7 @@ func (in *insertion) drawsFor(f *taggedField) bool {
 func (in *insertion) noteGapless(numbers *adapter.Gapless, first int) {
 	in.numbers = append(in.numbers, numbers)
 	for _, f := range in.entity.fields {
-		copy(in.drawnOf(f)[first:], numbers.Drawn(f.FieldFiller))
+		copy(in.drawnOf(f)[first:], numbers.Drawn(f.Field))
 	}
 }
 

@@ -27,7 +27,7 @@ type Client = interface{ Use(...ent.Hook) }
 // present. Assign writes SQL of its own, so no hook or privacy rule sees it.
 func (d *Driver) Assign(ctx context.Context, client Client, rows any, field string) error {
 	return d.issue(ctx, client, rows, field, func(t *target) ([]adapter.Issued, error) {
-		return t.filler.Assign(ctx, &t.statement, "")
+		return t.entity.model.Assign(ctx, &t.statement, t.filler, "")
 	})
 }
 
@@ -35,7 +35,7 @@ func (d *Driver) Assign(ctx context.Context, client Client, rows any, field stri
 // and a new number from their counter. Its arguments are those of [Driver.Assign].
 func (d *Driver) Reassign(ctx context.Context, client Client, rows any, field string) error {
 	return d.issue(ctx, client, rows, field, func(t *target) ([]adapter.Issued, error) {
-		return t.filler.Reassign(ctx, &t.statement, "")
+		return t.entity.model.Reassign(ctx, &t.statement, t.filler, "")
 	})
 }
 
@@ -46,7 +46,7 @@ func (d *Driver) Peek(ctx context.Context, client Client, row any, field string)
 	if err != nil {
 		return "", err
 	}
-	return t.filler.Peek(ctx, &t.statement)
+	return t.entity.model.Peek(ctx, &t.statement, t.filler)
 }
 
 // SetNext makes n the next number of the gapless counter of a row like this entity, as [Driver.Peek] reads it.
@@ -56,7 +56,7 @@ func (d *Driver) SetNext(ctx context.Context, client Client, row any, field stri
 	if err != nil {
 		return err
 	}
-	return t.inTransaction(ctx, d, func() error { return t.filler.SetNext(ctx, &t.statement, n) })
+	return t.inTransaction(ctx, d, func() error { return t.entity.model.SetNext(ctx, &t.statement, t.filler, n) })
 }
 
 // Audit looks for missing and repeated numbers in a gapless field. Only the type of entity matters, so pass the likes
@@ -73,7 +73,7 @@ func (d *Driver) Audit(
 	if err != nil {
 		return core.Audit{}, fmt.Errorf("%s: %w: %w", t.filler.Name, core.ErrUnsupported, err)
 	}
-	return t.filler.Audit(ctx, &t.statement, condition, args)
+	return t.entity.model.Audit(ctx, &t.statement, t.filler, condition, args)
 }
 
 // conditionOf returns the SQL of predicates, with no keyword.
@@ -122,7 +122,7 @@ func (d *Driver) issue(ctx context.Context, client Client, rows any, field strin
 // target is the entities and the field that a verb was given. It is an [adapter.Rows], for reading.
 type target struct {
 	entity *entity
-	filler *adapter.FieldFiller
+	filler *tagged.Field
 	// nodes are the entities' structs.
 	nodes     []reflect.Value
 	schema    string

@@ -128,9 +128,9 @@ func (a *drawnAhead) follow(held *association, b *batch.Batch, row int) {
 // count notes what a row needs, and tells whether it has a value that a counter must pass.
 func (s *modelAhead) count(b *batch.Batch, row int) (hasPreset bool) {
 	for i, col := range s.model.Columns {
-		if tagged.IsEmpty(b.Value(col.Field, row)) {
+		if tagged.IsEmpty(b.Value(s.model.FieldOf(col), row)) {
 			s.columns[i].empty++
-		} else if col.HasCounter() {
+		} else if col.IsSegment() {
 			s.columns[i].hasPreset, hasPreset = true, true
 		}
 	}
@@ -146,7 +146,7 @@ func (s *modelAhead) draw(ctx context.Context, st adapter.Statement) error {
 		}
 		need.values = make([]tagged.Value, need.empty)
 		st.Rows, st.Tentative = batch.Blank(need.empty), true
-		if err := col.Fill(ctx, &st, need.values); err != nil {
+		if err := s.model.Shared.Fill(ctx, &st, col, need.values); err != nil {
 			return err
 		}
 	}
@@ -163,10 +163,10 @@ func (a *drawnAhead) skipPresets(ctx context.Context, m *model, st adapter.State
 	st.Rows, st.Tentative = batch.ReadOnly(batch.OfStructs(share.presets), share.model.Fields), true
 	share.presets = reflect.Value{}
 	for _, col := range share.model.Columns {
-		if !col.HasCounter() {
+		if !col.IsSegment() {
 			continue
 		}
-		if err := col.SkipPresets(ctx, &st); err != nil {
+		if err := share.model.Shared.SkipPresets(ctx, &st, col); err != nil {
 			return err
 		}
 	}

@@ -88,14 +88,14 @@ func (a *awaitedBatches) take(start batchStart) earlierRows {
 func (c *create) checkEarlier(earlier earlierRows) error {
 	for i, col := range c.model.Columns {
 		for row := 0; len(earlier) > 0 && row < c.Batch.Size; row++ {
-			value := c.Batch.Text(col.Field, row)
+			value := c.Batch.Text(c.Model.FieldOf(col), row)
 			other, taken := earlier[drawnValue{i, value}]
 			if !taken || other.batch.Address(other.row) == c.Batch.Address(row) ||
-				other.batch.Text(col.Field, other.row) != value {
+				other.batch.Text(c.Model.FieldOf(col), other.row) != value {
 				continue
 			}
 			// That row is rolled back too, and a second try must not find the id twice.
-			other.batch.Store(col.Field, other.row, tagged.Value{})
+			other.batch.Store(c.Model.FieldOf(col), other.row, tagged.Value{})
 			return fmt.Errorf("%s: a row comes with %s, which a new row of an earlier batch has just been given; "+
 				"put the rows that have ids first: %w", col.Name, value, upsert.ErrTaken)
 		}

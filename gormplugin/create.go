@@ -11,7 +11,6 @@ package gormplugin
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"gorm.io/gorm"
 
@@ -164,7 +163,7 @@ func (c *create) fillColumn(i int) error {
 		return err
 	}
 	// This draws what is still missing, and draws again for a value that has turned out to be taken.
-	if err := col.Fill(c.db.Statement.Context, &c.st, c.Drawn[i]); err != nil {
+	if err := c.Model.Shared.Fill(c.db.Statement.Context, &c.st, col, c.Drawn[i]); err != nil {
 		return err
 	}
 	for row, v := range seenByHooks {
@@ -325,11 +324,11 @@ func (c *create) send(run func(send func(*gorm.DB))) {
 // and gives back the gapless numbers, if any, or else rolls the transaction back.
 func (c *create) fail(numbers *adapter.Gapless) {
 	ctx, cause := c.db.Statement.Context, c.db.Error
-	err := c.Model.Shared.Failed(ctx, &c.st, cause, func(f *adapter.FieldFiller) []tagged.Value {
+	err := c.Model.Shared.Failed(ctx, &c.st, cause, func(f *tagged.Field) []tagged.Value {
 		if numbers != nil && f.InTransaction() {
 			return numbers.Drawn(f)
 		}
-		return c.Drawn[slices.Index(c.Model.Shared.Fillers, f)]
+		return c.Drawn[f.Position]
 	})
 	if numbers != nil {
 		err = numbers.Undo(ctx, err)

@@ -55,11 +55,11 @@ func (c *create) fillEarly(row int) error {
 		case col.ReadsRow() && col.Key:
 			return fmt.Errorf("%s: %w: it depends on fields that hooks and parents may still set, so FillNow cannot "+
 				"give it; use it in AfterCreate", col.Name, core.ErrUnsupported)
-		case col.ReadsRow() || col.Field.Path == nil:
+		case col.ReadsRow() || c.Model.FieldOf(col).Path == nil:
 			continue
-		case !c.filledEarly && c.Batch.Many && c.isSelected(col.Field):
+		case !c.filledEarly && c.Batch.Many && c.isSelected(c.Model.FieldOf(col)):
 			// The hook must not be given a value that a later row comes with.
-			if err := col.SkipPresets(ctx, &c.st); err != nil {
+			if err := c.Model.Shared.SkipPresets(ctx, &c.st, col); err != nil {
 				return err
 			}
 		}

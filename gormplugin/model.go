@@ -104,10 +104,9 @@ func (p *Plugin) newModel(key modelKey) *model {
 	if m.err = errors.Join(tagErr, r.explainDefault(s, err), refuseGaplessKeys(shared)); m.err != nil {
 		return m
 	}
-	m.Shared, m.hasDefaultTag = shared, r.defaulted != nil
-	for _, filler := range shared.Fillers {
-		m.Columns = append(m.Columns, batch.NewColumn(filler, m.Fields))
-		if filler.Biz != "" && filler.Tag.Biz == "" && s.Table != "" {
+	m.Shared, m.Columns, m.hasDefaultTag = shared, shared.Fields, r.defaulted != nil
+	for _, col := range m.Columns {
+		if col.Biz != "" && col.Tag.Biz == "" && s.Table != "" {
 			p.warnOfTwoCounters(s.Table)
 		}
 	}
@@ -117,8 +116,8 @@ func (p *Plugin) newModel(key modelKey) *model {
 // refuseGaplessKeys exists because Save takes a key that is set to name a stored row. After a rollback,
 // a gapless number names the row of whoever drew it next.
 func refuseGaplessKeys(shared *adapter.Model) (err error) {
-	for i := 0; shared != nil && i < len(shared.Fillers); i++ {
-		if f := shared.Fillers[i]; f.Key && f.InTransaction() {
+	for i := 0; shared != nil && i < len(shared.Fields); i++ {
+		if f := shared.Fields[i]; f.Key && f.InTransaction() {
 			err = errors.Join(err, f.Invalid("a gapless number cannot be in the primary key, where a Save after a "+
 				"rollback would overwrite another row; give the model another key, and this field a unique index"))
 		}

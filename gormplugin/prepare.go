@@ -46,7 +46,7 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 	}
 	for _, m := range all {
 		for _, col := range m.Columns {
-			col.Field.AutoIncrement = false
+			m.FieldOf(col).AutoIncrement = false
 			p.registry.claimTable(db, m, true)
 		}
 	}

@@ -43,7 +43,7 @@ func (p *Plugin) linksOf(s *schema.Schema) *links {
 	l := &links{}
 	for _, rel := range relationsOf(s) {
 		a := &association{rel, batch.FieldOf(rel.Field)}
-		if p.anyReachable(rel.FieldSchema, func(*batch.Column) bool { return true }) != nil {
+		if p.anyReachable(rel.FieldSchema, func(*tagged.Field) bool { return true }) != nil {
 			l.toTagged = append(l.toTagged, a)
 		}
 		l.narrow = append(l.narrow, p.noteForeignKeys(s, a)...)
@@ -52,12 +52,12 @@ func (p *Plugin) linksOf(s *schema.Schema) *links {
 		p.awaitParsed(rel.Schema)
 		p.noteForeignKeys(rel.Schema, &association{Relationship: rel})
 	}
-	l.gapless = p.anyReachable(s, (*batch.Column).InTransaction)
+	l.gapless = p.anyReachable(s, (*tagged.Field).InTransaction)
 	return l
 }
 
 // anyReachable returns s or a model that it leads to which has a wanted column, or nil.
-func (p *Plugin) anyReachable(s *schema.Schema, wanted func(*batch.Column) bool) *model {
+func (p *Plugin) anyReachable(s *schema.Schema, wanted func(*tagged.Field) bool) *model {
 	for _, related := range p.reachable(s) {
 		if m := p.modelOf(related); slices.ContainsFunc(m.Columns, wanted) {
 			return m
@@ -100,7 +100,7 @@ func (p *Plugin) noteForeignKeys(owner *schema.Schema, a *association) (narrow [
 		foreignKey.Parent = key.Column
 		p.modelOf(child).addForeignKey(p.source, batch.FieldOf(ref.ForeignKey), foreignKey)
 		if ref.ForeignKey.IndirectFieldType != ref.PrimaryKey.IndirectFieldType {
-			narrow = append(narrow, reference{a, foreignKey, child.Table, key.Field, ref.OwnPrimaryKey})
+			narrow = append(narrow, reference{a, foreignKey, child.Table, p.modelOf(parent).FieldOf(key), ref.OwnPrimaryKey})
 		}
 	}
 	return narrow
@@ -119,9 +119,9 @@ func endsOf(owner *schema.Schema, rel *schema.Relationship, ref *schema.Referenc
 }
 
 // columnFor returns f as a tagged column, or nil. f is nil in the reference of a polymorphic type.
-func (m *model) columnFor(f *schema.Field) *batch.Column {
+func (m *model) columnFor(f *schema.Field) *tagged.Field {
 	for _, col := range m.Columns {
-		if f != nil && col.Field.DBName == f.DBName {
+		if f != nil && col.DBName == f.DBName {
 			return col
 		}
 	}

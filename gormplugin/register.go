@@ -173,8 +173,9 @@ func (p *Plugin) beforeRowQuery(db *gorm.DB) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, col := range p.modelOf(owner).Columns {
-		if f := shard.Schema.FieldsByDBName[col.DBName]; f != nil && f.AutoIncrement && !col.Field.AutoIncrement {
+	m := p.modelOf(owner)
+	for _, col := range m.Columns {
+		if f := shard.Schema.FieldsByDBName[col.DBName]; f != nil && f.AutoIncrement && !m.FieldOf(col).AutoIncrement {
 			f.AutoIncrement = false
 		}
 	}

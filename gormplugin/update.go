@@ -110,7 +110,7 @@ func (m *model) keepNumbers(b batch.Batch) (restore func()) {
 	var kept []place
 	for _, col := range m.Columns {
 		for row := range b.Size {
-			for _, f := range []batch.Field{col.Field, col.Time} {
+			for _, f := range []batch.Field{m.FieldOf(col), m.TimeOf(col)} {
 				if f.Field == nil || tagged.IsEmpty(b.Value(f, row)) {
 					break
 				}

@@ -25,14 +25,14 @@ func (c *create) isSelected(f batch.Field) bool {
 // the caller's value is then not stored, and the row gets a new one.
 func (c *create) dropUnselected(i int) error {
 	col := c.Model.Columns[i]
-	selected := c.isSelected(col.Field)
+	selected := c.isSelected(c.Model.FieldOf(col))
 	if selected && !col.Tag.Deferred {
 		return nil
 	}
 	for row := range c.Batch.Size {
 		// A draft's pointer to "" or 0 has to become NULL too.
 		drop := !selected && !c.HoldsDrawn(i, row) || c.IsEmpty(i, row)
-		if drop && !c.Batch.Lacks(col.Field, row) {
+		if drop && !c.Batch.Lacks(c.Model.FieldOf(col), row) {
 			if err := c.Clear(i, row); err != nil {
 				return err
 			}
@@ -43,14 +43,14 @@ func (c *create) dropUnselected(i int) error {
 
 // settleInputs gives the fields that col reads the values with which they will be stored, in the rows that are
 // about to be numbered. A number then agrees with its row.
-func (c *create) settleInputs(col *batch.Column) error {
+func (c *create) settleInputs(col *tagged.Field) error {
 	if !col.ReadsRow() {
 		return nil
 	}
 	importing := core.IsImport(c.db.Statement.Context)
 	var numbered, drawing []int
 	for row := range c.Batch.Size {
-		empty := tagged.IsEmpty(c.Batch.Value(col.Field, row))
+		empty := tagged.IsEmpty(c.Batch.Value(c.Model.FieldOf(col), row))
 		if !empty || !col.Tag.Deferred {
 			numbered = append(numbered, row)
 		}
@@ -58,10 +58,11 @@ func (c *create) settleInputs(col *batch.Column) error {
 			drawing = append(drawing, row)
 		}
 	}
-	for _, f := range col.Reads {
+	for _, input := range col.Inputs() {
+		f := c.Model.Fields[input]
 		var err error
 		switch {
-		case f.Field == col.Time.Field:
+		case f.Field == c.Model.TimeOf(col).Field:
 			err = c.settleTime(col, drawing)
 		case len(numbered) > 0 && c.model.columnFor(f.Field) == nil:
 			err = c.settleDefault(col, f, numbered)
@@ -74,7 +75,7 @@ func (c *create) settleInputs(col *batch.Column) error {
 }
 
 // settleDefault gives f its default, as GORM is about to.
-func (c *create) settleDefault(col *batch.Column, f batch.Field, rows []int) error {
+func (c *create) settleDefault(col *tagged.Field, f batch.Field, rows []int) error {
 	if !c.isSelected(f) {
 		return refuseInput(col, f, "which this create leaves out; select it")
 	}
@@ -93,11 +94,11 @@ func (c *create) settleDefault(col *batch.Column, f batch.Field, rows []int) err
 }
 
 // settleTime sets the field that dates the number to the present, if it is empty or would not be stored.
-func (c *create) settleTime(col *batch.Column, rows []int) error {
+func (c *create) settleTime(col *tagged.Field, rows []int) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	f, now := col.Time, col.Present()
+	f, now := c.Model.TimeOf(col), col.Present()
 	if !f.Creatable {
 		return refuseInput(col, f, "which GORM may not create; let it, or take at out of the tag")
 	}
@@ -118,7 +119,7 @@ func (c *create) settleTime(col *batch.Column, rows []int) error {
 	return nil
 }
 
-func refuseInput(col *batch.Column, f batch.Field, why string) error {
+func refuseInput(col *tagged.Field, f batch.Field, why string) error {
 	return fmt.Errorf("%s: %w: its number depends on %s, %s", col.Name, core.ErrUnsupported, f.Name, why)
 }
 
@@ -146,7 +147,7 @@ func (c *create) insertMaps(db *gorm.DB) {
 	for i, result := range results {
 		for _, col := range c.Model.Columns {
 			delete(result, col.DBName)
-			key := b.Scalar(col.Field, i)
+			key := b.Scalar(c.Model.FieldOf(col), i)
 			if col.Key && result[lastInsertKey] != nil && (key.CanInt() || key.CanUint()) {
 				result[lastInsertKey] = key.Convert(reflect.TypeFor[int64]()).Int()
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // Assign gives a stored row that has no number the next one, and puts it in the struct. That is how a draft with a
@@ -29,7 +30,7 @@ import (
 // It joins db's transaction, or opens one. It runs no hooks, leaves UpdatedAt alone, and writes
 // the field even under <-:create.
 func (p *Plugin) Assign(db *gorm.DB, rows any, field string) error {
-	return p.issue("Assign", db, rows, field, (*adapter.FieldFiller).Assign)
+	return p.issue("Assign", db, rows, field, (*adapter.Model).Assign)
 }
 
 // Reassign moves a stored row to the counter that the struct's per and at fields name. It writes those fields and
@@ -39,14 +40,14 @@ func (p *Plugin) Assign(db *gorm.DB, rows any, field string) error {
 //	ticket.Project = "OPS"
 //	err := ids.Reassign(tx, &ticket, "Key")
 func (p *Plugin) Reassign(db *gorm.DB, rows any, field string) error {
-	return p.issue("Reassign", db, rows, field, (*adapter.FieldFiller).Reassign)
+	return p.issue("Reassign", db, rows, field, (*adapter.Model).Reassign)
 }
 
 // Peek returns the text that a row like this one would get now in a gapless field.
 // It writes and locks nothing, so another row may get that number first.
 func (p *Plugin) Peek(db *gorm.DB, row any, field string) (text string, err error) {
 	err = p.onField("Peek", db, row, field, func(c *fieldCall) (err error) {
-		text, err = c.column.Peek(c.ctx, c.statement(c.withDefaults()))
+		text, err = c.model.Shared.Peek(c.ctx, c.statement(c.withDefaults()), c.column)
 		return err
 	})
 	return text, err
@@ -57,7 +58,9 @@ func (p *Plugin) Peek(db *gorm.DB, row any, field string) (text string, err erro
 // It joins db's transaction, or opens one.
 func (p *Plugin) SetNext(db *gorm.DB, row any, field string, n int64) error {
 	return p.onField("SetNext", db, row, field, func(c *fieldCall) error {
-		return c.inTransaction(func() error { return c.column.SetNext(c.ctx, c.statement(c.withDefaults()), n) })
+		return c.inTransaction(func() error {
+			return c.model.Shared.SetNext(c.ctx, c.statement(c.withDefaults()), c.column, n)
+		})
 	})
 }
 
@@ -72,13 +75,15 @@ func (p *Plugin) Audit(db *gorm.DB, model any, field string) (audit core.Audit, 
 	}
 	err = p.onField("Audit", db, model, field, func(c *fieldCall) (err error) {
 		where, args := statement.Conditions(c.db.Statement)
-		audit, err = c.column.Audit(c.ctx, c.statement(batch.Blank(0)), where, args)
+		audit, err = c.model.Shared.Audit(c.ctx, c.statement(batch.Blank(0)), c.column, where, args)
 		return err
 	})
 	return audit, err
 }
 
-type issuer func(*adapter.FieldFiller, context.Context, *adapter.Statement, string, ...any) ([]adapter.Issued, error)
+type issuer func(
+	*adapter.Model, context.Context, *adapter.Statement, *tagged.Field, string, ...any,
+) ([]adapter.Issued, error)
 
 func (p *Plugin) issue(verb string, db *gorm.DB, rows any, field string, by issuer) error {
 	return p.onField(verb, db, rows, field, func(c *fieldCall) error {
@@ -86,20 +91,20 @@ func (p *Plugin) issue(verb string, db *gorm.DB, rows any, field string, by issu
 		if b.Size == 0 {
 			return nil
 		}
-		if !b.Row(0).CanSet() || col.Field.Path == nil {
+		if !b.Row(0).CanSet() || c.model.FieldOf(col).Path == nil {
 			return fmt.Errorf("%s: %w: %s cannot write the number to a %T; pass a pointer to a struct that has the field",
 				col.Name, core.ErrUnsupported, verb, rows)
 		}
 		var issued []adapter.Issued
 		err := c.inTransaction(func() (err error) {
 			where, args := statement.Conditions(c.db.Statement)
-			issued, err = by(col.FieldFiller, c.ctx, c.statement(c.rows), where, args...)
+			issued, err = by(c.model.Shared, c.ctx, c.statement(c.rows), col, where, args...)
 			return err
 		})
 		for row := 0; err == nil && row < len(issued); row++ {
-			b.Set(col.Field, row, issued[row].Value.As(col.ScalarType()))
+			b.Set(c.model.FieldOf(col), row, issued[row].Value.As(col.ScalarType()))
 			if !issued[row].At.IsZero() {
-				b.SetTime(col.Time, row, issued[row].At)
+				b.SetTime(c.model.TimeOf(col), row, issued[row].At)
 			}
 		}
 		return err
@@ -112,7 +117,7 @@ type fieldCall struct {
 	ctx    context.Context
 	db     *gorm.DB
 	model  *model
-	column *batch.Column
+	column *tagged.Field
 	rows   *batch.Rows
 }
 
@@ -142,16 +147,16 @@ func (p *Plugin) onField(verb string, db *gorm.DB, rows any, field string, work 
 	if len(c.model.Fields) == 0 {
 		return fmt.Errorf("%T: %w: it has no fields", rows, core.ErrInvalidTag)
 	}
-	filler, err := c.model.Shared.Numbered(field)
+	col, err := c.model.Shared.Numbered(field)
 	if err != nil {
 		return err
 	}
 	b := structsOf(s, reflect.ValueOf(rows))
 	if !b.Structs.IsValid() {
 		return fmt.Errorf("%s: %w: %s needs a struct or a slice of them, none of which is nil",
-			filler.Name, core.ErrUnsupported, verb)
+			col.Name, core.ErrUnsupported, verb)
 	}
-	c.column, c.rows = c.model.Columns[c.model.TaggedAt(filler.Index)], batch.NewRows(&c.model.Model, b)
+	c.column, c.rows = col, batch.NewRows(&c.model.Model, b)
 	return work(c)
 }
 

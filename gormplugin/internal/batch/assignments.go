@@ -9,6 +9,7 @@ import (
 
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // AssignedValue returns the value of an assignment as the adapter takes it.
@@ -42,18 +43,19 @@ func (m *Model) KeepTime(a clause.Assignment, stored func(name string) clause.Co
 	value = a.Value
 	for _, col := range m.Columns {
 		if at, named := col.TimeColumn(); named && at == m.IndexOf(a.Column.Name) && IsEmptyAssignment(a.Value) {
-			value, replaced = col.TimeIfNumbered(stored, value), true
+			value, replaced = TimeIfNumbered(col, stored, value), true
 		}
 	}
 	return value, replaced
 }
 
 // TimeIfNumbered is the time that dates c if the stored row has that number. If not, it is otherwise.
-func (c *Column) TimeIfNumbered(stored func(name string) clause.Column, otherwise any) clause.Expression {
-	return gorm.Expr("CASE WHEN ? THEN ? ELSE ? END", c.IsSetIn(stored(c.DBName)), stored(c.Time.DBName), otherwise)
+func TimeIfNumbered(c *tagged.Field, stored func(name string) clause.Column, otherwise any) clause.Expression {
+	at, _ := c.TimeColumn()
+	return gorm.Expr("CASE WHEN ? THEN ? ELSE ? END", IsSetIn(c, stored(c.DBName)), stored(c.Columns[at].DBName), otherwise)
 }
 
 // IsSetIn is the condition that column, which holds c, is not empty.
-func (c *Column) IsSetIn(column clause.Column) clause.Expression {
+func IsSetIn(c *tagged.Field, column clause.Column) clause.Expression {
 	return gorm.Expr("? <> ?", column, reflect.Zero(c.ScalarType()).Interface())
 }

@@ -7,6 +7,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -15,7 +16,7 @@ type Model struct {
 	Schema *schema.Schema
 	// Fields are all its columns, as the adapter counts them, and Columns the tagged ones.
 	Fields  []Field
-	Columns []*Column
+	Columns []*tagged.Field
 	// Keys are the places in Fields of the primary key.
 	Keys []int
 	// Shared is the adapter's view of it.
@@ -33,32 +34,26 @@ func (m *Model) IndexOf(column string) int {
 
 // TaggedAt returns the place in Columns of Fields[index], or -1.
 func (m *Model) TaggedAt(index int) int {
-	return slices.IndexFunc(m.Columns, func(c *Column) bool { return c.Index == index })
+	return slices.IndexFunc(m.Columns, func(c *tagged.Field) bool { return c.Index == index })
 }
 
-// Column is a tagged field.
-type Column struct {
-	*adapter.FieldFiller
-	Field Field
-	// Reads are the fields that its tag names, and Scope those of them whose values choose its counter.
-	Reads, Scope []Field
-	// Time is the field that dates its number. It is zero if there is none.
-	Time Field
+// FieldOf returns the struct's field for a tagged column.
+func (m *Model) FieldOf(col *tagged.Field) Field { return m.Fields[col.Index] }
+
+// TimeOf returns the field that dates col's number. It is zero if there is none.
+func (m *Model) TimeOf(col *tagged.Field) Field {
+	if at, named := col.TimeColumn(); named {
+		return m.Fields[at]
+	}
+	return Field{}
 }
 
-// NewColumn returns the column of filler among the fields of its model.
-func NewColumn(filler *adapter.FieldFiller, fields []Field) *Column {
-	c := &Column{FieldFiller: filler, Field: fields[filler.Index]}
-	for _, i := range filler.Inputs() {
-		c.Reads = append(c.Reads, fields[i])
+// ScopeOf returns the fields whose values choose col's counter.
+func (m *Model) ScopeOf(col *tagged.Field) (fields []Field) {
+	for _, column := range col.ScopeColumns() {
+		fields = append(fields, m.Fields[column])
 	}
-	for _, i := range filler.ScopeColumns() {
-		c.Scope = append(c.Scope, fields[i])
-	}
-	if i, has := filler.TimeColumn(); has {
-		c.Time = fields[i]
-	}
-	return c
+	return fields
 }
 
 // NameOf returns "Model.Field", for messages.

@@ -73,13 +73,13 @@ func (r *Rows) Clear(i, row int) error {
 	if r.Batch.Maps == nil {
 		return r.Set(row, col.Index, tagged.Value{})
 	}
-	r.Batch.Maps[row][r.Batch.keyOf(col.Field, row)] = nil
+	r.Batch.Maps[row][r.Batch.keyOf(r.Model.FieldOf(col), row)] = nil
 	return nil
 }
 
 // HoldsDrawn tells whether tagged column i of a row holds the value that was drawn for it. A hook may have replaced it.
 func (r *Rows) HoldsDrawn(i, row int) bool {
-	return r.Drawn[i][row].IsIn(r.Batch.Value(r.Model.Columns[i].Field, row))
+	return r.Drawn[i][row].IsIn(r.Batch.Value(r.Model.FieldOf(r.Model.Columns[i]), row))
 }
 
 // HeldValues returns for each row the drawn value that tagged column i still holds, or the zero Value.
@@ -95,7 +95,7 @@ func (r *Rows) HeldValues(i int) []tagged.Value {
 
 // IsEmpty tells whether tagged column i of a row has no value.
 func (r *Rows) IsEmpty(i, row int) bool {
-	return tagged.IsEmpty(r.Batch.Value(r.Model.Columns[i].Field, row))
+	return tagged.IsEmpty(r.Batch.Value(r.Model.FieldOf(r.Model.Columns[i]), row))
 }
 
 // Date sets the time of a row that came without one.
@@ -108,8 +108,8 @@ func (r *Rows) Date(f Field, row int, now time.Time) {
 }
 
 // LacksTime tells whether a row came without the time that col's tag names.
-func (r *Rows) LacksTime(col *Column, row int) bool {
-	return col.Time.Field != nil && (r.dated[cell{col.Time.Field, row}] || tagged.IsEmpty(r.Batch.Value(col.Time, row)))
+func (r *Rows) LacksTime(col *tagged.Field, row int) bool {
+	return r.Model.TimeOf(col).Field != nil && (r.dated[cell{r.Model.TimeOf(col).Field, row}] || tagged.IsEmpty(r.Batch.Value(r.Model.TimeOf(col), row)))
 }
 
 // HasAllValues tells whether the caller gave every tagged value with its time, but for those that a draft lacks.
@@ -172,7 +172,7 @@ func (r *Rows) AddMissingColumns(values *clause.Values) {
 		}
 	}
 	for _, col := range r.Model.Columns {
-		add(col.Field)
+		add(r.Model.FieldOf(col))
 	}
 	for _, f := range r.Extra {
 		add(f)

@@ -107,7 +107,7 @@ func (u *upsert) keepTimeIfNoneGiven(a clause.Assignment) any {
 		hasTime := func(row int) bool { return !u.LacksTime(col, row) }
 		if incoming && named && at == u.Model.IndexOf(a.Column.Name) && at == u.Model.IndexOf(source) &&
 			!slices.ContainsFunc(u.Batch.AllRows(), hasTime) {
-			return col.TimeIfNumbered(u.storedColumn, u.incoming(source))
+			return batch.TimeIfNumbered(col, u.storedColumn, u.incoming(source))
 		}
 	}
 	return a.Value
@@ -172,7 +172,7 @@ func (in Insert) CheckChanges() error {
 		ownNumber := incoming && u.Model.IndexOf(source) == column && u.Model.TaggedAt(column) >= 0
 		return u.Model.Shared.Watches(column) && (!ownNumber || u.replaces)
 	}
-	if hasOpaqueConflictClause(u.DB.Statement) && slices.ContainsFunc(u.Model.Columns, (*batch.Column).IsScoped) &&
+	if hasOpaqueConflictClause(u.DB.Statement) && slices.ContainsFunc(u.Model.Columns, (*tagged.Field).IsScoped) &&
 		!core.IsImport(u.DB.Statement.Context) {
 		return fmt.Errorf("%s: %w: a conflict clause of your own type could take a numbered row to another counter; "+
 			"use clause.OnConflict", u.Model.Schema.Name, core.ErrUnsupported)
@@ -218,7 +218,7 @@ func (u *upsert) takeOverTimes(stored []storedRow) {
 		at, _ := col.TimeColumn()
 		for row, found := range stored {
 			if found != nil && slices.Contains(atRisk, at) && u.LacksTime(col, row) && !tagged.IsEmpty(found[col.Index]) {
-				u.Batch.Set(col.Time, row, found[at])
+				u.Batch.Set(u.Model.TimeOf(col), row, found[at])
 				u.values = clause.Values{} // which no longer has what is sent
 			}
 		}
@@ -230,7 +230,7 @@ func (u *upsert) takeOverTimes(stored []storedRow) {
 func (u *upsert) takeOverNumbers(row int, stored storedRow) {
 	for i, col := range u.Model.Columns {
 		if !col.Key && !u.isGiven(i, row) && !tagged.IsEmpty(stored[col.Index]) {
-			u.Batch.Set(col.Field, row, stored[col.Index])
+			u.Batch.Set(u.Model.FieldOf(col), row, stored[col.Index])
 		}
 	}
 }

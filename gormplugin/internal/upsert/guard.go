@@ -14,6 +14,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // refuseUnguardable fails a statement with drawn values in which nothing can protect a stored row.
@@ -80,8 +81,8 @@ func (u *upsert) failIf(onConflict clause.OnConflict, condition clause.Expressio
 
 // changesScope is the condition that the stored row has a number and is given another scope, or nil if it cannot be.
 // CheckChanges has refused that for each row that it could see.
-func (u *upsert) changesScope(col *batch.Column) clause.Expression {
-	if len(col.Scope) == 0 || core.IsImport(u.DB.Statement.Context) {
+func (u *upsert) changesScope(col *tagged.Field) clause.Expression {
+	if len(u.Model.ScopeOf(col)) == 0 || core.IsImport(u.DB.Statement.Context) {
 		return nil
 	}
 	var changes []clause.Expression
@@ -97,7 +98,7 @@ func (u *upsert) changesScope(col *batch.Column) clause.Expression {
 	if changes == nil {
 		return nil
 	}
-	return joined{" AND ", []clause.Expression{col.IsSetIn(u.storedColumn(col.DBName)), joined{" OR ", changes}}}
+	return joined{" AND ", []clause.Expression{batch.IsSetIn(col, u.storedColumn(col.DBName)), joined{" OR ", changes}}}
 }
 
 // holdsDrawnValue is the condition that the stored row has the value that was drawn for tagged column i of the
@@ -127,7 +128,7 @@ func (u *upsert) holdsDrawnValue(i int) (clause.Expression, error) {
 
 // equalsIncoming is the condition that the stored row has the incoming one's number. A scoped number repeats, as when
 // yesterday's row has today's number 1, so it counts only with the rest of a unique key. With no such key this is nil.
-func (u *upsert) equalsIncoming(col *batch.Column) (clause.Expression, error) {
+func (u *upsert) equalsIncoming(col *tagged.Field) (clause.Expression, error) {
 	equalOn := func(key Key) clause.Expression {
 		var equal []clause.Expression
 		for _, name := range key.Columns {
@@ -159,14 +160,14 @@ func (u *upsert) isAmong(i int, rows []int) clause.Expression {
 	var values []any
 	listed := make(map[string]bool, len(rows))
 	for _, row := range rows {
-		if v, text := u.Batch.Scalar(col.Field, row), u.Batch.Text(col.Field, row); v.IsValid() && !listed[text] {
+		if v, text := u.Batch.Scalar(u.Model.FieldOf(col), row), u.Batch.Text(u.Model.FieldOf(col), row); v.IsValid() && !listed[text] {
 			values, listed[text] = append(values, v.Interface()), true
 		}
 	}
 	conditions := []clause.Expression{gorm.Expr("? IN ?", u.incoming(col.DBName), values)}
 	// One tenant's stored ticket 5 may be saved in a batch with another tenant's new ticket 5.
 	for row := 0; col.IsScoped() && row < u.Batch.Size; row++ {
-		if u.isGiven(i, row) && listed[u.Batch.Text(col.Field, row)] {
+		if u.isGiven(i, row) && listed[u.Batch.Text(u.Model.FieldOf(col), row)] {
 			if same := u.isRow(col, row); same != nil {
 				conditions = append(conditions, gorm.Expr("(? IS NOT TRUE)", same))
 			}
@@ -176,8 +177,8 @@ func (u *upsert) isAmong(i int, rows []int) clause.Expression {
 }
 
 // isRow is the condition that the incoming row has a row's number, key and scope. It is nil if it has only the number.
-func (u *upsert) isRow(col *batch.Column, row int) clause.Expression {
-	same := []clause.Expression{equals{u.incoming(col.DBName), u.Batch.Scalar(col.Field, row).Interface()}}
+func (u *upsert) isRow(col *tagged.Field, row int) clause.Expression {
+	same := []clause.Expression{equals{u.incoming(col.DBName), u.Batch.Scalar(u.Model.FieldOf(col), row).Interface()}}
 	for _, column := range slices.Concat(u.Model.Keys, col.ScopeColumns()) {
 		name := u.Model.Fields[column].DBName
 		if value, plain := u.sentPlain(name, row); plain && column != col.Index {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // returned holds the RETURNING rows of an upsert. If the upsert skipped some of a
@@ -33,9 +34,9 @@ type returned struct {
 }
 
 // reportedColumns are the columns in which some row must end up with the stored value.
-func (u *upsert) reportedColumns() (columns []*batch.Column) {
+func (u *upsert) reportedColumns() (columns []*tagged.Field) {
 	for i, col := range u.Model.Columns {
-		if col.Field.PrimaryKey || u.anyDrawn(i) {
+		if col.Key || u.anyDrawn(i) {
 			columns = append(columns, col)
 		}
 	}
@@ -43,9 +44,9 @@ func (u *upsert) reportedColumns() (columns []*batch.Column) {
 }
 
 // reportedFields are those columns, with the fields that choose their counters.
-func reportedFields(columns []*batch.Column) (fields []batch.Field) {
+func (u *upsert) reportedFields(columns []*tagged.Field) (fields []batch.Field) {
 	for _, col := range columns {
-		fields = append(append(fields, col.Field), col.Scope...)
+		fields = append(append(fields, u.Model.FieldOf(col)), u.Model.ScopeOf(col)...)
 	}
 	return fields
 }
@@ -53,7 +54,7 @@ func reportedFields(columns []*batch.Column) (fields []batch.Field) {
 // canReturn tells whether RETURNING can report the stored ids.
 func (u *upsert) canReturn() bool {
 	return slices.Contains(u.DB.Statement.BuildClauses, statement.Returning) &&
-		!slices.ContainsFunc(reportedFields(u.reportedColumns()), func(f batch.Field) bool { return !f.Readable })
+		!slices.ContainsFunc(u.reportedFields(u.reportedColumns()), func(f batch.Field) bool { return !f.Readable })
 }
 
 // askForStoredIDs adds the tagged columns to what the caller or GORM asks RETURNING for.
@@ -74,7 +75,7 @@ func (u *upsert) askForStoredIDs() {
 			add(f.DBName)
 		}
 	}
-	for _, f := range reportedFields(u.reportedColumns()) {
+	for _, f := range u.reportedFields(u.reportedColumns()) {
 		add(f.DBName)
 	}
 	delete(stmt.Clauses, statement.Returning)
@@ -107,16 +108,16 @@ func (r *returned) QueryContext(ctx context.Context, query string, args ...any) 
 	r.columns, _ = rows.Columns() // GORM meets the same error, and reports it
 	columns := u.reportedColumns()
 	unreported := func(f batch.Field) bool { return !f.Readable || !slices.Contains(r.columns, f.DBName) }
-	if len(columns) == 0 || slices.ContainsFunc(reportedFields(columns), unreported) {
+	if len(columns) == 0 || slices.ContainsFunc(u.reportedFields(columns), unreported) {
 		onConflict := onConflictOf(stmt)
 		r.miscounted = u.Batch.Many && (onConflict.DoNothing || len(onConflict.Where.Exprs) > 0 || u.ignores)
 		return rows, nil
 	}
-	keys := slices.DeleteFunc(slices.Clone(columns), func(c *batch.Column) bool { return !c.Field.PrimaryKey })
+	keys := slices.DeleteFunc(slices.Clone(columns), func(c *tagged.Field) bool { return !c.Key })
 	if len(keys) > 0 {
 		columns = keys
 	}
-	r.identity = reportedFields(columns)
+	r.identity = u.reportedFields(columns)
 	if u.Batch.Maps != nil {
 		stmt.Dest = &r.maps
 	} else {
@@ -175,9 +176,10 @@ func (r *returned) copyRow(row int, from *batch.Batch, at int) {
 	if to.Maps != nil {
 		others := maps.Clone(from.Maps[at])
 		for _, col := range r.upsert.reportedColumns() {
-			to.Set(col.Field, row, from.Scalar(col.Field, at))
+			f := r.upsert.Model.FieldOf(col)
+			to.Set(f, row, from.Scalar(f, at))
 		}
-		for _, f := range reportedFields(r.upsert.reportedColumns()) {
+		for _, f := range r.upsert.reportedFields(r.upsert.reportedColumns()) {
 			delete(others, f.DBName)
 		}
 		maps.Copy(to.Maps[row], others)

@@ -184,7 +184,7 @@ func (u *upsert) ownKey(row int) (key Key) {
 	for i, col := range u.Model.Columns {
 		if u.mustMatchStored(i, row) {
 			key.Columns = append(key.Columns, col.DBName)
-			for _, f := range col.Scope {
+			for _, f := range u.Model.ScopeOf(col) {
 				key.Columns = append(key.Columns, f.DBName)
 			}
 		}
@@ -201,7 +201,7 @@ func (u *upsert) applyStoredIDs(rows []int, found matches) []int {
 		}
 		for i, col := range u.Model.Columns {
 			if u.mustMatchStored(i, row) {
-				u.Batch.Set(col.Field, row, stored[0][col.Index])
+				u.Batch.Set(u.Model.FieldOf(col), row, stored[0][col.Index])
 			}
 		}
 		return true
@@ -213,7 +213,7 @@ func (u *upsert) giveUp(rows []int, searchErr error) error {
 	for _, row := range rows {
 		for i, col := range u.Model.Columns {
 			if u.fresh[i][row] || searchErr == nil && u.mustMatchStored(i, row) {
-				u.Batch.Set(col.Field, row, reflect.Value{})
+				u.Batch.Set(u.Model.FieldOf(col), row, reflect.Value{})
 			}
 		}
 	}

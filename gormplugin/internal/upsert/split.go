@@ -6,6 +6,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // A gapless number must be drawn exactly for the rows that get inserted, and an upsert does not tell that beforehand.
@@ -85,7 +86,7 @@ func (u *upsert) identifyingKeys() ([]Key, error) {
 		return keys, nil
 	}
 	goesByNumber := func(key Key) bool {
-		return slices.ContainsFunc(u.Model.Columns, func(col *batch.Column) bool {
+		return slices.ContainsFunc(u.Model.Columns, func(col *tagged.Field) bool {
 			return col.InTransaction() && key.Has(col.DBName)
 		})
 	}
@@ -126,7 +127,7 @@ func (u *upsert) identifyWith(row int, stored storedRow) {
 	for i, col := range u.Model.Columns {
 		_, writes := written[col.Index]
 		if !u.isGiven(i, row) || col.InTransaction() && !writes {
-			u.Batch.Set(col.Field, row, stored[col.Index])
+			u.Batch.Set(u.Model.FieldOf(col), row, stored[col.Index])
 		}
 	}
 	for _, column := range u.Model.Keys {

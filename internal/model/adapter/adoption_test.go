@@ -190,14 +190,14 @@ func TestAMissingTableIsNotTransient(t *testing.T) {
 		a := newApp[thing](t, d, Config{})
 		st, drawn := a.statement(a.db, &thing{}), make([]tagged.Value, 1)
 		st.Tentative = true
-		require.NoError(t, a.model.Fillers[0].Fill(t.Context(), st, drawn), "a hook may pick another table")
+		require.NoError(t, a.model.Fill(t.Context(), st, a.model.Fields[0], drawn), "a hook may pick another table")
 		err := a.try(t, &thing{})
 		require.ErrorIs(t, err, core.ErrRefused)
 		require.NotErrorIs(t, err, core.ErrUnavailable)
 
 		dbtest.Exec(t, a.db, createThings, insertIDs(70))
 		st.Tentative = false
-		require.NoError(t, a.model.Fillers[0].Fill(t.Context(), st, drawn))
+		require.NoError(t, a.model.Fill(t.Context(), st, a.model.Fields[0], drawn))
 		assert.EqualValues(t, 71, drawn[0].Number, "the value drawn before the table was read is replaced")
 	})
 }

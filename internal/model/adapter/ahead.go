@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/leafdao"
 )
 
@@ -15,29 +16,29 @@ import (
 
 // latestWriter is the last transaction to draw where there is only one writer, and the fields that it drew for.
 type latestWriter struct {
-	mu      sync.Mutex
-	conn    leafdao.Tx
-	fillers []*FieldFiller
+	mu     sync.Mutex
+	conn   leafdao.Tx
+	fields []*tagged.Field
 }
 
-func (l *latestWriter) note(conn leafdao.Tx, f *FieldFiller) {
+func (l *latestWriter) note(conn leafdao.Tx, f *tagged.Field) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.conn != conn {
-		l.conn, l.fillers = conn, nil
+		l.conn, l.fields = conn, nil
 	}
-	if !slices.Contains(l.fillers, f) {
-		l.fillers = append(l.fillers, f)
+	if !slices.Contains(l.fields, f) {
+		l.fields = append(l.fields, f)
 	}
 }
 
-func (l *latestWriter) take(conn leafdao.Tx) (fillers []*FieldFiller) {
+func (l *latestWriter) take(conn leafdao.Tx) (fields []*tagged.Field) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.conn == conn {
-		fillers, l.conn, l.fillers = l.fillers, nil, nil
+		fields, l.conn, l.fields = l.fields, nil, nil
 	}
-	return fillers
+	return fields
 }
 
 // Committed is told of a transaction that has committed, by the Conn of its statements. It calls the database only if

@@ -12,7 +12,7 @@ import (
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
-// Issued is what a row has stored after [FieldFiller.Assign] or [FieldFiller.Reassign].
+// Issued is what a row has stored after [Model.Assign] or [Model.Reassign].
 type Issued struct {
 	Value tagged.Value
 	// At is for the field that the tag's at names. It is zero if the caller's row needs no change there.
@@ -22,13 +22,13 @@ type Issued struct {
 // Assign gives each of st's rows that is stored without a number the next one, in order, and returns what each row
 // then has. It does not change st's rows. st must be in a transaction, and only is "" or a condition that the stored
 // rows must meet; its placeholders count from 1.
-func (f *FieldFiller) Assign(ctx context.Context, st *Statement, only string, args ...any) ([]Issued, error) {
-	return f.issue(ctx, st, condition{only, args}, (*issuing).planAssign)
+func (m *Model) Assign(ctx context.Context, st *Statement, f *tagged.Field, only string, args ...any) ([]Issued, error) {
+	return m.issue(ctx, st, f, condition{only, args}, (*issuing).planAssign)
 }
 
-// Reassign is [FieldFiller.Assign] for rows that move: it writes their per and at fields with a new number.
-func (f *FieldFiller) Reassign(ctx context.Context, st *Statement, only string, args ...any) ([]Issued, error) {
-	return f.issue(ctx, st, condition{only, args}, (*issuing).planReassign)
+// Reassign is [Model.Assign] for rows that move: it writes their per and at fields with a new number.
+func (m *Model) Reassign(ctx context.Context, st *Statement, f *tagged.Field, only string, args ...any) ([]Issued, error) {
+	return m.issue(ctx, st, f, condition{only, args}, (*issuing).planReassign)
 }
 
 // issuing is one call of Assign or Reassign. It locks the rows, then the counters, and then writes.
@@ -38,10 +38,10 @@ type issuing struct {
 	pending storedRows
 }
 
-func (f *FieldFiller) issue(
-	ctx context.Context, st *Statement, only condition, plan func(*issuing, *storedRow, tagged.Getter) error,
+func (m *Model) issue(
+	ctx context.Context, st *Statement, f *tagged.Field, only condition, plan func(*issuing, *storedRow, tagged.Getter) error,
 ) ([]Issued, error) {
-	w, err := f.writerFor(ctx, st)
+	w, err := m.writerFor(ctx, st, f)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (is *issuing) unsaved(column int) error {
 func (is *issuing) number(ctx context.Context) error {
 	st := *is.st
 	st.Rows = is.pending
-	is.st, is.gapless = &st, &Gapless{model: is.filler.model, st: &st}
+	is.st, is.gapless = &st, &Gapless{model: is.model, st: &st}
 	drawn, err := is.drawAtPresent(ctx)
 	if err != nil {
 		return errors.Join(err, is.gapless.Undo(ctx, nil))
@@ -155,8 +155,8 @@ func (is *issuing) number(ctx context.Context) error {
 		}
 		failed := make([]tagged.Value, len(drawn))
 		failed[i] = drawn[i]
-		err = is.filler.model.Failed(ctx, &st, err, func(f *FieldFiller) []tagged.Value {
-			if f != is.filler {
+		err = is.model.Failed(ctx, &st, err, func(f *tagged.Field) []tagged.Value {
+			if f.Index != is.Index {
 				return nil
 			}
 			return failed

@@ -38,7 +38,7 @@ func (a *app[T]) assign(t *testing.T, rows ...*T) ([]Issued, error) {
 	tx, err := a.db.Begin()
 	require.NoError(t, err)
 	defer func() { _ = tx.Commit() }() // it may have been rolled back
-	return a.model.Fillers[0].Assign(t.Context(), a.statement(tx, rows...), "")
+	return a.model.Assign(t.Context(), a.statement(tx, rows...), a.model.Fields[0], "")
 }
 
 func TestTheYearEndsWhileAssignWaitsForItsCounter(t *testing.T) {

@@ -1,7 +1,7 @@
 // Package adapter is a create's way from a tag to a filled field, for GORM and ent alike. In order:
 //
 //	source.go    a [Source] holds the generator
-//	model.go     a [Model] has a [FieldFiller] for each tagged column
+//	model.go     a [Model] has the tagged fields of one GORM model or ent entity
 //	fill.go      fills a field whose numbers are drawn outside the row's transaction
 //	gapless.go   fills those that are drawn inside it, and undoes that if the INSERT fails
 //	strategy.go  all that differs between snowflakes, segments and gapless numbers

@@ -2,33 +2,18 @@ package adapter
 
 import (
 	"context"
-	"slices"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/model/adopt"
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
-// FieldFiller gets the numbers of one tagged column. It keeps nothing of a statement: the ORM's side holds the values
-// that were drawn, one for each row, and passes them in.
-type FieldFiller struct {
-	*tagged.Field
-	strategy
-	model *Model
-	// position is the filler's place in model.Fillers.
-	position int
-}
-
-// InTransaction tells whether the field is filled only in a row that is certain to be new, and in that row's
-// transaction: by [Model.FillGapless], and not by [FieldFiller.Fill]. So are gapless fields and deferred ones.
-func (f *FieldFiller) InTransaction() bool { return f.strategy.InTransaction() || f.Tag.Deferred }
-
-// Fill gives a value to each row whose field is empty, and notes it in drawn, which has an element for each row.
+// Fill gives a value to each row in which f is empty, and notes it in drawn, which has an element for each row.
 // The values of the other rows are presets: they are kept, and not issued afterwards.
 //
 // It may be called again with the same drawn, after hooks have run. A row that still holds its drawn value keeps it,
 // unless another row has turned out to have that value.
-func (f *FieldFiller) Fill(ctx context.Context, st *Statement, drawn []tagged.Value) error {
+func (m *Model) Fill(ctx context.Context, st *Statement, f *tagged.Field, drawn []tagged.Value) error {
 	empty, presets, kept := 0, 0, 0
 	for row := range drawn {
 		switch field := st.Rows.Get(row, f.Index); {
@@ -45,7 +30,7 @@ func (f *FieldFiller) Fill(ctx context.Context, st *Statement, drawn []tagged.Va
 	if len(drawn) == 0 {
 		return nil
 	}
-	w, err := f.writerFor(ctx, st)
+	w, err := m.writerFor(ctx, st, f)
 	var highest int64
 	if err == nil && empty+kept > 0 {
 		highest, err = w.prepareToDraw(ctx)
@@ -61,7 +46,7 @@ func (f *FieldFiller) Fill(ctx context.Context, st *Statement, drawn []tagged.Va
 	if err != nil || empty == 0 {
 		return err
 	}
-	if source := f.model.source; source.dialect.SingleWriter && st.InTx && !f.IsScoped() {
+	if source := m.source; source.dialect.SingleWriter && st.InTx && !f.IsScoped() {
 		source.latestWriter.note(st.Conn, f)
 	}
 	return w.fillEmpty(ctx, drawn, empty)
@@ -69,46 +54,35 @@ func (f *FieldFiller) Fill(ctx context.Context, st *Statement, drawn []tagged.Va
 
 // SkipPresets keeps the values that the rows already have from being issued, and draws nothing.
 // It is for rows that a later statement of the same create will insert.
-func (f *FieldFiller) SkipPresets(ctx context.Context, st *Statement) error {
-	w, err := f.writerFor(ctx, st)
+func (m *Model) SkipPresets(ctx context.Context, st *Statement, f *tagged.Field) error {
+	w, err := m.writerFor(ctx, st, f)
 	if err != nil {
 		return err
 	}
 	return w.skipPresets(ctx, make([]tagged.Value, st.Rows.Len()))
 }
 
-// TakeBack empties the fields that still hold their drawn value, and clears drawn.
-// As with an auto-increment key, a row that was not inserted then has no id.
-func (f *FieldFiller) TakeBack(rows Rows, drawn []tagged.Value) {
-	for row, v := range drawn {
-		if v.IsIn(rows.Get(row, f.Index)) {
-			_ = rows.Set(row, f.Index, tagged.Value{}) // it was written before
-		}
-	}
-	clear(drawn)
-}
-
 // writer is one field at work for one statement.
 type writer struct {
 	*adopt.Column
-	filler *FieldFiller
-	st     *Statement
+	model *Model
+	st    *Statement
 	// gapless records the moves of gapless counters. It is nil where there can be none.
 	gapless *Gapless
 }
 
-func (f *FieldFiller) writerFor(ctx context.Context, st *Statement) (writer, error) {
-	table, err := f.model.tableOf(ctx, st)
+func (m *Model) writerFor(ctx context.Context, st *Statement, f *tagged.Field) (writer, error) {
+	table, err := m.tableOf(ctx, st)
 	if err != nil {
 		return writer{}, f.Named(err)
 	}
-	return writer{Column: table.Tagged[f.position], filler: f, st: st}, nil
+	return writer{Column: table.Tagged[f.Position], model: m, st: st}, nil
 }
 
 // prepareToDraw checks the column, and on the table's first use moves the counter past rows that idgen did not number.
 // It returns the highest number that such a row was found to have, or 0.
 func (w writer) prepareToDraw(ctx context.Context) (highest int64, err error) {
-	m := w.filler.model
+	m := w.model
 	if m.source.closed.Load() {
 		return 0, w.Named(core.ErrClosed)
 	}
@@ -152,25 +126,6 @@ func (w writer) groups(ctx context.Context, wanted, keeps func(row int) bool) ([
 		return nil, err
 	}
 	return groups, w.Named(w.CheckSpellings(ctx, w.st, groups))
-}
-
-// skip keeps numbers, which rows of scope s came with, from being issued.
-func (w writer) skip(ctx context.Context, s tagged.Scope, numbers []int64) error {
-	if len(numbers) == 0 {
-		return nil
-	}
-	m := w.filler.model
-	if !w.IsText() {
-		highest := tagged.Value{Number: slices.Max(numbers)}
-		if err := w.CheckStorable(w.Table.Name, w.StoredAs(w.Index), highest, core.ErrInvalidID); err != nil {
-			m.tables.Forget(w.st)
-			return err
-		}
-	}
-	if m.source.closed.Load() {
-		return nil // a row that needs no id may still be written
-	}
-	return w.Named(w.filler.skip(ctx, w, s, numbers))
 }
 
 // emptyTaken empties the rows whose drawn value is a preset of another row, or is not above highest,
@@ -258,15 +213,10 @@ func (w writer) noteRepeats(drawn []tagged.Value) {
 	}
 }
 
-// draw fills numbers from the counter of s.
-func (w writer) draw(ctx context.Context, s tagged.Scope, numbers []int64) error {
-	return w.Named(w.filler.draw(ctx, w, s, numbers))
-}
-
 // write gives a row its value, if that fits the field and the column.
 func (w writer) write(drawn []tagged.Value, row int, v tagged.Value) error {
 	if err := w.CheckDrawn(v); err != nil {
-		w.filler.model.tables.Forget(w.st) // the cure is to alter the column, so it has to be read again
+		w.model.tables.Forget(w.st) // the cure is to alter the column, so it has to be read again
 		return err
 	}
 	drawn[row] = v

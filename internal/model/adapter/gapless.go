@@ -17,7 +17,7 @@ type Gapless struct {
 	model *Model
 	st    *Statement
 	// drawn has for each gapless field the value of each row.
-	drawn map[*FieldFiller][]tagged.Value
+	drawn map[*tagged.Field][]tagged.Value
 	moves []move
 }
 
@@ -37,8 +37,8 @@ func (g *Gapless) record(w writer, s tagged.Scope, first, last int64) {
 // fields that the INSERT does not write.
 //
 // If the INSERT then fails, or is not sent, the caller must call [Gapless.Undo].
-func (m *Model) FillGapless(ctx context.Context, st *Statement, leaveOut func(*FieldFiller) bool) (*Gapless, error) {
-	g := &Gapless{model: m, st: st, drawn: map[*FieldFiller][]tagged.Value{}}
+func (m *Model) FillGapless(ctx context.Context, st *Statement, leaveOut func(*tagged.Field) bool) (*Gapless, error) {
+	g := &Gapless{model: m, st: st, drawn: map[*tagged.Field][]tagged.Value{}}
 	for _, f := range m.gapless {
 		if st.Rows.Len() == 0 || leaveOut != nil && leaveOut(f) {
 			continue
@@ -51,7 +51,7 @@ func (m *Model) FillGapless(ctx context.Context, st *Statement, leaveOut func(*F
 }
 
 // Drawn returns the value that each row got for f. It is zero for an imported one.
-func (g *Gapless) Drawn(f *FieldFiller) []tagged.Value {
+func (g *Gapless) Drawn(f *tagged.Field) []tagged.Value {
 	if g == nil {
 		return nil
 	}
@@ -74,8 +74,8 @@ func (m *Model) GaplessCounters(st *Statement) (counters []string, err error) {
 }
 
 // fill goes through the counters in order of their names, so that two batches cannot deadlock on them.
-func (g *Gapless) fill(ctx context.Context, f *FieldFiller) error {
-	w, err := f.writerFor(ctx, g.st)
+func (g *Gapless) fill(ctx context.Context, f *tagged.Field) error {
+	w, err := g.model.writerFor(ctx, g.st, f)
 	if err != nil {
 		return err
 	}

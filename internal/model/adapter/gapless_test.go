@@ -113,7 +113,7 @@ func TestThePeriodOfATimeColumnWithNoZone(t *testing.T) {
 
 func TestAnIntegerGivenAsTextIsTheSameScope(t *testing.T) {
 	t.Parallel()
-	filler := newApp[invoice](t, dbtest.SQLite.Create(t), Config{}).model.Fillers[0]
+	filler := newApp[invoice](t, dbtest.SQLite.Create(t), Config{}).model.Fields[0]
 	row, err := filler.ReadRow(func(int) reflect.Value { return reflect.ValueOf(" 03") }, time.Time{})
 	require.NoError(t, err)
 	assert.Equal(t, []core.Value{{Text: "3"}}, row.Per)

@@ -87,12 +87,12 @@ func (a *app[T]) statement(conn sqldialect.Conn, rows ...*T) *Statement {
 }
 
 func (a *app[T]) insert(ctx context.Context, st *Statement) error {
-	drawn := make([][]tagged.Value, len(a.model.Fillers))
-	for i, d := range a.model.Fillers {
+	drawn := make([][]tagged.Value, len(a.model.Fields))
+	for i, d := range a.model.Fields {
 		if drawn[i] = make([]tagged.Value, st.Rows.Len()); d.InTransaction() {
 			continue
 		}
-		if err := d.Fill(ctx, st, drawn[i]); err != nil {
+		if err := a.model.Fill(ctx, st, d, drawn[i]); err != nil {
 			return err
 		}
 	}
@@ -101,13 +101,13 @@ func (a *app[T]) insert(ctx context.Context, st *Statement) error {
 		return err
 	}
 	if _, err = st.Conn.ExecContext(ctx, a.insertText(st), insertValues(st, len(a.model.columns))...); err != nil {
-		err = a.model.Failed(ctx, st, err, func(f *FieldFiller) []tagged.Value {
+		err = a.model.Failed(ctx, st, err, func(f *tagged.Field) []tagged.Value {
 			if f.InTransaction() {
 				return gapless.Drawn(f)
 			}
-			return drawn[f.position]
+			return drawn[f.Position]
 		})
-		for i, f := range a.model.Fillers {
+		for i, f := range a.model.Fields {
 			f.TakeBack(st.Rows, drawn[i])
 		}
 		return gapless.Undo(ctx, err)

@@ -21,19 +21,21 @@ type Rows = tagged.Rows
 
 // Model is the rules of one GORM model or ent entity.
 type Model struct {
-	// Fillers has one for each tagged column, in the columns' order.
-	Fillers []*FieldFiller
+	// Fields are its tagged columns, in the columns' order.
+	Fields []*tagged.Field
 
 	source  *Source
 	columns []tagged.Column
 	tables  *adopt.Tables
-	// inLockOrder is Fillers by biz, and gapless those of them that are filled in a transaction.
-	inLockOrder, gapless []*FieldFiller
+	// inLockOrder is Fields by biz, and gapless those of them that are filled in a transaction.
+	inLockOrder, gapless []*tagged.Field
 	gaplessPrepared      atomic.Bool
 	watched              []int
+	// lastSnowflake has, for each of Fields, the latest snowflake that was drawn.
+	lastSnowflake []atomic.Int64
 }
 
-// NewModel makes a filler for each tagged column. table is the model's own, and the default biz.
+// NewModel makes a field of each tagged column. table is the model's own, and the default biz.
 // It reports all the bad rules at once, and calls no database.
 func (s *Source) NewModel(table string, columns []tagged.Column) (*Model, error) {
 	m := &Model{source: s, columns: slices.Clone(columns)}
@@ -44,15 +46,15 @@ func (s *Source) NewModel(table string, columns []tagged.Column) (*Model, error)
 	if err != nil {
 		return nil, err
 	}
-	for i, f := range fields {
-		m.Fillers = append(m.Fillers, &FieldFiller{Field: f, strategy: strategyOf(f.Tag, s.config), model: m, position: i})
+	m.Fields, m.lastSnowflake = fields, make([]atomic.Int64, len(fields))
+	for _, f := range fields {
 		m.watched = append(m.watched, f.Watched()...)
 	}
 	m.watched = slices.Compact(slices.Sorted(slices.Values(m.watched)))
-	m.inLockOrder = slices.SortedStableFunc(slices.Values(m.Fillers), func(a, b *FieldFiller) int {
+	m.inLockOrder = slices.SortedStableFunc(slices.Values(m.Fields), func(a, b *tagged.Field) int {
 		return cmp.Compare(a.Biz, b.Biz)
 	})
-	m.gapless = slices.DeleteFunc(slices.Clone(m.inLockOrder), func(f *FieldFiller) bool { return !f.InTransaction() })
+	m.gapless = slices.DeleteFunc(slices.Clone(m.inLockOrder), func(f *tagged.Field) bool { return !f.InTransaction() })
 	m.tables = s.adopter.Tables(m.columns, fields)
 	return m, nil
 }
@@ -131,7 +133,7 @@ func (m *Model) PrepareGapless(ctx context.Context) error {
 		return nil
 	}
 	for _, f := range m.gapless {
-		if !f.strategy.InTransaction() {
+		if !f.IsGapless() {
 			continue
 		}
 		if err := f.Series.Warm(ctx); err != nil {
@@ -164,6 +166,6 @@ func (m *Model) CheckStored(ctx context.Context, st *Statement) error {
 // Failed returns the error for the caller of an INSERT that failed with err, which wraps the driver's own. It matches
 // [core.ErrIDTaken] if another row has one of the drawn values, and a retry then gets a higher one. drawnOf returns the
 // value that was drawn for each row. Call it while the rows still hold those.
-func (m *Model) Failed(ctx context.Context, st *Statement, err error, drawnOf func(*FieldFiller) []tagged.Value) error {
-	return m.tables.Failed(ctx, st, err, func(position int) []tagged.Value { return drawnOf(m.Fillers[position]) })
+func (m *Model) Failed(ctx context.Context, st *Statement, err error, drawnOf func(*tagged.Field) []tagged.Value) error {
+	return m.tables.Failed(ctx, st, err, func(position int) []tagged.Value { return drawnOf(m.Fields[position]) })
 }

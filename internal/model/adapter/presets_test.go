@@ -144,12 +144,12 @@ func TestASecondFillSeesWhatAHookDid(t *testing.T) {
 	a := newApp[thing](t, dbtest.SQLite.Create(t), Config{}, createThings)
 	shared := &thing{}
 	rows := []*thing{{}, {}, {}, shared, shared}
-	st, d, drawn := a.statement(a.db, rows...), a.model.Fillers[0], make([]tagged.Value, len(rows))
-	require.NoError(t, d.Fill(t.Context(), st, drawn))
+	st, d, drawn := a.statement(a.db, rows...), a.model.Fields[0], make([]tagged.Value, len(rows))
+	require.NoError(t, a.model.Fill(t.Context(), st, d, drawn))
 	assert.Equal(t, drawn[3], drawn[4], "a struct that is listed twice is no preset")
 
 	rows[1].ID, rows[2].ID = rows[0].ID, 0
-	require.NoError(t, d.Fill(t.Context(), st, drawn))
+	require.NoError(t, a.model.Fill(t.Context(), st, d, drawn))
 	assert.Equal(t, []*thing{{ID: 6}, {ID: 1}, {ID: 7}, {ID: 4}, {ID: 4}}, rows)
 	assert.Equal(t, []tagged.Value{{Number: 6}, {}, {Number: 7}, {Number: 4}, {Number: 4}}, drawn)
 }

@@ -60,7 +60,7 @@ func (w writer) lockStored(ctx context.Context, only condition) ([]*storedRow, e
 	if err != nil {
 		return nil, err
 	}
-	source, keys := w.filler.model.source, tagged.Keys(w.Columns)
+	source, keys := w.model.source, tagged.Keys(w.Columns)
 	bounded, cancel := context.WithTimeout(ctx, source.config.WaitTimeout)
 	defer cancel()
 	columns := slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys, []int{w.Index}, w.Inputs()))))
@@ -160,7 +160,7 @@ func (w writer) whereKeys(count, others int) string {
 		parts := make([]string, len(keys))
 		for i, key := range keys {
 			others++
-			if parts[i] = w.filler.model.source.dialect.Placeholder(others); !listed {
+			if parts[i] = w.model.source.dialect.Placeholder(others); !listed {
 				parts[i] = key + " = " + parts[i]
 			}
 		}
@@ -185,7 +185,7 @@ func (w writer) update(ctx context.Context, row *storedRow) error {
 	if at, _ := w.TimeColumn(); row.dated {
 		columns = append(columns, at)
 	}
-	dialect := w.filler.model.source.dialect
+	dialect := w.model.source.dialect
 	assignments, args := make([]string, len(columns)), make([]any, len(columns))
 	for i, column := range columns {
 		assignments[i] = w.Columns[column].Quoted + " = " + dialect.Placeholder(i+1)

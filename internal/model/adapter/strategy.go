@@ -3,123 +3,92 @@ package adapter
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
-// strategy is all that a create does differently for each kind of id.
-type strategy interface {
-	// InTransaction tells whether numbers are drawn in their row's transaction.
-	InTransaction() bool
-	// HasCounter tells whether a value that one row comes with is likely to be drawn for another.
-	HasCounter() bool
+// This file has all that a write does differently for each kind of id.
 
-	// draw fills numbers from the counter of s.
-	draw(ctx context.Context, w writer, s tagged.Scope, numbers []int64) error
-	// skip keeps numbers from being issued for s. It may reorder them.
-	skip(ctx context.Context, w writer, s tagged.Scope, numbers []int64) error
-}
-
-func strategyOf(tag core.Tag, config core.Config) strategy {
+// draw fills numbers from the counter of s.
+func (w writer) draw(ctx context.Context, s tagged.Scope, numbers []int64) (err error) {
 	switch {
-	case tag.Strategy == core.StrategySnowflake:
-		return &snowflakeStrategy{config: config, reverse: tag.Reverse}
-	case tag.Strategy == core.StrategyGapless:
-		return gaplessStrategy{}
-	case tag.Scramble != 0:
-		return scrambleStrategy{}
+	case w.IsGapless():
+		err = w.drawGapless(ctx, s, numbers)
+	case w.Tag.Strategy == core.StrategySnowflake:
+		if err = w.Draw(ctx, w.st, s, numbers); err == nil {
+			w.model.lastSnowflake[w.Position].Store(numbers[len(numbers)-1])
+		}
+	case w.Tag.Scramble != 0:
+		err = w.DrawFree(ctx, w.st, s, numbers)
+	default:
+		if err = w.PassCollision(ctx, w.st, s); err == nil {
+			err = w.Draw(ctx, w.st, s, numbers)
+		}
 	}
-	return segmentStrategy{}
+	return w.Named(err)
 }
 
-// segmentStrategy is for a counter that rises, and so can be moved past the rows that it did not number.
-type segmentStrategy struct{}
-
-func (segmentStrategy) InTransaction() bool { return false }
-func (segmentStrategy) HasCounter() bool    { return true }
-
-func (segmentStrategy) draw(ctx context.Context, w writer, s tagged.Scope, numbers []int64) error {
-	if err := w.PassCollision(ctx, w.st, s); err != nil {
-		return err
+// skip keeps numbers, which rows of scope s came with, from being issued. It may reorder them.
+func (w writer) skip(ctx context.Context, s tagged.Scope, numbers []int64) (err error) {
+	if len(numbers) == 0 {
+		return nil
 	}
-	return w.Draw(ctx, w.st, s, numbers)
-}
-
-func (segmentStrategy) skip(ctx context.Context, w writer, s tagged.Scope, numbers []int64) error {
-	return w.Follow(ctx, w.st, s, numbers)
-}
-
-// scrambleStrategy is for numbers that lie all over their range, so that no move of the counter gets past any.
-type scrambleStrategy struct{ segmentStrategy }
-
-func (scrambleStrategy) draw(ctx context.Context, w writer, s tagged.Scope, numbers []int64) error {
-	return w.DrawFree(ctx, w.st, s, numbers)
-}
-
-func (scrambleStrategy) skip(_ context.Context, w writer, _ tagged.Scope, numbers []int64) error {
-	w.Avoid(numbers)
-	return nil
-}
-
-type snowflakeStrategy struct {
-	config  core.Config
-	reverse bool
-	// last is the latest that was drawn.
-	last atomic.Int64
-}
-
-func (*snowflakeStrategy) InTransaction() bool { return false }
-func (*snowflakeStrategy) HasCounter() bool    { return false }
-
-func (f *snowflakeStrategy) draw(ctx context.Context, w writer, s tagged.Scope, numbers []int64) error {
-	err := w.Draw(ctx, w.st, s, numbers)
-	if err == nil {
-		f.last.Store(numbers[len(numbers)-1])
+	if !w.IsText() {
+		highest := tagged.Value{Number: slices.Max(numbers)}
+		if err := w.CheckStorable(w.Table.Name, w.StoredAs(w.Index), highest, core.ErrInvalidID); err != nil {
+			w.model.tables.Forget(w.st)
+			return err
+		}
 	}
-	return err
+	switch {
+	case w.model.source.closed.Load(): // a row that needs no id may still be written
+	case w.IsGapless():
+		err = w.raiseGapless(ctx, s, slices.Max(numbers))
+	case w.Tag.Strategy == core.StrategySnowflake:
+		w.Avoid(w.snowflakesAhead(numbers))
+	case w.Tag.Scramble != 0: // they lie all over their range, so no move of the counter gets past them
+		w.Avoid(numbers)
+	default:
+		err = w.Follow(ctx, w.st, s, numbers)
+	}
+	return w.Named(err)
 }
 
-// skip passes over the snowflakes that this generator cannot come to: those of the past, of another worker id,
-// or before the last that it drew.
-func (f *snowflakeStrategy) skip(_ context.Context, w writer, _ tagged.Scope, numbers []int64) error {
-	layout, now := f.config.Layout, time.Now()
-	if f.config.Now != nil {
-		now = f.config.Now()
+// snowflakesAhead returns those of ids that this generator may still come to. It never issues one of the past, one of
+// another worker id, or one before the last that it drew.
+func (w writer) snowflakesAhead(ids []int64) []int64 {
+	config := w.model.source.config
+	layout, now := config.Layout, time.Now()
+	if config.Now != nil {
+		now = config.Now()
 	}
 	forward := func(id int64) int64 {
-		if f.reverse {
+		if w.Tag.Reverse {
 			return layout.Reverse(id)
 		}
 		return id
 	}
 	workerBits := (int64(1)<<layout.WorkerBits - 1) << layout.SequenceBits
 	// An error means a clock outside the layout, which issues nothing.
-	earliest, _ := layout.Compose(now.Add(-max(f.config.MaxRollback, 0)), 0, 0)
-	last := f.last.Load()
-	w.Avoid(slices.DeleteFunc(numbers, func(id int64) bool {
+	earliest, _ := layout.Compose(now.Add(-max(config.MaxRollback, 0)), 0, 0)
+	last := w.model.lastSnowflake[w.Position].Load()
+	return slices.DeleteFunc(ids, func(id int64) bool {
 		return forward(id) < earliest || last != 0 && (forward(id) <= forward(last) || id&workerBits != last&workerBits)
-	}))
-	return nil
+	})
 }
 
-// gaplessStrategy moves a counter in the statement's transaction, and records each move so that it can be undone.
-type gaplessStrategy struct{}
-
-func (gaplessStrategy) InTransaction() bool { return true }
-func (gaplessStrategy) HasCounter() bool    { return false }
-
-func (g gaplessStrategy) draw(ctx context.Context, w writer, s tagged.Scope, numbers []int64) error {
+// drawGapless moves the counter in the statement's transaction, and records the move so that it can be undone.
+func (w writer) drawGapless(ctx context.Context, s tagged.Scope, numbers []int64) error {
 	if w.HasCollided(s) {
 		// Under the counter's lock, no row with one of its numbers is waiting to be rolled back.
-		if _, err := g.lock(ctx, w, s); err != nil {
+		if _, err := w.lockGapless(ctx, s); err != nil {
 			return err
 		}
 		highest, err := w.HighestAfterCollision(ctx, w.st, s)
 		if err == nil {
-			err = g.skip(ctx, w, s, []int64{highest})
+			err = w.raiseGapless(ctx, s, highest)
 		}
 		if err != nil {
 			return err
@@ -132,10 +101,9 @@ func (g gaplessStrategy) draw(ctx context.Context, w writer, s tagged.Scope, num
 	return nil
 }
 
-// skip follows every number, however high: an import says in so many words what it means.
-func (g gaplessStrategy) skip(ctx context.Context, w writer, s tagged.Scope, numbers []int64) error {
-	next, err := g.lock(ctx, w, s)
-	highest := slices.Max(numbers)
+// raiseGapless moves the counter up to highest, however far that is: an import says in so many words what it means.
+func (w writer) raiseGapless(ctx context.Context, s tagged.Scope, highest int64) error {
+	next, err := w.lockGapless(ctx, s)
 	if err != nil || highest < next {
 		return err
 	}
@@ -146,8 +114,8 @@ func (g gaplessStrategy) skip(ctx context.Context, w writer, s tagged.Scope, num
 	return nil
 }
 
-// lock holds the counter until the transaction ends, and returns its next number.
-func (gaplessStrategy) lock(ctx context.Context, w writer, s tagged.Scope) (next int64, err error) {
+// lockGapless holds the counter until the transaction ends, and returns its next number.
+func (w writer) lockGapless(ctx context.Context, s tagged.Scope) (next int64, err error) {
 	ctx = w.InTx(ctx, w.st, s)
 	if next, err = w.Series.Next(ctx, s.Row); err != nil {
 		return 0, err

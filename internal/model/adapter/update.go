@@ -89,11 +89,11 @@ type arrival struct {
 
 func (m *Model) newChange(ctx context.Context, st *Statement) (*change, error) {
 	table, err := m.tableOf(ctx, st)
-	return &change{m, st, table, make([]map[string]*arrival, len(m.Fillers))}, err
+	return &change{m, st, table, make([]map[string]*arrival, len(m.Fields))}, err
 }
 
 func (c *change) check(ctx context.Context, stored tagged.Getter, set map[int]reflect.Value) error {
-	for i, f := range c.model.Fillers {
+	for i, f := range c.model.Fields {
 		if err := c.checkField(f, c.table.Tagged[i], stored, set, core.IsImport(ctx)); err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (c *change) check(ctx context.Context, stored tagged.Getter, set map[int]re
 }
 
 func (c *change) checkField(
-	f *FieldFiller, column *adopt.Column, stored tagged.Getter, set map[int]reflect.Value, importing bool,
+	f *tagged.Field, column *adopt.Column, stored tagged.Getter, set map[int]reflect.Value, importing bool,
 ) error {
 	written := slices.DeleteFunc(f.Watched(), func(i int) bool {
 		value, isSet := set[i]
@@ -131,7 +131,7 @@ func (c *change) checkField(
 	case err != nil || !renumbered && moved == nil:
 		return err
 	case importing:
-	case renumbered && f.strategy.InTransaction():
+	case renumbered && f.IsGapless():
 		return refuseChange(f, "it would give a stored row the gapless number %s in place of %q; leave the field as it is",
 			number, old.Shown())
 	case moved != nil && !tagged.IsEmpty(stored(f.Index)):
@@ -141,12 +141,12 @@ func (c *change) checkField(
 	return c.noteArrival(f, column, after)
 }
 
-func refuseChange(f *FieldFiller, format string, args ...any) error {
+func refuseChange(f *tagged.Field, format string, args ...any) error {
 	return fmt.Errorf("%s: %w: %s, or write it with core.WithImport(ctx)",
 		f.Name, core.ErrNumberChange, fmt.Sprintf(format, args...))
 }
 
-func (c *change) noteArrival(f *FieldFiller, column *adopt.Column, get tagged.Getter) error {
+func (c *change) noteArrival(f *tagged.Field, column *adopt.Column, get tagged.Getter) error {
 	watched := f.Watched()
 	row, err := column.ReadRow(func(i int) reflect.Value {
 		if !slices.Contains(watched, i) {
@@ -158,10 +158,10 @@ func (c *change) noteArrival(f *FieldFiller, column *adopt.Column, get tagged.Ge
 	if err != nil || number == 0 {
 		return err
 	}
-	if c.arrivals[f.position] == nil {
-		c.arrivals[f.position] = map[string]*arrival{}
+	if c.arrivals[f.Position] == nil {
+		c.arrivals[f.Position] = map[string]*arrival{}
 	}
-	scope, byCounter := column.ScopeOf(row, get), c.arrivals[f.position]
+	scope, byCounter := column.ScopeOf(row, get), c.arrivals[f.Position]
 	if byCounter[scope.Counter] == nil {
 		byCounter[scope.Counter] = &arrival{scope: scope}
 	}
@@ -173,7 +173,7 @@ func (c *change) noteArrival(f *FieldFiller, column *adopt.Column, get tagged.Ge
 func (c *change) skipNumbers(ctx context.Context) (*Gapless, error) {
 	g := &Gapless{model: c.model, st: c.st}
 	for _, f := range c.model.inLockOrder {
-		w, arrivals := writer{c.table.Tagged[f.position], f, c.st, g}, c.arrivals[f.position]
+		w, arrivals := writer{c.table.Tagged[f.Position], c.model, c.st, g}, c.arrivals[f.Position]
 		for _, counter := range slices.Sorted(maps.Keys(arrivals)) {
 			if err := w.skip(ctx, arrivals[counter].scope, arrivals[counter].numbers); err != nil {
 				return nil, errors.Join(err, g.Undo(ctx, nil))

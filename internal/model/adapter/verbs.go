@@ -13,27 +13,27 @@ import (
 // This file and assign.go have what can be done with a number apart from a create.
 
 // Numbered returns the segment or gapless field beside the key that name means, as Go or its column spells it.
-func (m *Model) Numbered(name string) (*FieldFiller, error) {
+func (m *Model) Numbered(name string) (*tagged.Field, error) {
 	column := tagged.Find(m.columns, strings.TrimSpace(name))
 	if column < 0 {
 		model, _, _ := strings.Cut(m.columns[0].Name, ".")
 		return nil, fmt.Errorf("%s: %w: it has no field or column %q", model, core.ErrInvalidTag, name)
 	}
 	c := &m.columns[column]
-	at := slices.IndexFunc(m.Fillers, func(f *FieldFiller) bool { return f.Index == column })
+	at := slices.IndexFunc(m.Fields, func(f *tagged.Field) bool { return f.Index == column })
 	switch {
 	case at < 0:
 		return nil, c.Invalid("it has no idgen tag; name a segment or gapless field")
-	case c.Key || m.Fillers[at].Biz == "":
+	case c.Key || m.Fields[at].Biz == "":
 		return nil, c.Invalid("a key or a snowflake is given only when its row is created; name a segment or gapless field " +
 			"beside the key")
 	}
-	return m.Fillers[at], nil
+	return m.Fields[at], nil
 }
 
 // Peek returns the text that st's one row would get now. It writes and locks nothing.
-func (f *FieldFiller) Peek(ctx context.Context, st *Statement) (string, error) {
-	w, s, err := f.counterOfRow(ctx, st, "Peek")
+func (m *Model) Peek(ctx context.Context, st *Statement, f *tagged.Field) (string, error) {
+	w, s, err := m.counterOfRow(ctx, st, f, "Peek")
 	if err != nil {
 		return "", err
 	}
@@ -43,8 +43,8 @@ func (f *FieldFiller) Peek(ctx context.Context, st *Statement) (string, error) {
 
 // SetNext makes n the next number of the counter of st's one row, unless a stored row has n or more.
 // st must be in a transaction.
-func (f *FieldFiller) SetNext(ctx context.Context, st *Statement, n int64) error {
-	w, s, err := f.counterOfRow(ctx, st, "SetNext")
+func (m *Model) SetNext(ctx context.Context, st *Statement, f *tagged.Field, n int64) error {
+	w, s, err := m.counterOfRow(ctx, st, f, "SetNext")
 	if err != nil {
 		return err
 	}
@@ -58,8 +58,8 @@ func (f *FieldFiller) SetNext(ctx context.Context, st *Statement, n int64) error
 
 // Audit compares the numbers in st's table with each other and with their counters. where, which may be "", chooses
 // the counters; its placeholders count from 1.
-func (f *FieldFiller) Audit(ctx context.Context, st *Statement, where string, args []any) (core.Audit, error) {
-	w, err := f.gaplessWriter(ctx, st, "Audit")
+func (m *Model) Audit(ctx context.Context, st *Statement, f *tagged.Field, where string, args []any) (core.Audit, error) {
+	w, err := m.gaplessWriter(ctx, st, f, "Audit")
 	if err != nil {
 		return core.Audit{}, err
 	}
@@ -67,12 +67,12 @@ func (f *FieldFiller) Audit(ctx context.Context, st *Statement, where string, ar
 	return result, f.Named(err)
 }
 
-func (f *FieldFiller) counterOfRow(
+func (m *Model) counterOfRow(
 	ctx context.Context,
-	st *Statement,
+	st *Statement, f *tagged.Field,
 	verb string,
 ) (w writer, s tagged.Scope, err error) {
-	if w, err = f.gaplessWriter(ctx, st, verb); err != nil {
+	if w, err = m.gaplessWriter(ctx, st, f, verb); err != nil {
 		return w, s, err
 	}
 	if st.Rows.Len() != 1 {
@@ -90,10 +90,10 @@ func (f *FieldFiller) counterOfRow(
 	return w, s, f.Named(w.CheckSpellings(ctx, st, []tagged.Group{{Scope: s}}))
 }
 
-func (f *FieldFiller) gaplessWriter(ctx context.Context, st *Statement, verb string) (writer, error) {
-	if !f.strategy.InTransaction() {
+func (m *Model) gaplessWriter(ctx context.Context, st *Statement, f *tagged.Field, verb string) (writer, error) {
+	if !f.IsGapless() {
 		return writer{}, fmt.Errorf("%s: %w: %s is for gapless fields; each process has its own next segment number, "+
 			"and gaps between them are normal", f.Name, core.ErrUnsupported, verb)
 	}
-	return f.writerFor(ctx, st)
+	return m.writerFor(ctx, st, f)
 }

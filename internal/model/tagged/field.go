@@ -20,6 +20,8 @@ type Field struct {
 	// Columns are all the model's, and Index is this one's place among them.
 	Columns []Column
 	Index   int
+	// Position is its place among the model's tagged fields.
+	Position int
 	// Series issues the field's numbers, and Biz names their counters. It is "" for snowflakes.
 	Series *core.Series
 	Biz    string
@@ -46,7 +48,7 @@ func NewFields(columns []Column, layout core.Layout) ([]*Field, error) {
 		if columns[i].Tag.Strategy == core.StrategyNone {
 			continue
 		}
-		f := &Field{Column: &columns[i], Columns: columns, Index: i, layout: layout}
+		f := &Field{Column: &columns[i], Columns: columns, Index: i, Position: len(fields), layout: layout}
 		if err := f.check(); err != nil {
 			errs = append(errs, err)
 			continue
@@ -123,6 +125,17 @@ func (f *Field) StoredAs(column int) sqldialect.Column {
 
 // ReadsRow tells whether the field must be filled after the model's hooks and its parents' inserts.
 func (f *Field) ReadsRow() bool { return f.readsRow }
+
+// IsGapless tells whether the field's numbers are drawn in their row's transaction, and roll back with it.
+func (f *Field) IsGapless() bool { return f.Tag.Strategy == core.StrategyGapless }
+
+// InTransaction tells whether a create fills the field only in a row that is certain to be new, and in that row's
+// transaction. That holds for gapless fields and for deferred ones.
+func (f *Field) InTransaction() bool { return f.IsGapless() || f.Tag.Deferred }
+
+// IsSegment tells whether the field's numbers come from reserved ranges. A value that one row comes with is then
+// likely to be drawn for another.
+func (f *Field) IsSegment() bool { return f.Tag.Strategy == core.StrategySegment }
 
 // IsScoped tells whether the field has a counter for each period or each value of other fields.
 func (f *Field) IsScoped() bool { return f.Tag.Per != "" || f.Tag.Reset != "" }

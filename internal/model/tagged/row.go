@@ -28,6 +28,17 @@ func GetterOf(rows Rows, row int) Getter {
 	return func(column int) reflect.Value { return rows.Get(row, column) }
 }
 
+// TakeBack empties the field in the rows that still hold their drawn value, and clears drawn.
+// As with an auto-increment key, a row that was not inserted then has no id.
+func (f *Field) TakeBack(rows Rows, drawn []Value) {
+	for row, v := range drawn {
+		if v.IsIn(rows.Get(row, f.Index)) {
+			_ = rows.Set(row, f.Index, Value{}) // it was written before
+		}
+	}
+	clear(drawn)
+}
+
 // ReadRow returns what the number of one row depends on. now is for a row with no time of its own.
 func (f *Field) ReadRow(get Getter, now time.Time) (core.Row, error) {
 	row := core.Row{At: now}
