@@ -119,7 +119,7 @@ func (c *creation) setEmptyTime(row *mutationRow, f *taggedField) error {
 	}
 	column := c.entity.columns[index]
 	value := reflect.New(column.Type).Elem()
-	err := storeTime(value, f.Present())
+	err := storeTime(value, f.Present(f.Now()))
 	if err == nil {
 		_ = c.mutation.ResetField(column.DBName) // in case it was cleared
 		err = c.mutation.SetField(column.DBName, value.Interface())
@@ -199,3 +199,5 @@ func (r *mutationRow) canDrawKey(f *taggedField) bool {
 		return tagged.IsEmpty(r.Get(0, column))
 	})
 }
+
+func (*mutationRow) SetTime(int, int, time.Time) {}

@@ -13,6 +13,7 @@ import (
 	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/internal/model/adapter"
 	"github.com/idgen/idgen/internal/model/tagged"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // entity is what a driver knows of an entity type that has idgen tags.
@@ -72,7 +73,9 @@ func (d *Driver) describe(m entcode.Model) (*entity, error) {
 			return nil, err
 		}
 	}
-	if e.model, err = d.source.NewModel(e.table, e.columns); err != nil {
+	if e.model, err = d.source.NewModel(e.table, e.columns, adapter.Declarations{
+		Indexes: func() []sqldialect.Index { return nil }, Advise: func(string, []string) string { return "add an index" },
+	}); err != nil {
 		return nil, err
 	}
 	for _, column := range e.columns {

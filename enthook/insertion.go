@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	entsql "entgo.io/ent/dialect/sql"
 
@@ -233,3 +234,5 @@ func errNoHook(e *entity) error {
 	return fmt.Errorf("%s: %w: the INSERT has not passed idgen's hook; add client.Use(drv.Hook()), have every hook pass "+
 		"on the context that it was given, and send raw SQL with ExecContext", e.name, core.ErrNotInstalled)
 }
+
+func (*insertion) SetTime(int, int, time.Time) {}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/idgen/idgen/enthook/internal/entcode"
 	"github.com/idgen/idgen/enthook/internal/sqltext"
@@ -46,7 +47,7 @@ func (d *Driver) findReferrers(models []entcode.Model, byNode map[reflect.Type]*
 				Type:   e.key.Type,
 				Parent: e.key.Column,
 			}
-			model, err := d.source.NewModel(bare, []tagged.Column{column})
+			model, err := d.source.NewModel(bare, []tagged.Column{column}, adapter.Declarations{})
 			if err == nil { // with no rule, it has none to refuse
 				e.referrers = append(e.referrers, referrer{table, ref.Column, model})
 			}
@@ -92,3 +93,5 @@ type oneValue struct{ reflect.Value }
 func (*oneValue) Len() int                         { return 1 }
 func (v *oneValue) Get(int, int) reflect.Value     { return v.Value }
 func (*oneValue) Set(int, int, tagged.Value) error { return nil }
+
+func (*oneValue) SetTime(int, int, time.Time) {}

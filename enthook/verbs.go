@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"entgo.io/ent"
 	entsql "entgo.io/ent/dialect/sql"
@@ -202,3 +203,5 @@ func (t *target) Get(row, column int) reflect.Value {
 }
 
 func (*target) Set(int, int, tagged.Value) error { return nil }
+
+func (*target) SetTime(int, int, time.Time) {}

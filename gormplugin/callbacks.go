@@ -15,12 +15,12 @@ func (p *Plugin) install(db *gorm.DB) error {
 	creates, updates, deletes := db.Callback().Create(), db.Callback().Update(), db.Callback().Delete()
 	return errors.Join(
 		// create.go
-		creates.Before(firstStep(creates)).Register("idgen:fill", p.beforeCreate),
+		runFirst(creates, p.beforeCreate),
 		wrap(creates, p.aroundInsert, "gorm:create"),
 		creates.Before("gorm:save_after_associations").Register("idgen:after_insert", p.afterInsert),
 
 		// update.go
-		updates.Before(firstStep(updates)).Register("idgen:fill", p.beforeUpdate),
+		runFirst(updates, p.beforeUpdate),
 		wrap(updates, p.aroundUpdate, "gorm:update"),
 
 		// Any hook may create a gapless row, whose counter stays locked until GORM's transaction ends.
@@ -41,8 +41,7 @@ func (p *Plugin) install(db *gorm.DB) error {
 
 // installRefusal is for a database that has inherited the plugin, but is not the one that it serves.
 func (p *Plugin) installRefusal(db *gorm.DB) error {
-	creates := db.Callback().Create()
-	return creates.Before(firstStep(creates)).Register("idgen:fill", func(db *gorm.DB) {
+	return runFirst(db.Callback().Create(), func(db *gorm.DB) {
 		if m := p.createdModel(db); m != nil && len(m.Columns) > 0 {
 			_ = db.AddError(errOtherDatabase)
 		}
@@ -55,16 +54,46 @@ type steps interface {
 	Replace(name string, step func(*gorm.DB)) error
 }
 
-// firstStep names the first of GORM's own steps. A callback that is placed before a missing one would run last.
+// placedSteps are steps with the method whose result, a place, is of a type that GORM does not export.
+type placedSteps[P place] interface {
+	steps
+	Before(name string) P
+}
+
+type place interface {
+	Register(name string, callback func(*gorm.DB)) error
+}
+
+// openingSteps are those of GORM's steps that a create or an update can begin with, in order.
+var openingSteps = []string{
+	"gorm:begin_transaction", "gorm:setup_reflect_value", "gorm:before_create", "gorm:before_update",
+	"gorm:save_before_associations", "gorm:create", "gorm:update",
+}
+
+// runFirst has callback run before the first of GORM's own steps. Which that is can change at any time, as when
+// SkipDefaultTransaction is set after gorm.Open, and GORM runs a callback last if its place is gone. So there is one
+// before each step, and it acts only while that step is the first.
+func runFirst[P place](s placedSteps[P], callback func(*gorm.DB)) (err error) {
+	for _, name := range openingSteps {
+		if s.Get(name) == nil {
+			continue
+		}
+		err = errors.Join(err, s.Before(name).Register("idgen:before_"+name, func(db *gorm.DB) {
+			if name == firstStep(s) {
+				callback(db)
+			}
+		}))
+	}
+	return err
+}
+
 func firstStep(s steps) string {
-	for _, name := range []string{
-		"gorm:begin_transaction", "gorm:setup_reflect_value", "gorm:before_create", "gorm:save_before_associations",
-	} {
+	for _, name := range openingSteps {
 		if s.Get(name) != nil {
 			return name
 		}
 	}
-	return "gorm:create"
+	return ""
 }
 
 // wrap has around called in place of each of the named steps, with the step that it is to run.

@@ -76,12 +76,15 @@ func (p *Plugin) createdModel(db *gorm.DB) *model {
 
 // beforeCreate runs before GORM's transaction, so that it holds no connection while it waits for ids.
 func (p *Plugin) beforeCreate(db *gorm.DB) {
-	stmt := db.Statement
-	takeCreate(stmt) // in case a hook panicked in an earlier run of this statement
-	m := p.createdModel(db)
-	if m == nil {
-		return
+	takeCreate(db.Statement) // in case a hook panicked in an earlier run of this statement
+	if m := p.createdModel(db); m != nil {
+		p.beginCreate(db, m)
 	}
+}
+
+// beginCreate draws ahead, and leaves the create in the statement if it has rows with tagged fields.
+func (p *Plugin) beginCreate(db *gorm.DB, m *model) {
+	stmt := db.Statement
 	b, err := batch.Of(stmt)
 	if len(m.Columns) > 0 && db.AddError(err) != nil || b.Size == 0 || b.HasNilRow() {
 		return
@@ -106,10 +109,15 @@ func (c *create) locate() {
 // aroundInsert takes the place of GORM's INSERT. Only here is the statement final: hooks and
 // other plugins may have changed the rows, or added a Select or an OnConflict.
 func (p *Plugin) aroundInsert(db *gorm.DB, gormInsert func(*gorm.DB)) {
-	if m := p.createdModel(db); m != nil {
+	m := p.createdModel(db)
+	if m != nil {
 		_ = db.AddError(p.checkReferences(db.Statement, m))
 	}
 	c := takeCreate(db.Statement)
+	if c == nil && m != nil && len(m.Columns) > 0 && db.Error == nil { // the application has removed our first callback
+		p.beginCreate(db, m)
+		c = takeCreate(db.Statement)
+	}
 	if c == nil {
 		gormInsert(db)
 		return

@@ -100,7 +100,7 @@ func (p *Plugin) newModel(key modelKey) *model {
 
 	r, tagErr := p.rulesOf(s, key.owner)
 	columns := m.describe(p.db, r, key.owner)
-	shared, err := p.source.NewModel(cmp.Or(s.Table, key.table), columns)
+	shared, err := p.source.NewModel(cmp.Or(s.Table, key.table), columns, m.declarations())
 	if m.err = errors.Join(tagErr, r.explainDefault(s, err), refuseGaplessKeys(shared)); m.err != nil {
 		return m
 	}
@@ -156,7 +156,7 @@ func (m *model) describe(db *gorm.DB, r rules, owner *schema.Schema) (columns []
 func columnOf(db *gorm.DB, s *schema.Schema, f *schema.Field) tagged.Column {
 	return tagged.Column{
 		Name: batch.NameOf(s, f), Aliases: []string{f.Name}, DBName: f.DBName, Quoted: db.Statement.Quote(f.DBName),
-		Type: f.FieldType, Key: f.PrimaryKey,
+		Type: f.FieldType, Key: f.PrimaryKey, SQLType: declaredTimeType(db, f),
 	}
 }
 

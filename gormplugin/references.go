@@ -172,7 +172,8 @@ func (m *model) addForeignKey(source *adapter.Source, f batch.Field, c tagged.Co
 		return
 	}
 	grown.fields, grown.columns = append(slices.Clip(grown.fields), f), append(slices.Clip(grown.columns), c)
-	grown.checker, _ = source.NewModel(m.Schema.Table, grown.columns) // only a tag can be wrong, and these have none
+	// Only a tag can be wrong, and these columns have none.
+	grown.checker, _ = source.NewModel(m.Schema.Table, grown.columns, adapter.Declarations{})
 	m.foreignKeys.Store(&grown)
 }
 

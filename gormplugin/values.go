@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"gorm.io/gorm"
 
@@ -93,30 +94,42 @@ func (c *create) settleDefault(col *tagged.Field, f batch.Field, rows []int) err
 	return nil
 }
 
-// settleTime sets the field that dates the number to the present, if it is empty or would not be stored.
+// settleTime makes sure that the time which dates the number is stored. It empties one that would not be, since the
+// rows that have none are about to get the present.
 func (c *create) settleTime(col *tagged.Field, rows []int) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	f, now := c.Model.TimeOf(col), col.Present()
+	f := c.Model.TimeOf(col)
 	if !f.Creatable {
 		return refuseInput(col, f, "which GORM may not create; let it, or take at out of the tag")
 	}
 	selected := c.isSelected(f)
 	if f.AutoCreateTime > 0 || f.AutoUpdateTime > 0 {
 		// GORM has its own clock for these, and sends a struct's even if Select does not name them.
-		now, selected = c.db.NowFunc(), selected || f.Path != nil && c.Batch.Maps == nil && !c.selection.Omits(f.DBName)
+		c.st.Clock = c.model.clock(c.db)
+		selected = selected || f.Path != nil && c.Batch.Maps == nil && !c.selection.Omits(f.DBName)
 	}
 	if !selected && len(rows) < c.Batch.Size {
 		return refuseInput(col, f, "which this create leaves out; select it")
 	}
-	c.Extra = append(slices.Clip(c.Extra), f)
-	for _, row := range rows {
-		if !selected || tagged.IsEmpty(c.Batch.Value(f, row)) {
-			c.Date(f, row, now)
+	if !selected && !slices.ContainsFunc(c.Extra, func(extra batch.Field) bool { return extra.Field == f.Field }) {
+		for _, row := range rows {
+			c.Batch.SetTime(f, row, time.Time{})
 		}
 	}
+	c.Extra = append(slices.Clip(c.Extra), f)
 	return nil
+}
+
+// clock returns db's present for the fields that GORM dates by itself, and zero for the others.
+func (m *model) clock(db *gorm.DB) func(column int) time.Time {
+	return func(column int) time.Time {
+		if f := m.Fields[column]; f.AutoCreateTime > 0 || f.AutoUpdateTime > 0 {
+			return db.NowFunc()
+		}
+		return time.Time{}
+	}
 }
 
 func refuseInput(col *tagged.Field, f batch.Field, why string) error {

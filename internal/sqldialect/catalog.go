@@ -69,6 +69,10 @@ func (d *Dialect) ReadTable(ctx context.Context, conn Conn, name string) (*Table
 		return nil, err
 	}
 	t.Missing = len(t.Columns) == 0
+	for name, c := range t.Columns {
+		c.Time = d.TimeColumnOf(c.Declared)
+		t.Columns[name] = c
+	}
 	return t, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // Column is what a column can store.
@@ -29,8 +28,10 @@ type Column struct {
 	// Collation is "" if the catalog names none.
 	Collation string
 
-	// dateOnly and noZone are set if it drops that much of a time.
-	dateOnly, noZone bool
+	// Padded is set if it fills a text up with spaces, which are no part of the value.
+	Padded bool
+	// Time is how it stores a time.
+	Time TimeColumn
 }
 
 var (
@@ -46,7 +47,7 @@ func parseColumn(declared string) Column {
 	c := Column{Declared: declared}
 	declared = strings.ToLower(declared)
 	c.UUID = declared == "uuid"
-	c.dateOnly, c.noZone = declared == "date", strings.HasSuffix(declared, "without time zone")
+	c.Padded = declared == "bpchar" || strings.HasPrefix(declared, "character(") || strings.HasPrefix(declared, "char(")
 	match := typeText.FindStringSubmatch(declared)
 	if match == nil {
 		return c
@@ -66,23 +67,4 @@ func parseColumn(declared string) Column {
 		c.Length = size
 	}
 	return c
-}
-
-// TimeAsGiven returns the time that an application gave for what column c has stored. What the column has
-// dropped, the zone or the time of day, is taken from like, a time that the application gives now.
-func (d *Dialect) TimeAsGiven(c Column, stored, like time.Time) time.Time {
-	switch {
-	case c.dateOnly:
-		sent := like
-		if !d.storesWallClock {
-			sent = like.In(stored.Location())
-		}
-		midnight := func(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }
-		return like.AddDate(0, 0, int(midnight(stored).Sub(midnight(sent))/(24*time.Hour)))
-	case c.noZone:
-		year, month, day := stored.Date()
-		hour, minute, second := stored.Clock()
-		return time.Date(year, month, day, hour, minute, second, stored.Nanosecond(), like.Location())
-	}
-	return stored
 }

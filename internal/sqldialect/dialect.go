@@ -53,15 +53,13 @@ type Dialect struct {
 	quote string
 	// numberedPlaceholders is set if placeholders are $1, $2, ….
 	numberedPlaceholders bool
-	// storesWallClock is set if a column with no zone takes a time as its own clock reads. Otherwise the
-	// driver converts it to the zone in which it is read back.
-	storesWallClock bool
 	// These are formats, for the methods of the same names.
 	incoming, same, failIf, resetVariable string
 
 	errors  errorRules
 	catalog catalogReader
 	reads   readRules
+	times   timeSQL
 }
 
 // For returns the dialect of the given name. It is never nil; see [Dialect.Known].

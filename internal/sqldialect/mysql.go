@@ -29,6 +29,10 @@ var mysql = Dialect{
 		isolationMayStick: true,
 		shareLock:         " LOCK IN SHARE MODE",
 	},
+	// MySQL rounds a fraction of a second, even on its way into a DATE. MariaDB cuts it off. Each has a mode for the other.
+	times: timeSQL{trial: func(_, _ string) string {
+		return "SELECT CAST(? AS DATETIME), CAST(? AS DATETIME(6)), SPACE(0)"
+	}},
 	Store: StoreSQL{
 		Begin: "START TRANSACTION",
 		// No SkipDuplicate: IGNORE hides other errors, and with clientFoundRows ON DUPLICATE KEY reports a

@@ -14,10 +14,9 @@ var postgres = Dialect{
 	ForUpdate: " FOR UPDATE", ForNoKeyUpdate: " FOR NO KEY UPDATE",
 	PrimaryHint: "/*NO LOAD BALANCE*/",
 
-	quote:           `"`,
-	storesWallClock: true,
-	incoming:        "excluded.%s",
-	same:            "%s IS NOT DISTINCT FROM %s",
+	quote:    `"`,
+	incoming: "excluded.%s",
+	same:     "%s IS NOT DISTINCT FROM %s",
 	// It asks for a setting that cannot exist, an error that no value of a user's gives. The column keeps the
 	// planner from trying that ahead of time, and CASE, unlike AND, is evaluated in order.
 	failIf: "CASE WHEN %[1]s THEN CAST(current_setting(concat('" + postgresGuardMark + "', excluded.%[3]s)) AS boolean) " +
@@ -41,6 +40,9 @@ var postgres = Dialect{
 			"AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'SIReadLock')",
 		rollbackResetsVariables: true,
 	},
+	times: timeSQL{hasWallClock: true, defaultDigits: 6, dateDigits: 9, trial: func(_, _ string) string {
+		return "SELECT CAST($1 AS timestamp(0)), CAST($2 AS timestamp), current_setting('TimeZone')"
+	}},
 	Store: StoreSQL{
 		Begin:         postgresBegin,
 		SkipDuplicate: " ON CONFLICT (%s) DO NOTHING",
@@ -149,12 +151,13 @@ func readPostgresServer(ctx context.Context, conn Conn) (server string, err erro
 	return server, err
 }
 
-// postgresIndexes stops at indnkeyatts, after which indkey lists the columns of INCLUDE.
+// postgresIndexes stops at indnkeyatts, after which indkey lists the columns of INCLUDE. An index that is not
+// ready, as after a failed CREATE INDEX CONCURRENTLY, enforces nothing.
 const postgresIndexes = `SELECT relname, indisunique, indisprimary, COALESCE(attname, ''),
 	COALESCE(pg_get_expr(indpred, indrelid), '')
 FROM pg_index JOIN pg_class c ON c.oid = indexrelid CROSS JOIN generate_series(0, indnkeyatts - 1) AS part
 	LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[part]
-WHERE indrelid = to_regclass($1) ORDER BY indisprimary DESC, relname, part`
+WHERE indrelid = to_regclass($1) AND indisready ORDER BY indisprimary DESC, relname, part`
 
 func readPostgresIndexes(ctx context.Context, conn Conn, table string, add func(Index)) error {
 	return EachRow(ctx, conn, postgresIndexes, []any{table}, func(rows *sql.Rows) error {

@@ -22,6 +22,10 @@ var sqlite = Dialect{
 	},
 	catalog: catalogReader{table: readSQLiteTable, indexes: readSQLiteIndexes},
 	reads:   readRules{beginNewest: []string{"BEGIN"}, beginSnapshot: []string{"BEGIN"}},
+	// A driver parses only what a column of a time's type returns, and a UNION has the types of its first SELECT.
+	times: timeSQL{defaultDigits: 9, dateDigits: 9, trial: func(table, column string) string {
+		return "SELECT " + column + ", " + column + ", '' FROM " + table + " WHERE 0 UNION ALL SELECT ?, ?, 'UTC'"
+	}},
 	Store: StoreSQL{
 		// A transaction that reads first fails at once, with no busy wait, if another writes meanwhile.
 		Begin:         "BEGIN IMMEDIATE",

@@ -98,13 +98,14 @@ func (r *Rows) IsEmpty(i, row int) bool {
 	return tagged.IsEmpty(r.Batch.Value(r.Model.FieldOf(r.Model.Columns[i]), row))
 }
 
-// Date sets the time of a row that came without one.
-func (r *Rows) Date(f Field, row int, now time.Time) {
+// SetTime implements [adapter.Rows].
+func (r *Rows) SetTime(row, column int, t time.Time) {
 	if r.dated == nil {
 		r.dated = map[cell]bool{}
 	}
+	f := r.Model.Fields[column]
 	r.dated[cell{f.Field, row}] = true
-	r.Batch.SetTime(f, row, now)
+	r.Batch.SetTime(f, row, t)
 }
 
 // LacksTime tells whether a row came without the time that col's tag names.
@@ -218,6 +219,9 @@ func (Blank) Get(int, int) reflect.Value { return reflect.Value{} }
 // Set implements [adapter.Rows].
 func (Blank) Set(int, int, tagged.Value) error { return nil }
 
+// SetTime implements [adapter.Rows].
+func (Blank) SetTime(int, int, time.Time) {}
+
 // ReadOnly returns the given fields of b as [adapter.Rows], for checks that write nothing.
 func ReadOnly(b Batch, fields []Field) adapter.Rows { return &readOnlyRows{b, fields} }
 
@@ -233,3 +237,4 @@ func (r *readOnlyRows) Get(row, column int) reflect.Value {
 }
 
 func (*readOnlyRows) Set(int, int, tagged.Value) error { return gorm.ErrNotImplemented }
+func (*readOnlyRows) SetTime(int, int, time.Time)      {}

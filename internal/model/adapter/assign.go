@@ -70,7 +70,9 @@ func (m *Model) issue(
 	for i, row := range rows {
 		issued[i].Value = w.AsGiven(row.fields[f.Index])
 		if at, named := f.TimeColumn(); named && (row.dated || tagged.IsEmpty(st.Rows.Get(i, at)) || row.kept) {
-			issued[i].At, _ = tagged.TimeOf(row.fields[at]) // it was read or written as a time
+			if t := tagged.Scalar(row.fields[at]); t.IsValid() {
+				issued[i].At = t.Convert(reflect.TypeFor[time.Time]()).Interface().(time.Time)
+			}
 		}
 	}
 	return issued, nil
@@ -89,19 +91,14 @@ func (is *issuing) planAssign(row *storedRow, given tagged.Getter) error {
 	if !named {
 		return nil
 	}
-	stored, storedErr := tagged.TimeOf(row.get(at))
-	held, err := tagged.TimeOf(given(at))
-	switch err = errors.Join(storedErr, err); {
+	same, err := is.SameDay(row.get(at), given(at))
+	switch held := !tagged.IsEmpty(given(at)); {
 	case err != nil:
-		return is.Named(err)
-	case stored.IsZero() && (held.IsZero() || !tagged.IsEmpty(given(is.Index))): // or an Assign was rolled back
+		return err
+	case tagged.IsEmpty(row.get(at)) && (!held || !tagged.IsEmpty(given(is.Index))): // or an Assign was rolled back
 		row.dated = true
-	case held.IsZero():
-		row.fields[at] = reflect.ValueOf(is.TimeAsStored(stored))
-	case stored.IsZero() || !is.SameDay(stored, held):
+	case held && !same:
 		return is.unsaved(at)
-	default:
-		row.fields[at] = reflect.ValueOf(held) // it has the zone that the column may have dropped
 	}
 	return nil
 }
@@ -113,7 +110,7 @@ func (is *issuing) planReassign(row *storedRow, given tagged.Getter) error {
 	}
 	row.moved = slices.Clone(is.ScopeColumns())
 	if at, named := is.TimeColumn(); named && tagged.IsEmpty(given(at)) {
-		row.dated = true
+		row.dated, row.fields[at] = true, reflect.Value{}
 	} else if named {
 		row.moved = append(row.moved, at)
 	}
@@ -144,7 +141,10 @@ func (is *issuing) number(ctx context.Context) error {
 	st := *is.st
 	st.Rows = is.pending
 	is.st, is.gapless = &st, &Gapless{model: is.model, st: &st}
-	drawn, err := is.drawAtPresent(ctx)
+	drawn, err := is.drawAtPresent(ctx, func(int) bool { return true }, func(int) bool { return false })
+	for i := 0; err == nil && i < len(drawn); i++ {
+		err = is.write(drawn, i, drawn[i])
+	}
 	if err != nil {
 		return errors.Join(err, is.gapless.Undo(ctx, nil))
 	}
@@ -165,60 +165,6 @@ func (is *issuing) number(ctx context.Context) error {
 			return is.Named(is.gapless.rollBack(err))
 		}
 		return is.Named(is.gapless.Undo(ctx, err))
-	}
-	return nil
-}
-
-// drawAtPresent dates the rows that have no time once their counters are locked, so that times rise with numbers.
-// If the period has ended during the wait for a lock, it draws again.
-func (is *issuing) drawAtPresent(ctx context.Context) ([]tagged.Value, error) {
-	all := func(int) bool { return true }
-	for {
-		is.date()
-		groups, err := is.groups(ctx, all, nil)
-		drawn := make([]tagged.Value, len(is.pending))
-		for i := 0; err == nil && i < len(groups); i++ {
-			err = is.drawFor(ctx, groups[i], drawn)
-		}
-		if err != nil {
-			return nil, err
-		}
-		is.date()
-		locked, err := is.Groups(is.pending, all, nil)
-		if err != nil {
-			return nil, err
-		}
-		if slices.EqualFunc(groups, locked, sameGroup) {
-			return drawn, is.writeAll(locked, drawn)
-		}
-		if err := is.gapless.Undo(ctx, nil); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func sameGroup(a, b tagged.Group) bool {
-	return a.Counter == b.Counter && len(a.Members) == len(b.Members)
-}
-
-func (is *issuing) date() {
-	at, _ := is.TimeColumn()
-	now := reflect.ValueOf(is.Present())
-	for _, row := range is.pending {
-		if row.dated {
-			row.fields[at] = now
-		}
-	}
-}
-
-// writeAll writes each number again with its row's final date.
-func (is *issuing) writeAll(groups []tagged.Group, drawn []tagged.Value) error {
-	for _, g := range groups {
-		for _, m := range g.Members {
-			if err := is.write(drawn, m.Index, is.Encode(m.Row, drawn[m.Index].Number)); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }

@@ -107,7 +107,7 @@ func TestNarrowForeignKeys(t *testing.T) {
 		}
 		columns := columnsOf(t, reflect.TypeFor[child]())
 		columns[1].Parent, columns[2].Parent = parent, parent
-		model, err := a.NewModel("things", columns)
+		model, err := a.NewModel("things", columns, keyOnly)
 		require.NoError(t, err)
 
 		assert.Regexp(t, `NarrowField.*is a int32.*\n.*NarrowCol.*BIGINT`, model.Check(t.Context(), a.statement(a.db)))

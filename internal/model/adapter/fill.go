@@ -99,7 +99,7 @@ func (w writer) prepareToDraw(ctx context.Context) (highest int64, err error) {
 func (w writer) skipPresets(ctx context.Context, drawn []tagged.Value) error {
 	isPreset := func(row int) bool { return drawn[row].IsZero() }
 	if w.IsScoped() {
-		groups, err := w.groups(ctx, isPreset, isPreset)
+		groups, err := w.Groups(w.st.Rows, isPreset, isPreset)
 		for i := 0; err == nil && i < len(groups); i++ {
 			err = w.skip(ctx, groups[i].Scope, groups[i].Numbers())
 		}
@@ -117,15 +117,6 @@ func (w writer) skipPresets(ctx context.Context, drawn []tagged.Value) error {
 		}
 	}
 	return w.skip(ctx, tagged.Scope{Row: core.Row{At: w.Now()}}, numbers)
-}
-
-// groups is [tagged.Field.Groups] for the statement's rows, which must spell each scope as the table does.
-func (w writer) groups(ctx context.Context, wanted, keeps func(row int) bool) ([]tagged.Group, error) {
-	groups, err := w.Groups(w.st.Rows, wanted, keeps)
-	if err != nil {
-		return nil, err
-	}
-	return groups, w.Named(w.CheckSpellings(ctx, w.st, groups))
 }
 
 // emptyTaken empties the rows whose drawn value is a preset of another row, or is not above highest,
@@ -182,7 +173,9 @@ func (w writer) fillFromOneCounter(ctx context.Context, drawn []tagged.Value, co
 }
 
 func (w writer) fillByScope(ctx context.Context, drawn []tagged.Value) (filled int, err error) {
-	groups, err := w.groups(ctx, func(row int) bool { return w.needsValue(drawn, row) }, nil)
+	wanted := func(row int) bool { return w.needsValue(drawn, row) }
+	w.date(w.undated(wanted))
+	groups, err := w.Groups(w.st.Rows, wanted, nil)
 	for i := 0; err == nil && i < len(groups); i++ {
 		members := groups[i].Members
 		numbers := make([]int64, len(members))

@@ -85,15 +85,16 @@ func (g *Gapless) fill(ctx context.Context, f *tagged.Field) error {
 	w.gapless = g
 	rows, importing := g.st.Rows, core.IsImport(ctx)
 	imported := func(row int) bool { return importing && !tagged.IsEmpty(rows.Get(row, f.Index)) }
-	groups, err := w.groups(ctx, func(row int) bool { return !f.Tag.Deferred || imported(row) }, imported)
+	if at, named := f.TimeColumn(); named && f.Tag.Deferred {
+		for row := range rows.Len() { // a draft must not store a time that would give it the wrong date later
+			if _, err := w.TimeIn(rows.Get(row, at)); err != nil {
+				return err
+			}
+		}
+	}
+	values, err := w.drawAtPresent(ctx, func(row int) bool { return !f.Tag.Deferred || imported(row) }, imported)
 	if err != nil {
 		return err
-	}
-	values := make([]tagged.Value, rows.Len())
-	for _, group := range groups {
-		if err := w.drawFor(ctx, group, values); err != nil {
-			return err
-		}
 	}
 	if !importing {
 		if err := w.checkReplaceable(ctx, values); err != nil {
@@ -112,12 +113,52 @@ func (g *Gapless) fill(ctx context.Context, f *tagged.Field) error {
 	return nil
 }
 
+// drawAtPresent returns a new value for each wanted row, but for those that keep theirs. It dates a row that has no
+// time once its counter is locked, so that times rise with numbers. If the period has ended during the wait for that
+// lock, it draws again.
+func (w writer) drawAtPresent(ctx context.Context, wanted, keeps func(row int) bool) ([]tagged.Value, error) {
+	undated := w.undated(func(row int) bool { return wanted(row) && !keeps(row) })
+	for earlierMoves := len(w.gapless.moves); ; {
+		w.date(undated)
+		groups, err := w.Groups(w.st.Rows, wanted, keeps)
+		values := make([]tagged.Value, w.st.Rows.Len())
+		for i := 0; err == nil && i < len(groups); i++ {
+			err = w.drawFor(ctx, groups[i], values)
+		}
+		if err != nil || len(undated) == 0 {
+			return values, err
+		}
+		w.date(undated)
+		locked, err := w.Groups(w.st.Rows, wanted, keeps)
+		if err != nil {
+			return nil, err
+		}
+		if slices.EqualFunc(groups, locked, sameGroup) {
+			for _, group := range locked { // a text may show a finer date than its period
+				for _, m := range group.Members {
+					if m.Number == 0 {
+						values[m.Index] = w.Encode(m.Row, values[m.Index].Number)
+					}
+				}
+			}
+			return values, nil
+		}
+		if err := w.gapless.giveBack(ctx, earlierMoves); err != nil {
+			return nil, w.gapless.rollBack(err)
+		}
+	}
+}
+
+func sameGroup(a, b tagged.Group) bool {
+	return a.Counter == b.Counter && len(a.Members) == len(b.Members)
+}
+
 // drawFor skips the numbers that the group's rows keep, and puts a new value for each other row into values.
 func (w writer) drawFor(ctx context.Context, group tagged.Group, values []tagged.Value) error {
 	if err := w.skip(ctx, group.Scope, group.Numbers()); err != nil {
 		return err
 	}
-	members := slices.DeleteFunc(group.Members, func(m tagged.Member) bool { return m.Number != 0 })
+	members := slices.DeleteFunc(slices.Clone(group.Members), func(m tagged.Member) bool { return m.Number != 0 })
 	if len(members) == 0 {
 		return nil
 	}
@@ -167,10 +208,10 @@ func (g *Gapless) Undo(ctx context.Context, failure error) error {
 	for f, drawn := range g.drawn {
 		f.TakeBack(g.st.Rows, drawn)
 	}
-	moves := g.moves
-	if g.moves = nil; len(moves) == 0 {
+	if len(g.moves) == 0 {
 		return failure
 	}
+	defer func() { g.moves = nil }()
 	if failure != nil {
 		switch g.model.source.dialect.Outcome(failure) {
 		case sqldialect.StatementFailed:
@@ -180,12 +221,22 @@ func (g *Gapless) Undo(ctx context.Context, failure error) error {
 			return g.rollBack(failure)
 		}
 	}
-	for _, m := range slices.Backward(moves) {
-		if err := m.field.Series.GiveBack(leafdao.WithTx(ctx, g.st.Conn), m.row, m.first, m.last); err != nil {
-			return g.rollBack(errors.Join(failure, m.field.Named(err)))
-		}
+	if err := g.giveBack(ctx, 0); err != nil {
+		return g.rollBack(errors.Join(failure, err))
 	}
 	return failure
+}
+
+// giveBack undoes all but the first keep moves.
+func (g *Gapless) giveBack(ctx context.Context, keep int) error {
+	undone := g.moves[keep:]
+	g.moves = g.moves[:keep]
+	for _, m := range slices.Backward(undone) {
+		if err := m.field.Series.GiveBack(leafdao.WithTx(ctx, g.st.Conn), m.row, m.first, m.last); err != nil {
+			return m.field.Named(err)
+		}
+	}
+	return nil
 }
 
 func (g *Gapless) rollBack(cause error) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -77,7 +78,7 @@ func newApp[T any](t testing.TB, d dbtest.Database, cfg Config, setUp ...string)
 	a.Source, err = Open(cfg, string(d.Dialect), func() (*sql.DB, error) { return a.db, nil })
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, a.Close()) })
-	a.model, err = a.NewModel("things", columnsOf(t, reflect.TypeFor[T]()))
+	a.model, err = a.NewModel("things", columnsOf(t, reflect.TypeFor[T]()), keyOnly)
 	require.NoError(t, err)
 	return a
 }
@@ -192,3 +193,13 @@ func each(t *testing.T, engines []dbtest.Engine, test func(t *testing.T, d dbtes
 }
 
 func allEngines() []dbtest.Engine { return append(dbtest.Servers(), dbtest.SQLite) }
+
+func (s structs[T]) SetTime(row, column int, t time.Time) {
+	s.Get(row, column).Set(reflect.ValueOf(t))
+}
+
+// keyOnly are the declarations of a model that has the key id, and no other index.
+var keyOnly = Declarations{
+	Indexes: func() []sqldialect.Index { return []sqldialect.Index{{Unique: true, Columns: []string{"id"}}} },
+	Advise:  func(name string, _ []string) string { return "declare " + name },
+}

@@ -19,6 +19,9 @@ type Statement = adopt.Statement
 // Rows is the access to a statement's rows.
 type Rows = tagged.Rows
 
+// Declarations are what a model says of its table's indexes. A model with no tag needs none.
+type Declarations = adopt.Declarations
+
 // Model is the rules of one GORM model or ent entity.
 type Model struct {
 	// Fields are its tagged columns, in the columns' order.
@@ -37,7 +40,7 @@ type Model struct {
 
 // NewModel makes a field of each tagged column. table is the model's own, and the default biz.
 // It reports all the bad rules at once, and calls no database.
-func (s *Source) NewModel(table string, columns []tagged.Column) (*Model, error) {
+func (s *Source) NewModel(table string, columns []tagged.Column, declared Declarations) (*Model, error) {
 	m := &Model{source: s, columns: slices.Clone(columns)}
 	fields, err := tagged.NewFields(m.columns, s.config.Layout)
 	for _, f := range fields {
@@ -55,7 +58,7 @@ func (s *Source) NewModel(table string, columns []tagged.Column) (*Model, error)
 		return cmp.Compare(a.Biz, b.Biz)
 	})
 	m.gapless = slices.DeleteFunc(slices.Clone(m.inLockOrder), func(f *tagged.Field) bool { return !f.InTransaction() })
-	m.tables = s.adopter.Tables(m.columns, fields)
+	m.tables = s.adopter.Tables(m.columns, fields, declared)
 	return m, nil
 }
 
@@ -88,7 +91,8 @@ func (m *Model) Indexes(ctx context.Context, st *Statement) ([]sqldialect.Index,
 func (m *Model) Forget(st *Statement) { m.tables.Forget(st) }
 
 // Check reports all at once the columns and indexes that do not suit their numbers, and the foreign keys that are
-// narrower than their parents. A table that does not exist yet passes. From now on, a new counter reads the table.
+// narrower than their parents. What the table lacks so far is judged as the model declares it. From now on, a new
+// counter reads the table.
 func (m *Model) Check(ctx context.Context, st *Statement) error {
 	if err := m.PrepareGapless(ctx); err != nil {
 		return err
@@ -98,7 +102,7 @@ func (m *Model) Check(ctx context.Context, st *Statement) error {
 		return err
 	}
 	for _, c := range t.Tagged {
-		err = errors.Join(err, c.Fault, c.CheckIndexes())
+		err = errors.Join(err, c.FaultAfterMigration())
 	}
 	for i := range m.columns {
 		if c := &m.columns[i]; c.Parent != nil {

@@ -31,7 +31,7 @@ func TestANewCounterStartsAboveEveryTableThatSharesIt(t *testing.T) {
 			"CREATE TABLE refunds (id BIGINT PRIMARY KEY, serial BIGINT, code VARCHAR(9) UNIQUE)",
 			"INSERT INTO refunds VALUES (1, 2, 'R7')",
 		)
-		refunds, err := a.NewModel("refunds", columnsOf(t, reflect.TypeFor[refund]()))
+		refunds, err := a.NewModel("refunds", columnsOf(t, reflect.TypeFor[refund]()), keyOnly)
 		require.NoError(t, err)
 		require.NoError(t, refunds.Check(t.Context(), &Statement{Table: "refunds", Conn: a.db}))
 

@@ -23,7 +23,7 @@ func TestTheAdviceForAnUnsupportedDialect(t *testing.T) {
 	dbtest.Exec(t, a.db, createThings, insertIDs(41))
 	a.Source, err = Open(Config{Generator: counters.Generator}, "sqlserver", nil)
 	require.NoError(t, err)
-	a.model, err = a.NewModel("things", columnsOf(t, reflect.TypeFor[thing]()))
+	a.model, err = a.NewModel("things", columnsOf(t, reflect.TypeFor[thing]()), keyOnly)
 	require.NoError(t, err)
 	assert.EqualValues(t, 42, a.create(t, thing{}).ID)
 

@@ -47,6 +47,8 @@ func (r storedRows) Set(row, column int, v tagged.Value) error {
 	return nil
 }
 
+func (r storedRows) SetTime(row, column int, t time.Time) { r[row].fields[column] = reflect.ValueOf(t) }
+
 // condition is SQL whose placeholders count from 1, or "".
 type condition struct {
 	text string

@@ -148,13 +148,12 @@ func refuseChange(f *tagged.Field, format string, args ...any) error {
 
 func (c *change) noteArrival(f *tagged.Field, column *adopt.Column, get tagged.Getter) error {
 	watched := f.Watched()
-	row, err := column.ReadRow(func(i int) reflect.Value {
+	row, number, err := column.Read(func(i int) reflect.Value {
 		if !slices.Contains(watched, i) {
 			return reflect.Value{} // it does not choose the counter, and was not read
 		}
 		return get(i)
-	}, f.Now())
-	number := column.Decode(get(f.Index), &row)
+	})
 	if err != nil || number == 0 {
 		return err
 	}

@@ -86,8 +86,7 @@ func (m *Model) counterOfRow(
 	if err != nil {
 		return w, s, err
 	}
-	s = w.ScopeOf(row, get)
-	return w, s, f.Named(w.CheckSpellings(ctx, st, []tagged.Group{{Scope: s}}))
+	return w, w.ScopeOf(row, get), nil
 }
 
 func (m *Model) gaplessWriter(ctx context.Context, st *Statement, f *tagged.Field, verb string) (writer, error) {

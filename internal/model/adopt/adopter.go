@@ -40,6 +40,9 @@ type Adopter struct {
 	end        context.CancelFunc
 	background sync.WaitGroup
 
+	// timeRules has the result of each trial of how times are stored.
+	timeRules sync.Map // string → sqldialect.TimeRules
+
 	// mu also orders the start of a read in the background before Close's Wait.
 	mu sync.Mutex
 	// byBiz has the models whose fields draw from each biz.

@@ -43,8 +43,8 @@ func (ts *Tables) Failed(ctx context.Context, st *Statement, err error, drawnOf 
 			continue
 		}
 		index, found := c.indexThatHolds(ctx, failure, drawn)
-		if found && c.checkIndex(index) != nil && !c.holdsInScope(ctx, failure, drawn) {
-			return fmt.Errorf("%w: %w", c.checkIndex(index), err)
+		if found && c.CheckScopeOf(index) != nil && !c.holdsInScope(ctx, failure, drawn) {
+			return fmt.Errorf("%w: %w", c.CheckScopeOf(index), err)
 		}
 		if found || taken {
 			collided = append(collided, c)
@@ -92,7 +92,7 @@ func (c *Column) holdsInScope(ctx context.Context, d duplicate, drawn []tagged.V
 	for _, column := range c.counterColumns() {
 		names = append(names, c.Columns[column].DBName)
 	}
-	return c.TellsPeriod() && c.lookUp(ctx, d, names, drawn)
+	return c.lookUp(ctx, d, names, drawn)
 }
 
 // allDrawnOnce tells whether the statement's own rows are ruled out as the cause of a duplicate.

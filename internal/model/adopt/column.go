@@ -3,6 +3,7 @@ package adopt
 import (
 	"cmp"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -29,6 +30,8 @@ type Column struct {
 	Table *Table
 	// Fault is nil, or why no number may be drawn for the column.
 	Fault error
+	// lacksIndex is set if the only fault is a missing unique index.
+	lacksIndex bool
 
 	adopter *Adopter
 	// warnAbove is the highest number that is far enough from the field's limit.
@@ -63,8 +66,6 @@ type columnState struct {
 	// collided has, by counter, the lowest number drawn by an INSERT that has collided.
 	collided    *bounded.Map[string, int64]
 	anyCollided atomic.Bool
-	// spellings has the scopes that a stored row has been seen to spell as we do.
-	spellings *bounded.Map[string, sighting]
 	// scans are the reads in the background, by counter. unclaimed has the results that came too late for their callers.
 	scans     flight.Group[string, findings]
 	unclaimed *bounded.Map[string, lateFindings]
@@ -73,14 +74,13 @@ type columnState struct {
 func newColumnState() *columnState {
 	return &columnState{
 		collided: bounded.NewMap[string, int64](maxMarks), unclaimed: bounded.NewMap[string, lateFindings](maxMarks),
-		spellings: bounded.NewMap[string, sighting](maxTables),
 	}
 }
 
 func (t *Table) newColumn(position int) *Column {
 	ts := t.tables
 	c := &Column{
-		Field: ts.fields[position].In(t.Name, t.Stored, ts.adopter.dialect), Table: t,
+		Field: ts.fields[position].In(t.Name, t.Stored), Table: t,
 		adopter: ts.adopter, field: ts.fieldStates[position], columnState: t.columns[position],
 	}
 	// Snowflakes and scrambled numbers are high from the start.
@@ -107,21 +107,14 @@ func (c *Column) CheckDrawn(v tagged.Value) error {
 
 func (c *Column) isNamed(column string) bool { return strings.EqualFold(column, c.DBName) }
 
-// uniqueIndexes returns those that have the column. Where the catalog lists no primary key, the model's counts.
-func (c *Column) uniqueIndexes() (found []sqldialect.Index) {
-	for _, index := range c.Table.Indexes {
-		if index.Unique && index.Has(c.DBName) {
-			found = append(found, index)
-		}
+// uniqueIndexes returns those that have the column. Where the catalog is closed, the model's own count.
+func (c *Column) uniqueIndexes() []sqldialect.Index {
+	indexes := c.Table.Indexes
+	if !c.Table.isDescribed() {
+		indexes = c.Table.tables.declared.Indexes()
 	}
-	if c.Key && len(found) == 0 {
-		key := sqldialect.Index{Unique: true}
-		for _, column := range c.Table.keys() {
-			key.Columns = append(key.Columns, c.Columns[column].DBName)
-		}
-		found = append(found, key)
-	}
-	return found
+	lacks := func(index sqldialect.Index) bool { return !index.Unique || !index.Has(c.DBName) }
+	return slices.DeleteFunc(slices.Clone(indexes), lacks)
 }
 
 // reserved returns the highest number that this generator has reserved of row's counter.

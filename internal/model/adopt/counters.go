@@ -51,10 +51,6 @@ func (c *Column) InTx(ctx context.Context, st *Statement, s tagged.Scope) contex
 // if the counters do not follow their tables, since the number would be repeated all the same.
 func (c *Column) SetNext(ctx context.Context, st *Statement, s tagged.Scope, n int64) error {
 	series := c.Series
-	if !c.TellsPeriod() {
-		return fmt.Errorf("%w: a stored row does not tell which %s its number is of, so nothing shows that %d is free; "+
-			"add at to the tag, or show the date in its format", core.ErrUnsupported, c.Tag.Reset, n)
-	}
 	if c.Table.RowSecurity {
 		last, _, err := coreapi.ReadGapless(c.InTx(ctx, st, s), series, s.Row)
 		if err == nil && n <= last {
@@ -186,8 +182,6 @@ func (c *Column) startingPoint(ctx context.Context, st *Statement, s tagged.Scop
 		return coreapi.NoTable, nil
 	case c.Tag.Scramble != 0:
 		err = c.checkScrambled(ctx, st, s)
-	case !c.TellsPeriod():
-		return coreapi.NoTable, nil
 	case coreapi.NeedsLatest(ctx) && t.RowSecurity && !c.IsScoped():
 		return coreapi.NoTable, nil // its other rows may be hidden
 	case coreapi.NeedsLatest(ctx):

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/model/tagged"
@@ -18,6 +17,26 @@ import (
 func (c *Column) findFault(ctx context.Context, st *Statement) (err error) {
 	if c.Fault = cmp.Or(c.CheckColumn(), c.checkCollation()); c.Fault == nil {
 		c.Fault, err = c.checkTenants(ctx, st)
+	}
+	if c.Fault == nil && c.Table.isDescribed() {
+		c.Fault = c.checkUnique(c.Table.Indexes)
+		c.lacksIndex = c.Fault != nil
+	}
+	return err
+}
+
+func (c *Column) checkUnique(indexes []sqldialect.Index) error {
+	return c.CheckUnique(c.Table.Name, indexes, c.Table.tables.declared.Advise)
+}
+
+// FaultAfterMigration returns the faults that will be left once the indexes which the model declares have been created.
+func (c *Column) FaultAfterMigration() error {
+	err := c.Fault
+	if c.lacksIndex || err == nil && c.Table.Missing {
+		err = c.checkUnique(c.Table.tables.declared.Indexes())
+	}
+	for _, index := range c.uniqueIndexes() {
+		err = errors.Join(err, c.CheckScopeOf(index))
 	}
 	return err
 }
@@ -54,26 +73,6 @@ func (c *Column) checkTenants(ctx context.Context, st *Statement) (fault, err er
 	return c.Invalid("table %s would share its counter, which is in schema %s, with the table of that name in schema %s, "+
 		"and both would have gaps; add per with a field that names the tenant, or keep the counters in each table's own "+
 		"schema with DAO.GaplessTable", t.Name, home, schemas[0]), nil
-}
-
-// CheckIndexes fails if a unique index has the column alone, though its values repeat from one scope to the next.
-func (c *Column) CheckIndexes() error {
-	for _, index := range c.uniqueIndexes() {
-		if err := c.checkIndex(index); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *Column) checkIndex(index sqldialect.Index) error {
-	lacking := c.UnshownScope()
-	if len(index.Columns) > 1 || index.Where != "" || len(lacking) == 0 {
-		return nil
-	}
-	return c.Invalid("the unique index %s of table %s lacks the scope: it has only %s, whose values start again for "+
-		"each %s; add that to the index, or show it in the format",
-		index.Name, c.Table.Name, c.DBName, strings.Join(lacking, " and "))
 }
 
 // MayReplaceKeys tells whether a trigger could give a row another key than its tagged one, for all that is known.

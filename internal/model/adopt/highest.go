@@ -179,10 +179,7 @@ func (c *Column) eachNumber(
 	q query,
 	visit func(n int64),
 ) error {
-	if !c.TellsPeriod() && !c.standsForAll(s) {
-		return nil
-	}
-	return c.eachStored(ctx, conn, q, s.At, func(n int64, row core.Row, _ tagged.Getter) error {
+	return c.eachStored(ctx, conn, q, func(n int64, row core.Row, _ tagged.Getter) error {
 		if c.IsScoped() && !c.standsForAll(s) {
 			if err := c.CompareSpellings(s.Row, row); err != nil {
 				return err
@@ -196,16 +193,16 @@ func (c *Column) eachNumber(
 	})
 }
 
-// eachStored visits the rows that q matches and that hold one of the tag's numbers. Their times are read as like is.
+// eachStored visits the rows that q matches and that hold one of the tag's numbers.
 func (c *Column) eachStored(
-	ctx context.Context, conn sqldialect.Conn, q query, like time.Time, visit func(int64, core.Row, tagged.Getter) error,
+	ctx context.Context, conn sqldialect.Conn, q query, visit func(int64, core.Row, tagged.Getter) error,
 ) error {
 	var text sql.NullString
 	columns := c.Watched()
 	dest, get := c.Table.receiver(columns)
 	dest[0] = &text // the column may hold more than the field can
 	return c.Table.each(ctx, conn, c.Table.Name, columns, q, dest, func() error {
-		row, err := c.ReadStoredRow(get, like)
+		row, err := c.ReadRow(get, time.Time{})
 		if err != nil {
 			return err
 		}
@@ -222,11 +219,11 @@ func (c *Column) readNewest(ctx context.Context, conn sqldialect.Conn) (groups [
 	for _, key := range c.Table.keys() {
 		order = append(order, c.Columns[key].Quoted+" DESC")
 	}
-	if order == nil || !c.TellsPeriod() {
+	if order == nil {
 		return nil, nil
 	}
 	q := query{tail: fmt.Sprintf(" ORDER BY %s LIMIT %d", strings.Join(order, ", "), newestRows)}
-	err = c.eachStored(ctx, conn, q, c.Now(), func(n int64, row core.Row, get tagged.Getter) error {
+	err = c.eachStored(ctx, conn, q, func(n int64, row core.Row, get tagged.Getter) error {
 		s := c.ScopeOf(row, get)
 		at := slices.IndexFunc(groups, func(g tagged.Group) bool { return g.Counter == s.Counter })
 		if at < 0 {

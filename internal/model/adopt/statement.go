@@ -3,6 +3,7 @@ package adopt
 import (
 	"context"
 	"database/sql"
+	"time"
 
 	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/leafdao"
@@ -27,6 +28,10 @@ type Statement struct {
 	Begin func(context.Context) (tx leafdao.Tx, rollback func(), err error)
 	// Pool is the ORM's pool, or nil if a wrapper hides it. Slow reads run there, apart from any caller.
 	Pool *sql.DB
+
+	// Clock, which may be nil, returns the present for a column that the ORM dates by a clock of its own, and zero for
+	// any other.
+	Clock func(column int) time.Time
 
 	oneNumber [1]int64
 }

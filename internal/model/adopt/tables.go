@@ -19,9 +19,10 @@ const maxTables = 20_000
 
 // Tables are all that one model's rows have gone to.
 type Tables struct {
-	adopter *Adopter
-	columns []tagged.Column
-	fields  []*tagged.Field
+	adopter  *Adopter
+	columns  []tagged.Column
+	fields   []*tagged.Field
+	declared Declarations
 	// fieldStates has an element for each of fields.
 	fieldStates []*fieldState
 
@@ -31,6 +32,14 @@ type Tables struct {
 	latest atomic.Pointer[name]
 	names  *bounded.Map[tableKey, *name]
 	states *bounded.Map[tableKey, *tableState]
+}
+
+// Declarations are what a model says of its table's indexes.
+type Declarations struct {
+	// Indexes returns the unique indexes that a migration of the model creates, with its primary key.
+	Indexes func() []sqldialect.Index
+	// Advise says how the model would declare a unique index on columns, as an instruction to its author.
+	Advise func(name string, columns []string) string
 }
 
 // name is a way in which statements reach a table.
@@ -70,9 +79,9 @@ type tableState struct {
 }
 
 // Tables returns the tables of a model with these columns and fields. It calls no database.
-func (a *Adopter) Tables(columns []tagged.Column, fields []*tagged.Field) *Tables {
+func (a *Adopter) Tables(columns []tagged.Column, fields []*tagged.Field, declared Declarations) *Tables {
 	ts := &Tables{
-		adopter: a, columns: columns, fields: fields,
+		adopter: a, columns: columns, fields: fields, declared: declared,
 		names: bounded.NewMap[tableKey, *name](maxTables), states: bounded.NewMap[tableKey, *tableState](maxTables),
 	}
 	a.mu.Lock()
@@ -147,10 +156,16 @@ func (ts *Tables) Read(ctx context.Context, st *Statement) (*Table, error) {
 	}
 	for _, c := range ts.columns {
 		stored := t.Column(c.DBName)
+		if stored.Name == "" { // a migration has yet to create it, or the catalog is closed
+			stored.Time = a.dialect.TimeColumnOf(c.SQLType)
+		}
 		stored.FoldsCase = stored.FoldsCase || slices.ContainsFunc(t.Indexes, func(index sqldialect.Index) bool {
 			return slices.ContainsFunc(index.FoldsCase, func(name string) bool { return strings.EqualFold(name, c.DBName) })
 		})
 		t.Stored = append(t.Stored, stored)
+	}
+	if err := t.readTimeRules(ctx, st); err != nil {
+		return nil, err
 	}
 	key := tableKey{table: t.Server + " " + t.Name}
 	if t.Server == "" || t.RowSecurity { // nothing else tells one tenant's rows from another's
@@ -169,6 +184,35 @@ func (ts *Tables) Read(ctx context.Context, st *Statement) (*Table, error) {
 		ts.first.CompareAndSwap(first, t)
 	}
 	return t, nil
+}
+
+// isDescribed tells whether the catalog has shown the table.
+func (t *Table) isDescribed() bool { return len(t.Columns) > 0 }
+
+// readTimeRules learns what the driver and the server do to the times that date numbers.
+func (t *Table) readTimeRules(ctx context.Context, st *Statement) error {
+	a := t.tables.adopter
+	for _, f := range t.tables.fields {
+		at, named := f.TimeColumn()
+		if !named || t.Stored[at].Name == "" {
+			continue
+		}
+		trial := a.dialect.TimeTrial(t.Name, f.Columns[at].Quoted)
+		known, found := a.timeRules.Load(trial)
+		rules, _ := known.(sqldialect.TimeRules)
+		if !found {
+			err := a.onOwnConn(ctx, st, f.Quoted, func(ctx context.Context, conn sqldialect.Conn) (err error) {
+				rules, err = a.dialect.ReadTimeRules(ctx, conn, trial)
+				return err
+			})
+			if err != nil {
+				return a.readError("finding out how times are stored in "+t.Name, err)
+			}
+			a.timeRules.Store(trial, rules)
+		}
+		t.Stored[at].Time.TimeRules = rules
+	}
+	return nil
 }
 
 func (ts *Tables) anyColumn() string { return ts.columns[0].Quoted }

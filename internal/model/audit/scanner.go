@@ -61,7 +61,12 @@ func newScanner(d *sqldialect.Dialect, catalog *sqldialect.Table, t Table) (*sca
 	// A column that has only a date, or no zone, is read in the tag's zone.
 	start, _ := coreapi.Span(t.Series, core.Row{At: time.Now().UTC()})
 	noon, column := start.Add(12*time.Hour), catalog.Column(t.At)
-	s.timeAsGiven = func(stored time.Time) time.Time { return d.TimeAsGiven(column, stored, noon) }
+	s.timeAsGiven = func(stored time.Time) time.Time {
+		if column.Time.Kind == sqldialect.Instant || column.Time.Kind == sqldialect.WallClock && t.Tag.Zone != "" {
+			return stored.In(noon.Location())
+		}
+		return time.Date(stored.Year(), stored.Month(), stored.Day(), 12, 0, 0, 0, noon.Location())
+	}
 	s.columns, s.dest = append(s.columns, t.At), append(s.dest, &s.at)
 	return s, nil
 }

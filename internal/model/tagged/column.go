@@ -18,6 +18,8 @@ type Column struct {
 	// DBName is the column's name, and Quoted is the same as the ORM writes it in SQL.
 	DBName, Quoted string
 	Type           reflect.Type
+	// SQLType is the column's type as the model declares it, or "". It counts only while the table is not known.
+	SQLType string
 	// Key is set for each column of the primary key.
 	Key bool
 	// Optional is set if the field can be NULL although Type cannot.

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/idgen/idgen/core"
 )
@@ -49,7 +48,7 @@ func (f *Field) MovedInput(stored, after Getter, written []int) (*Column, error)
 			same, err = f.sameScopeValue(column, stored(column), after(column))
 		}
 		if err != nil {
-			return nil, f.unreadable(column, err)
+			return nil, err
 		}
 		if !same {
 			return &f.Columns[column], nil
@@ -61,23 +60,19 @@ func (f *Field) MovedInput(stored, after Getter, written []int) (*Column, error)
 func (f *Field) sameScopeValue(column int, stored, written reflect.Value) (bool, error) {
 	old, oldErr := f.scopeValue(column, stored)
 	value, err := f.scopeValue(column, written)
-	return old.Null == value.Null && f.isStoredAs(column, value.Text, old.Text), errors.Join(oldErr, err)
-}
-
-// isStoredAs tells whether the column reads back as stored once it is given text.
-func (f *Field) isStoredAs(column int, text, stored string) bool {
-	padded := utf8.RuneCountInString(stored) == f.StoredAs(column).Length
-	return text == stored || padded && strings.TrimRight(stored, " ") == text
+	if err = errors.Join(oldErr, err); err != nil {
+		return false, f.unreadable(column, err)
+	}
+	return old == value, nil
 }
 
 // samePeriod lets a row that has no time be given any, since its number then came from the clock.
 func (f *Field) samePeriod(stored, written reflect.Value) (bool, error) {
-	old, oldErr := TimeOf(stored)
-	at, err := TimeOf(written)
+	old, oldErr := f.TimeIn(stored)
+	at, err := f.TimeIn(written)
 	if err := errors.Join(oldErr, err); err != nil || old.IsZero() || at.IsZero() {
 		return old.IsZero(), err
 	}
 	anyScope := make([]core.Value, len(f.inputs.per))
-	before, after := core.Row{Per: anyScope, At: f.timeAsGiven(old, at)}, core.Row{Per: anyScope, At: at}
-	return f.Series.Counter(before) == f.Series.Counter(after), nil
+	return f.Series.Counter(core.Row{Per: anyScope, At: old}) == f.Series.Counter(core.Row{Per: anyScope, At: at}), nil
 }

@@ -35,9 +35,8 @@ type Field struct {
 	// scalar is the integer or string inside the field's pointers and sql.Null types.
 	scalar reflect.Type
 	// The rest is set by [Field.In]. stored has an element for each of Columns.
-	table   string
-	stored  []sqldialect.Column
-	dialect *sqldialect.Dialect
+	table  string
+	stored []sqldialect.Column
 }
 
 // NewFields returns the columns that have a tag, and reports all that do not suit their type or their model.
@@ -105,13 +104,17 @@ func (f *Field) Bind(gen *core.Generator, table string) (err error) {
 	} else if tag.Zone != "" {
 		f.zone = time.UTC
 	}
+	if err == nil && f.repeatsEachPeriod() && f.inputs.at == noColumn {
+		return f.Invalid("a stored row would not tell which %s its number is of; add at with the field that dates the row, "+
+			"as in at=CreatedAt,zone=UTC, or show the date in the format", tag.Reset)
+	}
 	return f.Named(err)
 }
 
 // In returns a copy of f that knows how table stores each of the model's columns.
-func (f *Field) In(table string, stored []sqldialect.Column, dialect *sqldialect.Dialect) *Field {
+func (f *Field) In(table string, stored []sqldialect.Column) *Field {
 	placed := *f
-	placed.table, placed.stored, placed.dialect = table, stored, dialect
+	placed.table, placed.stored = table, stored
 	return &placed
 }
 
@@ -159,19 +162,17 @@ func (f *Field) Watched() []int {
 		return nil
 	}
 	columns := append([]int{f.Index}, f.inputs.per...)
-	if f.inputs.at != noColumn && f.Tag.Reset != "" && !coreapi.ShowsPeriod(f.Series) {
+	if f.repeatsEachPeriod() {
 		columns = append(columns, f.inputs.at)
 	}
 	return columns
 }
 
-// TellsPeriod tells whether a stored row shows which period's counter its number is from.
-func (f *Field) TellsPeriod() bool {
-	return f.Tag.Reset == "" || f.inputs.at != noColumn || coreapi.ShowsPeriod(f.Series)
-}
+// repeatsEachPeriod tells whether the numbers start again in each period, and do not show which that is.
+func (f *Field) repeatsEachPeriod() bool { return f.Tag.Reset != "" && !coreapi.ShowsPeriod(f.Series) }
 
-// UnshownScope names what the field's values start again for, and do not show.
-func (f *Field) UnshownScope() (names []string) {
+// unshownScope names what the field's values start again for, and do not show.
+func (f *Field) unshownScope() (names []string) {
 	blank := core.Row{Per: make([]core.Value, len(f.inputs.per)), At: f.Now()}
 	for i, column := range f.inputs.per {
 		other := core.Row{Per: slices.Clone(blank.Per), At: blank.At}
@@ -179,7 +180,7 @@ func (f *Field) UnshownScope() (names []string) {
 			names = append(names, f.Columns[column].DBName)
 		}
 	}
-	if f.Tag.Reset != "" && !coreapi.ShowsPeriod(f.Series) {
+	if f.repeatsEachPeriod() {
 		names = append(names, string(f.Tag.Reset))
 	}
 	return names

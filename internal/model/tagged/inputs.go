@@ -58,7 +58,7 @@ func findInputs(columns []Column, self int) (in inputs, err error) {
 			find("format", name, "an integer, a string, a bool or a type such as a UUID", isScopeType),
 		)
 	}
-	in.at = find("at", c.Tag.At, "a time", isTimeType)
+	in.at = find("at", c.Tag.At, "a time", IsTime)
 	in.shard = find(
 		"shard",
 		c.Tag.ShardBy,
@@ -76,14 +76,15 @@ func readsRow(tag core.Tag) bool {
 
 var timeType = reflect.TypeFor[time.Time]()
 
-func isTimeType(t reflect.Type) bool { return ScalarType(t).ConvertibleTo(timeType) }
+// IsTime tells whether a field of type t holds a time.
+func IsTime(t reflect.Type) bool { return ScalarType(t).ConvertibleTo(timeType) }
 
 func isScopeType(t reflect.Type) bool {
 	t = ScalarType(t)
 	switch kind := t.Kind(); {
 	case kind == reflect.String || kind == reflect.Bool || IntegerLimit(t) != 0:
 		return true
-	case kind == reflect.Float32 || kind == reflect.Float64 || isTimeType(t):
+	case kind == reflect.Float32 || kind == reflect.Float64 || IsTime(t):
 		return false
 	}
 	return t.Implements(reflect.TypeFor[driver.Valuer]())

@@ -18,6 +18,8 @@ type Rows interface {
 	Get(row, column int) reflect.Value
 	// Set writes a row's field, or empties it for the zero Value; see [Value.Store].
 	Set(row, column int, v Value) error
+	// SetTime writes the present into the empty field that a tag's at names. It may be called again for the same row.
+	SetTime(row, column int, t time.Time)
 }
 
 // Getter returns the fields of one row, by column.
@@ -39,7 +41,18 @@ func (f *Field) TakeBack(rows Rows, drawn []Value) {
 	clear(drawn)
 }
 
-// ReadRow returns what the number of one row depends on. now is for a row with no time of its own.
+// Read is the one way from a row to its number. It returns what chooses the row's counter and goes into its text, and
+// the count that the row has: 0 if it has none, or one that the tag cannot have written. get may give the values of a
+// struct, of an update or of a query: all are read as their columns store them.
+func (f *Field) Read(get Getter) (row core.Row, count int64, err error) {
+	if row, err = f.ReadRow(get, time.Time{}); err != nil {
+		return row, 0, err
+	}
+	count = f.Decode(get(f.Index), &row)
+	return row, count, nil
+}
+
+// ReadRow is [Field.Read] for a row that is about to be numbered. now is for a row with no time of its own.
 func (f *Field) ReadRow(get Getter, now time.Time) (core.Row, error) {
 	row := core.Row{At: now}
 	for _, column := range f.inputs.per {
@@ -57,9 +70,9 @@ func (f *Field) ReadRow(get Getter, now time.Time) (core.Row, error) {
 		row.Fields = append(row.Fields, value)
 	}
 	if column := f.inputs.at; column != noColumn {
-		at, err := TimeOf(get(column))
+		at, err := f.TimeIn(get(column))
 		if err != nil {
-			return row, f.unreadable(column, err)
+			return row, err
 		}
 		if !at.IsZero() {
 			row.At = at
@@ -74,36 +87,13 @@ func (f *Field) ReadRow(get Getter, now time.Time) (core.Row, error) {
 	return row, nil
 }
 
-// ReadStoredRow is [Field.ReadRow] for what a table has returned. What a time column drops, the zone or the time of
-// day, is taken from like. At is zero if the row has no time.
-func (f *Field) ReadStoredRow(get Getter, like time.Time) (core.Row, error) {
-	row, err := f.ReadRow(get, time.Time{})
-	if !row.At.IsZero() {
-		row.At = f.timeAsGiven(row.At, like)
-	}
-	return row, err
-}
-
 func (f *Field) unreadable(column int, cause error) error {
 	return fmt.Errorf("%s: %w: its number depends on %s, which needs a plain value: %w",
 		f.Name, core.ErrUnsupported, f.Columns[column].Name, cause)
 }
 
-// TimeOf returns the time in a field. It is zero for NULL.
-func TimeOf(field reflect.Value) (time.Time, error) {
-	switch v := Scalar(field); {
-	case !v.IsValid():
-		return time.Time{}, nil
-	case !v.CanConvert(timeType):
-		return time.Time{}, fmt.Errorf("a %s is no time", v.Type())
-	default:
-		at, _ := reflect.TypeAssert[time.Time](v.Convert(timeType))
-		return at, nil
-	}
-}
-
 // scopeValue gives one spelling to the texts that a column stores as one value: "03" and "3" in an integer
-// column, or a UUID in either letter case.
+// column, a UUID in either letter case, or a text with and without the padding of a CHAR column.
 func (f *Field) scopeValue(column int, field reflect.Value) (core.Value, error) {
 	value, err := textOf(field)
 	switch {
@@ -112,6 +102,8 @@ func (f *Field) scopeValue(column int, field reflect.Value) (core.Value, error) 
 		if n, err := strconv.ParseInt(strings.TrimSpace(value.Text), 10, 64); err == nil {
 			value.Text = strconv.FormatInt(n, 10)
 		}
+	case f.StoredAs(column).Padded:
+		value.Text = strings.TrimRight(value.Text, " ")
 	case f.StoredAs(column).UUID:
 		if d := strings.ToLower(uuidMarks.Replace(value.Text)); len(d) == 32 {
 			value.Text = d[:8] + "-" + d[8:12] + "-" + d[12:16] + "-" + d[16:20] + "-" + d[20:]

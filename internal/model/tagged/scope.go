@@ -97,15 +97,16 @@ func (f *Field) Groups(rows Rows, wanted, keeps func(row int) bool) ([]Group, er
 			continue
 		}
 		get := GetterOf(rows, index)
-		row, err := f.ReadRow(get, now)
+		var row core.Row
+		var number int64
+		var err error
+		if keeps == nil || !keeps(index) {
+			row, err = f.ReadRow(get, now)
+		} else if row, number, err = f.Read(get); err == nil && number == 0 {
+			continue
+		}
 		if err != nil {
 			return nil, err
-		}
-		var number int64
-		if keeps != nil && keeps(index) {
-			if number = f.Decode(get(f.Index), &row); number == 0 {
-				continue
-			}
 		}
 		k := key{shard: row.Shard & max(f.Tag.Shards-1, 0)}
 		if f.IsScoped() {
@@ -127,7 +128,7 @@ func (f *Field) Groups(rows Rows, wanted, keeps func(row int) bool) ([]Group, er
 func (f *Field) CompareSpellings(row, other core.Row) error {
 	for i, column := range f.inputs.per {
 		ours, theirs := row.Per[i].Text, other.Per[i].Text
-		if !f.isStoredAs(column, ours, theirs) {
+		if ours != theirs {
 			return fmt.Errorf("%w: %s is %q, and %q in another row; the database takes these for one value, "+
 				"but each would count from 1. Spell them alike, or give the column a binary collation",
 				core.ErrInvalidRow, f.Columns[column].Name, ours, theirs)

@@ -1,40 +1,93 @@
 package tagged
 
-import "time"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
 
-// This file is about the time that a tag's at names. A column may drop its zone, its fraction or its time of day.
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/sqldialect"
+)
 
-// Present returns the time to store for a row that is numbered now. No column rounds it into the next day.
-func (f *Field) Present() time.Time {
-	now := f.inZone(f.Now()).Truncate(time.Millisecond)
-	if now.Add(time.Second).Day() != now.Day() {
-		return now.Truncate(time.Second)
+// This file is about the time that a tag's at names. The date of a row is that of the value which its column stores:
+//
+//	an instant               in the tag's zone, which is therefore required
+//	a date                   as it is stored
+//	PostgreSQL's timestamp   as it is stored; but if the tag has a zone, the column holds UTC
+
+// timeColumn returns how the column that at names stores times.
+func (f *Field) timeColumn() sqldialect.TimeColumn { return f.StoredAs(f.inputs.at).Time }
+
+// CheckZone fails if the tag has no zone, and its rows' dates would depend on the machine or the driver.
+// column is how the column that at names stores times.
+func (f *Field) CheckZone(column sqldialect.TimeColumn) error {
+	if f.inputs.at == noColumn || f.Tag.Zone != "" || column.Kind != sqldialect.Instant {
+		return nil
 	}
-	return now
+	return f.Invalid("%s holds an instant, whose date depends on where it is read; add the zone of your business to "+
+		"the tag, as in zone=Europe/Berlin or zone=UTC", f.Columns[f.inputs.at].Name)
 }
 
-// TimeAsStored is for a stored time whose zone nothing else tells. The machine's own zone must not decide its date.
-func (f *Field) TimeAsStored(stored time.Time) time.Time {
-	if f.Tag.Zone == "" && stored.Location() != time.Local {
-		return stored
+// TimeIn returns the time in a value of the field that at names, whether that is about to be stored or has been loaded.
+// The result's own date is the row's date. It is zero for NULL.
+func (f *Field) TimeIn(value reflect.Value) (t time.Time, err error) {
+	column, zone := f.timeColumn(), cmp.Or(f.zone, time.UTC)
+	switch v := Scalar(value); {
+	case !v.IsValid():
+	case v.CanConvert(timeType):
+		t, _ = reflect.TypeAssert[time.Time](v.Convert(timeType))
+	case v.Kind() == reflect.String:
+		t, err = column.Parse(v.String())
+	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
+		t, err = column.Parse(string(v.Bytes()))
+	default:
+		err = fmt.Errorf("a %s is no time", v.Type())
 	}
-	return f.timeAsGiven(stored, f.inZone(stored.UTC()))
-}
-
-// SameDay tells whether a stored time is of the day that given is, as the tag reads them.
-func (f *Field) SameDay(stored, given time.Time) bool {
-	const day = time.DateOnly
-	return f.inZone(f.timeAsGiven(stored, given)).Format(day) == f.inZone(given).Format(day)
-}
-
-func (f *Field) inZone(t time.Time) time.Time {
-	if f.zone == nil {
-		return t
+	if err != nil {
+		return time.Time{}, f.unreadable(f.inputs.at, err)
 	}
-	return t.In(f.zone)
+	if t.IsZero() {
+		return time.Time{}, nil
+	}
+
+	t = column.Stored(t)
+	_, offset := t.Zone()
+	switch {
+	case column.Kind == sqldialect.Date:
+		return time.Date(t.Year(), t.Month(), t.Day(), 12, 0, 0, 0, zone), nil // some days have no midnight
+	case column.Kind == sqldialect.WallClock && f.zone == nil:
+		return t.UTC().Add(time.Duration(offset) * time.Second), nil
+	case column.Kind == sqldialect.WallClock && offset != 0:
+		return time.Time{}, fmt.Errorf("%s: %w: %s is %s, but its column keeps no zone, and so has to hold UTC; "+
+			"call UTC() on the time, make the column a timestamptz, or take zone out of the tag to use times as written",
+			f.Name, core.ErrInvalidRow, f.Columns[f.inputs.at].Name, t.Format(time.RFC3339))
+	}
+	return t.In(zone), nil
 }
 
-// timeAsGiven returns the time that an application gave for a stored one, if it gives its times as it does like.
-func (f *Field) timeAsGiven(stored, like time.Time) time.Time {
-	return f.dialect.TimeAsGiven(f.StoredAs(f.inputs.at), stored, like).In(like.Location())
+// ToSend is the inverse of [Field.TimeIn]: it returns the value that stores t in the column that at names.
+func (f *Field) ToSend(t time.Time) time.Time {
+	column := f.timeColumn()
+	switch t = t.In(cmp.Or(f.zone, t.Location())); {
+	case column.Kind == sqldialect.Date:
+		return column.AsWritten(time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC))
+	case column.Kind == sqldialect.WallClock && f.zone == nil:
+		t = column.AsWritten(t)
+	case column.Kind == sqldialect.WallClock:
+		t = t.UTC()
+	}
+	return column.Truncate(t)
+}
+
+// Present returns the time to store in a row that is numbered at now. It has no finer fraction than every column keeps
+// that has one, so that the struct and the row agree.
+func (f *Field) Present(now time.Time) time.Time { return f.ToSend(now.Truncate(time.Millisecond)) }
+
+// SameDay tells whether two values of the field that at names give a row the same date.
+func (f *Field) SameDay(a, b reflect.Value) (bool, error) {
+	first, firstErr := f.TimeIn(a)
+	second, err := f.TimeIn(b)
+	return first.Year() == second.Year() && first.YearDay() == second.YearDay(), errors.Join(firstErr, err)
 }

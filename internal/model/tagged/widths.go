@@ -46,6 +46,8 @@ func (f *Field) CheckColumn() error {
 	case !holds(column, least):
 		return f.Invalid("column %s of table %s is %s, which cannot hold %s; %s",
 			f.DBName, f.table, column.Declared, describeNumbers(f.Tag, f.layout), widening(column, least))
+	case f.inputs.at != noColumn:
+		return f.CheckZone(f.timeColumn())
 	}
 	return nil
 }

@@ -1,0 +1,37 @@
+package adapter
+
+import (
+	"time"
+
+	"github.com/idgen/idgen/internal/model/tagged"
+)
+
+// undated returns those of the wanted rows that have no time in the field that the tag's at names.
+func (w writer) undated(wanted func(row int) bool) (rows []int) {
+	at, named := w.TimeColumn()
+	for row := 0; named && row < w.st.Rows.Len(); row++ {
+		if wanted(row) && tagged.IsEmpty(w.st.Rows.Get(row, at)) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// date sets the time of rows to the present.
+func (w writer) date(rows []int) {
+	if len(rows) == 0 {
+		return
+	}
+	at, _ := w.TimeColumn()
+	var now time.Time
+	if w.st.Clock != nil {
+		now = w.st.Clock(at)
+	}
+	if now.IsZero() {
+		now = w.Now()
+	}
+	present := w.Present(now)
+	for _, row := range rows {
+		w.st.Rows.SetTime(row, at, present)
+	}
+}
