@@ -38,6 +38,9 @@ func TestTextForms(t *testing.T) {
 		{"format=SO-{yyyyMMdd}-{n},width=6", 123, "SO-20270309-000123"},
 		{"format=SO-{YYMMDD}-{n},zone=Asia/Shanghai", 123, "SO-270310-123"},
 		{"format={ yyyy-mm }/{n}/{dd}", 5, "2027-03/5/09"},
+		{"format=NZ-{yyyy}-{n:4}", 5, "NZ-2027-0005"},
+		{"format={ N: 3 }{check},width=3", 12345, "123455"},
+		{"format=K{n:4},base=32", 1234, "K016J"},
 		{"format=订单{n}(a.b)", 5, "订单5(a.b)"},
 	} {
 		s := memorySeries(t, "segment,biz=a,"+c.options)
@@ -180,6 +183,7 @@ func FuzzParseText(f *testing.F) {
 	f.Add("format={A}/{yyMMdd}/{n}/{B},base=62", "1/270309/zz/2", "1/")
 	f.Add("format={A}/{n} {A}", "0", "")
 	f.Add("format={A}{n},width=3", "77001", "9")
+	f.Add("format=NZ-{yyyy}-{n:4}", "nz 2031 1", "")
 	gen, err := core.New(core.NewMemoryStore(), core.Config{})
 	require.NoError(f, err)
 	f.Cleanup(func() { _ = gen.Close() })

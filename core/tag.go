@@ -48,7 +48,6 @@ var strategies = map[Strategy]struct {
 }
 
 const (
-	maxWidth                 = 255
 	maxTagShards             = 1024
 	minScramble, maxScramble = 7, 18
 )
@@ -173,7 +172,7 @@ func (t *Tag) set(it item) (err error) {
 	case "format":
 		t.Pattern = it.value
 	case "width":
-		t.Width, err = it.smallNumber(1, maxWidth)
+		t.Width, err = it.smallNumber(1, numtext.MaxWidth)
 	case "base":
 		t.Base, err = it.base()
 	}

@@ -29,9 +29,9 @@ func (t Tag) checkCombination() error {
 		return fmt.Errorf("scramble=%d gives numbers from %d on, so it cannot keep above start=%d",
 			t.Scramble, numtext.Pow10(t.Scramble-1), t.Start)
 	case t.Scramble != 0 && numtext.Pow10(t.Scramble)-1 > c.Limit():
-		return fmt.Errorf("scramble=%d does not fit width=%d, which this format cannot outgrow", t.Scramble, t.Width)
+		return fmt.Errorf("scramble=%d does not fit width=%d, which this format cannot outgrow", t.Scramble, c.Width())
 	case t.Start > c.Limit():
-		return fmt.Errorf("start=%d does not fit width=%d, which this format cannot outgrow", t.Start, t.Width)
+		return fmt.Errorf("start=%d does not fit width=%d, which this format cannot outgrow", t.Start, c.Width())
 	case t.Strategy == StrategyGapless && t.Start > MaxGapless:
 		return fmt.Errorf("start=%d is above the highest gapless number, %d", t.Start, MaxGapless)
 	}

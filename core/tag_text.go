@@ -14,7 +14,8 @@ func (t Tag) format() (*numtext.Format, error) {
 	}
 	return numtext.New(numtext.Spec{
 		Pattern: t.Pattern, Prefix: t.Prefix, Base: t.Base, Width: t.Width, Scramble: t.Scramble, Per: t.PerFields(),
-		Calendar: numtext.Calendar{Reset: numtext.Period(t.Reset), Fiscal: t.Fiscal, Zone: zone},
+		Calendar:        numtext.Calendar{Reset: numtext.Period(t.Reset), Fiscal: t.Fiscal, Zone: zone},
+		PaddedElsewhere: t.Strategy == StrategySnowflake,
 	})
 }
 
@@ -56,6 +57,7 @@ func (t Tag) Parse(text string) (int64, error) {
 // Canonical turns what a person typed into the text that is stored, to look a row up by:
 // "inv 2024 42" becomes "INV-2024-000042". It reads as [Tag.Parse] does, and keeps the text's
 // own date and fields. It cannot know the letter case of a field, so that stays as it was typed.
+// A text that the tag can have issued comes back as it is, even if it starts with "#".
 func (t Tag) Canonical(text string) (string, error) {
 	format, reading, err := t.readTyped(text)
 	if err != nil {

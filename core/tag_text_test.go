@@ -116,6 +116,7 @@ func FuzzCanonical(f *testing.F) {
 	f.Add("format=INV-{yyyy}-{n}{luhn},width=6", "inv 2027 ５０")
 	f.Add("per=A,format={A}-{n}", "#WEB – 12")
 	f.Add("scramble=9,base=32", "4k7-q2m")
+	f.Add("format={A}{n:4}", "#70012")
 	f.Add("reset=year,fiscal=4,format={P}/{yy}-{yy+1}/{n}", "x/27-28/1")
 	f.Fuzz(func(t *testing.T, options, typed string) {
 		tag, err := core.ParseTag("segment," + options)
@@ -181,11 +182,13 @@ func TestAFieldInTheFormatChangesTheTextAndNotTheCounter(t *testing.T) {
 	assert.Equal(t, [2]string{"%-7-", "-%"}, [2]string{before, after})
 }
 
-func TestReadStoredTakesOnlyWhatTheTagCouldHaveWritten(t *testing.T) {
+func TestReadStoredAllowsOtherPaddingCaseAndSeparators(t *testing.T) {
 	for options, texts := range map[string]map[string]int64{
-		"prefix=B-,width=5":                 {"B-0003": 3, "B-0000012": 12, "b-3": 0, "#B-3": 0, "B3": 0, "B-0": 0, "B-": 0},
+		"prefix=B-,width=5":                 {"B-0003": 3, "B-0000012": 12, "b/3": 3, "#B-3": 0, "B3": 0, "B-0": 0, "B-": 0},
 		"reset=year,format={yy}{n},width=4": {"270099": 99, "2712345": 12345, "2799": 0},
-		"base=32":                           {"10": 32, "1O": 0, "a": 0, "1-0": 0},
+		"base=32":                           {"10": 32, "1O": 32, "a": 10, "1-0": 0},
+		"width=6":                           {"2026-17": 0, "-5": 0},
+		"format={A}-{yyyy}-{n}":             {"ACME/2027/0317": 317, "ACME-104523": 0, "ACME-2027-3.1": 0},
 		"format={n}{check}":                 {"79927398713": 7992739871, "79927398714": 0},
 		"format={yyyy}{n}{luhn},width=4":    {"202700050": 5, "202700053": 0},
 		"format={A}-{n}-{B}":                {"x-1-y": 1, "x-1-2-y": 0},

@@ -8,12 +8,18 @@ import (
 	"time"
 )
 
+// MaxWidth is the most digits that a number can be padded to.
+const MaxWidth = 255
+
 // Spec is what a tag says of its texts.
 type Spec struct {
 	// Pattern is a format such as "INV-{yyyy}-{n}". With none, a text is Prefix and the number.
 	Pattern, Prefix string
 	// Base is 32, 62, or 0 for decimal. The number is padded with zeros to Width.
 	Base, Width int
+	// PaddedElsewhere is set if the texts may have a padding that the tag does not state, as those of snowflakes do.
+	// With no Width, [Format.Rewrite] then keeps the zeros that it finds.
+	PaddedElsewhere bool
 	// Scramble, unless it is 0, is how many decimal digits every number has.
 	Scramble int
 	// Per names the fields that choose the counter.
@@ -35,16 +41,15 @@ type Format struct {
 
 // New refuses a pattern that is malformed, or whose texts could repeat.
 func New(spec Spec) (*Format, error) {
-	f := &Format{spec: spec, digits: numeralsOf(spec.Base, spec.Width), fields: slices.Clip(spec.Per)}
+	f := &Format{spec: spec, fields: slices.Clip(spec.Per)}
 	if spec.Pattern == "" {
 		f.parts = pattern{{kind: literalPart, text: spec.Prefix}, {kind: numberPart}}
-		return f, nil
-	}
-	if err := f.parse(); err != nil {
+	} else if err := f.parse(); err != nil {
 		return nil, err
 	}
+	f.digits = numeralsOf(spec.Base, f.spec.Width)
 	f.dated, f.exactWidth = f.parts.showsDate(), f.parts.runsIntoField(f.digits)
-	if f.exactWidth && spec.Width == 0 {
+	if f.exactWidth && f.Width() == 0 {
 		return nil, errors.New(`in this format {n} runs into a field, so "1" and "23" would read like "12" and "3"; ` +
 			`put a sign such as "-" between them, or give a width`)
 	}
@@ -53,6 +58,15 @@ func New(spec Spec) (*Format, error) {
 
 // Calendar returns the spec's.
 func (f *Format) Calendar() Calendar { return f.spec.Calendar }
+
+// Width is the number of digits that a number is padded to, by the spec's Width or by a token such as {n:6}. It is 0
+// if neither gives one.
+func (f *Format) Width() int { return f.digits.width }
+
+// Digits returns how many digits n takes in the format's base, with no padding.
+func (f *Format) Digits(n int64) int {
+	return len(numerals{alphabet: f.digits.alphabet}.append(nil, n))
+}
 
 // ShowsDate tells whether the texts have a part of a date.
 func (f *Format) ShowsDate() bool { return f.dated }

@@ -17,7 +17,9 @@ const (
 	asWritten mode = iota
 	// anyCharacters allows the other letter case, and in base 32 the letters that look like digits.
 	anyCharacters
-	// anySeparators allows separators to be missing, added or replaced.
+	// otherSeparators allows one separator in the place of another, as "/" for "-".
+	otherSeparators
+	// anySeparators also allows separators to be missing or added.
 	anySeparators
 )
 
@@ -35,7 +37,7 @@ type matcher struct {
 	*Format
 	text string
 	mode mode
-	// typed is set for a person's text, whose fields lose the spaces around them.
+	// typed is set for a person's text, and not for a stored one. Its fields lose the spaces around them.
 	typed bool
 	// known is how many fields, from place 0, have a value that is given.
 	known int
@@ -101,7 +103,7 @@ func (m *matcher) ends(part patternPart, at int, field func(place int) string) (
 		ok = m.skip(at, alphanumeric[:10]) >= at+size
 	case part.field < m.known:
 		size, ok = m.literalSize(rest, field(part.field))
-	case m.mode == anySeparators: // or the field would take in any text that does not fit
+	case m.mode >= otherSeparators: // or the field would take in any text that does not fit
 		return at + 1, at + strings.IndexAny(rest+" ", separators)
 	default:
 		return at, len(m.text)
@@ -130,6 +132,10 @@ func (m *matcher) literalSize(text, literal string) (size int, ok bool) {
 		rest, ok = cutPrefixFold(text, literal)
 		return len(text) - len(rest), ok
 	}
+	if m.mode == otherSeparators {
+		size = min(len(literal), len(text))
+		return size, strings.EqualFold(withHyphens(text[:size]), withHyphens(literal))
+	}
 	for literal != "" {
 		if word := strings.IndexAny(literal+" ", separators); word > 0 {
 			if rest, ok = cutPrefixFold(strings.TrimLeft(rest, groupSeparators), literal[:word]); !ok {
@@ -145,6 +151,16 @@ func (m *matcher) literalSize(text, literal string) (size int, ok bool) {
 		rest, literal = after, strings.TrimLeft(literal, separators)
 	}
 	return len(text) - len(rest), true
+}
+
+// withHyphens writes every separator as "-".
+func withHyphens(text string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(separators, r) {
+			return '-'
+		}
+		return r
+	}, text)
 }
 
 // numberEnd returns the end of the longest stretch from at on that may be the number.
@@ -195,6 +211,9 @@ func (m *matcher) read(pieces []piece) (r Reading, err error) {
 	if r.N, err = m.digits.parse(digits); err != nil {
 		return r, err
 	}
+	if r.digits = len(digits); r.N > m.Limit() {
+		return r, errNoReading
+	}
 	if length := m.spec.Scramble; length > 0 && (r.N < Pow10(length-1) || r.N >= Pow10(length)) {
 		return r, errors.New("the tag never issues this number; a character may be missing, wrong or one too many")
 	}
@@ -218,7 +237,7 @@ func (m *matcher) setField(r *Reading, place int, text string) bool {
 		r.Fields = make([]Field, len(m.fields))
 	}
 	before := r.Fields[place]
-	r.Fields[place] = Field{text, true}
+	r.Fields[place] = Field{Text: text, Shown: place >= m.known}
 	return !before.Shown || before.Text == text
 }
 
@@ -237,11 +256,12 @@ func (m *matcher) numberIn(pieces []piece) (digits string, ok bool) {
 		}
 		digits = joined
 	}
-	if m.exactWidth {
+	// Where the number touches a field of unknown value, only the width shows where that field ends.
+	if m.exactWidth && m.known < len(m.fields) {
 		return digits, len(digits) == m.digits.width
 	}
 	// Where the number touches the date, only its padding shows that those digits are a date.
-	if len(digits) < m.digits.width && m.mode != anyCharacters {
+	if len(digits) < m.digits.width && (!m.typed || m.mode != anyCharacters) {
 		for i, part := range m.parts {
 			if part.kind.isDate() && (pieces[i].end == number.start || pieces[i].start == number.end) {
 				return "", false
@@ -296,7 +316,7 @@ func (m *matcher) checksPass(r Reading, digits string, shown *[dayPart + 1]strin
 			continue
 		}
 		numerals := m.digits
-		if m.mode == asWritten {
+		if m.mode == asWritten || !m.typed {
 			numerals.width = len(digits) // the padding counts, and may have been another
 		}
 		var room [textRoom]byte

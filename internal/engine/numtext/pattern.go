@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -61,7 +62,7 @@ var dateTokens = []struct {
 // dateSeparators may stand between the tokens in one pair of braces, as in {yyyy-MM-dd}.
 const dateSeparators = "-/._"
 
-// parse sets f.parts, and adds the fields that it finds to f.fields.
+// parse sets f.parts. It adds the fields that it finds to f.fields, and takes the width from a token such as {n:6}.
 func (f *Format) parse() error {
 	for rest := f.spec.Pattern; rest != ""; {
 		literal, afterBrace, opened := strings.Cut(rest, "{")
@@ -96,6 +97,8 @@ func (f *Format) parseToken(token string) (pattern, error) {
 	switch {
 	case lower == "n":
 		return pattern{{kind: numberPart}}, nil
+	case strings.HasPrefix(lower, "n:"):
+		return pattern{{kind: numberPart}}, f.setWidth(strings.TrimSpace(lower[len("n:"):]))
 	case lower == "check":
 		return pattern{{kind: checkPart}}, nil
 	case date.showsDate():
@@ -108,8 +111,20 @@ func (f *Format) parseToken(token string) (pattern, error) {
 		f.fields = append(f.fields, token)
 		return pattern{{kind: fieldPart, field: len(f.fields) - 1}}, nil
 	}
-	return nil, fmt.Errorf("format has the unknown token {%s}; it takes {n}, {check}, {luhn}, "+
+	return nil, fmt.Errorf("format has the unknown token {%s}; it takes {n}, {n:6}, {check}, {luhn}, "+
 		"{yyyy}, {yy}, {yyyy+1}, {yy+1}, {MM}, {dd} and the names of fields", token)
+}
+
+func (f *Format) setWidth(digits string) error {
+	width, err := strconv.ParseUint(digits, 10, 16)
+	switch {
+	case err != nil || width < 1 || width > MaxWidth:
+		return fmt.Errorf("the width in {n:%s} must be a whole number from 1 to %d", digits, MaxWidth)
+	case f.spec.Width != 0 && f.spec.Width != int(width):
+		return fmt.Errorf("{n:%d} and width=%d disagree; give the width only once", width, f.spec.Width)
+	}
+	f.spec.Width = int(width)
+	return nil
 }
 
 // IndexOfField finds a field in any spelling: TenantID is also tenant_id.

@@ -14,6 +14,8 @@ type Reading struct {
 	N int64
 	// Fields has, by place, the value of each field that the text shows. It is nil if the text shows none.
 	Fields []Field
+	// digits is the length of the number in the text, with its padding.
+	digits int
 	// date has the year 2000, the first month or the first day where the text does not show one.
 	date date
 	// dateUnclear is set if another reading of the text has the same number and another date.
@@ -22,7 +24,8 @@ type Reading struct {
 
 // Field is a field's value in a text.
 type Field struct {
-	Text  string
+	Text string
+	// Shown is set if the value was learnt from the text, and not known beforehand.
 	Shown bool
 }
 
@@ -30,7 +33,11 @@ func (r Reading) field(place int) string { return r.Fields[place].Text }
 
 // Rewrite returns the text that is stored for what r says.
 func (f *Format) Rewrite(r Reading) string {
-	return string(f.parts.append(nil, f.digits, r.N, r.date, r.field))
+	digits := f.digits
+	if f.spec.PaddedElsewhere && digits.width == 0 {
+		digits.width = r.digits
+	}
+	return string(f.parts.append(nil, digits, r.N, r.date, r.field))
 }
 
 // Time returns a time on the date that r shows. That is known, if the text agrees with it or shows no year.
@@ -53,18 +60,33 @@ func (f *Format) sameDate(a, b date) bool {
 	return true
 }
 
-// ReadStored reads a text only if the format could have written it, with any padding.
+// ReadStored reads a text that a table holds, or that an import brings. Old rows may differ from what the format writes
+// today in their padding, their letter case and their choice of separators. No separator may be missing or added,
+// since a counter would then follow a guess: "104523" is not the number 23 of the year 1045.
+//
 // The fields at the places below known must have the values that field gives.
 func (f *Format) ReadStored(text string, known int, field func(place int) string) (Reading, bool) {
-	m := matcher{Format: f, text: text, mode: asWritten, known: known}
-	r, err := m.run(field)
-	return r, err == nil && r.N > 0
+	for _, mode := range [...]mode{asWritten, anyCharacters, otherSeparators} {
+		m := matcher{Format: f, text: text, mode: mode, known: known}
+		if mode != asWritten {
+			m.text = plain(text)
+		}
+		if r, err := m.run(field); err == nil || m.ambiguous {
+			return r, r.N > 0
+		}
+	}
+	return Reading{}, false
 }
 
 // ReadTyped reads a text as a person may have typed it. It allows as little as it has to,
 // and refuses a text that can then be read in two ways.
 func (f *Format) ReadTyped(typed string) (Reading, error) {
 	text := strings.TrimSpace(strings.Map(dropInvisible, typed))
+	untouched := matcher{Format: f, text: typed, mode: asWritten}
+	exact, exactErr := untouched.run(nil)
+	if exactErr == nil && text == typed && f.Rewrite(exact) == typed {
+		return exact, nil // it may have been issued like this, with a field that starts with "#"
+	}
 	if !strings.HasPrefix(plain(f.parts[0].text), "#") {
 		text = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(text, "#"), "＃"))
 	}
@@ -84,8 +106,8 @@ func (f *Format) ReadTyped(typed string) (Reading, error) {
 		problem = cmp.Or(problem, m.problem)
 	}
 	// What was trimmed may have been the format's own, as in "{n} {Field}" with an empty field.
-	if r, ok := f.ReadStored(typed, 0, nil); ok {
-		return r, nil
+	if exactErr == nil && exact.N > 0 {
+		return exact, nil
 	}
 	return Reading{}, cmp.Or(problem, f.mismatch(plain(text)))
 }
