@@ -1,0 +1,2 @@
+// Package datatests shows how the GORM plugin meets tables that already have rows, and rows that other code writes.
+package datatests
