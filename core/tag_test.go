@@ -180,7 +180,7 @@ func FuzzParseTag(f *testing.F) {
 	for _, seed := range []string{"-", "snowflake;reverse;", "segment,biz=a:b,step=5,start=9,prefix=X,width=3",
 		"gapless,per=TenantID+kind,reset=year,at=IssuedAt,zone=Asia/Shanghai,format={tenant_id}/{yyyy-MM}-{n}{check},width=6",
 		"segment,scramble=10,base=32", "snowflake,shard=UserID%16,base=62,format={yyMMdd}{n}",
-		"segment,per=A+B,format={A}{n}{B},width=4"} {
+		"segment,per=A+B,format={A}{n}{B},width=4", "gapless;format:NZ-{yyyy}-{n:4}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
