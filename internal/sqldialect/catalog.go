@@ -53,6 +53,8 @@ type catalogReader struct {
 	// indexes calls add for each part of each key in order, with an Index that has that one column.
 	indexes func(ctx context.Context, conn Conn, table string, add func(Index)) error
 	server  func(ctx context.Context, conn Conn) (string, error)
+	// lastInSequence takes the column's name as the catalog spells it.
+	lastInSequence func(ctx context.Context, conn Conn, table, column string) (int64, error)
 	// schemasWithTable is a query that takes a bare name.
 	schemasWithTable string
 }

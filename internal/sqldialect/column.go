@@ -21,6 +21,10 @@ type Column struct {
 	NotNull bool
 	// Computed is set if the database does not let an INSERT give a value.
 	Computed bool
+	// MayHaveSequence is set unless it is certain that the database does not number it; see [Dialect.LastInSequence].
+	MayHaveSequence bool
+	// Unreadable is set if the catalog says that this account may not select it.
+	Unreadable bool
 	// FoldsCase is set if it compares "a" equal to "A".
 	FoldsCase bool
 	// UUID is set if it stores a UUID and not its text, so that all ways to write one are equal.

@@ -20,7 +20,7 @@ var mysql = Dialect{
 
 	errors: errorRules{read: readMySQLError, classify: classifyMySQL, outcome: mysqlOutcome, isGuard: isMySQLGuard},
 	catalog: catalogReader{
-		table: readMySQLTable, indexes: readMySQLIndexes, server: readMySQLServer,
+		table: readMySQLTable, indexes: readMySQLIndexes, server: readMySQLServer, lastInSequence: lastInMySQLSequence,
 		schemasWithTable: "SELECT table_schema FROM information_schema.tables WHERE table_name = ? ORDER BY 1",
 	},
 	reads: readRules{
@@ -106,6 +106,7 @@ func readMySQLTable(ctx context.Context, conn Conn, t *Table) error {
 		c := parseColumn(row["type"])
 		c.Name, c.NotNull, c.Computed = row["field"], row["null"] == "NO", strings.Contains(row["extra"], " GENERATED")
 		c.Collation, c.FoldsCase = row["collation"], strings.HasSuffix(row["collation"], "_ci")
+		c.MayHaveSequence = strings.Contains(row["extra"], "auto_increment")
 		t.Columns[strings.ToLower(row["field"])] = c
 	})
 	if err != nil {

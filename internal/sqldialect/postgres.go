@@ -30,6 +30,7 @@ var postgres = Dialect{
 	},
 	catalog: catalogReader{
 		table: readPostgresTable, indexes: readPostgresIndexes, server: readPostgresServer,
+		lastInSequence: lastInPostgresSequence,
 		schemasWithTable: "SELECT nspname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace " +
 			"WHERE relname = $1 AND relkind IN ('r', 'p', 'v', 'f') ORDER BY 1",
 	},
@@ -111,15 +112,16 @@ func inPostgresTransaction(ctx context.Context, tx Conn, table string) (bool, er
 // a partitioned table or a view may have such triggers in the tables behind it.
 const postgresColumns = `WITH RECURSIVE typed AS (
 	SELECT attrelid, attname, atttypid AS typid, atttypmod AS typmod, attnotnull AS required, attcollation,
-		attidentity = 'a' OR attgenerated <> '' AS computed
+		attidentity = 'a' OR attgenerated <> '' AS computed, attidentity <> '' OR atthasdef AS defaulted
 	FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
 UNION ALL
-	SELECT attrelid, attname, typbasetype, typtypmod, required OR typnotnull, attcollation, computed
+	SELECT attrelid, attname, typbasetype, typtypmod, required OR typnotnull, attcollation, computed, defaulted
 	FROM typed JOIN pg_type t ON t.oid = typid AND typtype = 'd'
 )
 SELECT nspname, quote_ident(nspname) || '.' || quote_ident(relname), ` + postgresServer + `, relrowsecurity,
 	relkind <> 'r' OR EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 7 = 7),
-	attname, format_type(typid, typmod), required, computed, COALESCE(collname, ''), collisdeterministic IS FALSE
+	attname, format_type(typid, typmod), required, computed, COALESCE(collname, ''), collisdeterministic IS FALSE,
+	defaulted, NOT has_column_privilege(c.oid, attname, 'SELECT')
 FROM typed JOIN pg_type t ON t.oid = typid AND typtype <> 'd' JOIN pg_class c ON c.oid = attrelid
 	JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_collation l ON l.oid = attcollation`
 
@@ -131,12 +133,13 @@ FROM pg_class WHERE oid = to_regclass($1)`
 func readPostgresTable(ctx context.Context, conn Conn, t *Table) error {
 	err := EachRow(ctx, conn, postgresColumns, []any{t.Name}, func(rows *sql.Rows) error {
 		var name, declared, collation string
-		var notNull, computed, foldsCase bool
+		var notNull, computed, foldsCase, defaulted, unreadable bool
 		err := rows.Scan(&t.Schema, &t.Name, &t.Server, &t.RowSecurity, &t.MayHaveTriggers,
-			&name, &declared, &notNull, &computed, &collation, &foldsCase)
+			&name, &declared, &notNull, &computed, &collation, &foldsCase, &defaulted, &unreadable)
 		c := parseColumn(declared)
 		c.Name, c.NotNull, c.Computed = name, notNull, computed
 		c.Collation, c.FoldsCase = collation, foldsCase || strings.HasSuffix(declared, "citext")
+		c.MayHaveSequence, c.Unreadable = defaulted, unreadable
 		t.Columns[strings.ToLower(name)] = c
 		return err
 	})

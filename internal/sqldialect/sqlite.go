@@ -20,7 +20,7 @@ var sqlite = Dialect{
 		read: readSQLiteError, classify: classifySQLite, outcome: sqliteOutcome,
 		isGuard: func(e driverError) bool { return sqliteSays(e, "integer overflow") },
 	},
-	catalog: catalogReader{table: readSQLiteTable, indexes: readSQLiteIndexes},
+	catalog: catalogReader{table: readSQLiteTable, indexes: readSQLiteIndexes, lastInSequence: lastInSQLiteSequence},
 	reads:   readRules{beginNewest: []string{"BEGIN"}, beginSnapshot: []string{"BEGIN"}},
 	// A driver parses only what a column of a time's type returns, and a UNION has the types of its first SELECT.
 	times: timeSQL{defaultDigits: 9, dateDigits: 9, trial: func(table, column string) string {
@@ -131,12 +131,12 @@ func readSQLiteTable(ctx context.Context, conn Conn, t *Table) error {
 		return err
 	}
 	columns, args := sqlitePragma("table_xinfo", t.Name)
-	query := `SELECT name, type, "notnull", hidden > 1 FROM ` + columns
+	query := `SELECT name, type, "notnull", hidden > 1, pk = 1 AND upper(type) = 'INTEGER' FROM ` + columns
 	var found []Column
 	var names []string
 	err := EachRow(ctx, conn, query, args, func(rows *sql.Rows) error {
 		var c Column
-		err := rows.Scan(&c.Name, &c.Declared, &c.NotNull, &c.Computed)
+		err := rows.Scan(&c.Name, &c.Declared, &c.NotNull, &c.Computed, &c.MayHaveSequence)
 		found, names = append(found, c), append(names, standard.Quote(c.Name))
 		return err
 	})
