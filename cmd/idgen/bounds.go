@@ -40,7 +40,7 @@ its zone, Unix time with its unit (1735689600s, 1735689600000ms), or "now".`,
 			}
 			b, err := boundsOf(layout, from, to, reverse)
 			if err != nil {
-				// The library files a bad range under "invalid id", but no id was given.
+				// The library's error starts with "invalid id", which would mislead: the user gave times, not an id.
 				return errors.New(strings.TrimPrefix(err.Error(), core.ErrInvalidID.Error()+": "))
 			}
 			return a.out.record(b, "BETWEEN %d AND %d /* %s to %s */\n", b.Low, b.High, b.From, b.To)

@@ -109,10 +109,10 @@ func (a *app) withDatabase(
 		return err
 	}
 	db.tables.SkipCreate = f.noCreate
-	db.tables.SkipFailoverGuard = access == dsn.Read // the guard writes
-	db.tables.Logger = slog.New(slog.DiscardHandler) // its lines would bypass the hiding of the password
+	db.tables.SkipFailoverGuard = access == dsn.Read // the guard records the primary in a row
+	db.tables.Logger = slog.New(slog.DiscardHandler) // only errors have the password masked
 
-	// The first signal lets a lease be given back; a second one kills.
+	// The first signal only cancels the work, so that a lease can be given back. A second one ends the process.
 	var stop context.CancelFunc
 	db.untilSignal, stop = signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -146,8 +146,8 @@ func (db *database) explain(err error) error {
 	).Replace(err.Error()))
 }
 
-// unchosenLeafCounters returns the counters of a Leaf table that no flag spoke for or
-// against. A table that cannot be read is not the one that was meant.
+// unchosenLeafCounters returns the counters in leaf_alloc if no flag chose a counter table, since the user may
+// have forgotten --format leaf. It ignores errors: a table that the account cannot read is not the one that was meant.
 func (db *database) unchosenLeafCounters(ctx context.Context) []leafdao.Counter {
 	if !db.tables.defaulted {
 		return nil
@@ -171,8 +171,8 @@ func (db *database) gaplessLast(ctx context.Context, name string) (last int64, f
 	return 0, false, err
 }
 
-// checkFormat keeps a forgotten flag from starting a second counter for a biz that
-// another table has. A table that cannot be read is not the one that was meant.
+// checkFormat refuses a biz that leaf_alloc or the gapless table has, unless a flag chose the counter table. Otherwise
+// a forgotten --format or --gapless would start a second counter of that name, which would repeat the first one's ids.
 func (db *database) checkFormat(ctx context.Context, biz string) error {
 	if !db.tables.defaulted {
 		return nil

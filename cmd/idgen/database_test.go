@@ -63,9 +63,7 @@ func otherForms(t *testing.T, d dbtest.Database) []string {
 		user := url.UserPassword(cfg.User, cfg.Passwd)
 		return []string{
 			fmt.Sprintf("mysql://%s@%s/%s?loc=Etc/UTC", user, cfg.Addr, cfg.DBName),
-			fmt.Sprintf("mysql://%s@tcp(%s)/%s", user, cfg.Addr, cfg.DBName),
-			fmt.Sprintf("mariadb://%s/%s?user=%s&timeout=20s&password=%s", cfg.Addr, cfg.DBName, cfg.User,
-				url.QueryEscape(cfg.Passwd)),
+			fmt.Sprintf("mariadb://%s@%s/%s?timeout=20s", user, cfg.Addr, cfg.DBName),
 		}
 	case schema.Postgres:
 		u, err := url.Parse(d.DSN)

@@ -29,13 +29,13 @@ type decodedNumber struct {
 	Shard *int64   `json:"shard,omitempty"`
 }
 
-// needsKey tells whether the tag's numbers are scrambled in a way that a key alone
-// undoes. With per or reset, each scope has an order of its own.
+// needsKey tells whether the scramble key is enough to recover a number's count. With per or reset it is not: each
+// scope is scrambled differently, and a number does not say which scope it is from.
 func needsKey(tag core.Tag) bool { return tag.Scramble != 0 && tag.Per == "" && tag.Reset == "" }
 
 // withKey calls decode, during which d can read its key from db.
 func (d *numberDecoder) withKey(ctx context.Context, db *database, decode func() error) error {
-	// A failure comes back as an error, with the password hidden.
+	// The log is discarded since it could show the password. Failures are returned as errors anyway.
 	gen, err := core.New(db.store, core.Config{WaitTimeout: db.timeout, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err

@@ -94,8 +94,8 @@ func (a *app) nextFromCounter(cmd *cobra.Command, f *nextFlags, count int64) err
 	})
 }
 
-// refuseNew keeps a counter from starting at 1 unasked. An application would have started it above its
-// table's rows, which the command does not know, and it trusts any counter that it finds in use.
+// refuseNew keeps a counter from starting at 1 unasked. An application starts a new counter above its table's rows,
+// but trusts one that is already in use. The command does not know that table, so its ids could be taken.
 func (db *database) refuseNew(ctx context.Context, biz string) error {
 	highest, err := db.store.ReadCounter(ctx, biz)
 	if err == nil && highest == 0 {
@@ -108,7 +108,7 @@ func (db *database) refuseNew(ctx context.Context, biz string) error {
 }
 
 func (a *app) nextSnowflakes(cmd *cobra.Command, f *nextFlags, count int64) (err error) {
-	// A failure that matters comes back as an error, with the password hidden.
+	// The log is discarded since it could show the password. Failures are returned as errors anyway.
 	cfg := core.Config{WaitTimeout: f.timeout, Logger: slog.New(slog.DiscardHandler)}
 	if cmd.Flags().Changed("layout") {
 		if cfg.Layout, err = core.ParseLayout(f.layout); err != nil {

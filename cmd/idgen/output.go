@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 )
 
-// output is standard output. A failed write sticks, so Flush reports it.
+// output is buffered standard output. It remembers a failed write, so it is enough to check the error of Flush.
 type output struct {
 	*bufio.Writer
 	json    bool
@@ -38,7 +38,7 @@ func (o *output) record(value any, format string, args ...any) error {
 // formatTime writes RFC 3339 in UTC, at a fixed width so that it lines up and sorts.
 func formatTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
-// printable makes stored text safe for a terminal, and its edges visible.
+// printable quotes a stored text if it could control a terminal, or has spaces that a reader would not see.
 func printable(text string) string {
 	if text == "" {
 		return "-"

@@ -38,10 +38,9 @@ func TestHelpDoesNotShowTheEnvironment(t *testing.T) {
 	}
 }
 
-func TestAnUnreachableServerIsNamedWithoutThePassword(t *testing.T) {
+func TestAnUnreachableServerIsReportedWithoutThePassword(t *testing.T) {
 	for _, text := range unreachableDSNs(t) {
 		message := shell{dsn: text}.fails(t, "refused", "status")
-		require.Contains(t, message, "127.0.0.1:")
 		require.NotContains(t, message, secret)
 	}
 }
@@ -86,10 +85,10 @@ func TestServersErrorsDoNotRepeatThePassword(t *testing.T) {
 				return cfg.FormatDSN()
 			}
 			causes = map[string]string{
-				edit(func(c *mysql.Config) { c.Passwd = secret }):                         "refused the credentials",
+				edit(func(c *mysql.Config) { c.Passwd = secret }):                         "(error 1045)",
 				edit(func(c *mysql.Config) { c.User, c.Passwd = "app;"+secret, "x" }):     "(error 1",
-				edit(func(c *mysql.Config) { c.DBName = secret }):                         "does not exist",
-				edit(func(c *mysql.Config) { c.Params = map[string]string{secret: "1"} }): "does not know one of",
+				edit(func(c *mysql.Config) { c.DBName = secret }):                         "(error 1049)",
+				edit(func(c *mysql.Config) { c.Params = map[string]string{secret: "1"} }): "(error 1193)",
 			}
 		} else {
 			edit := func(change func(*url.URL)) string {
@@ -100,8 +99,8 @@ func TestServersErrorsDoNotRepeatThePassword(t *testing.T) {
 			}
 			causes = map[string]string{
 				edit(func(u *url.URL) { u.User = url.User("app;" + secret) }): "(error 28",
-				edit(func(u *url.URL) { u.Path += "&password=" + secret }):    "does not exist",
-				edit(func(u *url.URL) { u.RawQuery += "&" + secret + "=1" }):  "does not know one of",
+				edit(func(u *url.URL) { u.Path += "&password=" + secret }):    "(error 3D000)",
+				edit(func(u *url.URL) { u.RawQuery += "&" + secret + "=1" }):  "(error 42704)",
 			}
 		}
 		for text, cause := range causes {

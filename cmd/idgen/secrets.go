@@ -29,7 +29,7 @@ func withhold(args []string) ([]string, withheld) {
 	return safe, w
 }
 
-// restore runs once the flags are parsed.
+// restore gives --dsn its real value once the flags are parsed, and refuses any other argument that was withheld.
 func (w withheld) restore(cmd *cobra.Command, _ []string) error {
 	if standIn, err := cmd.Flags().GetString("dsn"); err == nil && w[standIn] != "" {
 		if err := cmd.Flags().Set("dsn", w[standIn]); err != nil {

@@ -9,13 +9,15 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
+
+	sqlite "github.com/glebarez/go-sqlite"
+	"github.com/go-sql-driver/mysql"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/idgen/idgen/schema"
 )
-
-// maxLength is in bytes.
-const maxLength = 8192
 
 // Access is what may be done to a SQLite file. A server goes by the account's rights.
 type Access int
@@ -48,8 +50,14 @@ var (
 	urlScheme  = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
 	keyFirst   = regexp.MustCompile(`^[\w.]+\s*=`)
 	mysqlShape = regexp.MustCompile(`(^|@)(tcp[46]?|unix)?\(|@(tcp|unix)?/`)
+	// strayAt matches a URL with an @ after its host. That happens when a password has a / or a ? in it, and a driver
+	// would then dial a part of the credentials. An @ in a parameter's value is in order.
+	strayAt = regexp.MustCompile(`^[^/]*//[^/?]*(/[^?]*@|(/[^?]*)?\?([^&]*&)*[^=&]*@)`)
 
-	errNoHost = errors.New("it names no host, and there is no default server")
+	// errMalformed stands in for every error of a driver's parser, since those quote the DSN.
+	errMalformed = errors.New("the driver cannot read it; compare it with the forms that --help shows, " +
+		"check its parameters, and in a URL percent-encode any of @ : / ? # % in the user name and password")
+	errNoHost = errors.New("it names no host, or leaves one empty, and there is no default server")
 )
 
 // Parse reads a DSN. It contacts nothing.
@@ -64,20 +72,16 @@ func Parse(text string, opts Options) (*Source, error) {
 func (s *Source) parse(opts Options) (err error) {
 	defer func() {
 		// go-sql-driver panics on a parameter that it has retired.
-		if cause := recover(); cause != nil {
-			err = driverCause(fmt.Sprint(cause), badParameter)
+		if recover() != nil {
+			err = errMalformed
 		}
 	}()
+	named := schemeDialect(s.text)
 	switch {
 	case s.text == "":
 		return errors.New("it is empty")
-	case len(s.text) > maxLength:
-		return fmt.Errorf("it is longer than %d bytes", maxLength)
-	case strings.ContainsRune(s.text, 0):
-		return errors.New("it holds a NUL")
-	}
-	named := schemeDialect(s.text)
-	switch {
+	case strings.ContainsRune(s.text, 0), named != "" && strayAt.MatchString(s.text):
+		return errMalformed
 	case s.Dialect == "":
 		if s.Dialect, err = detect(s.text); err != nil {
 			return err
@@ -114,8 +118,8 @@ func schemeDialect(text string) schema.Dialect {
 	return ""
 }
 
-// detect never falls back on SQLite: a mistyped DSN would become a new file,
-// whose counters start again from 1.
+// detect tells the dialect from the form of a DSN. It never falls back on SQLite: a mistyped DSN would become a new
+// file, whose counters start again from 1.
 func detect(text string) (schema.Dialect, error) {
 	switch named := schemeDialect(text); {
 	case named != "":
@@ -147,7 +151,30 @@ func (s *Source) Open(ctx context.Context) (*sql.DB, error) {
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("cannot connect to %s: %w", s.Dialect, ctx.Err())
 		}
-		return nil, fmt.Errorf("cannot connect to %s: %w", s.Dialect, connectCause(err))
+		return nil, connectError(s.Dialect, err)
 	}
 	return db, nil
+}
+
+// connectError passes on the code of a failure but never its message, in which drivers and servers quote the DSN.
+func connectError(dialect schema.Dialect, err error) error {
+	var (
+		mysqlErr  *mysql.MySQLError
+		pgErr     *pgconn.PgError
+		sqliteErr *sqlite.Error
+		errno     syscall.Errno
+		code      string
+	)
+	switch {
+	case errors.As(err, &sqliteErr):
+		return fmt.Errorf("cannot open the SQLite file: %s", sqlite.ErrorCodeString[sqliteErr.Code()&0xff])
+	case errors.As(err, &mysqlErr):
+		code = fmt.Sprintf(" (error %d)", mysqlErr.Number)
+	case errors.As(err, &pgErr):
+		code = fmt.Sprintf(" (error %s)", pgErr.Code)
+	case errors.As(err, &errno):
+		code = fmt.Sprintf(" (%s)", errno)
+	}
+	return fmt.Errorf("cannot connect to %s%s: check the DSN's host, port, account, database and parameters, "+
+		"and that the server has the certificate and the protections that they ask for", dialect, code)
 }

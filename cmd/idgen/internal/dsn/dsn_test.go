@@ -3,6 +3,7 @@ package dsn
 import (
 	"errors"
 	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/schema"
@@ -33,8 +35,7 @@ func TestDialectAndPassword(t *testing.T) {
 		{"app:pw@([2001:db8::1]:1)/shop", schema.MySQL, "pw"},
 		{"app:pw@tcp([::1]:1)/shop?time_zone='%2B00:00'", schema.MySQL, "pw"},
 		{"mysql://app:p%40w@db.invalid/shop?loc=Asia/Shanghai&charset=utf8mb4,utf8", schema.MySQL, "p@w"},
-		{"MariaDB://db.invalid:1/shop?user=app&password=p@w&tls=true", schema.MySQL, "p@w"},
-		{"mysql://app:p%40w@tcp(db.invalid:1)/shop", schema.MySQL, "p@w"},
+		{"MariaDB://app:p@w@[::1]:1/shop?tls=true", schema.MySQL, "p@w"},
 		{"postgres://app:p%2Fw@db.invalid/shop", schema.Postgres, "p/w"},
 		{" \"PostgreSQL://app:pw@a.invalid:1,b.invalid:2/shop\"\r\n", schema.Postgres, "pw"},
 		{"postgres:///shop?host=/none&user=a@b&password=pw", schema.Postgres, "pw"},
@@ -64,67 +65,109 @@ func TestAPathWithNoExtensionMustExistOrBeDeclared(t *testing.T) {
 	require.Equal(t, schema.SQLite, s.Dialect)
 }
 
-// malformed are DSNs, and the cause that their error must name.
-var malformed = map[string]string{
-	" ":                                                                  "empty",
-	"app:SECRET":                                                         "not recognised",
-	"app:SECRET@db.invalid:1/shop.db":                                    "not recognised",
-	"app:SECRET@/shop":                                                   "no default server",
-	"app:SECRET@tcp()/shop":                                              "no default server",
-	"app:SECRET@tcp(:1)/shop":                                            "no default server",
-	"app:SECRET@tcp(db.invalid:1)":                                       "USER:PASSWORD@tcp",
-	"app:SECRET/x@tcp(db.invalid:1)":                                     "USER:PASSWORD@tcp",
-	"app:SECRET@tcp(db.invalid:1/shop":                                   "USER:PASSWORD@tcp",
-	"app@tcp(db.invalid)/%SECRET":                                        "database's name",
-	"app@tcp(db.invalid)/shop?parseTime=SECRET":                          "true or false",
-	"app@tcp(db.invalid)/shop?tls=x;SECRET":                              "tls must be",
-	"app@tcp(db.invalid)/shop?Password=SECRET":                           "before the @",
-	"app:SECRET@tcp(db.invalid)/shop?strict=true":                        "no longer exists",
-	"mysql://app:SECRET@/shop":                                           "no default server",
-	"mysql://app:SECRET@:1/shop":                                         "no default server",
-	"mysql://app:%SECRET@tcp(db.invalid)/shop":                           "percent-encode",
-	"mysql://app:SECRET/shop":                                            "check its port",
-	"postgres://app:SECRET@/shop":                                        "no default server",
-	"postgres://":                                                        "no default server",
-	"postgres://app:SECRET#1@db.invalid/shop":                            "percent-encode",
-	"postgres://app:12/SECRET@db.invalid/shop":                           "percent-encode",
-	"postgres://app:x@SECRET?y@db.invalid/shop":                          "percent-encode",
-	"postgres://app:%SECRET@db.invalid/shop":                             "percent-encode",
-	"postgres://db.invalid/?password=SECRET;a=b":                         "join them with &",
-	"postgres://db.invalid/shop?port=SECRET":                             "port is not a number",
-	"postgres://a:SECRET@db.invalid/?sslmode=on":                         "sslmode must be",
-	"jdbc:postgresql://db.invalid?password=SECRET":                       "scheme is unknown",
-	"oracle://app:SECRET@db.invalid/shop":                                "scheme is unknown",
-	"dbname=shop password=SECRET":                                        "no default server",
-	"host='' password=SECRET":                                            "no default server",
-	"host=a.invalid, password=SECRET":                                    "no default server",
-	"password=my SECRET host=db.invalid":                                 "single quotes",
-	`host=db.invalid password='SECRET\`:                                  "single quotes",
-	"host=db.invalid user= password=SECRET":                              "has no value",
-	"password= host=db.invalid":                                          "has no value",
-	"host=db.invalid;password=SECRET":                                    "semicolons",
-	"host=db.invalid port=1,password=SECRET target_session_attrs=SECRET": "unknown",
-	"host=db.invalid target_session_attrs=SECRET":                        "target_session_attrs is unknown",
-	"app@tcp(db.invalid)/shop?timeout=SECRET":                            "with its unit",
-	"app@tcp(db.invalid)/shop?maxAllowedPacket=SECRET":                   "does not accept",
-	"host=db.invalid channel_binding=SECRET":                             "channel_binding must be",
-	"host=db.invalid require_auth=SECRET":                                "require_auth must list",
-	"host=db.invalid gssencmode=require":                                 "what gssencmode asks for",
-	"host=db.invalid sslcrl=SECRET":                                      "what sslcrl asks for",
-	":memory:":                                                           "in memory",
-	"file:x?mode=memory":                                                 "in memory",
-	"file://shop.db":                                                     "no host",
-	"file:%SECRET.db":                                                    "%25",
-	"file:x.db?pass=%SECRET":                                             "parameters are malformed",
-	"SECRET\x00.db":                                                      "NUL",
-	strings.Repeat("SECRET", 1000):                                       "longer than",
+// malformed are DSNs that their driver cannot read, or would read as something else.
+var malformed = []string{
+	"app:SECRET@tcp(db.invalid:1)",
+	"app:SECRET/x@tcp(db.invalid:1)",
+	"app:SECRET@tcp(db.invalid:1/shop",
+	"app@tcp(db.invalid)/%SECRET",
+	"app@tcp(db.invalid)/shop?parseTime=SECRET",
+	"app@tcp(db.invalid)/shop?tls=x;SECRET",
+	"app:SECRET@tcp(db.invalid)/shop?strict=true",
+	"mysql://app:%SECRET@db.invalid/shop",
+	"mysql://app:SECRET/shop",
+	"mysql://app:12#SECRET@db.invalid/shop",
+	"mysql://app:12/SECRET@db.invalid/shop",
+	"postgres://app:12/SECRET@db.invalid/shop",
+	"postgres://app:x@SECRET?y@db.invalid/shop",
+	"postgres://app:x@SECRET@db.invalid/shop",
+	"postgres://app:%SECRET@db.invalid/shop",
+	"postgres://db.invalid/shop?port=SECRET",
+	"postgres://a:SECRET@db.invalid/?sslmode=on",
+	"password=my SECRET host=db.invalid",
+	`host=db.invalid password='SECRET\`,
+	"host=db.invalid;password=SECRET",
+	"host=db.invalid channel_binding=SECRET",
+	"file:x.db?pass=%SECRET",
+	"SECRET\x00.db",
 }
 
-func TestMalformedDSNsNameTheCauseAndNotThePassword(t *testing.T) {
-	for text, cause := range malformed {
+func TestAMalformedDSNGetsOneSentence(t *testing.T) {
+	for _, text := range malformed {
+		_, err := Parse(fill(text), Options{})
+		assert.EqualError(t, err, "invalid DSN: "+errMalformed.Error(), text)
+	}
+}
+
+func TestOurOwnRefusalsNameTheCauseAndNotThePassword(t *testing.T) {
+	for text, cause := range map[string]string{
+		" ":                               "empty",
+		"app:SECRET":                      "not recognised",
+		"app:SECRET@db.invalid:1/shop.db": "not recognised",
+		"app@tcp(db.invalid)/shop?Password=SECRET":     "before the @",
+		"mysql://db.invalid/shop?password=SECRET":      "before the @",
+		"jdbc:postgresql://db.invalid?password=SECRET": "scheme is unknown",
+		"host=db.invalid gssencmode=require":           "what gssencmode asks for",
+		"host=db.invalid sslcrl=SECRET":                "what sslcrl asks for",
+		":memory:":                                     "in memory",
+		"file:x?mode=memory":                           "in memory",
+		"file://shop.db":                               "no host",
+		"file:%SECRET.db":                              "%25",
+	} {
 		_, err := Parse(fill(text), Options{})
 		require.ErrorContains(t, err, cause, text)
 		require.NotContains(t, err.Error(), secret, text)
+	}
+}
+
+// defaultSocket is the directory that pgx takes for an empty host.
+func defaultSocket(t *testing.T) string {
+	t.Helper()
+	cfg, err := pgconn.ParseConfig("host=''")
+	require.NoError(t, err)
+	return cfg.Host
+}
+
+// withServices gives pgx a service file of the test's own.
+func withServices(t *testing.T) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "services")
+	require.NoError(t, os.WriteFile(path, []byte("[shop]\nhost=db.invalid\n[hostless]\ndbname=shop\n"), 0o600))
+	t.Setenv("PGSERVICEFILE", path)
+}
+
+func TestADSNWithNoHostIsRefused(t *testing.T) {
+	withServices(t)
+	socket := defaultSocket(t)
+	for _, environment := range []string{"", "env.invalid", "a.invalid"} {
+		t.Setenv("PGHOST", environment)
+		for _, text := range []string{
+			"app:pw@/shop", "app:pw@tcp/shop", "app:pw@unix/shop", "app:pw@tcp()/shop", "app:pw@tcp(:1)/shop",
+			"mysql://app:pw@/shop", "mysql://app:pw@:1/shop",
+			"postgres://", "postgres://app:pw@/shop", "postgres://app:pw@:1/shop", "postgres://a.invalid,/shop",
+			"postgres://,a.invalid/shop", "postgres://a.invalid/shop?host=", "postgres:///shop?host=a.invalid%2C",
+			"dbname=shop", "host=", "host='' dbname=shop", "host=a.invalid,", "host=,a.invalid", "host=a.invalid,,b.invalid",
+			"host=a.invalid, password=pw", "host=a.invalid host=''", "password= host=db.invalid",
+			"service=hostless", "service=shop host=a.invalid,",
+			"passfile=" + socket + " dbname=shop", "host=" + socket + "/other,",
+		} {
+			_, err := Parse(text, Options{})
+			assert.ErrorIs(t, err, errNoHost, "%s, with PGHOST=%s", text, environment)
+		}
+	}
+}
+
+func TestADefaultHostMayBeSpelledOut(t *testing.T) {
+	withServices(t)
+	socket := defaultSocket(t)
+	t.Setenv("PGHOST", "env.invalid")
+	for _, text := range []string{
+		"host=" + socket, "dbname=shop host = '" + socket + "'", "host=a.invalid," + socket + " dbname=shop",
+		"postgres:///shop?host=" + socket, "postgres://app@" + url.PathEscape(socket) + "/shop",
+		"host=env.invalid", "postgres://env.invalid/shop", "postgres://app@env.invalid:1", "service=shop",
+	} {
+		_, err := Parse(text, Options{})
+		assert.NoError(t, err, text)
 	}
 }
 
@@ -144,14 +187,13 @@ func TestAContradictingDialectIsRefused(t *testing.T) {
 
 func TestConnectErrorsHideAPasswordThatLandedInAnotherPart(t *testing.T) {
 	for err, want := range map[error]string{
-		&pgconn.PgError{Code: "28000", Message: secret}:  serverCauses["28000"] + " (error 28000)",
-		&mysql.MySQLError{Number: 1045, Message: secret}: "the server refused the credentials (error 1045)",
-		&mysql.MySQLError{Number: 9999, Message: secret}: "the server refused the connection (error 9999)",
-
-		&net.DNSError{Name: secret}: "the host's name could not be resolved",
-		errors.New("odd " + secret): "the connection failed; check the port, the dialect and the DSN's parameters",
+		&pgconn.PgError{Code: "28000", Message: secret}:  "mysql (error 28000): check",
+		&mysql.MySQLError{Number: 1045, Message: secret}: "mysql (error 1045): check",
+		&net.DNSError{Name: secret}:                      "mysql: check",
 	} {
-		require.EqualError(t, connectCause(err), want)
+		message := connectError(schema.MySQL, err).Error()
+		require.Contains(t, message, want)
+		require.NotContains(t, message, secret)
 	}
 }
 
@@ -163,9 +205,9 @@ func TestHide(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for text := range malformed {
+	for _, text := range malformed {
 		before, after, _ := strings.Cut(text, "SECRET")
-		f.Add(before, after[:min(len(after), 100)])
+		f.Add(before, after)
 	}
 	f.Fuzz(func(t *testing.T, before, after string) {
 		text := before + secret + after
@@ -176,7 +218,7 @@ func FuzzParse(f *testing.F) {
 		for _, dialect := range []schema.Dialect{"", schema.MySQL, schema.Postgres, schema.SQLite} {
 			_, err := Parse(text, Options{Dialect: dialect})
 			if err == nil {
-				err = connectCause(errors.New("cannot use " + text))
+				err = connectError(dialect, errors.New("cannot use "+text))
 			}
 			require.NotContains(t, err.Error(), secret)
 		}
@@ -184,7 +226,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestAMySQLDatabasesNameIsDecodedOnce(t *testing.T) {
-	cfg, err := mysqlNative("app@tcp(db.invalid)/caf%C3%A9%2541?parseTime=true")
+	cfg, err := parseMySQLURL("mysql://app@db.invalid/caf%C3%A9%2541%20%40+?parseTime=true")
 	require.NoError(t, err)
-	require.Equal(t, "café%41", cfg.DBName)
+	require.Equal(t, "café%41 @+", cfg.DBName)
 }

@@ -26,7 +26,6 @@ var limitedParameters = map[string][]string{
 	"requiressl":               {"0"},
 	"ssl_max_protocol_version": {"TLSv1.3"},
 	"ssl_min_protocol_version": {"TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"},
-	"sslcertmode":              {"allow"},
 	"sslcrl":                   nil,
 	"sslcrldir":                nil,
 }
@@ -43,10 +42,6 @@ func followLibpq(cfg *pgx.ConnConfig) error {
 			requireTLS13(fallback.TLSConfig)
 		}
 	}
-	if cfg.ChannelBinding == "require" {
-		// pgx checks the binding only within SCRAM, so a server could avoid it by asking for a plain password.
-		cfg.RequireAuth = "scram-sha-256"
-	}
 	for name, value := range parameters {
 		allowed, limited := limitedParameters[name]
 		if limited && value != "" && !slices.Contains(allowed, value) {
@@ -59,7 +54,7 @@ func followLibpq(cfg *pgx.ConnConfig) error {
 	return nil
 }
 
-// requireTLS13 takes nil for a connection without TLS.
+// requireTLS13 does nothing to nil, which stands for a connection without TLS.
 func requireTLS13(cfg *tls.Config) {
 	if cfg != nil {
 		cfg.MinVersion = tls.VersionTLS13

@@ -4,39 +4,23 @@ import (
 	"cmp"
 	"database/sql"
 	"errors"
-	"io"
-	"log"
+	"net"
 	"net/url"
 	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/go-sql-driver/mysql"
 )
 
-var (
-	// mysqlAddress must come right before the database. Without one the driver would pick a server.
-	mysqlAddress = regexp.MustCompile(`(?s)^(.*@)?(tcp[46]?|unix)?\([^:()@][^()@]*\)/[^/@?]*(\?[^/]*)?$`)
-
-	errMySQLForm = errors.New("write USER:PASSWORD@tcp(HOST:PORT)/DATABASE or USER:PASSWORD@unix(SOCKET)/DATABASE, " +
-		"with %2F for any / in a parameter; there is no default server")
-)
-
-// silenceMySQL keeps the driver from writing to standard error, where it may quote the DSN.
-var silenceMySQL = sync.OnceFunc(func() { _ = mysql.SetLogger(log.New(io.Discard, "", 0)) }) // only nil is an error
+// mysqlAddress matches a DSN that has an address right before its database. Without one the driver picks a server.
+var mysqlAddress = regexp.MustCompile(`(?s)^(.*@)?(tcp[46]?|unix)?\([^:()@][^()@]*\)/[^/@?]*(\?[^/]*)?$`)
 
 func (s *Source) parseMySQL() error {
-	silenceMySQL()
-	var cfg *mysql.Config
-	var err error
-	switch _, rest, _ := strings.Cut(s.text, "://"); {
-	case schemeDialect(s.text) == "":
-		cfg, err = mysqlNative(s.text)
-	case mysqlAddress.MatchString(rest):
-		cfg, err = mysqlHybrid(rest)
-	default:
-		cfg, err = s.mysqlURL()
+	parse := parseMySQLNative
+	if schemeDialect(s.text) != "" {
+		parse = parseMySQLURL
 	}
+	cfg, err := parse(s.text)
 	if err != nil {
 		return err
 	}
@@ -47,62 +31,43 @@ func (s *Source) parseMySQL() error {
 				"as in USER:PASSWORD@tcp(HOST:PORT)/DATABASE")
 		}
 	}
-	cfg.ParseTime = true // an audit reads times
+	cfg.ParseTime = true            // an audit reads times
+	cfg.Logger = &mysql.NopLogger{} // the driver's own writes to standard error, and may quote the DSN
 	connector, err := mysql.NewConnector(cfg)
 	if err != nil {
-		return driverCause(err.Error(), badParameter)
+		return errMalformed
 	}
 	s.password = cfg.Passwd
 	s.open = func() (*sql.DB, error) { return sql.OpenDB(connector), nil }
 	return nil
 }
 
-func mysqlNative(text string) (*mysql.Config, error) {
-	if !mysqlAddress.MatchString(text) {
-		return nil, errMySQLForm
-	}
+func parseMySQLNative(text string) (*mysql.Config, error) {
 	cfg, err := mysql.ParseDSN(text)
-	if err != nil {
-		return nil, driverCause(err.Error(), badParameter)
-	}
-	return cfg, nil
-}
-
-// mysqlHybrid reads what follows the scheme in mysql://USER:PASSWORD@tcp(HOST)/DATABASE,
-// the form of some migration tools. As in any URL, the credentials are percent-encoded.
-func mysqlHybrid(text string) (*mysql.Config, error) {
-	cfg, err := mysqlNative(text)
-	if err != nil {
-		return nil, err
-	}
-	for _, field := range []*string{&cfg.User, &cfg.Passwd} {
-		if *field, err = url.PathUnescape(*field); err != nil {
-			return nil, errURL
-		}
-	}
-	return cfg, nil
-}
-
-func (s *Source) mysqlURL() (*mysql.Config, error) {
-	u, err := parseURL(s.text)
-	if err != nil {
-		return nil, err
-	}
-	if u.Hostname() == "" {
+	switch {
+	case err != nil:
+		return nil, errMalformed
+	case !mysqlAddress.MatchString(text):
 		return nil, errNoHost
 	}
-	address := strings.TrimSuffix(u.Host, ":")
-	if u.Port() == "" {
-		address += ":3306"
+	return cfg, nil
+}
+
+// parseMySQLURL rewrites a URL in the driver's own form, which is the only one that it reads.
+func parseMySQLURL(text string) (*mysql.Config, error) {
+	u, err := url.Parse(text)
+	// A parameter after a # would be lost, though it might be the one that asks for TLS.
+	if err != nil || strings.Contains(text, "#") {
+		return nil, errMalformed
 	}
-	parameters := strings.TrimLeft(credentialParameter.ReplaceAllString("?"+u.RawQuery, ""), "?&")
-	database := strings.ReplaceAll(url.PathEscape(strings.TrimPrefix(u.Path, "/")), "@", "%40")
-	cfg, err := mysqlNative("tcp(" + address + ")/" + database + "?" + strings.ReplaceAll(parameters, "/", "%2F"))
+	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
+	database := url.QueryEscape(strings.TrimPrefix(u.Path, "/"))
+	parameters := strings.ReplaceAll(u.RawQuery, "/", "%2F")
+	cfg, err := parseMySQLNative("tcp(" + address + ")/" + strings.ReplaceAll(database, "+", "%20") + "?" + parameters)
 	if err != nil {
 		return nil, err
 	}
-	password, _ := u.User.Password()
-	cfg.User = cmp.Or(u.Query().Get("user"), u.User.Username())
-	cfg.Passwd = cmp.Or(u.Query().Get("password"), password)
+	cfg.User = u.User.Username()
+	cfg.Passwd, _ = u.User.Password()
 	return cfg, nil
 }

@@ -2,8 +2,9 @@ package dsn
 
 import (
 	"database/sql"
-	"errors"
+	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -11,32 +12,18 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// keyValue is the first setting of a key=value DSN.
-var keyValue = regexp.MustCompile(`(?s)^([\w.]+)\s*=(\s*)('(?:\\.|[^'\\])*'|(?:\\.|[^\s'\\])(?:\\.|[^\s\\])*|$)\s*`)
-
 func (s *Source) parsePostgres() error {
-	text, check := s.text, checkKeyValues
+	text := s.text
 	if schemeDialect(text) != "" {
 		_, rest, _ := strings.Cut(text, "://")
-		text, check = "postgres://"+rest, checkPostgresURL
-	}
-	if err := check(text); err != nil {
-		return err
+		text = "postgres://" + rest // pgx knows the scheme only in lower case
 	}
 	cfg, err := pgx.ParseConfig(text)
 	if err != nil {
-		var parseErr *pgconn.ParseConfigError
-		if errors.As(err, &parseErr) {
-			parseErr.ConnString = "" // its words would select the wrong cause
-		}
-		return driverCause(err.Error(), badParameter)
+		return errMalformed
 	}
-	hostless := cfg.Host == ""
-	for _, fallback := range cfg.Fallbacks {
-		hostless = hostless || fallback.Host == ""
-	}
-	if hostless {
-		return errNoHost
+	if err := checkHosts(text, hostsOf(&cfg.Config)); err != nil {
+		return err
 	}
 	if err := followLibpq(cfg); err != nil {
 		return err
@@ -46,40 +33,42 @@ func (s *Source) parsePostgres() error {
 	return nil
 }
 
-func checkPostgresURL(text string) error {
-	u, err := parseURL(text)
-	if err != nil {
-		return err
+// hostsOf lists every host that pgx would try.
+func hostsOf(cfg *pgconn.Config) []string {
+	hosts := []string{cfg.Host}
+	for _, fallback := range cfg.Fallbacks {
+		hosts = append(hosts, fallback.Host)
 	}
-	firstHost, _, _ := strings.Cut(u.Host, ",")
-	if (firstHost == "" || firstHost[0] == ':') && u.Query().Get("host") == "" && u.Query().Get("service") == "" {
-		return errNoHost
+	return hosts
+}
+
+// checkHosts refuses a host that pgx has filled in by itself. It takes PGHOST if a DSN has no host, and a local
+// socket for an empty one, such as the second in "host=a,". Its result does not show that it did, so we ask it
+// for those defaults, and accept them only where the DSN spells them out.
+func checkHosts(text string, hosts []string) error {
+	var defaults []string
+	for _, hostless := range []string{"port=5432 sslmode=disable", "port=5432 sslmode=disable host=''"} {
+		cfg, err := pgconn.ParseConfig(hostless)
+		if err != nil {
+			return errMalformed
+		}
+		defaults = append(defaults, hostsOf(cfg)...)
+	}
+	for _, host := range hosts {
+		switch {
+		case slices.Contains(defaults, host) && !namesHost(text, host):
+			return errNoHost
+		case !strings.HasPrefix(host, "/") && strings.ContainsAny(host, "=;@"):
+			return errMalformed // it has swallowed other settings, and a password must not reach the name server
+		}
 	}
 	return nil
 }
 
-// checkKeyValues is stricter than pgx, which lets an unquoted password swallow
-// the host and then dials its default socket.
-func checkKeyValues(text string) error {
-	hasHost := false
-	for text != "" {
-		match := keyValue.FindStringSubmatch(text)
-		if match == nil {
-			return errors.New("write key=value settings with spaces between them, " +
-				"and put a value that has spaces in single quotes")
-		}
-		key, gap, value := match[1], match[2], match[3]
-		if gap != "" && keyFirst.MatchString(value) {
-			return errors.New("a setting has no value, so it would take the next setting for one; write '' for an empty value")
-		}
-		if key == "host" && strings.ContainsAny(value, "=;") {
-			return errors.New("its settings run together; put spaces between them, not semicolons or commas")
-		}
-		hasHost = hasHost || (key == "host" || key == "service") && strings.Trim(value, "'") != ""
-		text = text[len(match[0]):]
-	}
-	if !hasHost {
-		return errNoHost
-	}
-	return nil
+// namesHost tells whether text has host, as it is or percent-encoded, where a URL or a host setting has its hosts.
+func namesHost(text, host string) bool {
+	const before, after = `(?i)(host\s*=\s*'?|://|[@,])\[?`, `($|[\s,':?&\]])`
+	plain, encoded := regexp.QuoteMeta(host), regexp.QuoteMeta(url.PathEscape(host))
+	found, err := regexp.MatchString(before+"("+plain+after+"|"+encoded+"(/|"+after+"))", text)
+	return found && err == nil
 }

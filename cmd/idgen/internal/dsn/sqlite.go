@@ -11,8 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	_ "github.com/glebarez/go-sqlite" // the driver "sqlite"
 )
 
 var (
@@ -39,7 +37,7 @@ func (s *Source) parseSQLite(opts Options) error {
 	query, err := url.ParseQuery(rawQuery)
 	switch {
 	case err != nil:
-		return errors.New("its parameters are malformed; join them with & and percent-encode any ; or % in them")
+		return errMalformed
 	case path == "" || path == ":memory:" || query.Get("mode") == "memory" || query.Get("vfs") == "memdb":
 		return errMemory
 	}

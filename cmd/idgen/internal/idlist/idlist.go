@@ -23,7 +23,7 @@ import (
 const maxHeld = 32
 
 var (
-	// noValue is a row without an id, which must not pass for a heading.
+	// noValue matches what a SQL client prints for a missing id, such as NULL. It must not be skipped as a heading.
 	noValue = regexp.MustCompile(`(?i)^(null|<?nil>?|none|nan|[+-]?inf(inity)?|undefined|#?n/?a|\\N)$`)
 	// itemNumber starts a line of a numbered list.
 	itemNumber = regexp.MustCompile(`^\s*\d{1,6}([.)])\s`)

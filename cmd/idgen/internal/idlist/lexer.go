@@ -14,7 +14,7 @@ const maxWord = 1024
 
 const (
 	separators = ",;|()[]{}\"'`‘’“”„«»，、；│\ufeff\x1a"
-	// ruling draws bullets and the lines of a table, and starts a spreadsheet's ="…".
+	// ruling has the characters that draw bullets and a table's lines, and the = of a spreadsheet's ="…".
 	ruling = "-+=*•─┌┐└┘├┤┬┴┼"
 )
 
@@ -106,7 +106,8 @@ func (l *lexer) add(r rune) error {
 	return nil
 }
 
-// startsComment tells whether the word so far and r do. It takes a space: #123 is an id to most who write it.
+// startsComment tells whether the word so far and r start a comment. A space must follow the mark, since most who
+// write #123 mean an id.
 func (l *lexer) startsComment(r rune) bool {
 	return (unicode.IsSpace(r) || r == '#') && l.atCommentSign()
 }

@@ -14,7 +14,7 @@ var (
 	groupSeparators = strings.Split(", '’\u00a0\u2009\u202f，", "")
 
 	thousands = regexp.MustCompile(`^\d{3}(\D|$)`)
-	// pointGroups has separators that are never between ids.
+	// pointGroups matches a number whose thousands are separated by a sign that never separates two ids.
 	pointGroups = regexp.MustCompile(`^\d{1,3}([._]\d{3}){2,}$`)
 	// fraction is what follows the decimal comma of a rounded or formatted number.
 	fraction = regexp.MustCompile(`^(\d+[eE][+-]?\d+|0+)$`)
