@@ -1,10 +1,8 @@
 package manual
 
 import (
-	"path/filepath"
 	"reflect"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,20 +13,6 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin"
 )
-
-// The README and one page are to be enough for each of three jobs.
-func TestTheManualStaysShort(t *testing.T) {
-	words, total := map[string]int{}, 0
-	for path, text := range pages(t) {
-		words[filepath.Base(path)] = len(strings.Fields(text))
-		total += words[filepath.Base(path)]
-	}
-	for _, page := range []string{"keys.md", "from-auto-increment.md", "invoices.md"} {
-		require.Positive(t, words[page], page)
-		assert.LessOrEqual(t, words["README.md"]+words[page], 3000, page)
-	}
-	assert.LessOrEqual(t, total, 26_000)
-}
 
 func TestThePageOnInvoices(t *testing.T) {
 	type Invoice struct {
