@@ -33,7 +33,6 @@ linters:
           files:
             - "${base-path}/internal/backoff/*.go"
             - "${base-path}/internal/bounded/*.go"
-            - "${base-path}/internal/coreapi/link/*.go"
             - "${base-path}/internal/engine/errs/*.go"
             - "${base-path}/internal/flight/*.go"
             - "${base-path}/internal/engine/idrange/*.go"
@@ -42,6 +41,12 @@ linters:
             - "!$test"
           allow:
             - $gostd
+        store:
+          list-mode: strict
+          files: ["${base-path}/core/store/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/idgen/idgen/internal/engine/errs$
         storecall:
           list-mode: strict
           files: ["${base-path}/internal/engine/storecall/*.go", "!$test"]
@@ -55,6 +60,7 @@ linters:
           files: ["${base-path}/internal/engine/segment/*.go", "!$test"]
           allow:
             - $gostd
+            - github.com/idgen/idgen/core/store$
             - github.com/idgen/idgen/internal/engine/errs$
             - github.com/idgen/idgen/internal/flight$
             - github.com/idgen/idgen/internal/engine/idrange$
@@ -64,17 +70,26 @@ linters:
           files: ["${base-path}/internal/engine/snowflake/*.go", "!$test"]
           allow:
             - $gostd
+            - github.com/idgen/idgen/core/store$
             - github.com/idgen/idgen/internal/engine/errs$
             - github.com/idgen/idgen/internal/engine/idrange$
             - github.com/idgen/idgen/internal/engine/storecall$
+        series:
+          list-mode: strict
+          files: ["${base-path}/internal/engine/series/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/idgen/idgen/core/store$
+            - github.com/idgen/idgen/internal/engine/
+            - github.com/idgen/idgen/internal/flight$
         core:
           list-mode: strict
           files: ["${base-path}/core/*.go", "!$test"]
           allow:
             - $gostd
-            - github.com/idgen/idgen/internal/coreapi/link$
+            - github.com/idgen/idgen/core/store$
             - github.com/idgen/idgen/internal/engine/errs$
-            - github.com/idgen/idgen/internal/flight$
+            - github.com/idgen/idgen/internal/engine/series$
             - github.com/idgen/idgen/internal/engine/numtext$
             - github.com/idgen/idgen/internal/engine/segment$
             - github.com/idgen/idgen/internal/engine/snowflake$
@@ -84,6 +99,7 @@ linters:
           files: ["${base-path}/core/storetest/*.go", "!$test"]
           allow:
             - $gostd
+            - github.com/idgen/idgen/core/store$
             - github.com/idgen/idgen/core$
         idgenprom:
           list-mode: strict
@@ -92,13 +108,6 @@ linters:
             - $gostd
             - github.com/idgen/idgen/core$
             - github.com/prometheus/client_golang/prometheus$
-        coreapi:
-          list-mode: strict
-          files: ["${base-path}/internal/coreapi/*.go", "!$test"]
-          allow:
-            - $gostd
-            - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/internal/coreapi/link$
         overflow:
           list-mode: strict
           files: ["${base-path}/internal/overflow/*.go", "!$test"]
@@ -118,6 +127,7 @@ linters:
           files: ["${base-path}/leafdao/*.go", "!$test"]
           allow:
             - $gostd
+            - github.com/idgen/idgen/core/store$
             - github.com/idgen/idgen/core$
             - github.com/idgen/idgen/internal/backoff$
             - github.com/idgen/idgen/internal/bounded$
@@ -131,7 +141,7 @@ linters:
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/internal/coreapi$
+            - github.com/idgen/idgen/internal/engine/series$
             - github.com/idgen/idgen/internal/sqldialect$
         audit:
           list-mode: strict
@@ -139,7 +149,7 @@ linters:
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/internal/coreapi$
+            - github.com/idgen/idgen/internal/engine/series$
             - github.com/idgen/idgen/internal/sqldialect$
             - github.com/idgen/idgen/leafdao$
         adopt:
@@ -150,7 +160,7 @@ linters:
             - github.com/idgen/idgen/core$
             - github.com/idgen/idgen/internal/model/audit$
             - github.com/idgen/idgen/internal/bounded$
-            - github.com/idgen/idgen/internal/coreapi$
+            - github.com/idgen/idgen/internal/engine/series$
             - github.com/idgen/idgen/internal/flight$
             - github.com/idgen/idgen/internal/overflow$
             - github.com/idgen/idgen/internal/sqldialect$

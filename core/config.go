@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/snowflake"
 )
 
@@ -103,8 +104,8 @@ func (c Config) checkRanges() error {
 			return fmt.Errorf("%w: %s is %s, outside 0 to 50 years", ErrInvalidConfig, setting.name, setting.value)
 		}
 	}
-	if c.MaxStep < 0 || c.MaxStep > maxRowStep {
-		return fmt.Errorf("%w: MaxStep is %d, outside 0 to %d", ErrInvalidConfig, c.MaxStep, maxRowStep)
+	if c.MaxStep < 0 || c.MaxStep > store.MaxStep {
+		return fmt.Errorf("%w: MaxStep is %d, outside 0 to %d", ErrInvalidConfig, c.MaxStep, store.MaxStep)
 	}
 	return nil
 }
@@ -128,13 +129,10 @@ func (c Config) horizon(pinned bool) (time.Duration, error) {
 	return horizon, nil
 }
 
-func (s settings) forSnowflakes(store Store) snowflake.Config {
-	cfg := snowflake.Config{
+func (s settings) forSnowflakes(leases Store) snowflake.Config {
+	return snowflake.Config{
+		Store:  leases,
 		Layout: s.Layout.engine(), LayoutText: s.Layout.String(), FirstWorker: s.firstWorker, LastWorker: s.lastWorker,
 		Now: s.Now, MaxLead: s.MaxLead, MaxRollback: s.MaxRollback, Horizon: s.Horizon, MaxClockAhead: s.MaxClockAhead,
 	}
-	if store != nil {
-		cfg.Store = engineLeases{store}
-	}
-	return cfg
 }

@@ -11,8 +11,8 @@
 // matches one of this package's sentinels with [errors.Is].
 //
 // Package leafdao is the store for SQL databases; [MemoryStore] is for unit tests.
-// Package storetest checks a store of your own.
+// For a store of your own, package store has the contract, and package storetest checks it.
 //
-// This package is the API. It imports only the standard library and this module's internal
-// packages that do the same: the engines segment and snowflake, numtext, and their plumbing.
+// This package is the API. It imports only the standard library, package store and the
+// engines in internal/engine, which do the same.
 package core

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/engine/series"
 )
 
 func peek(t *testing.T, s *core.Series, row core.Row) string {
@@ -44,15 +44,15 @@ func TestSetNextGoesNoLowerThanTheRows(t *testing.T) {
 	ctx, row := t.Context(), rowOf("x")
 	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
 	s := seriesOn(t, gen, "gapless,biz=a,per=T,start=2")
-	coreapi.AddTables(gen, tableUpTo(coreapi.NoTable, new(int)))
+	addTables(t, gen, tableUpTo(series.NoTable, new(int)))
 	require.NoError(t, s.SetNext(ctx, row, 318))
 	assert.Equal(t, "2", peek(t, s, rowOf("y")))
 	assert.ErrorIs(t, s.SetNext(ctx, row, 317), core.ErrNumberChange, "it knows no table")
 	assert.ErrorIs(t, s.SetNext(ctx, row, 1), core.ErrInvalidID)
 	assert.ErrorIs(t, s.SetNext(ctx, row, core.MaxGapless+1), core.ErrInvalidID)
 
-	coreapi.AddTables(gen, func(ctx context.Context, _ core.Tag, _ core.Row) (int64, error) {
-		assert.True(t, coreapi.NeedsLatest(ctx))
+	addTables(t, gen, func(_ context.Context, q series.Question) (int64, error) {
+		assert.True(t, q.NeedsLatest)
 		return 40, nil
 	})
 	assert.ErrorIs(t, s.SetNext(ctx, row, 40), core.ErrNumberChange)

@@ -3,10 +3,12 @@ package core
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"sync"
-	"sync/atomic"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/segment"
+	"github.com/idgen/idgen/internal/engine/series"
 	"github.com/idgen/idgen/internal/engine/snowflake"
 	"github.com/idgen/idgen/internal/engine/storecall"
 )
@@ -16,21 +18,15 @@ import (
 type Generator struct {
 	store Store
 	cfg   settings
-	// The store's optional interfaces; nil where it has none.
-	pinger   Pinger
-	reporter StatsReporter
 
 	calls *storecall.Runner
 	close func() error
 
 	segmentEngine    segment.Engine
 	segments         sync.Map // biz → *Segment
-	gapless          sync.Map // biz → *gaplessCounts
-	scrambleKeys     sync.Map // biz → *keyLoader
-	tables           tableList
+	series           series.Engine
 	issuer           *snowflake.Issuer
 	forward, reverse Snowflake
-	collisions       atomic.Int64 // see Stats.Collisions
 }
 
 // New returns a generator on store.
@@ -39,7 +35,7 @@ type Generator struct {
 // [PinWorker] names. The caller then vouches that no other generator has that
 // id, and that the clock is past the last id of the previous run.
 func New(store Store, cfg Config) (*Generator, error) {
-	if isNilPointer(store) {
+	if v := reflect.ValueOf(store); v.Kind() == reflect.Pointer && v.IsNil() {
 		return nil, fmt.Errorf("%w: the store is a nil %T", ErrInvalidConfig, store)
 	}
 	resolved, err := cfg.resolve(store != nil)
@@ -47,38 +43,32 @@ func New(store Store, cfg Config) (*Generator, error) {
 		return nil, err
 	}
 	g := &Generator{store: store, cfg: resolved}
-	g.pinger, _ = storeAs[Pinger](store)
-	g.reporter, _ = storeAs[StatsReporter](store)
 	if g.calls, err = newRunner(store, resolved); err != nil {
 		return nil, err
 	}
 	g.close = sync.OnceValue(g.shutDown)
 
-	g.segmentEngine = segment.Engine{Calls: g.calls, Reserve: g.reserve, Tables: &g.tables, MaxStep: resolved.MaxStep}
-	if reader, ok := storeAs[CounterReader](store); ok {
-		g.segmentEngine.Read = reader.ReadCounter
-	}
+	g.segmentEngine = segment.Engine{Calls: g.calls, Store: store, Tables: &g.series.Tables, MaxStep: resolved.MaxStep}
+	g.series = series.Engine{Calls: g.calls, Store: store, Segments: &g.segmentEngine, Now: resolved.Now}
 	g.issuer = snowflake.NewIssuer(g.calls, resolved.forSnowflakes(store))
 	g.forward.stream, g.reverse.stream = g.issuer.Stream(0), g.issuer.Stream(resolved.Layout.Reverse(0))
 	return g, nil
 }
 
 // newRunner asks the store how it must be called.
-func newRunner(store Store, cfg settings) (*storecall.Runner, error) {
+func newRunner(s Store, cfg settings) (*storecall.Runner, error) {
 	calls := storecall.Config{Timeout: cfg.WaitTimeout, Logger: cfg.Logger}
-	scoper, ok := storeAs[Scoper](store)
-	if !ok {
-		calls.SilentStore = fmt.Sprintf("%T", store)
+	if s == nil {
 		return storecall.NewRunner(calls), nil
 	}
-	scope, err := scoper.Scope(context.Background())
+	scope, err := s.Scope(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	if scope != ScopeBackground {
+	if scope != store.ScopeBackground {
 		calls.InTx = func(ctx context.Context) (bool, error) {
-			scope, err := scoper.Scope(ctx)
-			return scope == ScopeTransaction, err
+			scope, err := s.Scope(ctx)
+			return scope == store.ScopeTransaction, err
 		}
 	}
 	return storecall.NewRunner(calls), nil

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 )
 
 func TestBadConfig(t *testing.T) {
@@ -39,7 +40,7 @@ func TestBadConfig(t *testing.T) {
 }
 
 func TestUseAfterClose(t *testing.T) {
-	for _, scope := range []core.Scope{core.ScopeBackground, core.ScopeCaller} {
+	for _, scope := range []core.Scope{corestore.ScopeBackground, corestore.ScopeCaller} {
 		bubble(t, func(t *testing.T) {
 			gen := newGenerator(t, &link{Store: core.NewMemoryStore(), scope: scope}, core.Config{})
 			used := []sequence{gen.Segment("order"), gen.Snowflake(), gen.Snowflake(core.Reverse())}
@@ -72,7 +73,7 @@ func TestStoreThatIgnoresItsContext(t *testing.T) {
 }
 
 func TestCloseWakesWaiters(t *testing.T) {
-	for _, scope := range []core.Scope{core.ScopeBackground, core.ScopeCaller} {
+	for _, scope := range []core.Scope{corestore.ScopeBackground, corestore.ScopeCaller} {
 		bubble(t, func(t *testing.T) {
 			store := slowLink(time.Hour)
 			store.scope = scope

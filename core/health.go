@@ -32,10 +32,10 @@ func (g *Generator) Health(ctx context.Context) error {
 		}
 	}
 	bizzesInUse, err := segment.Check(ctx, g.eachBiz)
-	if err != nil || bizzesInUse || snowflakesInUse || g.pinger == nil {
+	if err != nil || bizzesInUse || snowflakesInUse || g.store == nil {
 		return err
 	}
-	if err := g.pinger.Ping(ctx); err != nil {
+	if err := g.store.Ping(ctx); err != nil {
 		return fmt.Errorf("ping: %w", errs.FromStore(err))
 	}
 	return nil

@@ -9,11 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 )
 
 func TestHealthAndRefusedBizzes(t *testing.T) {
 	// In ScopeCaller with a step of 1, nothing stays in hand.
-	store := &link{Store: core.NewMemoryStore(), scope: core.ScopeCaller}
+	store := &link{Store: core.NewMemoryStore(), scope: corestore.ScopeCaller}
 	failures := map[string]error{"missing": core.ErrRefused}
 	store.around = func(_ context.Context, name string, call func() error) error {
 		if err := failures[name]; err != nil {

@@ -5,13 +5,10 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
-	"unicode/utf8"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/segment"
 )
-
-// maxBizLength is the widest column of any table format; a store may allow less.
-const maxBizLength = 128
 
 // Segment issues the ids of one counter. They rise, with gaps. It is safe for concurrent use.
 type Segment struct {
@@ -48,7 +45,7 @@ func (g *Generator) Segment(biz string, opts ...SegmentOption) *Segment {
 	}
 	found, ok := g.segments.Load(biz)
 	if !ok {
-		if err := checkBiz(biz); err != nil {
+		if err := store.CheckBiz(biz); err != nil {
 			return g.newSegment(biz, err)
 		}
 		if g.store == nil {
@@ -66,19 +63,6 @@ func (g *Generator) newSegment(biz string, broken error) *Segment {
 	s := new(Segment)
 	s.counter = g.segmentEngine.NewCounter(strings.Clone(biz), &s.window, broken)
 	return s
-}
-
-// reserve calls the store, and checks its answer.
-func (g *Generator) reserve(ctx context.Context, request segment.Request) (segment.Result, error) {
-	req := SegmentRequest(request)
-	res, err := g.store.ReserveSegment(ctx, req)
-	if err == nil {
-		err = req.check(res)
-	}
-	if err != nil {
-		return segment.Result{}, err
-	}
-	return segment.Result(res), nil
 }
 
 // Next returns an id. It waits only when none is in reserve.
@@ -104,14 +88,14 @@ func (s *Segment) Warm(ctx context.Context) error { return s.counter.Warm(ctx) }
 //
 // Skip cannot reach the ids that another generator has in reserve. It ignores ids
 // below 1, and, unless the counter is already there, those within 2^40 of the
-// end of int64. In [ScopeTransaction] it raises the counter to exactly the highest id.
+// end of int64. In a SQLite transaction it raises the counter to exactly the highest id.
 func (s *Segment) Skip(ctx context.Context, ids ...int64) error { return s.counter.Skip(ctx, ids...) }
 
 func checkOptions(opts []SegmentOption) error {
 	for _, o := range opts {
 		switch {
-		case o.kind == stepOption && (o.value < 1 || o.value > maxRowStep):
-			return fmt.Errorf("%w: step %d is outside 1 to %d", ErrInvalidConfig, o.value, maxRowStep)
+		case o.kind == stepOption && (o.value < 1 || o.value > store.MaxStep):
+			return fmt.Errorf("%w: step %d is outside 1 to %d", ErrInvalidConfig, o.value, store.MaxStep)
 		case o.kind == startOption && o.value < 0:
 			return fmt.Errorf("%w: start %d is negative", ErrInvalidConfig, o.value)
 		}
@@ -128,19 +112,4 @@ func applyOptions(counter *segment.Counter, opts []SegmentOption) {
 			counter.RaiseFloor(o.value)
 		}
 	}
-}
-
-func checkBiz(biz string) error {
-	var problem string
-	switch {
-	case strings.TrimSpace(biz) == "":
-		problem = "it is empty"
-	case !utf8.ValidString(biz) || strings.ContainsRune(biz, 0):
-		problem = "it must be valid UTF-8 with no NUL"
-	case utf8.RuneCountInString(biz) > maxBizLength:
-		problem = "it is longer than any counter table's column"
-	default:
-		return nil
-	}
-	return fmt.Errorf("%w: %s", ErrInvalidBiz, problem)
 }

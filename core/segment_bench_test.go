@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 )
 
 func generatorForBenchmark(b *testing.B, store core.Store, cfg core.Config) *core.Generator {
@@ -84,7 +85,7 @@ func BenchmarkSegmentSkip(b *testing.B) {
 func BenchmarkScopes(b *testing.B) {
 	forgetful := newStoreFunc(func(req core.SegmentRequest) (core.SegmentResult, error) { return req.Apply(0, 1000) })
 	for name, scope := range map[string]core.Scope{
-		"server": core.ScopeBackground, "sqlite transactions": core.ScopeTransaction,
+		"server": corestore.ScopeBackground, "sqlite transactions": corestore.ScopeTransaction,
 	} {
 		for _, scopes := range []int{1000, 1_000_000} {
 			b.Run(name+"/"+strconv.Itoa(scopes), func(b *testing.B) {

@@ -9,12 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 )
 
 // fileStore behaves like SQLite: it allows no background work, has one writer at a
 // time, and joins a caller's transaction.
 type fileStore struct {
-	core.LeaseStore
+	core.Store
 	writer   chan struct{} // holds a value while someone writes
 	counters map[string]core.SegmentResult
 	// afterCommit runs when a reservation outside a transaction has been stored.
@@ -25,16 +26,16 @@ type inFileTx struct{}
 
 func newFileStore() *fileStore {
 	return &fileStore{
-		LeaseStore: core.NewMemoryStore(), writer: make(chan struct{}, 1),
+		Store: core.NewMemoryStore(), writer: make(chan struct{}, 1),
 		counters: map[string]core.SegmentResult{}, afterCommit: func() {},
 	}
 }
 
 func (s *fileStore) Scope(ctx context.Context) (core.Scope, error) {
 	if ctx.Value(inFileTx{}) != nil {
-		return core.ScopeTransaction, nil
+		return corestore.ScopeTransaction, nil
 	}
-	return core.ScopeCaller, nil
+	return corestore.ScopeCaller, nil
 }
 
 func (s *fileStore) ReserveSegment(ctx context.Context, req core.SegmentRequest) (core.SegmentResult, error) {
@@ -66,7 +67,7 @@ func (s *fileStore) transaction(ctx context.Context, commit bool, work func(cont
 
 // storeFunc is a store whose reservations are a function.
 type storeFunc struct {
-	core.LeaseStore
+	core.Store
 	reserve func(core.SegmentRequest) (core.SegmentResult, error)
 }
 
@@ -81,7 +82,7 @@ func (s storeFunc) ReserveSegment(_ context.Context, req core.SegmentRequest) (c
 // eachCommittingScope runs test with a store that is called in the background, and one that is not.
 func eachCommittingScope(t *testing.T, test func(t *testing.T, store *link)) {
 	t.Helper()
-	for name, scope := range map[string]core.Scope{"background": core.ScopeBackground, "caller": core.ScopeCaller} {
+	for name, scope := range map[string]core.Scope{"background": corestore.ScopeBackground, "caller": corestore.ScopeCaller} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(t *testing.T) { test(t, &link{Store: core.NewMemoryStore(), scope: scope}) })
 		})

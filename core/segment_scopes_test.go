@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/segment"
 )
 
@@ -49,7 +50,7 @@ func TestScopeThatIsUsedOnceCostsOneReservation(t *testing.T) {
 		assert.EqualValues(t, 3, segmentStats(gen).Fetches)
 
 		next(t, gen.ScopedSegment("order", "b"))
-		assert.Equal(t, store.scope == core.ScopeBackground, segmentStats(gen).NextReady, "a second use prefetches")
+		assert.Equal(t, store.scope == corestore.ScopeBackground, segmentStats(gen).NextReady, "a second use prefetches")
 	})
 }
 
@@ -93,7 +94,7 @@ func TestScopeThatIsEvictedWhileHeld(t *testing.T) {
 }
 
 func TestScopeThatWaitsForTheStoreIsNotEvicted(t *testing.T) {
-	for _, scope := range []core.Scope{core.ScopeBackground, core.ScopeCaller} {
+	for _, scope := range []core.Scope{corestore.ScopeBackground, corestore.ScopeCaller} {
 		bubble(t, func(t *testing.T) {
 			store := slowLink(time.Second)
 			store.scope = scope

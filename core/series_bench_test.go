@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
 )
 
 func generatorForSeries(b *testing.B) *core.Generator {
@@ -77,7 +76,7 @@ func BenchmarkReadStored(b *testing.B) {
 			text := s.Text(row, 1234)
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, _, ok := coreapi.ReadStored(s, text, row); !ok {
+				if _, _, ok := engineOf(s).ReadStored(text, row); !ok {
 					b.Fatal(text)
 				}
 			}

@@ -11,7 +11,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
 )
 
 func TestScopesNeverShareAName(t *testing.T) {
@@ -74,11 +73,11 @@ func TestSpan(t *testing.T) {
 	} {
 		at, err := time.Parse(time.RFC3339, c.at)
 		require.NoError(t, err)
-		from, to := coreapi.Span(memorySeries(t, "segment,biz=a,"+c.options), core.Row{At: at})
+		from, to := engineOf(memorySeries(t, "segment,biz=a,"+c.options)).Span(core.Row{At: at})
 		assert.Equal(t, c.from, from.Format(time.RFC3339))
 		assert.Equal(t, c.to, to.Format(time.RFC3339))
 	}
-	from, to := coreapi.Span(memorySeries(t, "segment,biz=a"), datedRow())
+	from, to := engineOf(memorySeries(t, "segment,biz=a")).Span(datedRow())
 	assert.True(t, from.IsZero() && to.IsZero())
 }
 
@@ -95,7 +94,7 @@ func TestASpanIsExactlyOneCountersTime(t *testing.T) {
 		require.NoError(t, err)
 		counter := func(at time.Time) string { return s.Counter(core.Row{At: at}) }
 		at := time.Unix(rapid.Int64Range(1e9, 3e9).Draw(t, "at"), 0)
-		from, to := coreapi.Span(s, core.Row{At: at})
+		from, to := engineOf(s).Span(core.Row{At: at})
 		require.Equal(t, counter(at), counter(from))
 		require.Equal(t, counter(at), counter(to.Add(-1)))
 		require.NotEqual(t, counter(at), counter(from.Add(-1)))

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
 )
 
 func seriesOn(t testing.TB, gen *core.Generator, text string) *core.Series {
@@ -101,11 +100,7 @@ func TestSeriesRefusesBadTags(t *testing.T) {
 	_, err := gen.Series(core.Tag{Strategy: core.StrategySegment, Biz: strings.Repeat("x", 129), Per: "A"})
 	assert.ErrorIs(t, err, core.ErrInvalidBiz)
 
-	store := core.NewMemoryStore()
-	bare := newGenerator(t, struct {
-		core.SegmentStore
-		core.LeaseStore
-	}{store, store}, core.Config{})
+	bare := newGenerator(t, nil, core.Config{Workers: core.PinWorker(0, 0)})
 	for _, tag := range []core.Tag{
 		{Strategy: core.StrategyGapless, Biz: "a"}, {Strategy: core.StrategySegment, Biz: "a", Scramble: 9},
 	} {
@@ -164,7 +159,7 @@ func TestRaiseDropsTheNumbersOfOneScope(t *testing.T) {
 	for tag, want := range map[string]int64{"segment,biz=a,per=A": 5001, "segment,biz=b,per=A,shard=B%8": 5008} {
 		s := memorySeries(t, tag)
 		first := drawFrom(t, s, rowOf("x"), 1)
-		coreapi.Raise(s, rowOf("x"), 5000)
+		engineOf(s).Raise(rowOf("x"), 5000)
 		assert.Equal(t, []int64{want}, drawFrom(t, s, rowOf("x"), 1), tag)
 		assert.Equal(t, first, drawFrom(t, s, rowOf("y"), 1), tag)
 	}
@@ -198,11 +193,11 @@ func TestSkipInEachStrategy(t *testing.T) {
 
 func TestHighestAndCountOfAShardedSegment(t *testing.T) {
 	s := memorySeries(t, "segment,biz=a,step=100,shard=B%8")
-	assert.Zero(t, coreapi.Reserved(s, core.Row{}))
+	assert.Zero(t, engineOf(s).Reserved(core.Row{}))
 	count, err := s.Count(t.Context(), core.Row{}, drawFrom(t, s, core.Row{Shard: 5}, 3)[2])
 	require.NoError(t, err)
 	assert.EqualValues(t, 3, count)
-	assert.EqualValues(t, 100*8+7, coreapi.Reserved(s, core.Row{}))
+	assert.EqualValues(t, 100*8+7, engineOf(s).Reserved(core.Row{}))
 }
 
 func TestGaplessInMemory(t *testing.T) {

@@ -13,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
 )
 
 func datedRow(values ...string) core.Row {
@@ -115,7 +114,7 @@ func TestLike(t *testing.T) {
 		"format={A}-{yyyyMMdd}-{n}{check}":    {"5!%-________-", "_"},
 		"reset=month,format={yyMMdd}_{n}/{A}": {"2703__!_", "/5!%"},
 	} {
-		before, after := coreapi.Like(memorySeries(t, "gapless,biz=a,per=A,"+options), datedRow("5%"))
+		before, after := engineOf(memorySeries(t, "gapless,biz=a,per=A,"+options)).Like(datedRow("5%"))
 		assert.Equal(t, want, [2]string{before, after}, options)
 	}
 }
@@ -211,9 +210,9 @@ func TestWithNoZoneARowsTimeIsReadInItsOwn(t *testing.T) {
 	s := seriesOn(t, gen, "gapless,biz=a,reset=year,format={yyyy}/{n}")
 	assert.Equal(t, "2027/1", textFrom(t, s, row))
 	assert.Equal(t, "a,2027", s.Counter(row))
-	from, _ := coreapi.Span(s, row)
+	from, _ := engineOf(s).Span(row)
 	assert.True(t, from.Equal(row.At), from)
-	before, _ := coreapi.Like(s, row)
+	before, _ := engineOf(s).Like(row)
 	assert.Equal(t, "2027/", before)
 	_, parsed, err := s.Parse("2027/1")
 	require.NoError(t, err)

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 )
 
 var (
@@ -127,7 +128,7 @@ func simulate(t *testing.T, seed uint64, total *tally) {
 		TimeBits: 40, WorkerBits: 2, SequenceBits: 1 + d.below(3),
 	}
 	if d.below(4) == 0 {
-		w.scope = core.ScopeCaller
+		w.scope = corestore.ScopeCaller
 	}
 	var hosts sync.WaitGroup
 	for host := range uint64(simHosts) {

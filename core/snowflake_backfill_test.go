@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 )
 
 var lastSummer = time.Date(2024, 7, 1, 0, 0, 0, 0, time.UTC)
@@ -172,7 +173,7 @@ func TestBackfillsThatCannotBeSafe(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		for want, store := range map[error]core.Store{
 			core.ErrInvalidConfig: nil,
-			core.ErrUnsupported:   &link{Store: core.NewMemoryStore(), scope: core.ScopeTransaction},
+			core.ErrUnsupported:   &link{Store: core.NewMemoryStore(), scope: corestore.ScopeTransaction},
 			core.ErrTimeout:       slowLink(time.Hour),
 			errStore: &link{Store: core.NewMemoryStore(), around: func(_ context.Context, name string, call func() error) error {
 				if err := call(); name != "swap" {

@@ -15,7 +15,7 @@ import (
 
 // replicated is a lease store whose replica stops getting writes, and is then promoted.
 type replicated struct {
-	core.SegmentStore
+	core.Store
 	primary    atomic.Pointer[core.MemoryStore]
 	replica    *core.MemoryStore
 	promotedAt atomic.Int64

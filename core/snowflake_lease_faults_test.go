@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 )
 
 // stuckRows is a store in which the rows below a worker id take no write.
@@ -87,7 +88,7 @@ func TestALongOutageDoesNotDriveTheWorkerIDUp(t *testing.T) {
 // extraRows is a store that adds rows to what it reads.
 type extraRows struct {
 	core.Store
-	rows []core.Lease
+	rows []corestore.Lease
 }
 
 func (s extraRows) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.LeaseResult, error) {
@@ -97,7 +98,7 @@ func (s extraRows) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.
 }
 
 func TestAWrongReadOfLeasesIsNotUsed(t *testing.T) {
-	for cause, rows := range map[string][]core.Lease{
+	for cause, rows := range map[string][]corestore.Lease{
 		"worker id 1024 when asked for 0 to 1023": {{WorkerID: 1024}},
 		"worker id -1 when asked":                 {{WorkerID: -1}},
 		"two leases of worker id 3":               {{WorkerID: 3}, {WorkerID: 5}, {WorkerID: 3}},

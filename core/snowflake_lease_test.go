@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 )
 
 func fourWorkers() core.Layout {
@@ -41,7 +42,7 @@ func (p process) crash() {
 	_ = p.Close()
 }
 
-func leases(t *testing.T, store core.Store) []core.Lease {
+func leases(t *testing.T, store core.Store) []corestore.Lease {
 	t.Helper()
 	res, err := store.ReadLeases(t.Context(), core.LeaseRequest{Last: 1023})
 	require.NoError(t, err)
@@ -174,7 +175,7 @@ func TestCloseNeverLowersIntoAnEarlierGrant(t *testing.T) {
 		synctest.Wait()
 		require.NoError(t, fast.Close())
 
-		assert.Equal(t, []core.Lease{{Since: ceiling + 1, Ceiling: ceiling, Version: 3}}, leases(t, store))
+		assert.Equal(t, []corestore.Lease{{Since: ceiling + 1, Ceiling: ceiling, Version: 3}}, leases(t, store))
 		assert.EqualValues(t, 1, start(t, store, core.Config{}).workerID(t))
 	})
 }

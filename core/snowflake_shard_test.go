@@ -11,10 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 )
 
 func TestShardedSnowflakesAreInTheirShardAndRiseWithTheOthers(t *testing.T) {
-	for _, scope := range []core.Scope{core.ScopeBackground, core.ScopeCaller, core.ScopeTransaction} {
+	for _, scope := range []core.Scope{store.ScopeBackground, store.ScopeCaller, store.ScopeTransaction} {
 		for _, layout := range []core.Layout{core.DefaultLayout(), core.JavaScriptLayout()} {
 			bubble(t, func(t *testing.T) {
 				gen := newGenerator(t, &link{Store: core.NewMemoryStore(), scope: scope}, core.Config{Layout: layout})

@@ -3,8 +3,9 @@ package core
 import (
 	"cmp"
 	"slices"
-	"sync/atomic"
 	"time"
+
+	"github.com/idgen/idgen/core/store"
 )
 
 // Stats is a snapshot of a generator. Counts are since [New].
@@ -14,24 +15,21 @@ type Stats struct {
 	// Gapless has an entry for each biz of gapless counters, in order of name.
 	Gapless   []GaplessStats
 	Snowflake SnowflakeStats
-	// PoolOverflows repeats [StoreStats.PoolOverflows].
-	PoolOverflows int64
 	// Collisions counts the times that a drawn id turned out to belong to a row
 	// that got it elsewhere, such as from raw SQL or another process's import.
 	Collisions int64
-	// Store is zero unless the store is a [StatsReporter].
+	// Store is zero for a generator that has none.
 	Store StoreStats
 }
 
-// StoreStats counts what a store has seen since it was made.
-type StoreStats struct {
-	// PoolOverflows counts the times that the store went over its pool's limit.
-	PoolOverflows int64
-	// PrimaryChanges counts the times that another server was found to be the primary.
-	PrimaryChanges int64
-	// TablesRecreated counts the times that a table in use was gone and was made again.
-	TablesRecreated int64
-}
+// StoreStats counts what a store has seen since it was made. It is a
+//
+//	struct {
+//		PoolOverflows   int64 // the times that the store went over its pool's limit
+//		PrimaryChanges  int64 // the times that another server was found to be the primary
+//		TablesRecreated int64 // the times that a table in use was gone and was made again
+//	}
+type StoreStats = store.Stats
 
 // SegmentStats describes one biz.
 //
@@ -87,29 +85,18 @@ type GaplessStats struct {
 	Timeouts, Failures int64
 }
 
-type gaplessCounts struct{ drawn, lockWait, timeouts, failures atomic.Int64 }
-
-func (c *gaplessCounts) stats(biz string) GaplessStats {
-	return GaplessStats{
-		Biz: biz, Drawn: c.drawn.Load(), LockWait: time.Duration(c.lockWait.Load()),
-		Timeouts: c.timeouts.Load(), Failures: c.failures.Load(),
-	}
-}
-
 // Stats returns a snapshot. It does not call the database.
 func (g *Generator) Stats() Stats {
-	stats := Stats{Snowflake: SnowflakeStats(g.issuer.Stats()), Collisions: g.collisions.Load()}
+	stats := Stats{Snowflake: SnowflakeStats(g.issuer.Stats()), Collisions: g.series.Collisions.Load()}
 	for counter := range g.eachBiz {
 		stats.Segments = append(stats.Segments, SegmentStats(counter.Stats()))
 	}
 	slices.SortFunc(stats.Segments, func(a, b SegmentStats) int { return cmp.Compare(a.Biz, b.Biz) })
-	for biz, counts := range g.gapless.Range {
-		stats.Gapless = append(stats.Gapless, counts.(*gaplessCounts).stats(biz.(string)))
+	for _, gapless := range g.series.GaplessStats() {
+		stats.Gapless = append(stats.Gapless, GaplessStats(gapless))
 	}
-	slices.SortFunc(stats.Gapless, func(a, b GaplessStats) int { return cmp.Compare(a.Biz, b.Biz) })
-	if g.reporter != nil {
-		stats.Store = g.reporter.StoreStats()
-		stats.PoolOverflows = stats.Store.PoolOverflows
+	if g.store != nil {
+		stats.Store = g.store.StoreStats()
 	}
 	return stats
 }

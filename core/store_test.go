@@ -11,82 +11,36 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
 	"github.com/idgen/idgen/internal/engine/storecall"
 )
 
-// optionalStore has every optional interface.
-type optionalStore struct{ *fileStore }
+// reportingStore is one whose ping fails, and that has counted something.
+type reportingStore struct{ *fileStore }
 
-func (optionalStore) Ping(context.Context) error { return errStore }
-func (optionalStore) StoreStats() core.StoreStats {
+func (reportingStore) Ping(context.Context) error { return errStore }
+func (reportingStore) StoreStats() core.StoreStats {
 	return core.StoreStats{PoolOverflows: 1, PrimaryChanges: 2, TablesRecreated: 3}
 }
 
-type embeddingStore struct{ core.Store }
-
-// opaqueStore has a store inside that cannot be found.
-type opaqueStore struct {
-	core.SegmentStore
-	core.LeaseStore
-}
-
-type unwrappingStore struct {
-	opaqueStore
-	inner core.Store
-}
-
-func (s unwrappingStore) Unwrap() core.Store { return s.inner }
-
-func TestOptionalInterfacesAreFoundThroughWrappers(t *testing.T) {
-	unwrapping := func(s core.Store) core.Store { return unwrappingStore{opaqueStore{s, s}, s} }
-	for name, wrap := range map[string]func(core.Store) core.Store{
-		"none":     func(s core.Store) core.Store { return s },
-		"embedded": func(s core.Store) core.Store { return struct{ core.Store }{s} },
-		"promoted": func(s core.Store) core.Store { return &struct{ *embeddingStore }{&embeddingStore{s}} },
-		"Unwrap":   unwrapping,
-		"nested":   func(s core.Store) core.Store { return embeddingStore{unwrapping(&embeddingStore{s})} },
-	} {
-		t.Run(name, func(t *testing.T) {
-			store := newFileStore()
-			gen := newGenerator(t, wrap(optionalStore{store}), core.Config{})
-			assert.ErrorIs(t, gen.Health(t.Context()), errStore)
-			stores := coreapi.Stores(gen)
-			assert.Equal(t, optionalStore{store}, stores[len(stores)-1])
-			assert.EqualValues(t, 1, gen.Stats().PoolOverflows)
-			assert.Equal(t, core.StoreStats{PoolOverflows: 1, PrimaryChanges: 2, TablesRecreated: 3}, gen.Stats().Store)
-			store.transaction(t.Context(), true, func(ctx context.Context) {
-				assert.EqualValues(t, 1, nextWithin(ctx, t, gen.Segment("order")))
-			})
-		})
-	}
-}
-
-func TestWrappersWithNothingInside(t *testing.T) {
-	circular := &embeddingStore{}
-	circular.Store = circular
-	for _, store := range []core.Store{
-		circular, embeddingStore{}, embeddingStore{(*link)(nil)}, struct{ *embeddingStore }{}, unwrappingStore{},
-	} {
-		assert.NoError(t, newGenerator(t, store, core.Config{}).Health(t.Context()), "%T", store)
-	}
+func TestAStoreThatIsEmbeddedKeepsAllItsPowers(t *testing.T) {
+	store := newFileStore()
+	gen := newGenerator(t, struct{ core.Store }{reportingStore{store}}, core.Config{})
+	assert.ErrorIs(t, gen.Health(t.Context()), errStore)
+	assert.Equal(t, core.StoreStats{PoolOverflows: 1, PrimaryChanges: 2, TablesRecreated: 3}, gen.Stats().Store)
+	store.transaction(t.Context(), true, func(ctx context.Context) {
+		assert.EqualValues(t, 1, nextWithin(ctx, t, gen.Segment("order")))
+	})
 }
 
 func TestTimeoutsNameTheCure(t *testing.T) {
-	silent := func() *link {
-		return &link{
+	bubble(t, func(t *testing.T) {
+		silent := &link{
 			Store:  newStoreFunc(nil),
 			around: func(ctx context.Context, _ string, _ func() error) error { return sleep(ctx, time.Hour) },
 		}
-	}
-	bubble(t, func(t *testing.T) {
-		for cure, store := range map[string]core.Store{
-			"Unwrap() core.Store": opaqueStore{silent(), silent()}, "Config.DB": silent(),
-		} {
-			gen := newGenerator(t, store, core.Config{})
-			assert.ErrorContains(t, failure(t, gen.Segment("order")), cure)
-			assert.ErrorContains(t, failure(t, gen.Snowflake()), cure)
-		}
+		gen := newGenerator(t, silent, core.Config{})
+		assert.ErrorContains(t, failure(t, gen.Segment("order")), "Config.DB")
+		assert.ErrorContains(t, failure(t, gen.Snowflake()), "Config.DB")
 	})
 }
 

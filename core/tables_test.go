@@ -8,7 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
+	corestore "github.com/idgen/idgen/core/store"
+	"github.com/idgen/idgen/internal/engine/series"
 )
 
 func nextOf(t *testing.T, series *core.Series, row core.Row) int64 {
@@ -18,8 +19,28 @@ func nextOf(t *testing.T, series *core.Series, row core.Row) int64 {
 	return n
 }
 
-func tableUpTo(highest int64, reads *int) coreapi.Tables {
-	return func(context.Context, core.Tag, core.Row) (int64, error) {
+// engineOf returns s as the ORM adapters see it.
+func engineOf(s *core.Series) *series.Series { return (*series.Series)(s) }
+
+// tables answers as an ORM adapter does.
+type tables struct {
+	highest func(context.Context, series.Question) (int64, error)
+}
+
+func (t *tables) Highest(ctx context.Context, q series.Question) (int64, error) {
+	return t.highest(ctx, q)
+}
+
+func addTables(
+	t *testing.T, gen *core.Generator, highest func(context.Context, series.Question) (int64, error),
+) (remove func()) {
+	list, added := &engineOf(seriesOn(t, gen, "snowflake")).Engine().Tables, &tables{highest}
+	list.Add(added)
+	return func() { list.Remove(added) }
+}
+
+func tableUpTo(highest int64, reads *int) func(context.Context, series.Question) (int64, error) {
+	return func(context.Context, series.Question) (int64, error) {
 		*reads++
 		return highest, nil
 	}
@@ -37,12 +58,12 @@ func TestANewCounterStartsAboveItsTablesWhateverComesFirst(t *testing.T) {
 		"Series.Warm":  func(gen *core.Generator) error { return series(gen).Warm(ctx) },
 		"Series.Skip":  func(gen *core.Generator) error { return series(gen).Skip(ctx, core.Row{}, 7) },
 	} {
-		for _, scope := range []core.Scope{core.ScopeBackground, core.ScopeCaller} {
+		for _, scope := range []core.Scope{corestore.ScopeBackground, corestore.ScopeCaller} {
 			store, reads := &link{Store: core.NewMemoryStore(), scope: scope}, 0
 			gen, peer := newGenerator(t, store, core.Config{}), newGenerator(t, store, core.Config{})
-			coreapi.AddTables(gen, tableUpTo(5000, &reads))
-			coreapi.AddTables(gen, tableUpTo(20, &reads))
-			coreapi.AddTables(peer, tableUpTo(5000, &reads))
+			addTables(t, gen, tableUpTo(5000, &reads))
+			addTables(t, gen, tableUpTo(20, &reads))
+			addTables(t, peer, tableUpTo(5000, &reads))
 			require.NoError(t, first(gen), name)
 			require.Greater(t, next(t, peer.Segment("order")), int64(5000), name)
 			require.Greater(t, fill(t, gen.Segment("order"), 5000)[0], int64(5000), name)
@@ -58,9 +79,9 @@ func TestEachKindOfCounterStartsAboveItsTables(t *testing.T) {
 		"segment,biz=a,per=T,start=500": 500,
 	} {
 		gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
-		remove := coreapi.AddTables(gen, func(_ context.Context, tag core.Tag, row core.Row) (int64, error) {
-			require.Equal(t, "T", tag.Per)
-			require.Equal(t, tenant.Per, row.Per)
+		remove := addTables(t, gen, func(_ context.Context, q series.Question) (int64, error) {
+			require.Equal(t, 1, q.Family.PerCount)
+			require.Equal(t, tenant.Per, q.Row.Per)
 			return 100, nil
 		})
 		require.Equal(t, want, nextOf(t, seriesOn(t, gen, text), tenant), text)
@@ -76,7 +97,7 @@ func TestATablesErrorStoresNothing(t *testing.T) {
 	for _, text := range []string{"segment,biz=a", "segment,biz=a,scramble=9", "gapless,biz=a"} {
 		store := core.NewMemoryStore()
 		gen := newGenerator(t, store, core.Config{})
-		coreapi.AddTables(gen, func(context.Context, core.Tag, core.Row) (int64, error) { return 0, objection })
+		addTables(t, gen, func(context.Context, series.Question) (int64, error) { return 0, objection })
 		for range 2 {
 			_, err := seriesOn(t, gen, text).Next(t.Context(), core.Row{})
 			require.ErrorIs(t, err, objection, text)
@@ -94,7 +115,7 @@ func TestTablesMayObjectToANewKeyButNotToARivalsRows(t *testing.T) {
 	gen, rival := newGenerator(t, store, core.Config{}), newGenerator(t, store, core.Config{})
 	next(t, rival.Segment("a")) // a counter with no key
 	meanwhile := func() {}
-	coreapi.AddTables(gen, func(context.Context, core.Tag, core.Row) (int64, error) {
+	addTables(t, gen, func(context.Context, series.Question) (int64, error) {
 		meanwhile()
 		return 0, objection
 	})
@@ -108,16 +129,17 @@ func TestTablesMayObjectToANewKeyButNotToARivalsRows(t *testing.T) {
 
 func TestStoredAndRaise(t *testing.T) {
 	gen := newGenerator(t, core.NewMemoryStore(), core.Config{})
-	series := seriesOn(t, gen, "segment,biz=a,shard=T%4")
+	public := seriesOn(t, gen, "segment,biz=a,shard=T%4")
+	sharded := engineOf(public)
 	stored := func() int64 {
-		n, err := coreapi.Stored(t.Context(), series, core.Row{})
+		n, err := sharded.Stored(t.Context(), core.Row{})
 		require.NoError(t, err)
 		return n
 	}
-	coreapi.Raise(series, core.Row{}, 403)
+	sharded.Raise(core.Row{}, 403)
 	require.Zero(t, stored())
-	require.EqualValues(t, 404, nextOf(t, series, core.Row{}))
+	require.EqualValues(t, 404, nextOf(t, public, core.Row{}))
 	require.EqualValues(t, 4403, stored())
-	coreapi.CountCollision(gen)
+	sharded.Engine().Collisions.Add(1)
 	require.EqualValues(t, 1, gen.Stats().Collisions)
 }

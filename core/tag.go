@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/numtext"
+	"github.com/idgen/idgen/internal/engine/series"
 )
 
 // Strategy is a kind of id.
@@ -32,25 +34,14 @@ const (
 	PeriodYear  Period = "year"
 )
 
-// strategies has, for each strategy, the options of its tag and the function that makes it for a series.
-var strategies = map[Strategy]struct {
-	options string
-	create  func(*Series) (strategy, error)
-}{
-	StrategySnowflake: {"reverse shard prefix format width base at zone", newSnowflakeStrategy},
-	StrategySegment: {
-		"biz step start per reset fiscal deferred unindexed scramble shard prefix format width base at zone",
-		newSegmentStrategy,
-	},
-	StrategyGapless: {
-		"biz start per reset fiscal deferred unindexed prefix format width base at zone", newGaplessStrategy,
-	},
+// tagOptions has the options of each strategy's tag.
+var tagOptions = map[Strategy]string{
+	StrategySnowflake: "reverse shard prefix format width base at zone",
+	StrategySegment:   "biz step start per reset fiscal deferred unindexed scramble shard prefix format width base at zone",
+	StrategyGapless:   "biz start per reset fiscal deferred unindexed prefix format width base at zone",
 }
 
-const (
-	maxTagShards             = 1024
-	minScramble, maxScramble = 7, 18
-)
+const maxTagShards = 1024
 
 // Tag is the parsed value of an idgen struct tag. Zero fields were not given.
 type Tag struct {
@@ -116,11 +107,11 @@ func parseTag(text string) (Tag, error) {
 		return Tag{}, nil
 	}
 	tag := Tag{Strategy: Strategy(items[0].key)}
-	kind, known := strategies[tag.Strategy]
+	allowed, known := tagOptions[tag.Strategy]
 	if items[0].hasValue || !known {
 		return Tag{}, errors.New(`it must start with the word "snowflake", "segment" or "gapless", or be "-"`)
 	}
-	options := strings.Fields(kind.options)
+	options := strings.Fields(allowed)
 	for _, it := range items[1:] {
 		if !slices.Contains(options, it.key) {
 			return Tag{}, fmt.Errorf("unknown option %q; %s takes %s", it.key, tag.Strategy, strings.Join(options, ", "))
@@ -147,11 +138,11 @@ func (t *Tag) set(it item) (err error) {
 	case "unindexed":
 		t.Unindexed = true
 	case "biz":
-		t.Biz, err = it.value, checkBiz(it.value)
+		t.Biz, err = it.value, store.CheckBiz(it.value)
 	case "step":
-		t.Step, err = it.number(1, maxRowStep)
+		t.Step, err = it.number(1, store.MaxStep)
 	case "start":
-		t.Start, err = it.number(1, maxSegmentID)
+		t.Start, err = it.number(1, store.MaxID)
 	case "per":
 		t.Per, err = it.fieldNames()
 	case "reset":
@@ -164,7 +155,7 @@ func (t *Tag) set(it item) (err error) {
 		t.Zone = it.value
 		_, err = numtext.LoadZone(it.value)
 	case "scramble":
-		t.Scramble, err = it.smallNumber(minScramble, maxScramble)
+		t.Scramble, err = it.smallNumber(series.MinScramble, series.MaxScramble)
 	case "shard":
 		t.ShardBy, t.Shards, err = it.shard()
 	case "prefix":

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/internal/engine/numtext"
+	"github.com/idgen/idgen/internal/engine/series"
 )
 
 func (t Tag) format() (*numtext.Format, error) {
@@ -71,14 +72,6 @@ func (t Tag) readTyped(text string) (*numtext.Format, numtext.Reading, error) {
 	if err != nil {
 		return nil, numtext.Reading{}, fmt.Errorf("%w %q: %w", ErrInvalidTag, t, err)
 	}
-	reading, err := readTyped(format, text)
+	reading, err := series.ReadTyped(format, text)
 	return format, reading, err
-}
-
-func readTyped(format *numtext.Format, text string) (numtext.Reading, error) {
-	reading, err := format.ReadTyped(text)
-	if err != nil {
-		return reading, fmt.Errorf("%w %.80q: %w", ErrInvalidID, text, err)
-	}
-	return reading, nil
 }

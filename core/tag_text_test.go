@@ -12,7 +12,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
 )
 
 func TestCanonical(t *testing.T) {
@@ -94,7 +93,7 @@ func TestCanonicalRoundTrip(t *testing.T) {
 		n := rapid.Int64Range(1, 999_999).Draw(t, "n")
 		text := s.Text(row, n)
 
-		read, shown, ok := coreapi.ReadStored(s, text, row)
+		read, shown, ok := engineOf(s).ReadStored(text, row)
 		require.True(t, ok, text)
 		require.Equal(t, n, read, text)
 		require.Equal(t, row, shown, text)
@@ -157,7 +156,7 @@ func TestAFiscalYear(t *testing.T) {
 	assert.Equal(t, "2026-27/1", textFrom(t, s, core.Row{At: april.Add(-1)}))
 	assert.Equal(t, "2027-28/1", textFrom(t, s, core.Row{At: april}))
 	assert.Equal(t, "2027-28/2", textFrom(t, s, core.Row{At: april.AddDate(0, 10, 0)}))
-	from, to := coreapi.Span(s, core.Row{At: april.AddDate(0, 10, 0)})
+	from, to := engineOf(s).Span(core.Row{At: april.AddDate(0, 10, 0)})
 	assert.True(t, from.Equal(april) && to.Equal(april.AddDate(1, 0, 0)), "%s to %s", from, to)
 
 	for _, format := range []string{"{yyyy}", "{yy}", "{yyyy+1}", "{yy+1}"} {
@@ -178,7 +177,7 @@ func TestAFieldInTheFormatChangesTheTextAndNotTheCounter(t *testing.T) {
 		row.Fields = []core.Value{{Text: prefix}}
 		assert.Equal(t, fmt.Sprintf("%s-7-%d-%[1]s", prefix, i+1), textFrom(t, s, row))
 	}
-	before, after := coreapi.Like(s, row)
+	before, after := engineOf(s).Like(row)
 	assert.Equal(t, [2]string{"%-7-", "-%"}, [2]string{before, after})
 }
 
@@ -195,16 +194,16 @@ func TestReadStoredAllowsOtherPaddingCaseAndSeparators(t *testing.T) {
 	} {
 		s := memorySeries(t, "gapless,biz=a,"+options)
 		for text, want := range texts {
-			n, _, ok := coreapi.ReadStored(s, text, core.Row{})
+			n, _, ok := engineOf(s).ReadStored(text, core.Row{})
 			assert.Equal(t, want, n, text)
 			assert.Equal(t, want > 0, ok, text)
 		}
 	}
 	s, moved := memorySeries(t, "gapless,biz=a,per=T+P,reset=year,format={P}-{yy}-{n}"), datedRow("7", "app")
-	_, shown, _ := coreapi.ReadStored(s, "web-24-3", moved)
+	_, shown, _ := engineOf(s).ReadStored("web-24-3", moved)
 	assert.Equal(t, "a,2024,7,web", s.Counter(shown))
 	assert.Equal(t, datedRow("7", "app"), moved)
-	assert.True(t, coreapi.ShowsPeriod(s))
+	assert.True(t, engineOf(s).ShowsPeriod())
 }
 
 func TestScrambledCodesHoldNoOffensiveWord(t *testing.T) {

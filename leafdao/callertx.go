@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -31,17 +31,17 @@ func WithTx(ctx context.Context, tx Tx) context.Context {
 	return sqldialect.WithTx(ctx, tx)
 }
 
-// Scope tells the generator how to call the store; see [core.Scope].
-func (s *Store) Scope(ctx context.Context) (core.Scope, error) {
+// Scope tells the generator how to call the store; see [store.Scope].
+func (s *Store) Scope(ctx context.Context) (store.Scope, error) {
 	if !s.dialect.SingleWriter {
-		return core.ScopeBackground, nil
+		return store.ScopeBackground, nil
 	}
 	s.learnFile(ctx)
 	tx, err := s.callerTx(ctx)
 	if tx == nil {
-		return core.ScopeCaller, s.explain(err)
+		return store.ScopeCaller, s.explain(err)
 	}
-	return core.ScopeTransaction, nil
+	return store.ScopeTransaction, nil
 }
 
 // callerTx returns the caller's transaction if the store has to work inside it.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -148,7 +149,7 @@ func (c *primaryCheck) run(ctx context.Context, q querier) error {
 	case identity == "":
 		return errReplica
 	}
-	record := core.Lease{WorkerID: primaryRow, Holder: identity}
+	record := store.Lease{WorkerID: primaryRow, Holder: identity}
 	if !recorded.Valid && (c.last == primary{} || c.last.identity == identity) {
 		return &missingRow{s.insertWorkerRow(q, record, "", statement{})}
 	}

@@ -8,7 +8,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 )
 
 const (
@@ -37,7 +37,7 @@ const (
 // ceiling_tick is the number, since_tick the sum of the counter's gaps, and version
 // the time of the change that it is for.
 func (s *Store) gapEnd(
-	ctx context.Context, q querier, p primary, row counterRow, req core.SegmentRequest,
+	ctx context.Context, q querier, p primary, row counterRow, req store.SegmentRequest,
 ) (end int64, err error) {
 	if p.changedAt == 0 {
 		return 0, nil
@@ -55,7 +55,7 @@ func (s *Store) gapEnd(
 		if end = stored.Int64; err != nil || change.Int64 >= p.changedAt {
 			return err
 		}
-		gap := core.Lease{WorkerID: id, Holder: row.Biz, Since: skipped.Int64, Ceiling: end, Version: p.changedAt}
+		gap := store.Lease{WorkerID: id, Holder: row.Biz, Since: skipped.Int64, Ceiling: end, Version: p.changedAt}
 		if row.exists || now-p.changedAt < lostRowWindow.Milliseconds() {
 			from := min(max(row.Highest, req.Floor-1, end, 0), highestID)
 			step := row.Step

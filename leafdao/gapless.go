@@ -5,17 +5,13 @@ import (
 	"fmt"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
-var (
-	_ core.GaplessStore  = (*Store)(nil)
-	_ core.GaplessEditor = (*Store)(nil)
-)
-
-// AdvanceGapless implements [core.GaplessStore], in the transaction given to [WithTx]. If it cannot tell whether
+// AdvanceGapless implements [store.Store], in the transaction given to [WithTx]. If it cannot tell whether
 // the counter has moved, or the database has ended the transaction, it rolls the transaction back.
-func (s *Store) AdvanceGapless(ctx context.Context, req core.GaplessRequest) (int64, error) {
+func (s *Store) AdvanceGapless(ctx context.Context, req store.GaplessRequest) (int64, error) {
 	tx, err := gaplessTxOf(ctx)
 	if err != nil {
 		return 0, err
@@ -39,7 +35,7 @@ func (s *Store) AdvanceGapless(ctx context.Context, req core.GaplessRequest) (in
 	return last, nil
 }
 
-func (s *Store) advanceGapless(ctx context.Context, tx gaplessTx, req core.GaplessRequest) (last int64, err error) {
+func (s *Store) advanceGapless(ctx context.Context, tx gaplessTx, req store.GaplessRequest) (last int64, err error) {
 	if err := s.prepareCounter(ctx, req); err != nil {
 		return 0, classifiedError{err}
 	}
@@ -66,7 +62,7 @@ func (s *Store) advanceGapless(ctx context.Context, tx gaplessTx, req core.Gaple
 }
 
 // addToGapless returns 0 if the counter has no row.
-func (s *Store) addToGapless(ctx context.Context, q querier, req core.GaplessRequest) (int64, error) {
+func (s *Store) addToGapless(ctx context.Context, q querier, req store.GaplessRequest) (int64, error) {
 	if q.locksBySelect {
 		if _, err := lockGapless(ctx, q, req.Counter); err != nil {
 			return 0, err
@@ -79,7 +75,7 @@ func (s *Store) addToGapless(ctx context.Context, q querier, req core.GaplessReq
 	return last, err
 }
 
-// SetGapless implements [core.GaplessEditor], in the transaction given to [WithTx], which must have drawn from
+// SetGapless implements [store.Store], in the transaction given to [WithTx], which must have drawn from
 // the counter. It rolls back as [Store.AdvanceGapless] does.
 func (s *Store) SetGapless(ctx context.Context, counter string, last int64) error {
 	if last < 0 || last > core.MaxGapless {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -14,14 +15,9 @@ import (
 const maxGaplessName = 191
 
 // GaplessCounter is a row of the gapless table.
-type GaplessCounter struct {
-	// Name is as [core.Series.Counter] gives it.
-	Name string
-	// Last is the last number used.
-	Last int64
-}
+type GaplessCounter = store.GaplessCounter
 
-// ReadGapless implements [core.GaplessEditor]. It reads as [Store.GaplessCounters] does.
+// ReadGapless implements [store.Store]. It reads as [Store.GaplessCounters] does.
 func (s *Store) ReadGapless(ctx context.Context, counter string) (last int64, exists bool, err error) {
 	var stored sql.NullInt64
 	err = s.readGapless(ctx, func(ctx context.Context, q querier) error {
@@ -92,4 +88,13 @@ func (s *Store) RaiseGapless(ctx context.Context, name string, last int64) (valu
 		return q.each(ctx, selectGapless(q, name), into(&value))
 	})
 	return value, err
+}
+
+// GaplessSchema implements [store.Store]. It is "" on SQLite.
+func (s *Store) GaplessSchema(ctx context.Context) (string, error) {
+	srv, err := s.locatedServer(ctx)
+	if srv == nil {
+		return "", err
+	}
+	return srv.schemaOf(s.gapless), nil
 }

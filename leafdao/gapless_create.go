@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 	firstInsertPatience = 250 * time.Millisecond
 )
 
-// PrepareGapless implements [core.GaplessStore]. It creates the table if it is missing.
+// PrepareGapless implements [store.Store]. It creates the table if it is missing.
 func (s *Store) PrepareGapless(ctx context.Context) error {
 	err := s.write(ctx, s.gapless, func(ctx context.Context, q querier) error {
 		return q.each(ctx, statement{text: "SELECT counter, last_number FROM " + q.table + " WHERE 1 = 0"}, into())
@@ -29,7 +29,7 @@ func (s *Store) PrepareGapless(ctx context.Context) error {
 
 // prepareCounter makes what a server cannot make inside the caller's transaction.
 // There, MySQL's CREATE TABLE would commit it, and on PostgreSQL finding the table missing would end it.
-func (s *Store) prepareCounter(ctx context.Context, req core.GaplessRequest) error {
+func (s *Store) prepareCounter(ctx context.Context, req store.GaplessRequest) error {
 	switch {
 	case s.dialect.Store.CommitsCounterFirst:
 		if _, exists := s.gaplessRows.Get(req.Counter); exists {
@@ -47,7 +47,7 @@ func (s *Store) prepareCounter(ctx context.Context, req core.GaplessRequest) err
 
 // commitCounter makes sure that the counter's row is committed. It looks before it
 // inserts, since an INSERT waits for whoever has locked the row, who may be the caller.
-func (s *Store) commitCounter(ctx context.Context, req core.GaplessRequest) error {
+func (s *Store) commitCounter(ctx context.Context, req store.GaplessRequest) error {
 	// Not inside write: it runs on the caller's connection, and may take long.
 	initial := sync.OnceValues(func() (int64, error) { return req.Initial(ctx) })
 	for patience := firstInsertPatience; ; patience *= 2 {

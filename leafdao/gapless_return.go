@@ -10,7 +10,7 @@ import (
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
-// ReturnGapless implements [core.GaplessStore], in the transaction given to [WithTx]. It refuses numbers that
+// ReturnGapless implements [store.Store], in the transaction given to [WithTx]. It refuses numbers that
 // are committed, or are not the latest. If it fails, the transaction cannot commit.
 func (s *Store) ReturnGapless(ctx context.Context, counter string, first, last int64) error {
 	tx, err := gaplessTxOf(ctx)

@@ -4,13 +4,11 @@ import (
 	"context"
 	"database/sql"
 
-	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 )
 
-var _ core.KeyStore = (*Store)(nil)
-
-// LoadKey implements [core.KeyStore].
-func (s *Store) LoadKey(ctx context.Context, biz string, fresh core.ScrambleKey) (key core.ScrambleKey, err error) {
+// LoadKey implements [store.Store].
+func (s *Store) LoadKey(ctx context.Context, biz string, fresh store.ScrambleKey) (key store.ScrambleKey, err error) {
 	err = s.write(ctx, s.keys, func(ctx context.Context, q querier) error {
 		found := false
 		err := q.each(ctx, statement{"SELECT digits, secret FROM " + q.table + " WHERE biz = ?", []any{biz}},
@@ -18,7 +16,7 @@ func (s *Store) LoadKey(ctx context.Context, biz string, fresh core.ScrambleKey)
 				found = true
 				return rows.Scan(&key.Digits, &key.Secret)
 			})
-		if found || err != nil || fresh == (core.ScrambleKey{}) {
+		if found || err != nil || fresh == (store.ScrambleKey{}) {
 			return err
 		}
 		values := statement{"?, ?, ?", []any{biz, fresh.Digits, fresh.Secret}}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -19,9 +19,9 @@ const (
 	lockPatience = time.Second
 )
 
-// ReadLeases implements [core.LeaseStore].
-func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.LeaseResult, error) {
-	var res core.LeaseResult
+// ReadLeases implements [store.Store].
+func (s *Store) ReadLeases(ctx context.Context, req store.LeaseRequest) (store.LeaseResult, error) {
+	var res store.LeaseResult
 	err := s.write(ctx, s.workers, func(ctx context.Context, q querier) error {
 		q.retry = q.retry || s.guard.wasInvalidated() // the last rows may have been a replica's
 		p, err := s.primary(ctx, q)
@@ -33,7 +33,7 @@ func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.Lea
 			return err
 		}
 		if res.Layout == "" {
-			return &missingRow{s.insertWorkerRow(q, core.Lease{WorkerID: layoutRow}, req.Layout, statement{})}
+			return &missingRow{s.insertWorkerRow(q, store.Lease{WorkerID: layoutRow}, req.Layout, statement{})}
 		}
 		// A lease that the old primary granted ends within one horizon.
 		res.FromTop = p.changedAt > 0 && req.Horizon > 0 && res.Now.Sub(time.UnixMilli(p.changedAt)) < req.Horizon
@@ -41,24 +41,24 @@ func (s *Store) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.Lea
 		return nil
 	})
 	if err != nil {
-		return core.LeaseResult{}, err
+		return store.LeaseResult{}, err
 	}
 	return res, nil
 }
 
 // readLeases reads on p, or with the zero p on whichever server takes transactions.
-func (s *Store) readLeases(ctx context.Context, q querier, p primary, first, last int64) (core.LeaseResult, error) {
+func (s *Store) readLeases(ctx context.Context, q querier, p primary, first, last int64) (store.LeaseResult, error) {
 	read, identity := q.each, "NULL"
 	if p.identity != "" {
 		read, identity = q.eachFromAnyServer, q.call.server.Identity
 	}
-	var res core.LeaseResult
+	var res store.LeaseResult
 	err := read(ctx, statement{
 		"SELECT worker_id, holder, since_tick, ceiling_tick, version, layout, " + s.dialect.Store.NowMillis + ", " +
 			identity + " FROM " + q.table + " WHERE worker_id = ? OR worker_id BETWEEN ? AND ? ORDER BY worker_id",
 		[]any{layoutRow, max(first, 0), last},
 	}, func(rows *sql.Rows) error {
-		var l core.Lease
+		var l store.Lease
 		var layout string
 		var now int64
 		var server sql.NullString
@@ -77,8 +77,8 @@ func (s *Store) readLeases(ctx context.Context, q querier, p primary, first, las
 	return res, err
 }
 
-// SwapLease implements [core.LeaseStore]. It does not wait long for a locked row.
-func (s *Store) SwapLease(ctx context.Context, req core.SwapRequest) (core.SwapResult, error) {
+// SwapLease implements [store.Store]. It does not wait long for a locked row.
+func (s *Store) SwapLease(ctx context.Context, req store.SwapRequest) (store.SwapResult, error) {
 	var swapped bool
 	err := s.write(ctx, s.workers, func(ctx context.Context, q querier) (err error) {
 		if q.call == nil {
@@ -90,12 +90,12 @@ func (s *Store) SwapLease(ctx context.Context, req core.SwapRequest) (core.SwapR
 	})
 	if err != nil || !swapped {
 		s.guard.invalidate()
-		return core.SwapResult{}, err
+		return store.SwapResult{}, err
 	}
-	return core.SwapResult{Swapped: true}, nil
+	return store.SwapResult{Swapped: true}, nil
 }
 
-func (s *Store) swapOnServer(ctx context.Context, q querier, req core.SwapRequest) (bool, error) {
+func (s *Store) swapOnServer(ctx context.Context, q querier, req store.SwapRequest) (bool, error) {
 	var samePrimary statement
 	if p := s.guard.leasesReadOn.Load(); p != nil {
 		samePrimary = p.isServer(q)
@@ -114,7 +114,7 @@ func (s *Store) swapOnServer(ctx context.Context, q querier, req core.SwapReques
 
 // swapWorkerRow creates row, or replaces the one that has the given version, if condition holds.
 func (s *Store) swapWorkerRow(
-	ctx context.Context, q querier, row core.Lease, create bool, version int64, condition statement,
+	ctx context.Context, q querier, row store.Lease, create bool, version int64, condition statement,
 ) (bool, error) {
 	swap := statement{
 		"UPDATE " + q.table + " SET holder = " + s.dialect.Store.MaybeEmpty +
@@ -131,7 +131,7 @@ func (s *Store) swapWorkerRow(
 	return changed == 1, err
 }
 
-func (s *Store) insertWorkerRow(q querier, row core.Lease, layout string, condition statement) statement {
+func (s *Store) insertWorkerRow(q querier, row store.Lease, layout string, condition statement) statement {
 	text := s.dialect.Store.MaybeEmpty
 	values := statement{
 		"?, " + text + ", ?, ?, ?, " + text,

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -19,12 +20,12 @@ type Counter struct {
 	Step    int64
 }
 
-// ReserveSegment implements [core.SegmentStore].
-func (s *Store) ReserveSegment(ctx context.Context, req core.SegmentRequest) (core.SegmentResult, error) {
+// ReserveSegment implements [store.Store].
+func (s *Store) ReserveSegment(ctx context.Context, req store.SegmentRequest) (store.SegmentResult, error) {
 	if err := s.checkBiz(req.Biz); err != nil {
-		return core.SegmentResult{}, err
+		return store.SegmentResult{}, err
 	}
-	var res core.SegmentResult
+	var res store.SegmentResult
 	err := s.write(ctx, s.counters, func(ctx context.Context, q querier) (err error) {
 		res, err = s.reserve(ctx, q, req)
 		if errors.As(err, new(classifiedError)) && !q.retry {
@@ -36,13 +37,13 @@ func (s *Store) ReserveSegment(ctx context.Context, req core.SegmentRequest) (co
 		return err
 	})
 	if err != nil {
-		return core.SegmentResult{}, err
+		return store.SegmentResult{}, err
 	}
 	return res, nil
 }
 
 // reserve is one try at a reservation. For a biz that was used lately it is one statement.
-func (s *Store) reserve(ctx context.Context, q querier, req core.SegmentRequest) (res core.SegmentResult, err error) {
+func (s *Store) reserve(ctx context.Context, q querier, req store.SegmentRequest) (res store.SegmentResult, err error) {
 	p, err := s.primary(ctx, q)
 	if err != nil {
 		return res, err
@@ -59,7 +60,7 @@ func (s *Store) reserve(ctx context.Context, q querier, req core.SegmentRequest)
 	}
 	if req.IfBelow > 0 && row.Highest >= req.IfBelow {
 		last := min(row.Highest, highestID)
-		return core.SegmentResult{First: last + 1, Last: last, Previous: row.Highest, Step: row.Step}, nil
+		return store.SegmentResult{First: last + 1, Last: last, Previous: row.Highest, Step: row.Step}, nil
 	}
 	req.Floor = max(req.Floor, row.gapEnd+1)
 	if res, err = req.Apply(row.Highest, row.Step); err != nil {
@@ -87,8 +88,8 @@ func (s *Store) reserve(ctx context.Context, q querier, req core.SegmentRequest)
 // addToCounter takes as many ids as planned from wherever the counter is by now, so
 // that processes which share a biz never have to try again.
 func (s *Store) addToCounter(
-	ctx context.Context, q querier, req core.SegmentRequest, planned core.SegmentResult, condition statement,
-) (core.SegmentResult, error) {
+	ctx context.Context, q querier, req store.SegmentRequest, planned store.SegmentResult, condition statement,
+) (store.SegmentResult, error) {
 	size := planned.Last - planned.First + 1
 	// Between these, Apply would also give the size ids that follow the counter.
 	least, most := req.Floor-1, highestID-size
@@ -104,14 +105,14 @@ func (s *Store) addToCounter(
 		Column: "max_id", Value: "max_id + ?", Rest: rest.text, Args: append([]any{size}, rest.args...),
 	})
 	if err = s.oneRowChanged(changed, err); err != nil {
-		return core.SegmentResult{}, err
+		return store.SegmentResult{}, err
 	}
 	last := maxID - f.offset
 	if last-size < least || last-size > most {
-		return core.SegmentResult{},
+		return store.SegmentResult{},
 			refusal("the database or a proxy reported %d as the new max_id, which it cannot be", maxID)
 	}
-	return core.SegmentResult{First: last - size + 1, Last: last, Previous: last - size, Step: planned.Step}, nil
+	return store.SegmentResult{First: last - size + 1, Last: last, Previous: last - size, Step: planned.Step}, nil
 }
 
 // Raise makes sure that no id up to highest is reserved from now on, as is needed
@@ -126,7 +127,7 @@ func (s *Store) Raise(ctx context.Context, biz string, highest int64) (before Co
 	}
 	err = s.write(ctx, s.counters, func(ctx context.Context, q querier) error {
 		q.retry = true // what it returns must be the primary's row
-		row, err := s.readCounter(ctx, q, core.SegmentRequest{Biz: biz})
+		row, err := s.readCounter(ctx, q, store.SegmentRequest{Biz: biz})
 		before = row.Counter
 		if err != nil || row.exists && highest <= row.Highest {
 			return err

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -25,7 +26,7 @@ type counterRow struct {
 	readOn primary
 }
 
-func (s *Store) readCounter(ctx context.Context, q querier, req core.SegmentRequest) (counterRow, error) {
+func (s *Store) readCounter(ctx context.Context, q querier, req store.SegmentRequest) (counterRow, error) {
 	var rows []Counter
 	err := q.eachFromAnyServer(ctx, s.selectCounter(q, req.Biz), s.scanCounters(&rows))
 	switch {

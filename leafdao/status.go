@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -14,7 +14,7 @@ type Status struct {
 	Counters []Counter
 	// Workers has the recorded layout, the database's clock and the leases, in
 	// order of worker id. It is zero before the first snowflake.
-	Workers core.LeaseResult
+	Workers store.LeaseResult
 }
 
 // Status reads both tables and changes nothing. A missing table counts as empty.
@@ -37,7 +37,7 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
-// ReadCounter implements [core.CounterReader].
+// ReadCounter implements [store.Store].
 func (s *Store) ReadCounter(ctx context.Context, biz string) (highest int64, err error) {
 	if err := s.checkBiz(biz); err != nil {
 		return 0, err

@@ -27,6 +27,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/bounded"
 	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/schema"
@@ -96,11 +97,7 @@ type Store struct {
 	overflows, tablesRecreated atomic.Int64
 }
 
-var (
-	_ core.Store         = (*Store)(nil)
-	_ core.StatsReporter = (*Store)(nil)
-	_ core.CounterReader = (*Store)(nil)
-)
+var _ store.Store = (*Store)(nil)
 
 // New returns a store on db, which must lead to the primary. It creates nothing
 // and contacts no server.
@@ -141,9 +138,9 @@ func (s *Store) Ping(ctx context.Context) error {
 	return s.explain(err)
 }
 
-// StoreStats implements [core.StatsReporter].
-func (s *Store) StoreStats() core.StoreStats {
-	return core.StoreStats{
+// StoreStats implements [store.Store].
+func (s *Store) StoreStats() store.Stats {
+	return store.Stats{
 		PrimaryChanges: s.guard.changesSeen.Load(), TablesRecreated: s.tablesRecreated.Load(),
 		PoolOverflows: s.overflows.Load(),
 	}

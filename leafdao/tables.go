@@ -166,17 +166,3 @@ func (s *Store) checkCreation(ctx context.Context, q querier, t *ownTable, ddl s
 	}
 	return elsewhere, err
 }
-
-func init() {
-	sqldialect.GaplessSchema = func(ctx context.Context, store any) (name string, chosen bool, err error) {
-		s, ok := store.(*Store)
-		if !ok {
-			return "", false, nil
-		}
-		srv, err := s.locatedServer(ctx)
-		if srv == nil {
-			return "", false, err
-		}
-		return srv.schemaOf(s.gapless), s.gapless.schema != "", nil
-	}
-}

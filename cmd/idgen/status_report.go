@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/leafdao"
 )
 
@@ -79,7 +80,7 @@ func parseRecordedLayout(text string) (core.Layout, error) {
 	return layout, nil
 }
 
-func newLeaseRow(layout core.Layout, lease core.Lease, now time.Time) leaseRow {
+func newLeaseRow(layout core.Layout, lease store.Lease, now time.Time) leaseRow {
 	ticks := int64(1) << layout.TimeBits
 	startOf := func(tick int64) time.Time {
 		return time.UnixMilli(layout.Epoch.UnixMilli() + min(max(tick, 0), ticks)*layout.Tick.Milliseconds())

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/dbtest"
 	"github.com/idgen/idgen/leafdao"
 )
@@ -86,7 +87,7 @@ func TestStatusTable(t *testing.T) {
 	r, err := newReport(tables{Config: leafdao.Config{SegmentTable: "id_segment", WorkerTable: "id_worker"}},
 		leafdao.Status{
 			Counters: []leafdao.Counter{{Biz: "order", Highest: 5000, Step: 1000}, {Biz: "a\t\x1b[2J", Highest: 7, Step: 1}},
-			Workers: core.LeaseResult{Layout: layout.String(), Now: layout.Epoch.Add(time.Minute), Leases: []core.Lease{
+			Workers: core.LeaseResult{Layout: layout.String(), Now: layout.Epoch.Add(time.Minute), Leases: []store.Lease{
 				{WorkerID: 0, Holder: "web-1/7/A", Since: 100, Ceiling: 8999},
 				{WorkerID: 1, Holder: "web-2/7/B", Ceiling: 5999},
 				{WorkerID: 2, Ceiling: -1},

@@ -114,7 +114,7 @@ func generatorMetrics() []metric[core.Stats] {
 		},
 		{
 			"idgen_pool_overflows_total", counter, "Times that the store went over its connection pool's limit.",
-			func(s core.Stats) float64 { return float64(s.PoolOverflows) },
+			func(s core.Stats) float64 { return float64(s.Store.PoolOverflows) },
 		},
 		{
 			"idgen_collisions_total", counter, "Times that a drawn id belonged to a row that got it elsewhere.",

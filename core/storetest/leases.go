@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 )
 
 func oneLayout(t reporter, store core.Store) {
@@ -34,17 +35,17 @@ func oneWinner(t reporter, store core.Store) {
 			}
 		}
 	}
-	res, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: core.Lease{WorkerID: 9, Version: 1}})
+	res, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: corestore.Lease{WorkerID: 9, Version: 1}})
 	if err != nil || res.Swapped {
 		t.Errorf("SwapLease of a missing row, without Create: got %+v and the error %v, want no swap", res, err)
 	}
 }
 
 // raceForLease has several holders write one version of a lease, and returns what succeeded.
-func raceForLease(t reporter, store core.Store, workerID, version int64) []core.Lease {
-	return slices.Concat(together(6, func(i int) []core.Lease {
+func raceForLease(t reporter, store core.Store, workerID, version int64) []corestore.Lease {
+	return slices.Concat(together(6, func(i int) []corestore.Lease {
 		// All offer the same ceiling, so only the version can tell them apart.
-		lease := core.Lease{WorkerID: workerID, Holder: string(rune('a' + i)), Since: 5, Ceiling: 1 << 40, Version: version}
+		lease := corestore.Lease{WorkerID: workerID, Holder: string(rune('a' + i)), Since: 5, Ceiling: 1 << 40, Version: version}
 		res, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: lease, Create: version == 1})
 		if err != nil {
 			t.Errorf("SwapLease(%+v): %v", lease, err)
@@ -52,6 +53,6 @@ func raceForLease(t reporter, store core.Store, workerID, version int64) []core.
 		if err != nil || !res.Swapped {
 			return nil
 		}
-		return []core.Lease{lease}
+		return []corestore.Lease{lease}
 	})...)
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 )
 
 // Run checks store in subtests of t. The store must be empty. Afterwards it holds
@@ -52,7 +53,7 @@ func endedContext(t reporter, store core.Store) {
 	wantError(t, "ReserveSegment with a cancelled context", err, context.Canceled)
 	_, err = store.ReadLeases(ctx, core.LeaseRequest{Layout: "a"})
 	wantError(t, "ReadLeases with a cancelled context", err, context.Canceled)
-	_, err = store.SwapLease(ctx, core.SwapRequest{Lease: core.Lease{WorkerID: 20, Version: 1}, Create: true})
+	_, err = store.SwapLease(ctx, core.SwapRequest{Lease: corestore.Lease{WorkerID: 20, Version: 1}, Create: true})
 	wantError(t, "SwapLease with a cancelled context", err, context.Canceled)
 
 	wantRange(t, store, core.SegmentRequest{Biz: "cancelled"}, core.SegmentResult{First: 1, Last: 1000, Step: 1000})

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/entdb/ent"
@@ -62,7 +63,7 @@ func TestHooksDoNotInheritTheStoresTransaction(t *testing.T) {
 		return next.Mutate(ctx, m)
 	}))
 	require.NoError(t, inTx(t.Context(), client))
-	assert.Equal(t, []core.Scope{core.ScopeCaller, core.ScopeCaller}, scopes)
+	assert.Equal(t, []core.Scope{corestore.ScopeCaller, corestore.ScopeCaller}, scopes)
 }
 
 func TestAnEarlierHookMayRetry(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
@@ -204,7 +205,7 @@ func TestALeaseChosenOnTheOldPrimaryIsNotTakenOnTheNew(t *testing.T) {
 	_, err := store.ReadLeases(t.Context(), read)
 	require.NoError(t, err)
 	dbtest.Exec(t, db, "SET server_id = 77")
-	swap, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: core.Lease{Holder: "a", Version: 1}, Create: true})
+	swap, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: corestore.Lease{Holder: "a", Version: 1}, Create: true})
 	require.NoError(t, err)
 	assert.False(t, swap.Swapped)
 	res, err := store.ReadLeases(t.Context(), read)

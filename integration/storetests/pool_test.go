@@ -114,7 +114,7 @@ func TestOverflowIsCapped(t *testing.T) {
 			return nil
 		})
 		assert.LessOrEqual(t, c.peak.Load(), int64(1+2))
-		assert.Positive(t, gens[0].Stats().PoolOverflows)
+		assert.Positive(t, gens[0].Stats().Store.PoolOverflows)
 		assert.Equal(t, 1, c.pool.Stats().MaxOpenConnections)
 	})
 }
@@ -129,7 +129,7 @@ func TestSlowDialIsNotCutShort(t *testing.T) {
 		hold(t, c.pool)
 		gen := newGenerator(t, newStore(t, d, c.pool, leafdao.Config{}), core.Config{})
 		must(t)(gen.Segment("order").Next(t.Context()))
-		assert.EqualValues(t, 1, gen.Stats().PoolOverflows)
+		assert.EqualValues(t, 1, gen.Stats().Store.PoolOverflows)
 		assert.EqualValues(t, 2, c.peak.Load())
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/core/storetest"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/leafdao"
@@ -166,7 +167,7 @@ func TestBehindAProxyThatSplitsReads(t *testing.T) {
 					workers[gen.Stats().Snowflake.WorkerID] = true
 					assert.Zero(t, store.StoreStats())
 
-					lost, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: core.Lease{Version: 99}})
+					lost, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: corestore.Lease{Version: 99}})
 					require.NoError(t, err)
 					require.False(t, lost.Swapped)
 					read, err := store.ReadLeases(t.Context(), core.LeaseRequest{Last: 1023})

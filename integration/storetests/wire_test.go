@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
@@ -95,7 +96,7 @@ func TestAFrozenProcessBlocksNobody(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			req := core.SwapRequest{Lease: core.Lease{Holder: "h", Version: 1}, Create: len(read.Leases) == 0}
+			req := core.SwapRequest{Lease: corestore.Lease{Holder: "h", Version: 1}, Create: len(read.Leases) == 0}
 			if !req.Create {
 				req.Lease.Version += read.Leases[0].Version
 			}

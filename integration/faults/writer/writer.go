@@ -211,7 +211,7 @@ func (p *process) sendReports() {
 		for _, g := range generators {
 			stats := g.Stats()
 			r.Grants = append(r.Grants, stats.Snowflake.Renewals)
-			r.Overflows += stats.PoolOverflows
+			r.Overflows += stats.Store.PoolOverflows
 			r.PrimaryChanges += stats.Store.PrimaryChanges
 			for _, segment := range stats.Segments {
 				if segment.Biz == Biz && !p.Invoices {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/idrange"
 	"github.com/idgen/idgen/internal/engine/storecall"
 )
@@ -132,7 +133,7 @@ func (c *Counter) RaiseFloor(floor int64) {
 
 // dropThroughLocked drops the reserved ids up to and including id.
 func (c *Counter) dropThroughLocked(id int64) {
-	kept := c.spare.From(min(id, MaxID) + 1)
+	kept := c.spare.From(min(id, store.MaxID) + 1)
 	c.sizer.dropped += c.window.Load().dropThrough(id) + c.spare.Size - kept.Size
 	c.spare = kept
 }
@@ -141,5 +142,5 @@ func (c *Counter) dropThroughLocked(id int64) {
 func (c *Counter) Stop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.dropThroughLocked(MaxID)
+	c.dropThroughLocked(store.MaxID)
 }

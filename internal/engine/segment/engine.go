@@ -4,35 +4,17 @@
 // An id belongs to whoever moves the window's cursor over it. A range is used only once its reservation
 // has committed, or by the one call whose transaction made it. Each range lies above all that came before.
 //
-// It imports the standard library and internal/{errs,flight,idrange,storecall}.
+// It imports the standard library, core/store, internal/flight, and errs, idrange and storecall beside it.
 package segment
 
 import (
 	"context"
-	"math"
 	"sync/atomic"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/storecall"
 	"github.com/idgen/idgen/internal/flight"
 )
-
-const (
-	// MaxID leaves room for Leaf's table, which stores the id after the last.
-	MaxID = math.MaxInt64 - 1
-	// MaxRowStep is the highest step that a counter's row can hold.
-	MaxRowStep = math.MaxInt32
-)
-
-// Request is core.SegmentRequest.
-type Request struct {
-	Biz                            string
-	Size                           int64
-	Exact                          bool
-	Floor, Step, IfBelow, Capacity int64
-}
-
-// Result is core.SegmentResult.
-type Result struct{ First, Last, Previous, Step int64 }
 
 // Tables are the application's tables, for a counter that is used by its biz alone.
 type Tables interface {
@@ -45,10 +27,8 @@ type Tables interface {
 // Engine is what the counters of one generator share. Its exported fields are set before its first use.
 type Engine struct {
 	Calls *storecall.Runner
-	// Reserve calls the store, and has checked its answer.
-	Reserve func(context.Context, Request) (Result, error)
-	// Read is core.CounterReader's method, or nil.
-	Read   func(ctx context.Context, counter string) (int64, error)
+	// Store is nil for a generator that has none. All its counters are then broken.
+	Store  store.Store
 	Tables Tables
 	// MaxStep is core.Config.MaxStep.
 	MaxStep int64
@@ -71,12 +51,21 @@ func (e *Engine) newCounter(biz *bizState, name string, window *atomic.Pointer[W
 	return c
 }
 
-// Stored returns the highest id that any process has reserved of a counter, or 0 if the store cannot tell.
+// Stored returns the highest id that any process has reserved of a counter, or 0 if the counter is new.
 func (e *Engine) Stored(ctx context.Context, counter string) (int64, error) {
-	if e.Read == nil {
-		return 0, nil
-	}
 	return storecall.Ask(ctx, e.Calls, &e.reads, counter, func(ctx context.Context, _ bool) (int64, error) {
-		return e.Read(ctx, counter)
+		return e.Store.ReadCounter(ctx, counter)
 	})
+}
+
+// reserve calls the store, and checks its answer.
+func (e *Engine) reserve(ctx context.Context, req store.SegmentRequest) (store.SegmentResult, error) {
+	res, err := e.Store.ReserveSegment(ctx, req)
+	if err == nil {
+		err = req.Check(res)
+	}
+	if err != nil {
+		return store.SegmentResult{}, err
+	}
+	return res, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/errs"
 	"github.com/idgen/idgen/internal/engine/idrange"
 )
@@ -77,10 +78,10 @@ func (c *Counter) reserveInlineLocked(
 	ctx context.Context, n need, inTx bool,
 ) (usable idrange.Range, w warning, err error) {
 	r := c.planLocked(n, inTx)
-	res, err := func() (Result, error) {
+	res, err := func() (store.SegmentResult, error) {
 		c.mu.Unlock()
 		defer c.mu.Lock() // also if the store panics, since our callers unlock on the way out
-		return c.engine.Reserve(ctx, r.req)
+		return c.engine.reserve(ctx, r.req)
 	}()
 	if w = c.recordLocked(r, res, errs.FromStore(err)); err != nil {
 		return idrange.Range{}, w, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/errs"
 	"github.com/idgen/idgen/internal/engine/idrange"
 	"github.com/idgen/idgen/internal/engine/storecall"
@@ -167,11 +168,11 @@ func (c *Counter) runFetch(ctx context.Context) {
 
 // reserveInTurn waits in the generator's queue until ctx ends. It then has a full
 // WaitTimeout to reserve what the callers need by that time.
-func (c *Counter) reserveInTurn(ctx context.Context) (reservation, Result, error) {
+func (c *Counter) reserveInTurn(ctx context.Context) (reservation, store.SegmentResult, error) {
 	calls := c.engine.Calls
 	leave, err := calls.Enter(ctx)
 	if err != nil {
-		return reservation{}, Result{}, err
+		return reservation{}, store.SegmentResult{}, err
 	}
 	defer leave()
 
@@ -182,8 +183,8 @@ func (c *Counter) reserveInTurn(ctx context.Context) (reservation, Result, error
 
 	ctx, cancel := calls.NewContext(caller)
 	defer cancel()
-	res, err := storecall.CallOrAbandon(ctx, calls, func(ctx context.Context) (Result, error) {
-		return c.engine.Reserve(ctx, r.req)
+	res, err := storecall.CallOrAbandon(ctx, calls, func(ctx context.Context) (store.SegmentResult, error) {
+		return c.engine.reserve(ctx, r.req)
 	})
 	return r, res, err
 }

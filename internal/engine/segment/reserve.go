@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/idrange"
 )
 
@@ -18,7 +19,7 @@ type need struct {
 // reservation is one call of ReserveSegment, with what was known when it was planned.
 type reservation struct {
 	need
-	req       Request
+	req       store.SegmentRequest
 	committed int64     // Counter.committed
 	size      int64     // what the stepSizer asked for
 	at        time.Time // when it did
@@ -28,7 +29,7 @@ type reservation struct {
 // transaction takes exactly what is needed, since nothing of it can be kept.
 func (c *Counter) planLocked(n need, inTx bool) reservation {
 	r := reservation{need: n, committed: c.committed, at: time.Now()}
-	r.req = Request{
+	r.req = store.SegmentRequest{
 		Biz: c.name, Size: n.ids, Exact: inTx, Floor: c.nextFloorLocked(),
 		Step: c.newRowStep.Load(), Capacity: c.biz.capacity.Load(),
 	}
@@ -40,7 +41,7 @@ func (c *Counter) planLocked(n need, inTx bool) reservation {
 		r.req.Size, r.req.Floor = 1, n.skip
 	case n.skip > 0:
 		r.req.Size = max(n.ids, c.imports.next(r.at, n.skip))
-		r.req.Floor = max(r.req.Floor, min(n.skip+1, MaxID))
+		r.req.Floor = max(r.req.Floor, min(n.skip+1, store.MaxID))
 	}
 	if n.draw && !inTx {
 		r.size = c.sizer.next(r.at, c.biz.maxStep(c.engine.MaxStep))
@@ -70,7 +71,7 @@ func (c *Counter) warn(w warning) {
 }
 
 // recordLocked counts the outcome of a reservation, and returns what there is to log.
-func (c *Counter) recordLocked(r reservation, res Result, err error) warning {
+func (c *Counter) recordLocked(r reservation, res store.SegmentResult, err error) warning {
 	if c.engine.Calls.Closed() {
 		return warning{}
 	}
@@ -93,7 +94,7 @@ func (c *Counter) recordLocked(r reservation, res Result, err error) warning {
 // acceptLocked takes in a reservation that succeeded, and returns the part that
 // may be issued: the floor may have risen while the store was called. Unless the
 // reservation was made in a transaction, that part is now in reserve.
-func (c *Counter) acceptLocked(r reservation, res Result) idrange.Range {
+func (c *Counter) acceptLocked(r reservation, res store.SegmentResult) idrange.Range {
 	if c.engine.Calls.Closed() {
 		return idrange.Range{}
 	}

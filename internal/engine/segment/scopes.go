@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/idgen/idgen/core/store"
 )
 
 // A counter that leaves memory loses its reserved ids, which users see as a gap. So
@@ -128,7 +130,7 @@ func (c *Counter) evict() (unsaved int64, ok bool) {
 		return 0, false
 	}
 	c.evicted = true
-	c.dropThroughLocked(MaxID)
+	c.dropThroughLocked(store.MaxID)
 	if passed := c.nextFloorLocked() - 1; passed > c.committed {
 		return passed, true
 	}

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/errs"
 )
 
 // lastStretch is where the last trillion ids begin. No counter gets there by
 // counting, and one that was raised that far would soon run out.
-const lastStretch = MaxID - 1<<40
+const lastStretch = store.MaxID - 1<<40
 
 // Skip makes sure that none of ids is issued from now on; see core.Segment.Skip.
 func (c *Counter) Skip(ctx context.Context, ids ...int64) error {
@@ -43,7 +44,7 @@ func (c *Counter) Skip(ctx context.Context, ids ...int64) error {
 func (c *Counter) highestToPassLocked(ids []int64) (top int64) {
 	reach := int64(lastStretch)
 	if c.nextFloorLocked() > lastStretch {
-		reach = MaxID
+		reach = store.MaxID
 	}
 	for _, id := range ids {
 		if id <= reach {

@@ -3,6 +3,8 @@ package segment
 import (
 	"context"
 	"fmt"
+
+	"github.com/idgen/idgen/core/store"
 )
 
 // Started tells whether the counter is known to stand above its tables.
@@ -23,7 +25,7 @@ func (c *Counter) StartAbove(ctx context.Context, highest func() (int64, error))
 		if err != nil {
 			return c.named(fmt.Errorf("finding the number to start above: %w", err))
 		}
-		c.RaiseFloor(min(max(id, 0), MaxID) + 1)
+		c.RaiseFloor(min(max(id, 0), store.MaxID) + 1)
 	}
 	c.started.Store(true)
 	return nil

@@ -3,6 +3,8 @@ package segment
 import (
 	"math"
 	"time"
+
+	"github.com/idgen/idgen/core/store"
 )
 
 // A segment should last long enough to ride out an outage, and no longer, since
@@ -50,7 +52,7 @@ func (z *stepSizer) next(now time.Time, limit int64) int64 {
 
 // reserved notes that a row with this step granted the size that next returned at askedAt.
 func (z *stepSizer) reserved(size int64, askedAt time.Time, rowStep int64) {
-	*z = stepSizer{size: max(size, min(rowStep, MaxRowStep)), at: askedAt, steady: min(z.steady+1, 2)}
+	*z = stepSizer{size: max(size, min(rowStep, store.MaxStep)), at: askedAt, steady: min(z.steady+1, 2)}
 }
 
 // interrupted notes that Skip reserved a range, which says nothing about the rate.

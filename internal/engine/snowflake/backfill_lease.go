@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/errs"
 	"github.com/idgen/idgen/internal/engine/storecall"
 )
@@ -57,8 +58,8 @@ func (l *leaseClient) acquirePast(ctx context.Context, req tickRequest, holder s
 		}
 		row := &swap.Lease
 		row.Holder, row.Ceiling, row.Version = holder, max(row.Ceiling, req.now), row.Version+1
-		swapped, err := l.cfg.Store.SwapLease(ctx, swap)
-		if err == nil && swapped {
+		res, err := l.cfg.Store.SwapLease(ctx, swap)
+		if err == nil && res.Swapped {
 			return grant{row.WorkerID, 0, row.Ceiling}, nil
 		}
 		if err != nil && isLastTry(ctx, try) {
@@ -68,29 +69,29 @@ func (l *leaseClient) acquirePast(ctx context.Context, req tickRequest, holder s
 	return grant{}, errConflicts
 }
 
-func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string, held []grant) (SwapRequest, error) {
+func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string, held []grant) (store.SwapRequest, error) {
 	if table.fromTop {
-		return SwapRequest{}, fmt.Errorf("%w: the database's primary has just changed, and it may not know every worker id "+
+		return store.SwapRequest{}, fmt.Errorf("%w: the database's primary has just changed, and it may not know every worker id "+
 			"in use; try again in %s",
 			errs.ErrNoWorker, l.cfg.Horizon)
 	}
 	// A row of holder's that is not among held was made by a write whose answer was lost.
-	for _, swap := range table.matching(func(row Lease) bool { return row.Holder == holder }) {
+	for _, swap := range table.matching(func(row store.Lease) bool { return row.Holder == holder }) {
 		if at := indexOfWorker(held, swap.Lease.WorkerID); at < 0 || held[at].ceiling < req.tick {
 			return swap, nil
 		}
 	}
 	if len(held) >= maxBackfillWorkers {
-		return SwapRequest{}, fmt.Errorf("%w: %d worker ids have no room left at %s; spread the rows over more instants",
+		return store.SwapRequest{}, fmt.Errorf("%w: %d worker ids have no room left at %s; spread the rows over more instants",
 			errs.ErrExhausted, len(held), Stamp(l.cfg.Layout.TimeOf(req.tick)))
 	}
 	// A failover may have lost rows. Those of leases were at the bottom, and a random
 	// choice is unlikely to be another backfill's. Our own are known.
-	unused := slices.DeleteFunc(table.unusedFromTop(1024), func(swap SwapRequest) bool {
+	unused := slices.DeleteFunc(table.unusedFromTop(1024), func(swap store.SwapRequest) bool {
 		return indexOfWorker(held, swap.Lease.WorkerID) >= 0
 	})
 	if len(unused) == 0 {
-		return SwapRequest{}, fmt.Errorf("%w: worker ids %d to %d have all been used before, and a backfill needs one that "+
+		return store.SwapRequest{}, fmt.Errorf("%w: worker ids %d to %d have all been used before, and a backfill needs one that "+
 			"never was; allow more in Workers",
 			errs.ErrNoWorker, table.first, table.last)
 	}

@@ -7,12 +7,16 @@
 // It imports the standard library and internal/{errs,idrange,storecall}.
 package snowflake
 
-import "time"
+import (
+	"time"
+
+	"github.com/idgen/idgen/core/store"
+)
 
 // Config has the fields of core.Config that concern snowflakes, with their defaults filled in.
 type Config struct {
 	// Store is nil for a generator that has none, and so one worker id for good.
-	Store  Store
+	Store  store.Store
 	Layout Layout
 	// LayoutText is what the store records of the layout.
 	LayoutText              string

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/errs"
 	"github.com/idgen/idgen/internal/engine/storecall"
 )
@@ -104,8 +105,8 @@ func (l *leaseClient) acquire(ctx context.Context, req tickRequest, held grant, 
 			l.holds.Store(true)
 		}
 		l.refusals.add(before) // beforehand, since a write to a locked row may never return
-		swapped, err := l.cfg.Store.SwapLease(ctx, swap)
-		if err == nil && swapped {
+		res, err := l.cfg.Store.SwapLease(ctx, swap)
+		if err == nil && res.Swapped {
 			l.refusals.forget()
 			return grant{swap.Lease.WorkerID, swap.Lease.Since, swap.Lease.Ceiling}, nil
 		}
@@ -117,7 +118,7 @@ func (l *leaseClient) acquire(ctx context.Context, req tickRequest, held grant, 
 }
 
 // extended returns row as it is to be written: ours, and far enough ahead for req.
-func (l *leaseClient) extended(row Lease, req tickRequest, exact bool) Lease {
+func (l *leaseClient) extended(row store.Lease, req tickRequest, exact bool) store.Lease {
 	if row.Holder != l.holder {
 		row.Holder, row.Since = l.holder, row.Ceiling+1
 	}
@@ -131,13 +132,13 @@ func (l *leaseClient) extended(row Lease, req tickRequest, exact bool) Lease {
 }
 
 // find returns the row to write next, as it is now.
-func (l *leaseClient) find(ctx context.Context, req tickRequest, held grant, conflicts int) (SwapRequest, error) {
+func (l *leaseClient) find(ctx context.Context, req tickRequest, held grant, conflicts int) (store.SwapRequest, error) {
 	first, last := l.cfg.FirstWorker, l.cfg.LastWorker
 	if held.workerID >= 0 && first < last {
 		// A renewal usually needs only its own row.
 		table, err := l.read(ctx, req.reading, held.workerID, held.workerID)
 		if err != nil {
-			return SwapRequest{}, err
+			return store.SwapRequest{}, err
 		}
 		if own, ok := table.own(l.holder, held, req); ok && l.refusals.count(own.Lease) < ownRowTries {
 			return own, nil
@@ -145,13 +146,13 @@ func (l *leaseClient) find(ctx context.Context, req tickRequest, held grant, con
 	}
 	table, err := l.read(ctx, req.reading, first, last)
 	if err != nil {
-		return SwapRequest{}, err
+		return store.SwapRequest{}, err
 	}
 	return l.choose(table, req, held, conflicts)
 }
 
 // choose prefers our own row to a free one, and any row to one that has refused a write.
-func (l *leaseClient) choose(table leaseTable, req tickRequest, held grant, conflicts int) (SwapRequest, error) {
+func (l *leaseClient) choose(table leaseTable, req tickRequest, held grant, conflicts int) (store.SwapRequest, error) {
 	own, hasOwn := table.own(l.holder, held, req)
 	if hasOwn && l.refusals.count(own.Lease) < ownRowTries {
 		return own, nil
@@ -162,7 +163,7 @@ func (l *leaseClient) choose(table leaseTable, req tickRequest, held grant, conf
 	if table.fromTop {
 		free = table.freeFromTop(req.now, l.cfg.Layout.ticks(maxReplicaLag), spread+maxRefusals)
 	}
-	untried := slices.DeleteFunc(slices.Clone(free), func(swap SwapRequest) bool {
+	untried := slices.DeleteFunc(slices.Clone(free), func(swap store.SwapRequest) bool {
 		return l.refusals.count(swap.Lease) > 0
 	})
 	switch {
@@ -174,18 +175,18 @@ func (l *leaseClient) choose(table leaseTable, req tickRequest, held grant, conf
 		return free[rand.IntN(len(free))], nil
 	case table.fromTop:
 		// Only the store knows when that ends, so callers keep asking.
-		return SwapRequest{}, &allTakenError{table.first, table.last, storecall.MaxRefusedBackoff, true}
+		return store.SwapRequest{}, &allTakenError{table.first, table.last, storecall.MaxRefusedBackoff, true}
 	}
-	soonest := slices.MinFunc(table.rows, func(a, b Lease) int { return cmp.Compare(a.Ceiling, b.Ceiling) })
+	soonest := slices.MinFunc(table.rows, func(a, b store.Lease) int { return cmp.Compare(a.Ceiling, b.Ceiling) })
 	freeAt := l.cfg.Layout.TimeOf(min(soonest.Ceiling, l.cfg.Layout.MaxTick()) + 1)
-	return SwapRequest{}, &allTakenError{table.first, table.last, freeAt.Sub(time.UnixMicro(req.at)), false}
+	return store.SwapRequest{}, &allTakenError{table.first, table.last, freeAt.Sub(time.UnixMicro(req.at)), false}
 }
 
 // read returns the rows first through last. It fails if the store has another layout,
 // or if the clock is too far ahead of the store's.
 func (l *leaseClient) read(ctx context.Context, r reading, first, last int64) (leaseTable, error) {
 	layout := l.cfg.LayoutText
-	res, err := l.cfg.Store.ReadLeases(ctx, LeaseRequest{Layout: layout, First: first, Last: last, Horizon: l.cfg.Horizon})
+	res, err := l.cfg.Store.ReadLeases(ctx, store.LeaseRequest{Layout: layout, First: first, Last: last, Horizon: l.cfg.Horizon})
 	if err != nil {
 		return leaseTable{}, err
 	}
@@ -211,13 +212,13 @@ func (l *leaseClient) release(ctx context.Context, lastTick int64) error {
 			return err
 		}
 		done := true
-		for _, swap := range table.matching(func(row Lease) bool { return row.Holder == l.holder }) {
+		for _, swap := range table.matching(func(row store.Lease) bool { return row.Holder == l.holder }) {
 			// The ticks below Since are an earlier holder's or a backfill's, which may still be using them.
 			row := &swap.Lease
 			row.Holder, row.Ceiling = "", min(row.Ceiling, max(lastTick, row.Since-1))
 			row.Version++
-			swapped, swapErr := l.cfg.Store.SwapLease(ctx, swap)
-			done, err = done && swapped, cmp.Or(err, swapErr)
+			res, swapErr := l.cfg.Store.SwapLease(ctx, swap)
+			done, err = done && res.Swapped, cmp.Or(err, swapErr)
 		}
 		if done && err == nil {
 			return nil

@@ -3,6 +3,8 @@ package snowflake
 import (
 	"slices"
 	"sync"
+
+	"github.com/idgen/idgen/core/store"
 )
 
 // maxRefusals is small, so that a database that refuses every write does not drive
@@ -13,10 +15,10 @@ const maxRefusals = 8
 // it. One that is still the same when it is read again is locked or failing.
 type refusals struct {
 	mu   sync.Mutex
-	rows []Lease
+	rows []store.Lease
 }
 
-func (r *refusals) add(row Lease) {
+func (r *refusals) add(row store.Lease) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.rows) == maxRefusals {
@@ -25,7 +27,7 @@ func (r *refusals) add(row Lease) {
 	r.rows = append(r.rows, row)
 }
 
-func (r *refusals) count(row Lease) (n int) {
+func (r *refusals) count(row store.Lease) (n int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, refused := range r.rows {

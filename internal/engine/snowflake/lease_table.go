@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/errs"
 )
 
@@ -18,14 +19,14 @@ const maxReplicaLag = time.Hour
 // While fromTop is set, it may lack the last writes: a row that is missing or has
 // lapsed may belong to a running process.
 type leaseTable struct {
-	rows        []Lease // by worker id
+	rows        []store.Lease // by worker id
 	first, last int64
 	fromTop     bool
 }
 
 // newLeaseTable refuses results that would put one worker's bits into another's ids.
-func newLeaseTable(res LeaseResult, first, last int64) (leaseTable, error) {
-	rows := slices.SortedFunc(slices.Values(res.Leases), func(a, b Lease) int {
+func newLeaseTable(res store.LeaseResult, first, last int64) (leaseTable, error) {
+	rows := slices.SortedFunc(slices.Values(res.Leases), func(a, b store.Lease) int {
 		return cmp.Compare(a.WorkerID, b.WorkerID)
 	})
 	for i, row := range rows {
@@ -42,23 +43,23 @@ func newLeaseTable(res LeaseResult, first, last int64) (leaseTable, error) {
 }
 
 // row returns a worker id's row as it is, or one to create.
-func (t leaseTable) row(workerID int64) SwapRequest {
-	at, found := slices.BinarySearchFunc(t.rows, workerID, func(row Lease, id int64) int {
+func (t leaseTable) row(workerID int64) store.SwapRequest {
+	at, found := slices.BinarySearchFunc(t.rows, workerID, func(row store.Lease, id int64) int {
 		return cmp.Compare(row.WorkerID, id)
 	})
 	if !found {
-		return SwapRequest{Lease: Lease{WorkerID: workerID, Ceiling: -1}, Create: true}
+		return store.SwapRequest{Lease: store.Lease{WorkerID: workerID, Ceiling: -1}, Create: true}
 	}
-	return SwapRequest{Lease: t.rows[at]}
+	return store.SwapRequest{Lease: t.rows[at]}
 }
 
 // own returns the row with which holder can keep its worker id. held is its grant so far.
-func (t leaseTable) own(holder string, held grant, req tickRequest) (SwapRequest, bool) {
+func (t leaseTable) own(holder string, held grant, req tickRequest) (store.SwapRequest, bool) {
 	for _, row := range t.rows {
 		// Once our lease had lapsed, another may have taken it in a write that was lost.
 		mayBeTaken := t.fromTop && row.Ceiling < req.now
 		if row.Holder == holder && row.Since <= max(req.tick, req.now+1) && !mayBeTaken {
-			return SwapRequest{Lease: row}, true
+			return store.SwapRequest{Lease: row}, true
 		}
 	}
 	// A grant that is still running is ours even if the new primary never got it.
@@ -66,21 +67,21 @@ func (t leaseTable) own(holder string, held grant, req tickRequest) (SwapRequest
 		swap := t.row(held.workerID)
 		return swap, swap.Lease.Ceiling < req.now
 	}
-	return SwapRequest{}, false
+	return store.SwapRequest{}, false
 }
 
 // free returns up to limit rows that may be taken at tick now, the best first: lapsed
 // ones and then unused ones, from the bottom, which keeps the table small. Only if
 // there is none of those does it return ones that start on the next tick.
-func (t leaseTable) free(now int64, limit int) []SwapRequest {
-	free := t.matching(func(row Lease) bool { return row.Ceiling < now })
+func (t leaseTable) free(now int64, limit int) []store.SwapRequest {
+	free := t.matching(func(row store.Lease) bool { return row.Ceiling < now })
 	for id := t.first; id <= t.last && len(free) < limit; id++ {
 		if swap := t.row(id); swap.Create {
 			free = append(free, swap)
 		}
 	}
 	if len(free) == 0 {
-		free = t.matching(func(row Lease) bool { return row.Ceiling == now })
+		free = t.matching(func(row store.Lease) bool { return row.Ceiling == now })
 	}
 	return free[:min(len(free), limit)]
 }
@@ -88,11 +89,11 @@ func (t leaseTable) free(now int64, limit int) []SwapRequest {
 // freeFromTop is free in the opposite order, since lost leases were taken from the
 // front of that list. A row that names a holder may have been renewed in a lost
 // write, so it counts only if it lapsed more than maxLag ticks ago.
-func (t leaseTable) freeFromTop(now, maxLag int64, limit int) []SwapRequest {
+func (t leaseTable) freeFromTop(now, maxLag int64, limit int) []store.SwapRequest {
 	if t.first == t.last {
 		return nil // a pinned worker id has no other end
 	}
-	lapsed := t.matching(func(row Lease) bool {
+	lapsed := t.matching(func(row store.Lease) bool {
 		return row.Ceiling < now && (row.Holder == "" || row.Ceiling < now-maxLag)
 	})
 	slices.Reverse(lapsed)
@@ -101,7 +102,7 @@ func (t leaseTable) freeFromTop(now, maxLag int64, limit int) []SwapRequest {
 }
 
 // unusedFromTop returns up to limit worker ids that have no row, the highest first.
-func (t leaseTable) unusedFromTop(limit int) (unused []SwapRequest) {
+func (t leaseTable) unusedFromTop(limit int) (unused []store.SwapRequest) {
 	for id := t.last; id >= t.first && len(unused) < limit; id-- {
 		if swap := t.row(id); swap.Create {
 			unused = append(unused, swap)
@@ -110,10 +111,10 @@ func (t leaseTable) unusedFromTop(limit int) (unused []SwapRequest) {
 	return unused
 }
 
-func (t leaseTable) matching(keep func(Lease) bool) (kept []SwapRequest) {
+func (t leaseTable) matching(keep func(store.Lease) bool) (kept []store.SwapRequest) {
 	for _, row := range t.rows {
 		if keep(row) {
-			kept = append(kept, SwapRequest{Lease: row})
+			kept = append(kept, store.SwapRequest{Lease: row})
 		}
 	}
 	return kept

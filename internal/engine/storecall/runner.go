@@ -26,8 +26,6 @@ type Config struct {
 	// InTx is set for a store that allows no background work. It tells whether
 	// a call with this context runs inside the caller's transaction.
 	InTx func(context.Context) (bool, error)
-	// SilentStore is the type of a store that does not say whether it allows background work, or "".
-	SilentStore string
 }
 
 // Runner makes one generator's store calls.
@@ -120,16 +118,9 @@ func (r *Runner) GaveUpAfter(ctx context.Context, patience time.Duration, cause 
 // withAdvice adds the cure for the set-ups in which a background call waits for
 // the very transactions that are waiting for it.
 func (r *Runner) withAdvice(cause error) error {
-	switch {
-	case r.Inline() || !errors.Is(cause, errs.ErrUnavailable):
-		return cause
-	case r.cfg.SilentStore != "":
-		return fmt.Errorf("%w; if %s wraps a store on SQLite, give it the method Unwrap() core.Store",
-			cause, r.cfg.SilentStore)
-	case errors.Is(cause, ErrNoAnswer):
-		return fmt.Errorf("%w; if waiting transactions can fill a pool that idgen cannot exceed (pgxpool, PgBouncer), "+
-			"give it one of its own in Config.DB", cause)
-	default:
+	if r.Inline() || !errors.Is(cause, ErrNoAnswer) {
 		return cause
 	}
+	return fmt.Errorf("%w; if waiting transactions can fill a pool that idgen cannot exceed (pgxpool, PgBouncer), "+
+		"give it one of its own in Config.DB", cause)
 }

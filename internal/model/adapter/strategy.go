@@ -94,7 +94,7 @@ func (w writer) drawGapless(ctx context.Context, s tagged.Scope, numbers []int64
 			return err
 		}
 	}
-	if err := w.Series.Fill(w.InTx(ctx, w.st, s), s.Row, numbers); err != nil {
+	if err := w.Series.Fill(w.InTx(ctx, w.st), w.Call(w.st, s), numbers); err != nil {
 		return err
 	}
 	w.gapless.record(w, s, numbers[0], numbers[len(numbers)-1])
@@ -107,7 +107,7 @@ func (w writer) raiseGapless(ctx context.Context, s tagged.Scope, highest int64)
 	if err != nil || highest < next {
 		return err
 	}
-	if err := w.Series.Skip(w.InTx(ctx, w.st, s), s.Row, highest); err != nil {
+	if err := w.Series.Skip(w.InTx(ctx, w.st), w.Call(w.st, s), highest); err != nil {
 		return err
 	}
 	w.gapless.record(w, s, next, highest)
@@ -116,8 +116,8 @@ func (w writer) raiseGapless(ctx context.Context, s tagged.Scope, highest int64)
 
 // lockGapless holds the counter until the transaction ends, and returns its next number.
 func (w writer) lockGapless(ctx context.Context, s tagged.Scope) (next int64, err error) {
-	ctx = w.InTx(ctx, w.st, s)
-	if next, err = w.Series.Next(ctx, s.Row); err != nil {
+	ctx = w.InTx(ctx, w.st)
+	if next, err = w.Series.Next(ctx, w.Call(w.st, s)); err != nil {
 		return 0, err
 	}
 	return next, w.Series.GiveBack(ctx, s.Row, next, next)

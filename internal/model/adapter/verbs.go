@@ -37,7 +37,7 @@ func (m *Model) Peek(ctx context.Context, st *Statement, f *tagged.Field) (strin
 	if err != nil {
 		return "", err
 	}
-	text, err := f.Series.Peek(w.InTx(ctx, st, s), s.Row)
+	text, err := f.Series.Peek(w.InTx(ctx, st), w.Call(st, s))
 	return text, f.Named(err)
 }
 

@@ -2,12 +2,11 @@ package adopt
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/engine/series"
 	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
@@ -35,7 +34,7 @@ func (c *Column) Adopt(ctx context.Context, st *Statement) (highest int64, err e
 			return 0, c.adopter.tableError(c.Table, err)
 		}
 		// A counter that this transaction makes may be rolled back, and with it whatever it did to the table.
-		stored, _ := coreapi.Stored(c.adopter.inTx(ctx, st), c.Series, core.Row{}) // the draw reports a failure
+		stored, _ := c.Series.Stored(c.InTx(ctx, st), core.Row{}) // the draw reports a failure
 		provisional = stored == 0 && !c.IsScoped()
 	}
 	if highest, err = c.CatchUp(ctx, st); st.Tentative && c.adopter.dialect.IsMissingTable(err) {
@@ -92,8 +91,8 @@ func (c *Column) catchUpWith(ctx context.Context, st *Statement, newest tagged.G
 		return 0, nil
 	}
 	highest := slices.Max(numbers)
-	switch stored, err := coreapi.Stored(c.adopter.inTx(ctx, st), c.Series, s.Row); {
-	case errors.Is(err, core.ErrUnsupported), err == nil && stored == 0: // the generator asks for all the tables
+	switch stored, err := c.Series.Stored(c.InTx(ctx, st), s.Row); {
+	case err == nil && stored == 0: // the generator asks for all the tables
 		return 0, nil
 	case err != nil:
 		return 0, err
@@ -102,7 +101,7 @@ func (c *Column) catchUpWith(ctx context.Context, st *Statement, newest tagged.G
 	case c.reserved(s.Row) == 0:
 		return highest, nil
 	}
-	return highest, c.Series.Skip(c.forCounter(ctx, st, s), s.Row, numbers...) // they may be reserved here
+	return highest, c.Series.Skip(c.InTx(ctx, st), c.Call(st, s), numbers...) // they may be reserved here
 }
 
 // moveAbove reads the highest number of s in the table, and moves the counter there.
@@ -122,6 +121,6 @@ func (c *Column) moveAbove(ctx context.Context, st *Statement, s tagged.Scope) (
 	if err != nil {
 		return 0, err
 	}
-	ctx = withCaller(c.adopter.inTx(ctx, st), caller{column: c, st: st, scope: s, highest: highest})
-	return highest, c.Series.Skip(ctx, s.Row, inRange, highest)
+	call := series.Call{Row: s.Row, Caller: &caller{column: c, st: st, scope: s, highest: highest}}
+	return highest, c.Series.Skip(c.InTx(ctx, st), call, inRange, highest)
 }

@@ -3,13 +3,14 @@ package adopt
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/engine/series"
+	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
-	"github.com/idgen/idgen/leafdao"
 )
 
 // Config is what an [Adopter] works with.
@@ -30,10 +31,6 @@ type Adopter struct {
 	cfg     Config
 	dialect *sqldialect.Dialect
 	timeout time.Duration
-	// store is the generator's, or the one inside that. It is nil if the counters are not in a database.
-	store *leafdao.Store
-	// unregister ends the generator's calls of highestOfNewCounter.
-	unregister func()
 
 	// life ends at Close, and with it the reads in the background.
 	life       context.Context
@@ -47,29 +44,36 @@ type Adopter struct {
 	mu sync.Mutex
 	// byBiz has the models whose fields draw from each biz.
 	byBiz map[string][]*Tables
+	// joined is the generator's list of tables, once the adopter is on it.
+	joined *series.TableList
 }
 
-// New returns an adopter, which the generator asks about each new counter until Close.
+// New returns an adopter. From its first model until Close, the generator asks it about each new counter.
 func New(cfg Config) *Adopter {
 	a := &Adopter{cfg: cfg, dialect: cfg.Dialect, timeout: cfg.Generator.Config().WaitTimeout}
-	a.byBiz, a.unregister = map[string][]*Tables{}, func() {}
+	a.byBiz = map[string][]*Tables{}
 	a.life, a.end = context.WithCancel(context.Background())
-	for _, store := range coreapi.Stores(cfg.Generator) {
-		if found, ok := store.(*leafdao.Store); ok && a.store == nil {
-			a.store = found
-		}
-	}
-	if a.adopts() {
-		a.unregister = coreapi.AddTables(cfg.Generator, a.highestOfNewCounter)
-	}
 	return a
+}
+
+// addLocked notes that a field of ts draws from a counter.
+func (a *Adopter) addLocked(ts *Tables, f *tagged.Field) {
+	if !slices.Contains(a.byBiz[f.Biz], ts) {
+		a.byBiz[f.Biz] = append(a.byBiz[f.Biz], ts)
+	}
+	if a.joined == nil && a.adopts() && a.life.Err() == nil {
+		a.joined = &f.Series.Engine().Tables
+		a.joined.Add(a)
+	}
 }
 
 // Close ends the reads in the background, and waits for them for at most WaitTimeout.
 func (a *Adopter) Close() {
-	a.unregister()
 	a.mu.Lock()
 	a.end()
+	if a.joined != nil {
+		a.joined.Remove(a)
+	}
 	a.mu.Unlock()
 	done := make(chan struct{})
 	go func() {
@@ -97,11 +101,3 @@ func (a *Adopter) spawn(work func()) (started bool) {
 
 // reservesInTx tells whether segments for st are reserved in its own transaction, and may be rolled back with it.
 func (a *Adopter) reservesInTx(st *Statement) bool { return st.InTx && a.dialect.SingleWriter }
-
-// inTx returns the context for drawing st's segments and snowflakes. It must not be passed on to users' hooks.
-func (a *Adopter) inTx(ctx context.Context, st *Statement) context.Context {
-	if a.reservesInTx(st) {
-		return leafdao.WithTx(ctx, st.Conn)
-	}
-	return ctx
-}

@@ -17,16 +17,15 @@ import (
 // the counters; its placeholders count from 1. Other known tables that draw from them count too.
 func (c *Column) Audit(ctx context.Context, st *Statement, where string, args []any) (result core.Audit, err error) {
 	a := c.adopter
-	if a.store == nil {
+	store := a.cfg.Generator.Store()
+	if a.cfg.InMemory {
 		return result, fmt.Errorf("%w: an audit needs the counters in a database, not in a %T",
-			core.ErrUnsupported, a.cfg.Generator.Store())
+			core.ErrUnsupported, store)
 	}
 	req := audit.Request{
-		Dialect: a.dialect, Table: c.audited(st.Table), Where: where, Args: args, Counters: a.store.GaplessCounters,
+		Dialect: a.dialect, Table: c.audited(st.Table), Where: where, Args: args, Counters: store.GaplessCounters,
 	}
-	tag := c.Tag
-	tag.Biz = c.Biz
-	for _, other := range a.columnsOf(tag, &caller{column: c})[1:] {
+	for _, other := range a.columnsOf(c.Series.Family(), &caller{column: c})[1:] {
 		if other, err = other.readAgain(ctx, st); err != nil {
 			return result, err
 		}
@@ -43,7 +42,7 @@ func (c *Column) Audit(ctx context.Context, st *Statement, where string, args []
 }
 
 func (c *Column) audited(table string) audit.Table {
-	t := audit.Table{Name: table, Number: c.DBName, Tag: c.Tag, Series: c.Series}
+	t := audit.Table{Name: table, Number: c.DBName, Tag: c.Tag, Series: (*core.Series)(c.Series)}
 	for _, column := range c.ScopeColumns() {
 		per := &c.Columns[column]
 		t.Per = append(t.Per, audit.Column{Name: per.DBName, Bool: tagged.ScalarType(per.Type).Kind() == reflect.Bool})

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
 	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
@@ -59,7 +58,7 @@ func (ts *Tables) Failed(ctx context.Context, st *Statement, err error, drawnOf 
 		return err
 	}
 	ts.Forget(st)
-	coreapi.CountCollision(a.cfg.Generator)
+	collided[0].Series.Engine().Collisions.Add(1)
 	return collided[0].explainCollision(err)
 }
 
@@ -212,7 +211,7 @@ func (c *Column) PassCollision(ctx context.Context, st *Statement, s tagged.Scop
 		} else if c.leavesRoom(s.Row, reserved) {
 			highest = max(highest, reserved)
 		}
-		coreapi.Raise(c.Series, s.Row, highest)
+		c.Series.Raise(s.Row, highest)
 	}
 	c.collided.Delete(s.Counter)
 	return nil

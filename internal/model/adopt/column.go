@@ -9,7 +9,6 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/bounded"
-	"github.com/idgen/idgen/internal/coreapi"
 	"github.com/idgen/idgen/internal/flight"
 	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
@@ -45,8 +44,6 @@ type fieldState struct {
 	// avoided are taken numbers that the counter cannot simply be moved past. Nearly always there are none.
 	avoided    *bounded.Map[int64, struct{}]
 	anyAvoided atomic.Bool
-	// importing is the SQLite transaction that last raised the counter.
-	importing atomic.Pointer[txImport]
 
 	warnedOfLimit, warnedOfStray, warnedOfRefusal atomic.Bool
 }
@@ -118,7 +115,7 @@ func (c *Column) uniqueIndexes() []sqldialect.Index {
 }
 
 // reserved returns the highest number that this generator has reserved of row's counter.
-func (c *Column) reserved(row core.Row) int64 { return coreapi.Reserved(c.Series, row) }
+func (c *Column) reserved(row core.Row) int64 { return c.Series.Reserved(row) }
 
 func (c *Column) warn(message string, args ...any) {
 	logger := cmp.Or(c.adopter.cfg.Generator.Config().Logger, slog.Default())

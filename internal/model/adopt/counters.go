@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/engine/series"
 	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/leafdao"
@@ -15,7 +15,8 @@ import (
 
 // The generator asks for the highest number of each counter that it is about to make, whoever draws from it.
 
-// caller is the statement on whose behalf the generator is called. It travels in the context.
+// caller is the statement that needs a number of one scope. It implements [series.Caller], and
+// reads the adopter's tables on that statement's connection.
 type caller struct {
 	column *Column
 	st     *Statement
@@ -24,35 +25,39 @@ type caller struct {
 	highest int64
 }
 
-type callerKey struct{}
-
-func withCaller(ctx context.Context, c caller) context.Context {
-	return context.WithValue(ctx, callerKey{}, &c)
+func (call *caller) Highest(ctx context.Context, q series.Question) (int64, error) {
+	if c := call.column; !c.adopter.adopts() { // then only SetNext asks, and only about its own table
+		highest, err := c.startingPoint(ctx, call.st, call.scope, q.NeedsLatest, 0)
+		return max(highest, 0), err
+	}
+	return call.column.adopter.highestFor(ctx, q, call)
 }
 
-// forCounter returns the context for a call of the generator that may make the counter of s.
-func (c *Column) forCounter(ctx context.Context, st *Statement, s tagged.Scope) context.Context {
-	ctx = c.adopter.inTx(ctx, st)
-	if c.hasDrawn.Load() && !c.IsScoped() {
-		return ctx
+func (call *caller) Replaces(tables series.Tables) bool { return tables == call.column.adopter }
+
+// Call returns the argument for a method of c.Series that may have to make the counter of s.
+func (c *Column) Call(st *Statement, s tagged.Scope) series.Call {
+	if !c.adopter.adopts() || c.hasDrawn.Load() && !c.IsScoped() {
+		return series.Call{Row: s.Row}
 	}
-	return withCaller(ctx, caller{column: c, st: st, scope: s})
+	return series.Call{Row: s.Row, Caller: &caller{column: c, st: st, scope: s}}
 }
 
-// InTx returns the context for a call that moves or reads the gapless counter of s, in st's transaction if it has one.
-func (c *Column) InTx(ctx context.Context, st *Statement, s tagged.Scope) context.Context {
-	if st.InTx {
-		ctx = leafdao.WithTx(ctx, st.Conn)
+// InTx returns the context for a method of c.Series. It has st's transaction
+// if the counter moves in that, and so it must not be passed on to users' hooks.
+func (c *Column) InTx(ctx context.Context, st *Statement) context.Context {
+	if c.adopter.reservesInTx(st) || st.InTx && c.Tag.Strategy == core.StrategyGapless {
+		return leafdao.WithTx(ctx, st.Conn)
 	}
-	return withCaller(ctx, caller{column: c, st: st, scope: s})
+	return ctx
 }
 
 // SetNext makes n the next number of the gapless counter of s, unless a table has n or more. It reads this one even
 // if the counters do not follow their tables, since the number would be repeated all the same.
 func (c *Column) SetNext(ctx context.Context, st *Statement, s tagged.Scope, n int64) error {
-	series := c.Series
+	ctx = c.InTx(ctx, st)
 	if c.Table.RowSecurity {
-		last, _, err := coreapi.ReadGapless(c.InTx(ctx, st, s), series, s.Row)
+		last, _, err := c.Series.ReadGapless(ctx, s.Row)
 		if err == nil && n <= last {
 			err = fmt.Errorf("%w: row-level security may hide a row of table %s that has %d or more; "+
 				"to go back, use a role that sees all rows", core.ErrNumberChange, c.Table.Name, n)
@@ -61,23 +66,19 @@ func (c *Column) SetNext(ctx context.Context, st *Statement, s tagged.Scope, n i
 			return err
 		}
 	}
-	if !c.adopter.adopts() {
-		series = series.StartAbove(
-			func(ctx context.Context, _ core.Row) (int64, error) { return c.startingPoint(ctx, st, s, 0) },
-		)
-	}
-	return series.SetNext(c.InTx(ctx, st, s), s.Row, n)
+	return c.Series.SetNext(ctx, series.Call{Row: s.Row, Caller: &caller{column: c, st: st, scope: s}}, n)
 }
 
-// highestOfNewCounter implements [coreapi.Tables].
-func (a *Adopter) highestOfNewCounter(ctx context.Context, tag core.Tag, row core.Row) (highest int64, err error) {
-	call, _ := ctx.Value(callerKey{}).(*caller)
-	if call != nil && call.column.adopter != a {
-		call = nil
-	}
-	highest = coreapi.NoTable
+// Highest implements [series.Tables], for a draw that none of this adopter's statements makes.
+func (a *Adopter) Highest(ctx context.Context, q series.Question) (int64, error) {
+	return a.highestFor(ctx, q, nil)
+}
+
+// highestFor reads each table that draws from the counter in question. call may be nil.
+func (a *Adopter) highestFor(ctx context.Context, q series.Question, call *caller) (highest int64, err error) {
+	highest = series.NoTable
 	seen := map[[2]string]bool{}
-	for _, c := range a.columnsOf(tag, call) {
+	for _, c := range a.columnsOf(q.Family, call) {
 		own := call != nil && c == call.column
 		if !own && seen[[2]string{c.Table.Name, c.DBName}] {
 			continue // through another model, or under an older reading
@@ -85,9 +86,9 @@ func (a *Adopter) highestOfNewCounter(ctx context.Context, tag core.Tag, row cor
 		seen[[2]string{c.Table.Name, c.DBName}] = true
 		var n int64
 		if own {
-			n, err = c.startingPoint(ctx, call.st, c.scopeLike(row, call), call.highest)
+			n, err = c.startingPoint(ctx, call.st, c.scopeLike(q.Row, call), q.NeedsLatest, call.highest)
 		} else {
-			n, err = c.startingPointFrom(ctx, row, call)
+			n, err = c.startingPointFrom(ctx, q, call)
 		}
 		if err != nil {
 			return 0, err
@@ -97,14 +98,14 @@ func (a *Adopter) highestOfNewCounter(ctx context.Context, tag core.Tag, row cor
 	return highest, nil
 }
 
-// columnsOf returns the caller's column, and then the others that draw from tag's counters. Those are in the same
+// columnsOf returns the caller's column, and then the others that draw from family's counters. Those are in the same
 // schema, since another tenant's tables may be closed to this session.
-func (a *Adopter) columnsOf(tag core.Tag, call *caller) (columns []*Column) {
+func (a *Adopter) columnsOf(family series.Family, call *caller) (columns []*Column) {
 	if call != nil {
 		columns = append(columns, call.column)
 	}
 	a.mu.Lock()
-	models := a.byBiz[tag.Biz]
+	models := a.byBiz[family.Biz]
 	a.mu.Unlock()
 	for _, ts := range models {
 		beside := ts.first.Load()
@@ -117,18 +118,13 @@ func (a *Adopter) columnsOf(tag core.Tag, call *caller) (columns []*Column) {
 				continue
 			}
 			for _, c := range t.Tagged {
-				if c.drawsFrom(tag) && (call == nil || c != call.column) {
+				if c.Series.Family() == family && (call == nil || c != call.column) {
 					columns = append(columns, c)
 				}
 			}
 		}
 	}
 	return columns
-}
-
-func (c *Column) drawsFrom(tag core.Tag) bool {
-	return c.Biz == tag.Biz && c.Tag.Strategy == tag.Strategy && c.Tag.Reset == tag.Reset &&
-		len(c.ScopeColumns()) == len(tag.PerFields()) && (c.Tag.Scramble != 0) == (tag.Scramble != 0)
 }
 
 // scopeLike returns c's scope for row. If row has fewer values than the tag, the scope stands for all.
@@ -147,7 +143,7 @@ func (c *Column) scopeLike(row core.Row, call *caller) tagged.Scope {
 
 // startingPointFrom is startingPoint for a table that no statement is about.
 // It may have come or gone since it was read.
-func (c *Column) startingPointFrom(ctx context.Context, row core.Row, call *caller) (int64, error) {
+func (c *Column) startingPointFrom(ctx context.Context, q series.Question, call *caller) (int64, error) {
 	st := c.Table.outside
 	switch tx := sqldialect.TxOf(ctx); {
 	case call != nil:
@@ -162,7 +158,7 @@ func (c *Column) startingPointFrom(ctx context.Context, row core.Row, call *call
 	if err != nil {
 		return 0, err
 	}
-	return c.startingPoint(ctx, st.on(c.Table.Name), c.scopeLike(row, nil), 0)
+	return c.startingPoint(ctx, st.on(c.Table.Name), c.scopeLike(q.Row, nil), q.NeedsLatest, 0)
 }
 
 // readAgain returns the column as the catalog shows it now, on st's connection.
@@ -175,16 +171,18 @@ func (c *Column) readAgain(ctx context.Context, st *Statement) (*Column, error) 
 }
 
 // startingPoint returns the number that a new counter for s has to start above, as far as this column goes.
-// highest is 0 unless the table has just been read.
-func (c *Column) startingPoint(ctx context.Context, st *Statement, s tagged.Scope, highest int64) (_ int64, err error) {
+// needsLatest is as in [series.Question]. highest is 0 unless the table has just been read.
+func (c *Column) startingPoint(
+	ctx context.Context, st *Statement, s tagged.Scope, needsLatest bool, highest int64,
+) (_ int64, err error) {
 	switch t := c.Table; {
 	case t.Missing:
-		return coreapi.NoTable, nil
+		return series.NoTable, nil
 	case c.Tag.Scramble != 0:
 		err = c.checkScrambled(ctx, st, s)
-	case coreapi.NeedsLatest(ctx) && t.RowSecurity && !c.IsScoped():
-		return coreapi.NoTable, nil // its other rows may be hidden
-	case coreapi.NeedsLatest(ctx):
+	case needsLatest && t.RowSecurity && !c.IsScoped():
+		return series.NoTable, nil // its other rows may be hidden
+	case needsLatest:
 		var found findings
 		found, err = c.readFindings(ctx, st, s)
 		highest = slices.Max(append(found.strays, found.highest))
@@ -199,7 +197,7 @@ func (c *Column) startingPoint(ctx context.Context, st *Statement, s tagged.Scop
 		highest, err = c.sharedHighest(ctx, st, s)
 	}
 	if c.adopter.dialect.IsMissingTable(err) {
-		return coreapi.NoTable, nil // a hook may pick another, or else the INSERT reports it
+		return series.NoTable, nil // a hook may pick another, or else the INSERT reports it
 	}
 	return highest, err
 }

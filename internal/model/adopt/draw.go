@@ -26,9 +26,9 @@ func (c *Column) isAvoided(n int64) bool {
 
 // Draw fills numbers from the counter of s, and leaves out those that are avoided.
 func (c *Column) Draw(ctx context.Context, st *Statement, s tagged.Scope, numbers []int64) error {
-	ctx = c.forCounter(ctx, st, s)
+	ctx, call := c.InTx(ctx, st), c.Call(st, s)
 	for len(numbers) > 0 {
-		if err := c.Series.Fill(ctx, s.Row, numbers); err != nil {
+		if err := c.Series.Fill(ctx, call, numbers); err != nil {
 			return err
 		}
 		if !c.field.anyAvoided.Load() {

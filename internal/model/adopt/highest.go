@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
 	"github.com/idgen/idgen/internal/flight"
 	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
@@ -155,7 +154,7 @@ func (c *Column) whereScope(s tagged.Scope) (q query) {
 	if !c.IsText() {
 		q.where(c.Quoted + " > 0")
 	} else if !c.standsForAll(s) {
-		before, after := coreapi.Like(c.Series, s.Row)
+		before, after := c.Series.Like(s.Row)
 		q.where(c.Quoted+" LIKE ? ESCAPE '!'", before+"%"+after)
 	}
 	for i, sent := range s.Sent {
@@ -163,7 +162,7 @@ func (c *Column) whereScope(s tagged.Scope) (q query) {
 	}
 	if at, named := c.TimeColumn(); named && slices.Contains(c.counterColumns(), at) && !c.standsForAll(s) {
 		const anyZone = 48 * time.Hour
-		from, to := coreapi.Span(c.Series, s.Row)
+		from, to := c.Series.Span(s.Row)
 		q.where(c.Columns[at].Quoted+" BETWEEN ? AND ?", from.Add(-anyZone).UTC(), to.Add(anyZone).UTC())
 	}
 	return q

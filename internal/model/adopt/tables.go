@@ -88,8 +88,8 @@ func (a *Adopter) Tables(columns []tagged.Column, fields []*tagged.Field, declar
 	defer a.mu.Unlock()
 	for _, f := range fields {
 		ts.fieldStates = append(ts.fieldStates, newFieldState())
-		if f.Biz != "" && !slices.Contains(a.byBiz[f.Biz], ts) {
-			a.byBiz[f.Biz] = append(a.byBiz[f.Biz], ts)
+		if f.Biz != "" {
+			a.addLocked(ts, f)
 		}
 	}
 	return ts

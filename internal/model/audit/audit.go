@@ -8,7 +8,7 @@
 //   - A counter that moved during the read is judged only up to its earlier value.
 //   - A table whose rows may be hidden is refused.
 //
-// It may import core, leafdao, internal/coreapi and internal/sqldialect, and no driver or ORM.
+// It may import core, leafdao, internal/engine/series and internal/sqldialect, and no driver or ORM.
 package audit
 
 import (
@@ -16,7 +16,7 @@ import (
 	"fmt"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/engine/series"
 	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/leafdao"
 )
@@ -49,7 +49,7 @@ type Table struct {
 }
 
 // needsTime tells whether it takes the at column to know a row's period.
-func (t Table) needsTime() bool { return t.Tag.Reset != "" && !coreapi.ShowsPeriod(t.Series) }
+func (t Table) needsTime() bool { return t.Tag.Reset != "" && !t.engine().ShowsPeriod() }
 
 // Column is a column in a tag's per.
 type Column struct {
@@ -103,3 +103,6 @@ func readRows(ctx context.Context, conn sqldialect.Conn, req Request, t *tally) 
 	}
 	return nil
 }
+
+// engine returns the table's series with the methods that read stored numbers.
+func (t Table) engine() *series.Series { return (*series.Series)(t.Series) }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/engine/series"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -24,7 +24,7 @@ type storedRow struct {
 
 // scanner reads the rows of one query.
 type scanner struct {
-	series *core.Series
+	series *series.Series
 	// columns are scanned into dest, which points to the fields below.
 	columns []string
 	dest    []any
@@ -41,7 +41,7 @@ type scanner struct {
 }
 
 func newScanner(d *sqldialect.Dialect, catalog *sqldialect.Table, t Table) (*scanner, error) {
-	s := &scanner{series: t.Series, per: make([]cell, len(t.Per)), chosen: 1}
+	s := &scanner{series: t.engine(), per: make([]cell, len(t.Per)), chosen: 1}
 	read := func(c Column, into *cell) {
 		into.isBool, into.padded = c.Bool, strings.HasPrefix(catalog.Column(c.Name).Declared, "character(")
 		s.columns, s.dest = append(s.columns, c.Name), append(s.dest, into)
@@ -59,7 +59,7 @@ func newScanner(d *sqldialect.Dialect, catalog *sqldialect.Table, t Table) (*sca
 			"give the tag an at, or a date in its format", core.ErrUnsupported, t.Tag.Reset)
 	}
 	// A column that has only a date, or no zone, is read in the tag's zone.
-	start, _ := coreapi.Span(t.Series, core.Row{At: time.Now().UTC()})
+	start, _ := t.engine().Span(core.Row{At: time.Now().UTC()})
 	noon, column := start.Add(12*time.Hour), catalog.Column(t.At)
 	s.timeAsGiven = func(stored time.Time) time.Time {
 		if column.Time.Kind == sqldialect.Instant || column.Time.Kind == sqldialect.WallClock && t.Tag.Zone != "" {
@@ -104,7 +104,7 @@ func (s *scanner) readNumber(at time.Time) (n int64, counter string) {
 	for i, c := range s.per {
 		row.Per[i] = core.Value{Text: string(c.text), Null: c.null}
 	}
-	n, shown, ok := coreapi.ReadStored(s.series, string(s.number.text), row)
+	n, shown, ok := s.series.ReadStored(string(s.number.text), row)
 	if !ok || n < 1 {
 		return 0, ""
 	}

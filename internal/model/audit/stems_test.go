@@ -30,7 +30,7 @@ func TestTheStemCacheChangesNoReading(t *testing.T) {
 		require.NoError(t, err)
 		series, err := gen.Series(tag)
 		require.NoError(t, err)
-		s := &scanner{series: series, stems: newStemCache(tag)}
+		s := &scanner{series: Table{Series: series}.engine(), stems: newStemCache(tag)}
 		require.Equal(t, cached, s.stems != nil, items)
 
 		random := rand.New(rand.NewPCG(1, 2))
@@ -49,7 +49,7 @@ func TestTheStemCacheChangesNoReading(t *testing.T) {
 			shop := value()
 			s.number.text, s.per = text, []cell{{text: []byte(shop.Text), null: shop.Null}}
 			n, counter := s.readNumber(time.Time{})
-			wantN, wantCounter := (&scanner{series: series, number: s.number, per: s.per}).readNumber(time.Time{})
+			wantN, wantCounter := (&scanner{series: Table{Series: series}.engine(), number: s.number, per: s.per}).readNumber(time.Time{})
 			require.Equal(t, []any{wantN, wantCounter}, []any{n, counter}, "%q under %s", text, items)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
 )
 
 // IsText tells whether the field is a string.
@@ -63,7 +62,7 @@ func (f *Field) DecodeStored(text string, row *core.Row) int64 {
 	if !f.IsText() {
 		return f.DecodeText(text, row)
 	}
-	number, shown, ok := coreapi.ReadStored(f.Series, strings.TrimRight(text, " "), *row)
+	number, shown, ok := f.Series.ReadStored(strings.TrimRight(text, " "), *row)
 	if !ok {
 		return 0
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/coreapi"
+	"github.com/idgen/idgen/internal/engine/series"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -23,7 +23,7 @@ type Field struct {
 	// Position is its place among the model's tagged fields.
 	Position int
 	// Series issues the field's numbers, and Biz names their counters. It is "" for snowflakes.
-	Series *core.Series
+	Series *series.Series
 	Biz    string
 
 	inputs   inputs
@@ -99,7 +99,8 @@ func WithDefaultBiz(tag core.Tag, table string) core.Tag {
 func (f *Field) Bind(gen *core.Generator, table string) (err error) {
 	tag := WithDefaultBiz(f.Tag, table)
 	f.Biz, f.clock = tag.Biz, gen.Config().Now
-	if f.Series, err = gen.Series(tag); err == nil && tag.Zone != "" && !strings.EqualFold(tag.Zone, "UTC") {
+	numbers, err := gen.Series(tag)
+	if f.Series = (*series.Series)(numbers); err == nil && tag.Zone != "" && !strings.EqualFold(tag.Zone, "UTC") {
 		f.zone, err = time.LoadLocation(tag.Zone)
 	} else if tag.Zone != "" {
 		f.zone = time.UTC
@@ -169,7 +170,7 @@ func (f *Field) Watched() []int {
 }
 
 // repeatsEachPeriod tells whether the numbers start again in each period, and do not show which that is.
-func (f *Field) repeatsEachPeriod() bool { return f.Tag.Reset != "" && !coreapi.ShowsPeriod(f.Series) }
+func (f *Field) repeatsEachPeriod() bool { return f.Tag.Reset != "" && !f.Series.ShowsPeriod() }
 
 // unshownScope names what the field's values start again for, and do not show.
 func (f *Field) unshownScope() (names []string) {

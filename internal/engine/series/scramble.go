@@ -1,4 +1,4 @@
-package core
+package series
 
 import (
 	"context"
@@ -6,8 +6,13 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/idgen/idgen/core/store"
+	"github.com/idgen/idgen/internal/engine/errs"
 	"github.com/idgen/idgen/internal/engine/numtext"
 )
+
+// The fewest and the most digits that a scrambled number may have.
+const MinScramble, MaxScramble = 7, 18
 
 // scopeTweakSize is how many bytes of the SHA-256 of a scoped counter's name are its FF1 tweak.
 const scopeTweakSize = 8
@@ -23,23 +28,20 @@ type scrambleStrategy struct {
 	warned atomic.Bool
 }
 
-func newScrambleStrategy(counts *segmentStrategy) (strategy, error) {
-	tag := counts.series.tag
-	key, err := counts.series.gen.keyLoader(tag.Biz)
-	if err != nil {
-		return nil, err
-	}
-	st := &scrambleStrategy{counts: counts, key: key, lowest: numtext.Pow10(tag.Scramble - 1)}
+func newScrambleStrategy(counts *segmentStrategy) *scrambleStrategy {
+	s := counts.series
+	st := &scrambleStrategy{counts: counts, key: s.engine.keyLoader(s.spec.Biz)}
+	st.lowest = numtext.Pow10(s.spec.Scramble - 1)
 	counts.maxCount = 9 * st.lowest
 	counts.biz.SetCapacity(counts.maxCount)
-	return st, nil
+	return st
 }
 
 // cipher gives each scope an order of its own. Otherwise a tenant could count
 // another's rows by finding that tenant's numbers among its own.
 func (st *scrambleStrategy) cipher(ctx context.Context, row Row, missing ifNoKey) (*numtext.FF1, error) {
 	s := st.counts.series
-	plain, err := st.key.load(ctx, s.tag.Scramble, missing)
+	plain, err := st.key.load(ctx, s.spec.Scramble, missing)
 	if err != nil || !s.scoped {
 		return plain, err
 	}
@@ -68,66 +70,66 @@ func (st *scrambleStrategy) unscramble(f *numtext.FF1, number int64) (count int6
 func (st *scrambleStrategy) hasDigits(n int64) bool { return st.lowest <= n && n < 10*st.lowest }
 
 // start lets the tables object to a new key or a new counter, before either is stored.
-func (st *scrambleStrategy) start(ctx context.Context, row Row) (*numtext.FF1, error) {
-	if err := st.mayMakeKey(ctx); err != nil {
+func (st *scrambleStrategy) start(ctx context.Context, call Call) (*numtext.FF1, error) {
+	if err := st.mayMakeKey(ctx, call.Caller); err != nil {
 		return nil, err
 	}
-	if st.counts.series.knowsTables() {
-		if _, err := st.counts.started(ctx, row); err != nil {
+	if st.counts.series.knowsTables(call.Caller) {
+		if _, err := st.counts.started(ctx, call); err != nil {
 			return nil, err
 		}
 	}
-	return st.cipher(ctx, row, makeKey)
+	return st.cipher(ctx, call.Row, makeKey)
 }
 
-func (st *scrambleStrategy) mayMakeKey(ctx context.Context) error {
+func (st *scrambleStrategy) mayMakeKey(ctx context.Context, caller Caller) error {
 	s := st.counts.series
-	if !s.knowsTables() {
+	if !s.knowsTables(caller) {
 		return nil
 	}
-	if key, err := st.key.find(ctx, ScrambleKey{}); key != nil || err != nil {
+	if key, err := st.key.find(ctx, store.ScrambleKey{}); key != nil || err != nil {
 		return err
 	}
-	_, objection := s.highestInTables(ctx, Row{})
+	_, objection := s.highestInTables(ctx, Call{Caller: caller}, false)
 	if objection == nil {
 		return nil
 	}
 	// The rows may be those of a rival who has made the key meanwhile.
-	if key, _ := st.key.find(ctx, ScrambleKey{}); key != nil {
+	if key, _ := st.key.find(ctx, store.ScrambleKey{}); key != nil {
 		return nil
 	}
-	return fmt.Errorf("biz %q has no key yet: %w", s.tag.Biz, objection)
+	return fmt.Errorf("biz %q has no key yet: %w", s.spec.Biz, objection)
 }
 
-func (st *scrambleStrategy) next(ctx context.Context, row Row) (int64, error) {
-	f, err := st.start(ctx, row)
+func (st *scrambleStrategy) next(ctx context.Context, call Call) (int64, error) {
+	f, err := st.start(ctx, call)
 	if err != nil {
 		return 0, err
 	}
 	for {
-		count, err := st.counts.next(ctx, row)
+		count, err := st.counts.next(ctx, call)
 		if err != nil {
 			return 0, err
 		}
 		st.warnNearEnd(count)
-		if n := st.scramble(f, count); !st.counts.series.format.Offends(n) {
+		if n := st.scramble(f, count); !st.counts.series.spec.Format.Offends(n) {
 			return n, nil
 		}
 	}
 }
 
-func (st *scrambleStrategy) fill(ctx context.Context, row Row, numbers []int64) error {
-	f, err := st.start(ctx, row)
+func (st *scrambleStrategy) fill(ctx context.Context, call Call, numbers []int64) error {
+	f, err := st.start(ctx, call)
 	if err != nil {
 		return err
 	}
 	for rest := numbers; len(rest) > 0; {
-		if err := st.counts.fill(ctx, row, rest); err != nil {
+		if err := st.counts.fill(ctx, call, rest); err != nil {
 			return err
 		}
 		st.warnNearEnd(rest[len(rest)-1])
 		for _, count := range rest {
-			if n := st.scramble(f, count); !st.counts.series.format.Offends(n) {
+			if n := st.scramble(f, count); !st.counts.series.spec.Format.Offends(n) {
 				rest[0], rest = n, rest[1:]
 			}
 		}
@@ -137,19 +139,19 @@ func (st *scrambleStrategy) fill(ctx context.Context, row Row, numbers []int64) 
 
 func (st *scrambleStrategy) warnNearEnd(count int64) {
 	if s, limit := st.counts.series, st.counts.maxCount; count > limit-limit/4 && !st.warned.Swap(true) {
-		s.gen.calls.Log().Warn("idgen: a scrambled counter has used three quarters of its numbers; "+
+		s.engine.Calls.Log().Warn("idgen: a scrambled counter has used three quarters of its numbers; "+
 			"move to a new biz with more digits",
-			"biz", s.tag.Biz, "digits", s.tag.Scramble, "used", count, "limit", limit)
+			"biz", s.spec.Biz, "digits", s.spec.Scramble, "used", count, "limit", limit)
 	}
 }
 
-func (st *scrambleStrategy) skip(ctx context.Context, row Row, numbers []int64) error {
-	counter := st.counts.counter(row)
+func (st *scrambleStrategy) skip(ctx context.Context, call Call, numbers []int64) error {
+	counter := st.counts.counter(call.Row)
 	reserved := counter.Highest()
 	if reserved == 0 {
 		return nil
 	}
-	f, err := st.cipher(ctx, row, makeKey)
+	f, err := st.cipher(ctx, call.Row, makeKey)
 	if err != nil {
 		return err
 	}
@@ -167,7 +169,7 @@ func (st *scrambleStrategy) skip(ctx context.Context, row Row, numbers []int64) 
 
 func (st *scrambleStrategy) count(ctx context.Context, row Row, n int64) (int64, error) {
 	if !st.hasDigits(n) {
-		return 0, fmt.Errorf("%w: %d does not have %d digits", ErrInvalidID, n, st.counts.series.tag.Scramble)
+		return 0, fmt.Errorf("%w: %d does not have %d digits", errs.ErrInvalidID, n, st.counts.series.spec.Scramble)
 	}
 	f, err := st.cipher(ctx, row, failWithoutKey)
 	if err != nil {
@@ -176,13 +178,13 @@ func (st *scrambleStrategy) count(ctx context.Context, row Row, n int64) (int64,
 	return st.unscramble(f, n), nil
 }
 
-func (st *scrambleStrategy) warm(ctx context.Context) error {
-	if err := st.mayMakeKey(ctx); err != nil {
+func (st *scrambleStrategy) warm(ctx context.Context, caller Caller) error {
+	if err := st.mayMakeKey(ctx, caller); err != nil {
 		return err
 	}
-	if err := st.counts.warm(ctx); err != nil {
+	if err := st.counts.warm(ctx, caller); err != nil {
 		return err
 	}
-	_, err := st.key.load(ctx, st.counts.series.tag.Scramble, makeKey)
+	_, err := st.key.load(ctx, st.counts.series.spec.Scramble, makeKey)
 	return err
 }

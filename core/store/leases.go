@@ -1,19 +1,6 @@
-package core
+package store
 
-import (
-	"context"
-	"time"
-
-	"github.com/idgen/idgen/internal/engine/snowflake"
-)
-
-// LeaseStore keeps a [Lease] for each worker id that was ever used, and their layout.
-type LeaseStore interface {
-	// ReadLeases records the request's layout if the store has none, and returns the store's state.
-	ReadLeases(ctx context.Context, req LeaseRequest) (LeaseResult, error)
-	// SwapLease writes one lease by compare-and-set.
-	SwapLease(ctx context.Context, req SwapRequest) (SwapResult, error)
-}
+import "time"
 
 // Lease is a worker id's row. The ticks Since through Ceiling belong to Holder,
 // and nobody has used a later one.
@@ -29,14 +16,14 @@ type Lease struct {
 
 // LeaseRequest asks for the leases of the worker ids First through Last.
 type LeaseRequest struct {
-	// Layout is the caller's [Layout.String].
+	// Layout is the caller's layout, as core.Layout.String writes it.
 	Layout      string
 	First, Last int64
 	// Horizon is how far ahead the caller's leases reach; see [LeaseResult.FromTop].
 	Horizon time.Duration
 }
 
-// LeaseResult is the state of a [LeaseStore].
+// LeaseResult is what a store knows of worker ids. It has a [Lease] for each that was ever used.
 type LeaseResult struct {
 	// Layout is the recorded layout.
 	Layout string
@@ -60,21 +47,4 @@ type SwapRequest struct {
 // SwapResult tells whether the lease was written; if not, another writer came first.
 type SwapResult struct {
 	Swapped bool
-}
-
-// engineLeases is a LeaseStore in the types of package snowflake.
-type engineLeases struct{ store LeaseStore }
-
-func (e engineLeases) ReadLeases(ctx context.Context, req snowflake.LeaseRequest) (snowflake.LeaseResult, error) {
-	res, err := e.store.ReadLeases(ctx, LeaseRequest(req))
-	leases := make([]snowflake.Lease, len(res.Leases))
-	for i, lease := range res.Leases {
-		leases[i] = snowflake.Lease(lease)
-	}
-	return snowflake.LeaseResult{Layout: res.Layout, Now: res.Now, Leases: leases, FromTop: res.FromTop}, err
-}
-
-func (e engineLeases) SwapLease(ctx context.Context, req snowflake.SwapRequest) (bool, error) {
-	res, err := e.store.SwapLease(ctx, SwapRequest{Lease: Lease(req.Lease), Create: req.Create})
-	return res.Swapped, err
 }

@@ -1,4 +1,4 @@
-package core
+package series
 
 import (
 	"crypto/sha256"
