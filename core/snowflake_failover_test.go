@@ -22,7 +22,7 @@ type replicated struct {
 }
 
 func newReplicated() *replicated {
-	r := &replicated{}
+	r := &replicated{Store: core.NewMemoryStore()}
 	r.primary.Store(core.NewMemoryStore())
 	return r
 }

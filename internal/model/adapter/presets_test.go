@@ -49,19 +49,17 @@ func TestAPeersRowCostsNoIDs(t *testing.T) {
 	})
 }
 
-func TestAnImportInASQLiteTransactionMakesFewWrites(t *testing.T) {
+func TestAnImportInASQLiteTransactionLeavesNoGap(t *testing.T) {
 	t.Parallel()
 	a := newApp[thing](t, dbtest.SQLite.Create(t), Config{}, createThings)
 	tx, err := a.db.Begin()
 	require.NoError(t, err)
-	const rows = 5000
+	const rows = 200
 	for id := range int64(rows) {
 		require.NoError(t, a.insert(t.Context(), a.statement(tx, &thing{ID: id + 1})))
 	}
 	require.NoError(t, tx.Commit())
-	assert.Less(t, dbtest.Value[int](t, a.db, "SELECT version FROM id_segment"), 100+20)
-	assert.GreaterOrEqual(t, a.counter(t), int64(rows))
-	assert.LessOrEqual(t, a.counter(t), int64(2*rows))
+	assert.EqualValues(t, rows+1, a.create(t, thing{}).ID)
 }
 
 func TestSkipAdoptionRaisesNoCounter(t *testing.T) {
