@@ -75,7 +75,8 @@ func (id *ID) UnmarshalJSON(data []byte) error {
 	}
 	if !strings.HasPrefix(text, `"`) {
 		if n, _ := ParseID(text); n > maxSafeInteger || n < -maxSafeInteger {
-			return fmt.Errorf("%w %d: JavaScript rounds a JSON number of this size; send the id as a string", ErrInvalidID, n)
+			return fmt.Errorf("%w %d: JavaScript rounds a JSON number of this size; send the id as a string. If it was one, "+
+				`encoding/json has removed the quotes: take ",string" out of the field's json tag`, ErrInvalidID, n)
 		}
 		return id.parse(text)
 	}

@@ -11,12 +11,16 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/internal/model/adapter"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
-// Prepare is an optional start-up step for the given models and those that they
-// are associated with. It reports at once all their bad tags, the columns that cannot
-// store their ids, and the foreign keys that are narrower than their parents. It makes
-// AutoMigrate create their tagged keys without auto-increment, and gets ids into hand.
+// Prepare is an optional start-up step for the given models and those that they are associated with.
+//
+// It reports at once all that would otherwise fail their first writes: bad tags, columns that cannot store their ids,
+// numbers with no unique index, and foreign keys that cannot hold their parents' keys. An index that a model declares
+// counts, since the migration is about to create it.
+//
+// It also makes AutoMigrate create their tagged keys without auto-increment, and reserves ids for the first creates.
 // Afterwards, rows that go into their tables as maps or other structs get ids too.
 //
 // Call it after db.Use, and before AutoMigrate or any concurrent use of the
@@ -63,6 +67,12 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 
 func (p *Plugin) checkColumns(ctx context.Context, m *model) error {
 	var errs []error
+	for _, f := range m.Schema.Fields {
+		errs = append(errs, tagged.CheckJSON(batch.NameOf(m.Schema, f), f.FieldType, f.Tag))
+	}
+	for _, ref := range m.links().narrow {
+		errs = append(errs, ref.fault)
+	}
 	if len(m.Columns) > 0 {
 		errs = append(errs, m.Shared.Check(ctx, p.ownTable(m)))
 	}

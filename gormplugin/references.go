@@ -4,6 +4,8 @@ package gormplugin
 // in a field when GORM copies the key there, and in a column outside MySQL's strict mode.
 
 import (
+	"cmp"
+	"context"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,6 +38,8 @@ type reference struct {
 	// key is the tagged field. It is in the association's owner if ownKey is set, and otherwise in the related rows.
 	key    batch.Field
 	ownKey bool
+	// fault is set if GORM would garble every key that it copies into the foreign key.
+	fault error
 }
 
 // linksOf reads the associations of s, and tells the models that hold their foreign keys about them.
@@ -100,10 +104,28 @@ func (p *Plugin) noteForeignKeys(owner *schema.Schema, a *association) (narrow [
 		foreignKey.Parent = key.Column
 		p.modelOf(child).addForeignKey(p.source, batch.FieldOf(ref.ForeignKey), foreignKey)
 		if ref.ForeignKey.IndirectFieldType != ref.PrimaryKey.IndirectFieldType {
-			narrow = append(narrow, reference{a, foreignKey, child.Table, p.modelOf(parent).FieldOf(key), ref.OwnPrimaryKey})
+			narrow = append(narrow, reference{
+				a, foreignKey, child.Table, p.modelOf(parent).FieldOf(key), ref.OwnPrimaryKey,
+				checkCopy(key, child, ref.ForeignKey, &foreignKey),
+			})
 		}
 	}
 	return narrow
+}
+
+// checkCopy tries how GORM copies an integer key into a foreign key that is a string. For some pairs of types it uses
+// Go's conversion, which makes one character of the number.
+func checkCopy(key *tagged.Field, child *schema.Schema, f *schema.Field, foreignKey *tagged.Column) error {
+	if key.IsText() || tagged.ScalarType(f.FieldType).Kind() != reflect.String {
+		return nil
+	}
+	ctx, row, sample := context.Background(), reflect.New(child.ModelType).Elem(), tagged.Value{Number: 65}
+	err := f.Set(ctx, row, sample.As(key.Type).Interface())
+	if copied, _ := tagged.ValueOf(f.ReflectValueOf(ctx, row)); err == nil && copied.Text == sample.String() {
+		return nil
+	}
+	return foreignKey.Invalid("this foreign key is a %s, into which GORM cannot copy the digits of %s, a %s; "+
+		"give both the same type", f.FieldType, key.Name, key.Type)
 }
 
 // endsOf returns the models that have a reference's key and its foreign key. owner has the association.
@@ -144,7 +166,7 @@ func (m *model) checkKeys(stmt *gorm.Statement) (err error) {
 					holder, at = b, row
 				}
 				if err == nil {
-					err = ref.foreignKey.CheckKey(ref.table, holder.Value(ref.key, at))
+					err = cmp.Or(ref.fault, ref.foreignKey.CheckKey(ref.table, holder.Value(ref.key, at)))
 				}
 			})
 		}

@@ -19,7 +19,7 @@ import (
 func TestColdStartOfManyTransactionsOnACompositeKey(t *testing.T) {
 	type Line struct {
 		Tenant int64 `gorm:"primaryKey;autoIncrement:false"`
-		ID     int64 `gorm:"primaryKey;autoIncrement:false" idgen:"segment"`
+		ID     int64 `gorm:"primaryKey;autoIncrement:false" idgen:"segment,unindexed"`
 	}
 	onEngines(t, dbtest.Servers(), gormplugin.Config{}, []any{&Line{}}, func(t *testing.T, a *app) {
 		ok(t, a.Exec("INSERT INTO ? VALUES (1, 70000), (2, 5)", gorm.Expr(a.Statement.Quote("lines"))))

@@ -41,7 +41,7 @@ type Leg struct {
 
 type Meal struct {
 	ID       int64  `idgen:"snowflake"`
-	Code     string `idgen:"segment,prefix=MEAL-,width=4"`
+	Code     string `idgen:"segment,prefix=MEAL-,width=4" gorm:"size:32;uniqueIndex"`
 	FlightID int64
 }
 
@@ -70,7 +70,7 @@ func TestANarrowColumnIsNeverCut(t *testing.T) {
 			t,
 			a.pool,
 			"CREATE TABLE flights (id INT PRIMARY KEY)",
-			"CREATE TABLE meals (id BIGINT PRIMARY KEY, code VARCHAR(20), flight_id INT)",
+			"CREATE TABLE meals (id BIGINT PRIMARY KEY, code VARCHAR(20) UNIQUE, flight_id INT)",
 		)
 		flight := &Flight{}
 		assert.Regexp(t, "column id of table .*flights.*BIGINT", a.Create(flight).Error)
@@ -121,7 +121,7 @@ func TestAKeyThatTheDatabaseWillNotLetUsSet(t *testing.T) {
 func TestANumberThatOutgrowsItsColumn(t *testing.T) {
 	type Docket struct {
 		ID     int64  `idgen:"snowflake"`
-		Number string `idgen:"gapless,start=99,format=D{n}" gorm:"size:3"`
+		Number string `idgen:"gapless,start=99,format=D{n}" gorm:"size:3;uniqueIndex"`
 	}
 	onLaxServers(t, func(t *testing.T, a *app) {
 		require.NoError(t, a.AutoMigrate(&Docket{}))

@@ -20,7 +20,7 @@ import (
 type Product struct {
 	gorm.Model
 	Name   string `gorm:"size:64;unique"`
-	Number string
+	Number string `gorm:"size:32;uniqueIndex"`
 }
 
 func TestDefault(t *testing.T) {
@@ -37,7 +37,7 @@ func TestDefault(t *testing.T) {
 		}
 		Basket struct {
 			ID       int64
-			Number   int64     `idgen:"segment,biz=basket_no"`
+			Number   int64     `idgen:"segment,biz=basket_no" gorm:"uniqueIndex"`
 			Products []Product `gorm:"many2many:basket_products"`
 		}
 	)

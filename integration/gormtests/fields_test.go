@@ -21,19 +21,19 @@ type (
 
 type Shapes struct {
 	ID         core.ID         `idgen:"snowflake"`
-	Int        int             `idgen:"segment,biz=int"`
-	Int16      int16           `idgen:"segment,biz=int16"`
-	Uint32     uint32          `idgen:"segment,biz=uint32"`
-	Uint64     uint64          `idgen:"segment,biz=uint64,start=9000000000"`
-	Named      serial          `idgen:" Segment ; BIZ : named ; "`
-	Text       string          `idgen:"segment,biz=text,prefix=ORD-,width=8"`
-	NamedText  code            `idgen:"segment,biz=named_text,width=2,start=100"`
-	Pointer    *int64          `idgen:"segment,biz=pointer"`
-	PointerTxt *string         `idgen:"segment,biz=pointer_text,prefix=P:"`
-	Null       sql.NullInt64   `idgen:"segment,biz=null" gorm:"column:null_int"`
-	NullText   sql.NullString  `idgen:"segment,biz=null_text"`
-	Generic    sql.Null[int32] `idgen:"segment,biz=generic"`
-	Wrapped    nullable        `idgen:"segment,biz=wrapped"`
+	Int        int             `idgen:"segment,biz=int" gorm:"uniqueIndex"`
+	Int16      int16           `idgen:"segment,biz=int16" gorm:"uniqueIndex"`
+	Uint32     uint32          `idgen:"segment,biz=uint32" gorm:"uniqueIndex"`
+	Uint64     uint64          `idgen:"segment,biz=uint64,start=9000000000" gorm:"uniqueIndex"`
+	Named      serial          `idgen:" Segment ; BIZ : named ; " gorm:"uniqueIndex"`
+	Text       string          `idgen:"segment,biz=text,prefix=ORD-,width=8" gorm:"size:32;uniqueIndex"`
+	NamedText  code            `idgen:"segment,biz=named_text,width=2,start=100" gorm:"size:32;uniqueIndex"`
+	Pointer    *int64          `idgen:"segment,biz=pointer" gorm:"uniqueIndex"`
+	PointerTxt *string         `idgen:"segment,biz=pointer_text,prefix=P:" gorm:"size:32;uniqueIndex"`
+	Null       sql.NullInt64   `idgen:"segment,biz=null" gorm:"column:null_int;uniqueIndex"`
+	NullText   sql.NullString  `idgen:"segment,biz=null_text" gorm:"size:32;uniqueIndex"`
+	Generic    sql.Null[int32] `idgen:"segment,biz=generic" gorm:"uniqueIndex"`
+	Wrapped    nullable        `idgen:"segment,biz=wrapped" gorm:"uniqueIndex"`
 	Reverse    uint64          `idgen:"snowflake,reverse"`
 	Off        int64           `idgen:"-"`
 }
@@ -83,7 +83,7 @@ type Base struct {
 }
 
 type Numbered struct {
-	Number int64 `idgen:"segment,biz=number"`
+	Number int64 `idgen:"segment,biz=number" gorm:"uniqueIndex"`
 }
 
 func TestEmbedded(t *testing.T) {
@@ -121,7 +121,7 @@ func TestEmbedded(t *testing.T) {
 func TestCompositeKey(t *testing.T) {
 	type Entry struct {
 		Tenant int64 `gorm:"primaryKey;autoIncrement:false"`
-		Line   int64 `gorm:"primaryKey;autoIncrement:false" idgen:"segment"`
+		Line   int64 `gorm:"primaryKey;autoIncrement:false;uniqueIndex" idgen:"segment"`
 	}
 	once(t, []any{&Entry{}}, func(t *testing.T, a *app) {
 		dbtest.Exec(t, a.pool, "INSERT INTO entries VALUES (3, 40)")
@@ -151,9 +151,9 @@ func TestOutgrownField(t *testing.T) {
 
 type Faulty struct {
 	ID       int64   `idgen:"segmnet"`
-	Price    float64 `idgen:"segment"`
+	Price    float64 `idgen:"segment" gorm:"uniqueIndex"`
 	Narrow   int32   `idgen:"snowflake"`
-	Prefixed int64   `idgen:"segment,prefix=X"`
+	Prefixed int64   `idgen:"segment,prefix=X" gorm:"uniqueIndex"`
 	Ignored  int64   `idgen:"segment" gorm:"-"`
 	hidden   int64   `idgen:"segment"` //nolint:unused // only its tag matters
 	Numbered `idgen:"snowflake"`

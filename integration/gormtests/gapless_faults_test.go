@@ -41,7 +41,7 @@ func TestAGaplessKeyIsRefused(t *testing.T) {
 type Paper struct {
 	ID     int64
 	Ref    string `gorm:"size:64;uniqueIndex"`
-	Number int64  `                           idgen:"gapless"`
+	Number int64  `idgen:"gapless" gorm:"uniqueIndex"`
 }
 
 func (a *app) papers(t *testing.T) (rows []string) {
@@ -110,7 +110,7 @@ func TestARowOutsideAPartialIndexIsNew(t *testing.T) {
 		ID       int64 `idgen:"snowflake"`
 		Customer int64 `                  gorm:"uniqueIndex:one_open,where:status <> 'paid'"`
 		Status   string
-		Number   int64 `idgen:"gapless"`
+		Number   int64 `idgen:"gapless" gorm:"uniqueIndex"`
 	}
 	type Payment struct {
 		ID      int64
@@ -160,7 +160,7 @@ func TestAWriteThatSQLitesDriverSkipsIsNoSuccess(t *testing.T) {
 	type Paper struct {
 		ID     int64  `gorm:"autoIncrement:false" idgen:"snowflake"` // so GORM sends an Exec, with no RETURNING
 		Ref    string `gorm:"size:64;uniqueIndex"`
-		Number int64  `idgen:"gapless"`
+		Number int64  `idgen:"gapless" gorm:"uniqueIndex"`
 	}
 	for name, c := range map[string]struct {
 		skipped string
@@ -322,7 +322,7 @@ func TestADailyUpsertMeetsYesterdaysRow(t *testing.T) {
 		ID     int64
 		Name   string    `gorm:"size:64;uniqueIndex"`
 		Day    time.Time `gorm:"uniqueIndex:daily"`
-		Number int64     `gorm:"uniqueIndex:daily"   idgen:"segment,reset=day,at=Day"`
+		Number int64     `gorm:"uniqueIndex:daily"   idgen:"segment,reset=day,at=Day,zone=UTC"`
 		Count  int
 	}
 	once(t, []any{&Visit{}}, func(t *testing.T, a *app) {

@@ -54,7 +54,7 @@ func TestALaterTransactionCannotGiveANumberBack(t *testing.T) {
 func TestTheVerbsWhileACounterIsHeld(t *testing.T) {
 	type Note struct {
 		ID     int64
-		Number *int64 `idgen:"gapless,deferred"`
+		Number *int64 `idgen:"gapless,deferred" gorm:"uniqueIndex"`
 	}
 	impatient := gormplugin.Config{Core: core.Config{WaitTimeout: time.Second}}
 	onEngines(t, dbtest.Servers(), impatient, []any{&Note{}}, func(t *testing.T, a *app) {

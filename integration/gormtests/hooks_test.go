@@ -18,7 +18,7 @@ import (
 // User has the common hook that takes an empty key to mean a new row.
 type User struct {
 	ID       int64  `idgen:"segment,start=5000"`
-	Number   string `idgen:"segment,biz=user_no,prefix=U"`
+	Number   string `idgen:"segment,biz=user_no,prefix=U" gorm:"size:32;uniqueIndex"`
 	Name     string
 	Password string
 	BossID   *int64

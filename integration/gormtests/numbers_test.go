@@ -84,9 +84,9 @@ func TestUpsertOfEqualNumbersInTwoScopes(t *testing.T) {
 
 type Shipment struct {
 	ID        int64
-	Region    string `gorm:"size:8;default:eu"`
+	Region    string `gorm:"size:8;default:eu;uniqueIndex:shipment_number"`
 	CreatedAt time.Time
-	Number    string `idgen:"segment,per=Region,reset=day,at=CreatedAt,zone=Asia/Shanghai,format={Region}-{yyyyMMdd}-{n},width=3"` //nolint:lll // a tag cannot be split
+	Number    string `idgen:"segment,per=Region,reset=day,at=CreatedAt,zone=Asia/Shanghai,format={Region}-{yyyyMMdd}-{n},width=3" gorm:"size:32;uniqueIndex:shipment_number"` //nolint:lll // a tag cannot be split
 }
 
 func TestANumberAgreesWithWhatGORMAddsToTheRow(t *testing.T) {
@@ -114,8 +114,8 @@ func TestANumberAgreesWithWhatGORMAddsToTheRow(t *testing.T) {
 func TestAScopeThatIsLeftToTheDatabaseIsRefused(t *testing.T) {
 	type Parcel struct {
 		ID     int64
-		Depot  string `gorm:"default:(lower('X'))"`
-		Number int64  `idgen:"segment,per=Depot"`
+		Depot  string `gorm:"default:(lower('X'));size:32;uniqueIndex:parcel_number"`
+		Number int64  `idgen:"segment,per=Depot" gorm:"uniqueIndex:parcel_number"`
 	}
 	onEngines(t, []dbtest.Engine{dbtest.SQLite}, gormplugin.Config{}, []any{&Parcel{}}, func(t *testing.T, a *app) {
 		assert.ErrorIs(t, a.Create(&Parcel{}).Error, core.ErrUnsupported)
@@ -127,9 +127,9 @@ func TestIDsForTheOutsideWorld(t *testing.T) {
 	type Link struct {
 		ID      int64  `idgen:"segment,scramble=10"`
 		Short   string `idgen:"segment,biz=short,start=1234,base=32" gorm:"size:16;uniqueIndex"`
-		Checked string `idgen:"segment,biz=checked,start=7992739871,format={n}{check}"`
+		Checked string `idgen:"segment,biz=checked,start=7992739871,format={n}{check}" gorm:"size:32;uniqueIndex"`
 		Owner   int32
-		Placed  int64 `idgen:"segment,biz=placed,shard=Owner%8"`
+		Placed  int64 `idgen:"segment,biz=placed,shard=Owner%8" gorm:"uniqueIndex"`
 	}
 	each(t, []any{&Link{}}, func(t *testing.T, a *app) {
 		links := []Link{{Owner: 13}, {ID: 7, Owner: -3, Short: "16K"}, {Owner: 16}}
@@ -166,10 +166,10 @@ func TestBadTagsThatReadTheirRow(t *testing.T) {
 	type Wrong struct {
 		ID      int64 `idgen:"segment,per=Title"`
 		Title   string
-		Unknown int64  `idgen:"gapless,biz=a,per=Tenant"`
-		NoTime  int64  `idgen:"segment,reset=day,at=Title"`
+		Unknown int64  `idgen:"gapless,biz=a,per=Tenant" gorm:"uniqueIndex:wrong_unknown"`
+		NoTime  int64  `idgen:"segment,reset=day,at=Title,zone=UTC"`
 		Zone    int64  `idgen:"segment,reset=day,zone=Mars/Olympus"`
-		Braces  string `idgen:"segment,format={n"`
+		Braces  string `idgen:"segment,format={n" gorm:"size:32;uniqueIndex"`
 	}
 	onEngines(t, []dbtest.Engine{dbtest.SQLite}, gormplugin.Config{}, nil, func(t *testing.T, a *app) {
 		err := a.ids.Prepare(t.Context(), &Wrong{})

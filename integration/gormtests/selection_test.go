@@ -174,13 +174,13 @@ func TestANumbersDateIsThatOfItsRow(t *testing.T) {
 	type Receipt struct {
 		ID       int64
 		IssuedAt *time.Time
-		Number   string `idgen:"gapless,biz=a,reset=year,at=IssuedAt,format={yyyy}/{n}"`
+		Number   string `idgen:"gapless,biz=a,reset=year,at=IssuedAt,zone=CET,format={yyyy}/{n}" gorm:"size:32;uniqueIndex"`
 		SentAt   sql.NullTime
-		Slip     string `idgen:"segment,biz=b,reset=year,at=SentAt,format={yyyy}-{n}"`
+		Slip     string `idgen:"segment,biz=b,reset=year,at=SentAt,zone=CET,format={yyyy}-{n}" gorm:"size:32;uniqueIndex"`
 		Note     string
 	}
 	// The clock stands at the very end of a year, where a column would round a time into the next.
-	clock := func() time.Time { return time.Date(2030, 12, 31, 23, 59, 59, 999_999_999, time.UTC) }
+	clock := func() time.Time { return time.Date(2030, 12, 31, 22, 59, 59, 999_999_999, time.UTC) }
 	onEngines(
 		t,
 		dbtest.All(),
@@ -200,7 +200,8 @@ func TestANumbersDateIsThatOfItsRow(t *testing.T) {
 			ok(t, a.Order("id").Find(&stored))
 			for i, r := range stored[1:] {
 				require.NotNil(t, r.IssuedAt)
-				assert.Equal(t, []int{2030, 2030}, []int{r.IssuedAt.UTC().Year(), r.SentAt.Time.UTC().Year()})
+				assert.Equal(t, []int{2030, 2030},
+					[]int{r.IssuedAt.In(newYear.Location()).Year(), r.SentAt.Time.In(newYear.Location()).Year()})
 				assert.Equal(t, []string{fmt.Sprint("2030/", i+1), fmt.Sprint("2030-", i+1)}, []string{r.Number, r.Slip})
 			}
 			assert.True(t, unselected.IssuedAt.Equal(*stored[2].IssuedAt))

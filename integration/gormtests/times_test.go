@@ -48,14 +48,14 @@ func TestAStaleDraftDoesNotEraseTheTimeOfIssue(t *testing.T) {
 type Slip struct {
 	ID     int64
 	At     time.Time
-	Number string `idgen:"segment,reset=year,at=At,format={yyyy}-{n}"`
+	Number string `idgen:"segment,reset=year,at=At,zone=UTC,format={yyyy}-{n}" gorm:"size:32;uniqueIndex"`
 	Note   string
 }
 
 type Turn struct {
 	ID     int64
 	At     time.Time
-	Number string `idgen:"gapless,reset=year,at=At"`
+	Number string `idgen:"gapless,reset=year,at=At,zone=Europe/Warsaw"`
 	Note   string
 }
 
@@ -107,7 +107,7 @@ func TestARowNewerThanTheSnapshotKeepsItsTime(t *testing.T) {
 	})
 }
 
-func TestACounterFindsItsRowsInTheZoneOfTheNewOne(t *testing.T) {
+func TestACounterFindsItsRowsInTheTagsZone(t *testing.T) {
 	once(t, []any{&Turn{}}, func(t *testing.T, a *app) {
 		newYear := time.Date(2027, 1, 1, 0, 0, 0, 0, time.FixedZone("Warsaw", 3600))
 		ok(t, a.Exec("INSERT INTO turns (at, number) VALUES (?, '7'), (?, '50')", newYear, newYear.Add(-time.Minute)))
@@ -121,7 +121,7 @@ func TestAFiscalYearWithALuhnDigit(t *testing.T) {
 	type Voucher struct {
 		ID     int64
 		At     time.Time
-		Number string `idgen:"gapless,reset=year,fiscal=4,at=At,format={yy}{yy+1}{n}{luhn}"`
+		Number string `idgen:"gapless,reset=year,fiscal=4,at=At,zone=UTC,format={yy}{yy+1}{n}{luhn}" gorm:"size:32;uniqueIndex"`
 	}
 	once(t, []any{&Voucher{}}, func(t *testing.T, a *app) {
 		april := time.Date(2027, 4, 1, 0, 0, 0, 0, time.UTC)

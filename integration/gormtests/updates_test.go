@@ -211,7 +211,7 @@ func TestATimeMayNotTakeANumberToAnotherPeriod(t *testing.T) {
 	type Entry struct {
 		ID       int64
 		BookedAt time.Time
-		Number   int64 `idgen:"gapless,reset=year,at=BookedAt"`
+		Number   int64 `idgen:"gapless,reset=year,at=BookedAt,zone=UTC"`
 	}
 	once(t, []any{&Entry{}}, func(t *testing.T, a *app) {
 		entry := Entry{BookedAt: time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)}

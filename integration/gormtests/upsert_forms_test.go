@@ -45,7 +45,7 @@ func TestUpsertOnANamedConstraint(t *testing.T) {
 func TestUpsertTrustsAReturnedKey(t *testing.T) {
 	type Mailbox struct {
 		ID     int64  `idgen:"segment"`
-		Number string `idgen:"segment,biz=number"`
+		Number string `idgen:"segment,biz=number" gorm:"size:32;uniqueIndex"`
 		Name   string
 		Visits int
 	}
@@ -68,7 +68,7 @@ func TestUpsertTrustsAReturnedKey(t *testing.T) {
 func TestUpdateAllWithNothingToUpdateAndACondition(t *testing.T) {
 	type Token struct {
 		ID     int64  `idgen:"segment"`
-		Number string `idgen:"segment,biz=number"`
+		Number string `idgen:"segment,biz=number" gorm:"size:32;uniqueIndex"`
 	}
 	once(t, []any{&Token{}}, func(t *testing.T, a *app) {
 		condition := clause.Where{Exprs: []clause.Expression{gorm.Expr("tokens.number = ''")}}

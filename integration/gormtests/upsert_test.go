@@ -18,7 +18,7 @@ type Account struct {
 	ID        int64   `idgen:"segment,start=5000"`
 	Name      string  `gorm:"size:64;uniqueIndex"`
 	Phone     *string `gorm:"size:64;unique"`
-	Number    string  `idgen:"segment,biz=number,prefix=N"`
+	Number    string  `idgen:"segment,biz=number,prefix=N" gorm:"size:32;uniqueIndex"`
 	Visits    int
 	Logins    []Login
 	DeletedAt gorm.DeletedAt
@@ -140,7 +140,7 @@ func TestUpsertWithAPresetID(t *testing.T) {
 func TestUpdateAllAndNonKeyFields(t *testing.T) {
 	type Invoice struct {
 		ID     int64  `idgen:"segment,start=5000"`
-		Number string `idgen:"segment,biz=number" gorm:"<-:create"`
+		Number string `idgen:"segment,biz=number" gorm:"<-:create;size:32;uniqueIndex"`
 		Name   string
 	}
 	each(t, append(accountModels(), &Invoice{}), func(t *testing.T, a *app) {

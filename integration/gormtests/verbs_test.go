@@ -29,7 +29,7 @@ type Invoice struct {
 	DeletedAt gorm.DeletedAt
 }
 
-const invoiceTag = "gapless,deferred,per=TenantID,reset=year,at=IssuedAt,format={Prefix}-{yyyy}-{n},width=3"
+const invoiceTag = "gapless,deferred,per=TenantID,reset=year,at=IssuedAt,zone=UTC,format={Prefix}-{yyyy}-{n},width=3"
 
 var issueDay = time.Date(2027, 3, 9, 12, 0, 0, 0, time.UTC)
 
@@ -215,7 +215,7 @@ func TestBadInputToAVerbUsesNoNumber(t *testing.T) {
 func TestBadDeferredTags(t *testing.T) {
 	type Wrong struct {
 		ID     *int64  `idgen:"segment,deferred"`
-		Plain  string  `idgen:"gapless,biz=a,deferred"`
+		Plain  string  `idgen:"gapless,biz=a,deferred" gorm:"size:32;uniqueIndex"`
 		Fiscal *string `idgen:"gapless,biz=b,reset=year,fiscal=13"`
 	}
 	onEngines(t, []dbtest.Engine{dbtest.SQLite}, gormplugin.Config{}, nil, func(t *testing.T, a *app) {
@@ -265,9 +265,9 @@ func TestSetNext(t *testing.T) {
 func TestReassignAndOldRows(t *testing.T) {
 	type Ticket struct {
 		ID      int64
-		Project string `gorm:"size:8"`
-		Key     string `idgen:"gapless,biz=key,per=Project,format={Project}-{n}" gorm:"size:32"`
-		Seq     int64  `idgen:"segment,biz=seq"`
+		Project string `gorm:"size:8;uniqueIndex:ticket_key"`
+		Key     string `idgen:"gapless,biz=key,per=Project,format={Project}-{n}" gorm:"size:32;uniqueIndex:ticket_key"`
+		Seq     int64  `idgen:"segment,biz=seq" gorm:"uniqueIndex"`
 	}
 	inEveryMode(t, []any{&Ticket{}}, func(t *testing.T, a *app) {
 		tickets := []Ticket{{Project: "WEB"}, {Project: "OPS"}}
@@ -359,7 +359,7 @@ func TestUpdatesAndVerbsGoToThePrimary(t *testing.T) {
 func TestAssignReportsAStoredNumberThatNoCounterReaches(t *testing.T) {
 	type Serial struct {
 		ID     int64
-		Number *uint64 `idgen:"gapless,deferred"`
+		Number *uint64 `idgen:"gapless,deferred" gorm:"uniqueIndex"`
 	}
 	unsigned := []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB}
 	onEngines(t, unsigned, gormplugin.Config{}, []any{&Serial{}}, func(t *testing.T, a *app) {

@@ -168,13 +168,15 @@ func (c TimeColumn) Parse(text string) (time.Time, error) {
 // Stored returns what the column keeps of t. For a WallClock or a Date, that is the result's own date and time of day.
 // Storing the result again changes nothing.
 func (c TimeColumn) Stored(t time.Time) time.Time {
-	if c.roundsNanos && c.unit >= time.Microsecond {
-		t = t.Round(time.Microsecond)
+	t = shorten(t, min(c.unit, time.Microsecond), c.roundsNanos)
+	return shorten(t, c.unit, c.roundsFraction).In(cmp.Or(c.sendZone, t.Location()))
+}
+
+func shorten(t time.Time, unit time.Duration, round bool) time.Time {
+	if round {
+		return t.Round(unit)
 	}
-	if c.roundsFraction {
-		t = t.Round(c.unit)
-	}
-	return t.Truncate(c.unit).In(cmp.Or(c.sendZone, t.Location()))
+	return t.Truncate(unit)
 }
 
 // Truncate drops the fraction of a second that the column cannot hold, so that nothing rounds it.

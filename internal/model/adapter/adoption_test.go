@@ -84,6 +84,10 @@ func TestASlowReadIsMadeOnceAndOutlivesItsCallers(t *testing.T) {
 	t.Parallel()
 	d := dbtest.Postgres.Create(t)
 	unlock := slowThings(t, d)
+	type thing struct {
+		ID   int64 `idgen:"segment,unindexed"` // the table is a view
+		Name *string
+	}
 	a := newApp[thing](t, d, Config{})
 	scans := func() int {
 		return dbtest.Value[int](t, a.db, "SELECT CASE WHEN is_called THEN last_value ELSE 0 END FROM scans")
@@ -207,7 +211,7 @@ func TestANewCounterStartsAboveItsScope(t *testing.T) {
 		ID      int64 `idgen:"snowflake"`
 		Tenant  *string
 		Made    time.Time
-		Number  string `idgen:"segment,biz=so,per=Tenant,reset=year,at=Made,format=S_{yyyyMMdd}-{n},width=2"`
+		Number  string `idgen:"segment,biz=so,per=Tenant,reset=year,at=Made,zone=UTC,format=S_{yyyyMMdd}-{n},width=2"`
 		Invoice int64  `idgen:"gapless,biz=invoice,per=Tenant,reset=month,at=Made,zone=Asia/Tokyo"`
 	}
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {

@@ -19,7 +19,7 @@ import (
 type draft struct {
 	ID     int64
 	Issued *time.Time
-	Number *string `idgen:"gapless,deferred,reset=year,at=Issued,format={yyyy}-{n}"`
+	Number *string `idgen:"gapless,deferred,reset=year,at=Issued,zone=UTC,format={yyyy}-{n}"`
 }
 
 func timeTypeOf(d dbtest.Database) string {

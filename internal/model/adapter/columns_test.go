@@ -17,10 +17,10 @@ import (
 func TestColumnsThatCannotHoldTheirNumbers(t *testing.T) {
 	type misfit struct {
 		ID       int64  `idgen:"snowflake"`
-		Short    string `idgen:"segment,biz=a,prefix=ORD-,width=8"`
-		Integral string `idgen:"segment,biz=b,prefix=ORD-"`
-		Computed int64  `idgen:"segment,biz=c"`
-		Fine     int64  `idgen:"segment,biz=d"`
+		Short    string `idgen:"segment,biz=a,prefix=ORD-,width=8,unindexed"`
+		Integral string `idgen:"segment,biz=b,prefix=ORD-,unindexed"`
+		Computed int64  `idgen:"segment,biz=c,unindexed"`
+		Fine     int64  `idgen:"segment,biz=d,unindexed"`
 	}
 	each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 		computed := map[schema.Dialect]string{
@@ -65,7 +65,7 @@ func TestANumberThatOutgrowsItsColumn(t *testing.T) {
 func TestBase62NeedsLetterCaseToCount(t *testing.T) {
 	type link struct {
 		ID   int64  `idgen:"snowflake"`
-		Code string `idgen:"segment,base=62"`
+		Code string `idgen:"segment,base=62,unindexed"`
 	}
 	each(t, allEngines(), func(t *testing.T, d dbtest.Database) {
 		a := newApp[link](t, d, Config{})

@@ -35,6 +35,9 @@ func (m *Model) Fill(ctx context.Context, st *Statement, f *tagged.Field, drawn 
 	if err == nil && empty+kept > 0 {
 		highest, err = w.prepareToDraw(ctx)
 	}
+	if err == nil && presets > 0 && f.Biz != "" {
+		err = w.checkTable() // a number that a row comes with can repeat too
+	}
 	if err == nil && presets > 0 {
 		err = w.skipPresets(ctx, drawn)
 	}
@@ -82,16 +85,23 @@ func (m *Model) writerFor(ctx context.Context, st *Statement, f *tagged.Field) (
 // prepareToDraw checks the column, and on the table's first use moves the counter past rows that idgen did not number.
 // It returns the highest number that such a row was found to have, or 0.
 func (w writer) prepareToDraw(ctx context.Context) (highest int64, err error) {
-	m := w.model
-	if m.source.closed.Load() {
+	if w.model.source.closed.Load() {
 		return 0, w.Named(core.ErrClosed)
 	}
-	if w.Fault != nil && !w.st.Tentative {
-		m.tables.Forget(w.st) // the cure is to alter the table, so it has to be read again
-		return 0, w.Fault
+	if err := w.checkTable(); err != nil {
+		return 0, err
 	}
 	highest, err = w.Adopt(ctx, w.st)
 	return highest, w.Named(err)
+}
+
+// checkTable returns why the table does not suit the field's tag, once no hook can pick another table.
+func (w writer) checkTable() error {
+	if w.Fault == nil || w.st.Tentative {
+		return nil
+	}
+	w.model.tables.Forget(w.st) // the cure is to alter the table, so it has to be read again
+	return w.Fault
 }
 
 // skipPresets makes sure that no value that the caller gave is issued afterwards.

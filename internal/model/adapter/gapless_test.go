@@ -98,6 +98,9 @@ func TestThePeriodOfATimeColumnWithNoZone(t *testing.T) {
 						"CREATE TABLE things (id BIGINT PRIMARY KEY, day "+column+" NULL, number BIGINT)",
 					)
 					ninth := time.Date(2025, 1, 9, 0, 0, 0, 0, zone)
+					if column == "TIMESTAMP" {
+						ninth = ninth.UTC() // as PostgreSQL's must be
+					}
 					old := a.statement(a.db, &visit{1, ninth, 1}, &visit{2, ninth, 2})
 					_, err := a.db.Exec(a.insertText(old), insertValues(old, 3)...)
 					require.NoError(t, err)

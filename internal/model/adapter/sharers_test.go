@@ -26,9 +26,9 @@ func TestANewCounterStartsAboveEveryTableThatSharesIt(t *testing.T) {
 			t,
 			d,
 			Config{},
-			"CREATE TABLE things (id BIGINT PRIMARY KEY, number BIGINT, code VARCHAR(9) UNIQUE)",
+			"CREATE TABLE things (id BIGINT PRIMARY KEY, number BIGINT UNIQUE, code VARCHAR(9) UNIQUE)",
 			"INSERT INTO things VALUES (1, 1, 'S1')",
-			"CREATE TABLE refunds (id BIGINT PRIMARY KEY, serial BIGINT, code VARCHAR(9) UNIQUE)",
+			"CREATE TABLE refunds (id BIGINT PRIMARY KEY, serial BIGINT UNIQUE, code VARCHAR(9) UNIQUE)",
 			"INSERT INTO refunds VALUES (1, 2, 'R7')",
 		)
 		refunds, err := a.NewModel("refunds", columnsOf(t, reflect.TypeFor[refund]()), keyOnly)

@@ -70,3 +70,14 @@ func (r *Rule) read(structTag reflect.StructTag) (given bool, err error) {
 	}
 	return given, err
 }
+
+// CheckJSON refuses a [core.ID] whose json tag has the option string. encoding/json then strips the quotes before the
+// id sees them, so the struct cannot read the JSON that it has written. name is "Model.Field".
+func CheckJSON(name string, t reflect.Type, structTag reflect.StructTag) error {
+	options := strings.Split(structTag.Get("json"), ",")[1:]
+	if ScalarType(t) != reflect.TypeFor[core.ID]() || !slices.Contains(options, "string") {
+		return nil
+	}
+	return fmt.Errorf(`%s: %w: a core.ID is a string in JSON already, and with the option ",string" it cannot be read `+
+		"back; take that out of the json tag", name, core.ErrInvalidTag)
+}
