@@ -57,7 +57,7 @@ func (in *insertion) guardUpsert(ctx context.Context, moves []string) error {
 		guard := sqltext.Assignment{Target: column, Value: dialect.FailIf(anyOf(failures), column, column)}
 		conflict.Set = slices.Insert(conflict.Set, 0, guard)
 	default:
-		conflict.Where = dialect.FailIf(anyOf(failures), updates, column)
+		conflict.Where = dialect.FailIf(anyOf(failures), updates, dialect.Incoming(column))
 	}
 	return nil
 }

@@ -36,7 +36,8 @@ func (d *Driver) Assign(ctx context.Context, client Client, rows any, field stri
 // and a new number from their counter. Its arguments are those of [Driver.Assign].
 func (d *Driver) Reassign(ctx context.Context, client Client, rows any, field string) error {
 	return d.issue(ctx, client, rows, field, func(t *target) ([]adapter.Issued, error) {
-		return t.entity.model.Reassign(ctx, &t.statement, t.filler, "")
+		issued, err := t.entity.model.Reassign(ctx, &t.statement, []*tagged.Field{t.filler}, adapter.Movable(t.filler), "")
+		return slices.Concat(issued...), err
 	})
 }
 

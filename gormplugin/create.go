@@ -248,11 +248,7 @@ func (c *create) upsert() (stored bool) {
 	defer statement.KeepClause(stmt, statement.Insert)()
 	// GORM repeats a new struct that several parents share, and the second would meet the first as a stored row.
 	c = c.only(c.Batch.DistinctRows())
-	switch {
-	case c.model.repeatsUnchangedSave(stmt) && c.HasAllValues():
-		c.asUpsert().LeaveNumbersAlone()
-		return c.sendUpsert(upsert.Insert.SendStored)
-	case c.Model.Shared.HasGapless():
+	if c.Model.Shared.HasGapless() {
 		return c.upsertInTwoParts()
 	}
 	return c.db.AddError(c.asUpsert().CheckChanges()) == nil && c.sendUpsert(upsert.Insert.Send)

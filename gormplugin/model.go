@@ -40,8 +40,6 @@ type model struct {
 	tables *bounded.Map[tableName, *upsert.Table]
 	// awaitedBatches has the upserts that CreateInBatches may continue.
 	awaitedBatches awaitedBatches
-	// unchangedSaves has the updates that Save may repeat as an upsert.
-	unchangedSaves *bounded.Map[saveKey, bool]
 }
 
 // modelKey is all that decides a model's rules.
@@ -89,9 +87,8 @@ func (p *Plugin) modelWith(key modelKey) *model {
 func (p *Plugin) newModel(key modelKey) *model {
 	s := key.schema
 	m := &model{
-		Model:          batch.Model{Schema: s},
-		tables:         bounded.NewMap[tableName, *upsert.Table](maxTables),
-		unchangedSaves: bounded.NewMap[saveKey, bool](maxUnchangedSaves),
+		Model:  batch.Model{Schema: s},
+		tables: bounded.NewMap[tableName, *upsert.Table](maxTables),
 	}
 	m.declaredKeys = sync.OnceValue(func() []upsert.Key {
 		return upsert.DeclaredKeys(cmp.Or(key.owner, s), p.db.NamingStrategy)

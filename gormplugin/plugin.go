@@ -69,6 +69,7 @@ type Plugin struct {
 
 	registry      registry
 	tenants       tenants
+	given         givenValues
 	models        sync.Map // modelKey → *model
 	defaultBizzes sync.Map // a table's name without its schema → the first default biz for it
 }
@@ -76,7 +77,9 @@ type Plugin struct {
 var _ gorm.Plugin = (*Plugin)(nil)
 
 // New returns a plugin to pass to db.Use, which reports a bad Config.
-func New(cfg Config) *Plugin { return &Plugin{cfg: cfg, tenants: newTenants()} }
+func New(cfg Config) *Plugin {
+	return &Plugin{cfg: cfg, tenants: newTenants(), given: newGivenValues()}
+}
 
 const pluginName = "idgen"
 

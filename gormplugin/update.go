@@ -1,9 +1,10 @@
 package gormplugin
 
-// A row keeps its number through an update. An empty value erases neither it nor the time
-// that dates it, and the adapter refuses a change to a gapless number or to the scope of a numbered row.
+// A row keeps its number through an update. A struct's empty field erases neither it nor the time that dates it,
+// and the adapter's guard makes the UPDATE fail if it would change a number or take one to another counter.
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"gorm.io/gorm/callbacks"
 	"gorm.io/gorm/clause"
 
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/internal/model/adapter"
@@ -69,34 +71,54 @@ func (p *Plugin) aroundUpdate(db *gorm.DB, gormUpdate func(*gorm.DB)) {
 		return
 	}
 	defer statement.KeepClause(stmt, statement.Set)()
-	set := m.assignmentsOf(stmt)
-	if len(set) == 0 || db.Error != nil {
+	u := &update{plugin: p, model: m, db: db, structs: structsOf(m.Schema, stmt.ReflectValue)}
+	if u.set = u.assignments(); len(u.set) == 0 || db.Error != nil {
 		return // as GORM does
 	}
-	set, watched := m.withoutEmptyNumbers(set)
-	delete(stmt.Clauses, statement.Set)
-	stmt.AddClause(set)
-
-	if len(watched) == 0 || db.DryRun || statement.LacksConditions(db) {
+	u.describe()
+	switch {
+	case db.DryRun || len(u.shared.Set) == 0 || statement.LacksConditions(db):
+		u.addSet(m.Shared.Unchecked(&u.shared))
 		gormUpdate(db)
-		return
+	case m.Shared.ReadsRows(stmt.Context, u.shared.Set):
+		u.shared.Where, u.shared.Args = statement.UpdatedRows(stmt)
+		statement.InTransaction(db, func() bool { return u.send(gormUpdate) })
+	default:
+		u.send(gormUpdate)
 	}
-	// The rows stay locked from the check to the UPDATE.
-	statement.InTransaction(db, func() bool { return p.checkAndUpdate(db, m, watched, gormUpdate) })
 }
 
-// assignmentsOf works out an update's SET and WHERE, as GORM's own step would.
-func (m *model) assignmentsOf(stmt *gorm.Statement) clause.Set {
+// update is one UPDATE of a model with tagged fields.
+type update struct {
+	plugin *Plugin
+	model  *model
+	db     *gorm.DB
+	// structs are those of its Model.
+	structs batch.Batch
+	set     clause.Set
+	// explicit is set if the caller has named each column, so that an empty value is meant.
+	explicit bool
+	// shared is the update as the adapter sees it.
+	shared adapter.Update
+}
+
+// assignments works out the SET and the WHERE, as GORM's own step would.
+func (u *update) assignments() clause.Set {
+	stmt := u.db.Statement
 	if stmt.Schema != nil {
 		for _, c := range stmt.Schema.UpdateClauses {
 			stmt.AddClause(c)
 		}
 	}
 	if given, ok := stmt.Clauses[statement.Set].Expression.(clause.Set); ok {
+		u.explicit = true
 		return slices.Clone(given)
 	}
 	// GORM copies what it assigns into the model's structs, where an empty value must not erase a number either.
-	defer m.keepNumbers(structsOf(m.Schema, stmt.ReflectValue))()
+	u.explicit = reflect.Indirect(reflect.ValueOf(stmt.Dest)).Kind() == reflect.Map
+	if !u.explicit || !core.IsImport(stmt.Context) {
+		defer u.model.keepNumbers(u.structs)()
+	}
 	return callbacks.ConvertToAssignments(stmt)
 }
 
@@ -127,74 +149,90 @@ func (m *model) keepNumbers(b batch.Batch) (restore func()) {
 	}
 }
 
-// withoutEmptyNumbers returns what is left to assign, and the values of the columns that the adapter watches.
-func (m *model) withoutEmptyNumbers(set clause.Set) (rest clause.Set, watched map[int]reflect.Value) {
-	watched = map[int]reflect.Value{}
-	for _, a := range set {
-		column, value := m.IndexOf(a.Column.Name), batch.AssignedValue(a.Value)
-		if m.TaggedAt(column) >= 0 && batch.IsEmptyAssignment(a.Value) {
+// describe takes from u.set what must not be written, and tells the adapter of the rest.
+func (u *update) describe() {
+	m, first := u.model, u.set[0].Column
+	var plain, numbers clause.Set
+	for _, a := range u.set {
+		column := m.IndexOf(a.Column.Name)
+		if !m.Shared.Guards(column) || batch.AssignsItself(a) {
+			plain = append(plain, a)
 			continue
 		}
-		var keepsTime bool
-		a.Value, keepsTime = m.KeepTime(a, func(name string) clause.Column { return clause.Column{Name: name} })
-		if rest = append(rest, a); m.Shared.Watches(column) && !batch.AssignsItself(a) && !keepsTime {
-			watched[column] = value
+		isNumber := m.TaggedAt(column) >= 0
+		if isNumber && !u.explicit && batch.IsEmptyAssignment(a.Value) {
+			continue
+		}
+		if u.shared.Set == nil {
+			u.shared.Set = map[int]reflect.Value{}
+		}
+		u.shared.Set[column] = batch.AssignedValue(a.Value)
+		u.shared.Qualifier = cmp.Or(u.shared.Qualifier, statement.QualifierOf(u.db.Statement, a.Column))
+		if isNumber {
+			numbers = append(numbers, a)
+		} else {
+			plain = append(plain, a)
 		}
 	}
-	if len(rest) == 0 { // the update still has to run, for its count of rows and its RETURNING
-		column := set[0].Column
-		rest = clause.Set{{Column: column, Value: column}}
+	u.set = append(plain, numbers...) // as the guard needs them
+	u.leaveOwnValues()
+	if len(u.set) == 0 { // the update still has to run, for its count of rows and its RETURNING
+		u.set = clause.Set{{Column: first, Value: first}}
 	}
-	return rest, watched
 }
 
-func (p *Plugin) checkAndUpdate(db *gorm.DB, m *model, watched map[int]reflect.Value, gormUpdate func(*gorm.DB)) bool {
-	stmt := db.Statement
-	update := adapter.Update{Statement: p.statementOn(stmt, m.tableOf(stmt).Quoted, batch.Blank(0)), Set: watched}
-	update.Where, update.Args = statement.Conditions(stmt)
-	raised, err := m.Shared.CheckUpdate(stmt.Context, &update)
+// leaveOwnValues is for a struct whose gapless number the plugin gave it, perhaps in a transaction that was rolled
+// back. If the stored row has that number there is nothing to write, and if not there must be nothing written.
+func (u *update) leaveOwnValues() {
+	m, stmt, set := u.model, u.db.Statement, u.shared.Set
+	if len(set) == 0 || u.structs.Size != 1 || core.IsImport(stmt.Context) {
+		return
+	}
+	given := u.plugin.givenTo(stmt, m, &u.structs)
+	for _, col := range m.Columns {
+		if !col.IsGapless() {
+			continue
+		}
+		ownNumber, ownTime := given.gave(col, 0)
+		number := col.AsGiven(u.structs.Value(m.FieldOf(col), 0))
+		if ownNumber && !u.explicit && col.AsGiven(set[col.Index]) == number {
+			delete(set, col.Index)
+			u.set = slices.DeleteFunc(u.set, func(a clause.Assignment) bool { return m.IndexOf(a.Column.Name) == col.Index })
+		}
+		if at, _ := col.TimeColumn(); ownTime && adapter.TimeOf(set[at]).Equal(given.timeOf(col, 0)) {
+			if u.shared.DatedWith == nil {
+				u.shared.DatedWith = map[int]tagged.Value{}
+			}
+			u.shared.DatedWith[col.Index] = number
+		}
+	}
+}
+
+// addSet gives the statement its assignments, as guard has them.
+func (u *update) addSet(guard *adapter.Guard) {
+	for i, a := range u.set {
+		if value, guarded := guard.Value(u.model.IndexOf(a.Column.Name), a.Value); guarded {
+			u.set[i].Value = statement.Expr(value)
+		}
+	}
+	delete(u.db.Statement.Clauses, statement.Set)
+	u.db.Statement.AddClause(u.set)
+}
+
+// send has GORM send the guarded UPDATE, and tells whether that has succeeded.
+func (u *update) send(gormUpdate func(*gorm.DB)) bool {
+	db, stmt := u.db, u.db.Statement
+	u.shared.Statement = u.plugin.statementOn(stmt, u.model.tableOf(stmt).Quoted, batch.Blank(0))
+	guard, err := u.model.Shared.Guard(stmt.Context, &u.shared)
 	if db.AddError(err) != nil {
 		return false
 	}
+	u.addSet(guard)
 	restore := statement.KeepDriverErrors(db)
-	p.confirmed(gormUpdate)(db)
+	u.plugin.confirmed(gormUpdate)(db)
 	restore()
-	if err := db.Error; err != nil {
-		if raised != nil {
-			err = raised.Undo(stmt.Context, err)
-		}
-		statement.ReplaceError(db, err)
-		return false
+	if db.Error != nil {
+		statement.ReplaceError(db, guard.Failed(stmt.Context, db.Error))
 	}
-	if key, ok := saveKeyOf(stmt); ok && update.Matched && db.RowsAffected == 0 {
-		m.unchangedSaves.Put(key, true)
-	}
-	return true
-}
-
-// MySQL does not count a row that an UPDATE leaves unchanged, so Save takes it for missing and sends it again as an
-// upsert. The check of the update has just seen that row, and the upsert need not look for it.
-
-const maxUnchangedSaves = 256
-
-// saveKey is the same for the two statements of one Save, which share the struct and the list that selects "*".
-type saveKey struct {
-	row       any
-	selection *string
-}
-
-func saveKeyOf(stmt *gorm.Statement) (key saveKey, ok bool) {
-	if len(stmt.Selects) != 1 || stmt.Selects[0] != "*" || reflect.ValueOf(stmt.Dest).Kind() != reflect.Pointer {
-		return saveKey{}, false
-	}
-	return saveKey{stmt.Dest, &stmt.Selects[0]}, true
-}
-
-// repeatsUnchangedSave tells whether an upsert is the second statement of such a Save.
-func (m *model) repeatsUnchangedSave(stmt *gorm.Statement) (repeats bool) {
-	if key, ok := saveKeyOf(stmt); ok && stmt.SkipHooks {
-		repeats, _ = m.unchangedSaves.Get(key)
-		m.unchangedSaves.Delete(key)
-	}
-	return repeats
+	return db.Error == nil
 }

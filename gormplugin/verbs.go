@@ -4,8 +4,11 @@ package gormplugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
 	"gorm.io/gorm"
@@ -25,22 +28,46 @@ import (
 //
 // The stored row decides, under its lock. One that has a number keeps it, so a retry or a double click is safe. The
 // scope and the format's fields are read from it, and a struct that holds other values for them is an error. An empty
-// at field is set to the present. A row that an update on db would not find is [core.ErrUnknownRow].
+// at field is set to the present. For a row that an update on db would not find, the error matches both
+// [gorm.ErrRecordNotFound] and [core.ErrUnknownRow].
 //
-// It joins db's transaction, or opens one. It runs no hooks, leaves UpdatedAt alone, and writes
-// the field even under <-:create.
+// It starts its statement as db.Model does, so a hook may call it with its tx. It joins db's transaction, or opens one.
+// It runs no hooks, leaves UpdatedAt alone, and writes the field even under <-:create.
 func (p *Plugin) Assign(db *gorm.DB, rows any, field string) error {
-	return p.issue("Assign", db, rows, field, (*adapter.Model).Assign)
+	return p.onField("Assign", db, rows, field, func(c *fieldCall) error {
+		return c.issue([]*tagged.Field{c.column}, func(where string, args []any) ([][]adapter.Issued, error) {
+			issued, err := c.model.Shared.Assign(c.ctx, c.statement(c.rows), c.column, where, args...)
+			return [][]adapter.Issued{issued}, err
+		})
+	})
 }
 
 // Reassign moves a stored row to the counter that the struct's per and at fields name. It writes those fields and
-// a new number in one statement, and puts the number in the struct. The old number is not issued again.
-// In all else it is like [Plugin.Assign].
+// a new number in one statement, and puts the number in the struct. The old number is not issued again. A row that is
+// at that counter already keeps its number, and an empty at field keeps the stored time. In all else it is like
+// [Plugin.Assign].
 //
 //	ticket.Project = "OPS"
 //	err := ids.Reassign(tx, &ticket, "Key")
+//
+// If the move would take another of the row's numbers to another counter, it fails with [core.ErrNumberChange].
+// List that field too, with a comma, as in "Key, Serial".
 func (p *Plugin) Reassign(db *gorm.DB, rows any, field string) error {
-	return p.issue("Reassign", db, rows, field, (*adapter.Model).Reassign)
+	names := strings.Split(field, ",")
+	return p.onField("Reassign", db, rows, names[0], func(c *fieldCall) error {
+		fields := make([]*tagged.Field, len(names))
+		for i, name := range names {
+			var err error
+			if fields[i], err = c.model.Shared.Numbered(name); err != nil {
+				return err
+			}
+		}
+		// A struct that has no field for a column leaves that as it is stored.
+		moved := slices.DeleteFunc(adapter.Movable(fields...), func(i int) bool { return c.model.Fields[i].Path == nil })
+		return c.issue(fields, func(where string, args []any) ([][]adapter.Issued, error) {
+			return c.model.Shared.Reassign(c.ctx, c.statement(c.rows), fields, moved, where, args...)
+		})
+	})
 }
 
 // Peek returns the text that a row like this one would get now in a gapless field.
@@ -71,7 +98,7 @@ func (p *Plugin) SetNext(db *gorm.DB, row any, field string, n int64) error {
 //	audit, err := ids.Audit(db.Where("tenant_id = ?", 7), &Invoice{}, "Number")
 func (p *Plugin) Audit(db *gorm.DB, model any, field string) (audit core.Audit, err error) {
 	if db != nil && db.Config != nil {
-		db = db.Session(&gorm.Session{}).Unscoped()
+		db = statement.Start(db).Unscoped()
 	}
 	err = p.onField("Audit", db, model, field, func(c *fieldCall) (err error) {
 		where, args := statement.Conditions(c.db.Statement)
@@ -81,34 +108,42 @@ func (p *Plugin) Audit(db *gorm.DB, model any, field string) (audit core.Audit, 
 	return audit, err
 }
 
-type issuer func(
-	*adapter.Model, context.Context, *adapter.Statement, *tagged.Field, string, ...any,
-) ([]adapter.Issued, error)
-
-func (p *Plugin) issue(verb string, db *gorm.DB, rows any, field string, by issuer) error {
-	return p.onField(verb, db, rows, field, func(c *fieldCall) error {
-		b, col := &c.rows.Batch, c.column
-		if b.Size == 0 {
-			return nil
-		}
+// issue runs a verb that numbers fields of stored rows, and puts the results in the structs.
+func (c *fieldCall) issue(fields []*tagged.Field, run func(where string, args []any) ([][]adapter.Issued, error)) error {
+	b := &c.rows.Batch
+	if b.Size == 0 {
+		return nil
+	}
+	for _, col := range fields {
 		if !b.Row(0).CanSet() || c.model.FieldOf(col).Path == nil {
-			return fmt.Errorf("%s: %w: %s cannot write the number to a %T; pass a pointer to a struct that has the field",
-				col.Name, core.ErrUnsupported, verb, rows)
+			return fmt.Errorf("%s: %w: the number cannot be written to a %s; pass a pointer to a struct that has the field",
+				col.Name, core.ErrUnsupported, b.Structs.Type())
 		}
-		var issued []adapter.Issued
-		err := c.inTransaction(func() (err error) {
-			where, args := statement.Conditions(c.db.Statement)
-			issued, err = by(c.model.Shared, c.ctx, c.statement(c.rows), col, where, args...)
-			return err
-		})
-		for row := 0; err == nil && row < len(issued); row++ {
-			b.Set(c.model.FieldOf(col), row, issued[row].Value.As(col.ScalarType()))
-			if !issued[row].At.IsZero() {
-				b.SetTime(c.model.TimeOf(col), row, issued[row].At)
-			}
-		}
+	}
+	var issued [][]adapter.Issued
+	err := c.inTransaction(func() (err error) {
+		issued, err = run(statement.Conditions(c.db.Statement))
 		return err
 	})
+	if errors.Is(err, adapter.ErrNoMatch) {
+		return fmt.Errorf("%w (%w)", err, gorm.ErrRecordNotFound)
+	}
+	if err != nil {
+		return err
+	}
+	given := c.plugin.givenTo(c.db.Statement, c.model, b)
+	for i, col := range fields {
+		for row, result := range issued[i] {
+			b.Set(c.model.FieldOf(col), row, result.Value.As(col.ScalarType()))
+			if !result.At.IsZero() {
+				b.SetTime(c.model.TimeOf(col), row, result.At)
+			}
+			if result.Drawn {
+				given.note(col, row, result.Dated)
+			}
+		}
+	}
+	return nil
 }
 
 // fieldCall is one call of a verb.

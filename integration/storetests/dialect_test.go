@@ -71,7 +71,7 @@ func TestTheUpsertGuardIsRecognisedInAnyLanguage(t *testing.T) {
 		dbtest.Exec(t, db, "CREATE TABLE notes (id INTEGER PRIMARY KEY, a INTEGER, b INTEGER)",
 			"INSERT INTO notes VALUES (1, NULL, 0), (2, 5, 0)")
 		met := dialect.Same("notes.a", dialect.Incoming("a"))
-		conflict := "ON CONFLICT (id) DO UPDATE SET b = 1 WHERE " + dialect.FailIf(met, "TRUE", "a")
+		conflict := "ON CONFLICT (id) DO UPDATE SET b = 1 WHERE " + dialect.FailIf(met, "TRUE", "notes.a")
 		if dialect.UpsertMeetsAnyKey {
 			conflict = "ON DUPLICATE KEY UPDATE a = " + dialect.FailIf(met, "a", "a") + ", b = 1"
 			dbtest.Exec(t, db, "SET lc_messages = 'zh_CN'")

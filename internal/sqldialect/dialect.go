@@ -55,6 +55,8 @@ type Dialect struct {
 	numberedPlaceholders bool
 	// These are formats, for the methods of the same names.
 	incoming, same, failIf, resetVariable string
+	// exactText is the format of a text that equals only the very same characters.
+	exactText string
 
 	errors  errorRules
 	catalog catalogReader
@@ -75,7 +77,7 @@ func For(name schema.Dialect) *Dialect {
 	return &standard
 }
 
-var standard = Dialect{quote: `"`}
+var standard = Dialect{quote: `"`, same: "%s = %s"}
 
 // Quote quotes one identifier.
 func (d *Dialect) Quote(name string) string {

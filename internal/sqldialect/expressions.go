@@ -11,12 +11,12 @@ func (d *Dialect) Incoming(column string) string { return fmt.Sprintf(d.incoming
 // Same is the condition that a and b are equal, or both NULL.
 func (d *Dialect) Same(a, b string) string { return fmt.Sprintf(d.same, a, b) }
 
-// FailIf is an upsert's guard: an expression for its conflict clause that fails the statement where condition
-// holds, and else has the value of otherwise. [Dialect.GuardFired] recognises the failure. column is any column
-// of the table; it may be left out of the result, so it must hold no placeholder.
+// FailIf is the guard of an UPDATE or an upsert: an expression that fails the statement where condition holds, and
+// else has the value of otherwise, a condition. [Dialect.GuardFired] recognises the failure. column is any column of
+// the row, as the statement can name it there; it may be left out of the result, so it must hold no placeholder.
 //
-// With [Dialect.UpsertMeetsAnyKey], make "c = FailIf(condition, c, c)" the first assignment. Elsewhere make it
-// the clause's WHERE, with the caller's own condition or TRUE as otherwise.
+// In an upsert with [Dialect.UpsertMeetsAnyKey], make "c = FailIf(condition, c, c)" the first assignment. In any
+// other, make it the clause's WHERE, with the caller's own condition or TRUE as otherwise.
 func (d *Dialect) FailIf(condition, otherwise, column string) string {
 	return fmt.Sprintf(d.failIf, condition, otherwise, column)
 }

@@ -11,9 +11,10 @@ var mysql = Dialect{
 	Known: true, LocksGaps: true, MayTruncate: true, HidesNewTables: true, UpsertMeetsAnyKey: true, ReportsInsertID: true,
 	ForUpdate: " FOR UPDATE", ForNoKeyUpdate: " FOR UPDATE",
 
-	quote:    "`",
-	incoming: "VALUES(%s)",
-	same:     "%s <=> %s",
+	quote:     "`",
+	incoming:  "VALUES(%s)",
+	exactText: "CAST(CONVERT(%s USING utf8mb4) AS BINARY)",
+	same:      "%s <=> %s",
 	// Adding 1 to ~0 overflows. Unlike most errors, neither IGNORE nor a lax sql_mode makes that one a warning.
 	failIf:        "IF(~0 + ((%[1]s) IS TRUE), %[2]s, NULL)",
 	resetVariable: "SET %s = NULL",

@@ -14,12 +14,13 @@ var postgres = Dialect{
 	ForUpdate: " FOR UPDATE", ForNoKeyUpdate: " FOR NO KEY UPDATE",
 	PrimaryHint: "/*NO LOAD BALANCE*/",
 
-	quote:    `"`,
-	incoming: "excluded.%s",
-	same:     "%s IS NOT DISTINCT FROM %s",
+	quote:     `"`,
+	incoming:  "excluded.%s",
+	exactText: `CAST(%s AS text) COLLATE "C"`,
+	same:      "%s IS NOT DISTINCT FROM %s",
 	// It asks for a setting that cannot exist, an error that no value of a user's gives. The column keeps the
 	// planner from trying that ahead of time, and CASE, unlike AND, is evaluated in order.
-	failIf: "CASE WHEN %[1]s THEN CAST(current_setting(concat('" + postgresGuardMark + "', excluded.%[3]s)) AS boolean) " +
+	failIf: "CASE WHEN %[1]s THEN CAST(current_setting(concat('" + postgresGuardMark + "', %[3]s)) AS boolean) " +
 		"ELSE %[2]s END",
 	resetVariable: "RESET %s",
 

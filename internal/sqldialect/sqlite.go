@@ -11,10 +11,11 @@ import (
 var sqlite = Dialect{
 	Known: true, SingleWriter: true,
 
-	quote:    `"`,
-	incoming: "excluded.%s",
-	same:     "%s IS %s",
-	failIf:   "CASE WHEN %[1]s THEN abs(-9223372036854775807 - 1) ELSE %[2]s END",
+	quote:     `"`,
+	incoming:  "excluded.%s",
+	exactText: "CAST(%s AS TEXT) COLLATE BINARY",
+	same:      "%s IS %s",
+	failIf:    "CASE WHEN %[1]s THEN abs(-9223372036854775807 - 1) ELSE %[2]s END",
 
 	errors: errorRules{
 		read: readSQLiteError, classify: classifySQLite, outcome: sqliteOutcome,

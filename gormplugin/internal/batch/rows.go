@@ -113,19 +113,6 @@ func (r *Rows) LacksTime(col *tagged.Field, row int) bool {
 	return r.Model.TimeOf(col).Field != nil && (r.dated[cell{r.Model.TimeOf(col).Field, row}] || tagged.IsEmpty(r.Batch.Value(r.Model.TimeOf(col), row)))
 }
 
-// HasAllValues tells whether the caller gave every tagged value with its time, but for those that a draft lacks.
-func (r *Rows) HasAllValues() bool {
-	for i, col := range r.Model.Columns {
-		for row := range r.Batch.Size {
-			empty := r.IsEmpty(i, row)
-			if r.HoldsDrawn(i, row) || empty && !col.Tag.Deferred || !empty && r.LacksTime(col, row) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
 // SendKeys makes the INSERT include the primary key, whether or not it is tagged or selected.
 func (r *Rows) SendKeys() {
 	for _, column := range r.Model.Keys {

@@ -1,7 +1,8 @@
 // Package statement has what the plugin relies on in the inside of a gorm.Statement: its clauses, its selection
 // of columns, its connection and its transaction.
 //
-// What it changes in a statement, it puts back, since a caller may run one twice. It imports GORM and core.
+// What it changes in a statement, it puts back, since a caller may run one twice. It imports GORM, core
+// and sqldialect.
 package statement
 
 import "gorm.io/gorm"

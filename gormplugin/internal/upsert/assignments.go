@@ -59,17 +59,6 @@ func (u *upsert) written() clause.Set {
 	return clause.AssignmentColumns(names)
 }
 
-// LeaveNumbersAlone takes out of the conflict clause the numbers, their times, and all that chooses their counters.
-func (in Insert) LeaveNumbersAlone() {
-	u := newUpsert(in)
-	times := u.timesAtRisk()
-	set := slices.DeleteFunc(slices.Clone(u.assignments()), func(a clause.Assignment) bool {
-		column := u.Model.IndexOf(a.Column.Name)
-		return u.Model.Shared.Watches(column) || slices.Contains(times, column)
-	})
-	u.setAssignments(onConflictOf(u.DB.Statement), set)
-}
-
 // keepStoredNumbers makes each assignment to a tagged column apply only to the rows that came with a value.
 func (u *upsert) keepStoredNumbers() {
 	all := u.assignments()

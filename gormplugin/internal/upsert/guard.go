@@ -64,7 +64,7 @@ func (u *upsert) addGuard() error {
 
 func (u *upsert) failIf(onConflict clause.OnConflict, condition clause.Expression) clause.OnConflict {
 	col := u.Model.Columns[0]
-	guard := u.dialect.FailIf("?", "?", col.Quoted)
+	guard := u.dialect.FailIf("?", "?", u.dialect.Incoming(col.Quoted))
 	if u.dialect.UpsertMeetsAnyKey {
 		column := clause.Column{Name: col.DBName}
 		first := clause.Assignment{Column: column, Value: gorm.Expr(guard, condition, column)}

@@ -58,7 +58,7 @@ func TestTheYearEndsWhileAssignWaitsForItsCounter(t *testing.T) {
 
 		issued, err := a.assign(t, &draft{ID: 1})
 		require.NoError(t, err)
-		assert.Equal(t, []Issued{{tagged.Value{Text: "2028-1"}, newYear}}, issued)
+		assert.Equal(t, []Issued{{tagged.Value{Text: "2028-1"}, newYear, true, true}}, issued)
 		assert.Equal(t, []int64{0, 1}, dbtest.Column[int64](t, a.db, "SELECT last_number FROM id_gapless ORDER BY counter"))
 	})
 }

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -10,29 +11,43 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/model/adopt"
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // This file reads and writes, by their keys, the stored rows that get a number.
 
-// maxKeys is the most rows in one query. SQLite nests conditions at most 1,000 deep.
-const maxKeys = 500
+const (
+	// maxRows is the most rows in one statement. SQLite nests conditions at most 1,000 deep, and a CASE over the keys
+	// takes time by the square of their number.
+	maxRows = 500
+	// maxPlaceholders is SQLite's limit, which is the lowest.
+	maxPlaceholders = 32766
+)
+
+// ErrNoMatch is for a row that an update with the same condition would not find. Each ORM has its own error for that.
+var ErrNoMatch = errors.New("no row matches")
 
 // storedRow is a locked row.
 type storedRow struct {
-	// fields has, by column, its key, its number and what that depends on.
+	// fields has, by column, its key, its numbers and what those depend on.
 	fields []reflect.Value
 	key    []any
 	// first is the first place at which the caller lists it.
 	first int
-	// moved are the columns that are written with the number. dated is set if its time is too, and is the present.
-	moved []int
-	dated bool
-	// kept is set if it has a number already.
-	kept bool
+	// written are the columns whose fields are yet to be stored.
+	written []int
+	// numbered is set if it gets a new number, and dated if it gets the present as its time.
+	numbered, dated bool
 }
 
 func (r *storedRow) get(column int) reflect.Value { return r.fields[column] }
+
+func (r *storedRow) set(column int, value reflect.Value) {
+	if r.fields[column] = value; !slices.Contains(r.written, column) {
+		r.written = append(r.written, column)
+	}
+}
 
 // storedRows is [Rows] in memory.
 type storedRows []*storedRow
@@ -41,13 +56,18 @@ func (r storedRows) Len() int                          { return len(r) }
 func (r storedRows) Get(row, column int) reflect.Value { return r[row].fields[column] }
 
 func (r storedRows) Set(row, column int, v tagged.Value) error {
-	if r[row].fields[column] = reflect.ValueOf(v.Number); v.Text != "" {
-		r[row].fields[column] = reflect.ValueOf(v.Text)
+	if v.Text != "" {
+		r[row].set(column, reflect.ValueOf(v.Text))
+	} else {
+		r[row].set(column, reflect.ValueOf(v.Number))
 	}
 	return nil
 }
 
-func (r storedRows) SetTime(row, column int, t time.Time) { r[row].fields[column] = reflect.ValueOf(t) }
+func (r storedRows) SetTime(row, column int, t time.Time) {
+	r[row].set(column, reflect.ValueOf(t))
+	r[row].dated = true
+}
 
 // condition is SQL whose placeholders count from 1, or "".
 type condition struct {
@@ -55,60 +75,57 @@ type condition struct {
 	args []any
 }
 
-// lockStored returns the stored row for each of the statement's. It locks them in one order, whatever the caller's is,
-// and waits at most WaitTimeout.
-func (w writer) lockStored(ctx context.Context, only condition) ([]*storedRow, error) {
+// lockStored returns the stored row for each of the statement's, with the given columns. It locks them in one order,
+// whatever the caller's is.
+func (w writer) lockStored(ctx context.Context, columns []int, only condition) ([]*storedRow, error) {
 	rows, byKey, err := w.rowsByKey()
 	if err != nil {
 		return nil, err
 	}
-	source, keys := w.model.source, tagged.Keys(w.Columns)
-	bounded, cancel := context.WithTimeout(ctx, source.config.WaitTimeout)
-	defer cancel()
-	columns := slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys, []int{w.Index}, w.Inputs()))))
-	for names := range slices.Chunk(slices.Sorted(maps.Keys(byKey)), maxKeys) {
-		args := slices.Clip(only.args)
-		for _, name := range names {
-			args = append(args, byKey[name].key...)
+	keep := func(get tagged.Getter) error {
+		name, _, err := w.keyOf(get)
+		if row := byKey[name]; row != nil {
+			row.fields = make([]reflect.Value, len(w.Columns))
+			for _, column := range columns {
+				row.fields[column] = get(column)
+			}
 		}
-		where := w.whereKeys(len(names), len(only.args))
-		if only.text != "" {
-			where = "(" + only.text + ") AND (" + where + ")"
+		return err
+	}
+	var sorted storedRows
+	for _, name := range slices.Sorted(maps.Keys(byKey)) {
+		sorted = append(sorted, byKey[name])
+	}
+	for chunk := range slices.Chunk(sorted, maxRows) {
+		q := w.newKeyedSQL()
+		if q.args = slices.Clone(only.args); only.text != "" {
+			q.write("(", only.text, ") AND ")
 		}
-		if len(names) > 1 {
-			where += " ORDER BY " + strings.Join(w.quoted(keys), ", ")
+		if q.matchAny(chunk); len(chunk) > 1 {
+			q.write(" ORDER BY ", strings.Join(q.keys, ", "))
 		}
-		err := w.Table.LockRows(
-			source.dialect.StatementContext(bounded),
-			w.st,
-			columns,
-			where,
-			args,
-			func(get tagged.Getter) error {
-				name, _, err := w.keyOf(get)
-				if row := byKey[name]; row != nil {
-					row.fields = make([]reflect.Value, len(w.Columns))
-					for _, column := range columns {
-						row.fields[column] = get(column)
-					}
-				}
-				return err
-			},
-		)
-		if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-			err = fmt.Errorf("%w after %s: another transaction may be holding the row: %w",
-				core.ErrTimeout, source.config.WaitTimeout, err)
-		}
-		if err != nil {
+		if err := w.lockInTime(ctx, adopt.Selection{Columns: columns, Where: q.String(), Args: q.args}, keep); err != nil {
 			return nil, err
 		}
 	}
 	if at := slices.IndexFunc(rows, func(row *storedRow) bool { return row.fields == nil }); at >= 0 {
-		return nil, fmt.Errorf("%w: table %s has no row with the key %v, or a condition or a soft delete excludes it; "+
-			"create it first, or drop the condition",
-			core.ErrUnknownRow, w.Table.Name, rows[at].key)
+		return nil, fmt.Errorf("%w: %w: table %s has no row with the key %v, or a condition or a soft delete excludes it",
+			core.ErrUnknownRow, ErrNoMatch, w.Table.Name, rows[at].key)
 	}
 	return rows, nil
+}
+
+// lockInTime waits at most WaitTimeout for the locks of rows.
+func (w writer) lockInTime(ctx context.Context, rows adopt.Selection, visit func(tagged.Getter) error) error {
+	source := w.model.source
+	bounded, cancel := context.WithTimeout(ctx, source.config.WaitTimeout)
+	defer cancel()
+	err := w.Table.LockRows(source.dialect.StatementContext(bounded), w.st, rows, visit)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w after %s: another transaction may be holding the row: %w",
+			core.ErrTimeout, source.config.WaitTimeout, err)
+	}
+	return err
 }
 
 // rowsByKey returns a storedRow for each of the statement's rows, with nothing read yet. Rows with one key share it.
@@ -154,57 +171,79 @@ func (w writer) keyOf(get tagged.Getter) (name string, sent []any, err error) {
 	return name, sent, nil
 }
 
-// whereKeys matches count rows, with a placeholder for each column of each key. They come after as many others.
-func (w writer) whereKeys(count, others int) string {
-	keys, matches := w.quoted(tagged.Keys(w.Columns)), make([]string, count)
-	listed := len(keys) == 1 && count > 1
-	for row := range matches {
-		parts := make([]string, len(keys))
-		for i, key := range keys {
-			others++
-			if parts[i] = w.model.source.dialect.Placeholder(others); !listed {
-				parts[i] = key + " = " + parts[i]
+func (w writer) newKeyedSQL() *keyedSQL {
+	q := &keyedSQL{dialect: w.model.source.dialect}
+	for _, column := range tagged.Keys(w.Columns) {
+		q.keys = append(q.keys, w.Columns[column].Quoted)
+	}
+	return q
+}
+
+// updateStored stores what was written to rows, many in one statement. It also tells whether it has changed any.
+func (w writer) updateStored(ctx context.Context, rows storedRows) (changed bool, err error) {
+	// On MySQL only a row with a new number is certain to count as changed, so the others go apart.
+	onlyMoved := slices.DeleteFunc(slices.Clone(rows), func(row *storedRow) bool { return row.numbered })
+	numbered := slices.DeleteFunc(rows, func(row *storedRow) bool { return !row.numbered })
+	for _, part := range []storedRows{numbered, onlyMoved} {
+		for chunk := range slices.Chunk(part, w.rowsPerUpdate()) {
+			count, err := w.updateChunk(ctx, chunk)
+			if err != nil {
+				return changed, err
+			}
+			if changed = changed || count > 0; chunk[0].numbered && count != int64(len(chunk)) {
+				return changed, fmt.Errorf("%w: an update of %d rows by their keys changed %d; "+
+					"a policy or a trigger may forbid it, or the key is not unique", core.ErrUnknownRow, len(chunk), count)
 			}
 		}
-		matches[row] = strings.Join(parts, " AND ")
 	}
-	if listed {
-		return keys[0] + " IN (" + strings.Join(matches, ", ") + ")"
-	}
-	return strings.Join(matches, " OR ")
+	return changed, nil
 }
 
-func (w writer) quoted(columns []int) (names []string) {
-	for _, column := range columns {
-		names = append(names, w.Columns[column].Quoted)
-	}
-	return names
+// rowsPerUpdate allows for a row's key in the WHERE, and again with a value for each column that a verb may write.
+func (w writer) rowsPerUpdate() int {
+	keys, columns := len(tagged.Keys(w.Columns)), len(w.model.watched)+len(w.model.Fields)
+	return max(min(maxRows, maxPlaceholders/(keys+columns*(keys+1))), 1)
 }
 
-// update writes the row's number, and what goes with it, in one statement.
-func (w writer) update(ctx context.Context, row *storedRow) error {
-	columns := append([]int{w.Index}, row.moved...)
-	if at, _ := w.TimeColumn(); row.dated {
-		columns = append(columns, at)
-	}
-	dialect := w.model.source.dialect
-	assignments, args := make([]string, len(columns)), make([]any, len(columns))
-	for i, column := range columns {
-		assignments[i] = w.Columns[column].Quoted + " = " + dialect.Placeholder(i+1)
-		var err error
-		if args[i], err = tagged.SentForm(row.get(column)); err != nil {
-			return err
+func (w writer) updateChunk(ctx context.Context, rows storedRows) (count int64, err error) {
+	q, separator := w.newKeyedSQL(), " SET "
+	q.write("UPDATE ", w.st.Table)
+	for column := range w.Columns {
+		written, values, err := rows.writtenTo(column)
+		if err != nil {
+			return 0, err
+		}
+		if len(written) == 0 {
+			continue
+		}
+		q.write(separator, w.Columns[column].Quoted, " = ")
+		separator = ", "
+		differs := func(value any) bool { return !reflect.DeepEqual(value, values[0]) }
+		if len(written) < len(rows) || slices.ContainsFunc(values, differs) {
+			q.choose(written, values, w.Columns[column].Quoted)
+		} else {
+			q.bind(values[0])
 		}
 	}
-	query := "UPDATE " + w.st.Table + " SET " + strings.Join(assignments, ", ") + " WHERE " + w.whereKeys(1, len(args))
-	result, err := w.st.Conn.ExecContext(dialect.StatementContext(ctx), query, append(args, row.key...)...)
+	q.write(" WHERE ")
+	q.matchAny(rows)
+	result, err := w.st.Conn.ExecContext(q.dialect.StatementContext(ctx), q.String(), q.args...)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	changed, err := result.RowsAffected()
-	if err == nil && changed != 1 {
-		err = fmt.Errorf("%w: the update of the row with the key %v changed %d rows; "+
-			"a policy or a trigger may forbid it, or the key is not unique", core.ErrUnknownRow, row.key, changed)
+	return result.RowsAffected()
+}
+
+// writtenTo returns the rows that have something to store in column, and what the database is sent for each.
+func (r storedRows) writtenTo(column int) (rows storedRows, values []any, err error) {
+	for _, row := range r {
+		if slices.Contains(row.written, column) {
+			value, err := tagged.SentForm(row.get(column))
+			if err != nil {
+				return nil, nil, err
+			}
+			rows, values = append(rows, row), append(values, value)
+		}
 	}
-	return err
+	return rows, values, nil
 }

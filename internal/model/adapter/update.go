@@ -2,9 +2,6 @@ package adapter
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -13,17 +10,27 @@ import (
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
+// A row keeps its number through an update:
+//
+//	guard.go    the UPDATE itself fails if it would change a number, or take one to another counter
+//	update.go   a number that it may write is kept from being issued
+//	change.go   the same rule, for a row that has been read anyway
+
 // Update is an UPDATE that is about to be sent. The Rows of its Statement are not used.
 type Update struct {
 	Statement
-	// Set has what it writes, by column. An invalid value is NULL, and a [Computed] one an expression.
-	// An empty value of a tagged column counts as not written: the caller must leave it out of the UPDATE.
+	// Set has what it writes to the columns that [Model.Guards] names. An invalid value is NULL, and a [Computed] one
+	// an expression.
 	Set map[int]reflect.Value
-	// Where is its condition, or "" for all rows. Its placeholders count from 1, and Args has their values.
+	// Qualifier goes before the name of a column, where the statement has other tables. It is quoted, and ends in a dot.
+	Qualifier string
+	// DatedWith has, by tagged column, a number that idgen gave the caller's row together with the time in Set.
+	// That may have been rolled back, so only a row that has the number gets the time.
+	DatedWith map[int]tagged.Value
+	// Where chooses its rows, with any order and limit, or is "" for all. Its placeholders count from 1, and Args has
+	// their values. Both are needed only if [Model.ReadsRows] says so.
 	Where string
 	Args  []any
-	// Matched is set by [Model.CheckUpdate] if a row meets the condition.
-	Matched bool
 }
 
 // Computed stands for a value that the database works out.
@@ -37,150 +44,87 @@ func IsEmptyConstant(v reflect.Value) bool { return !isComputed(v) && tagged.IsE
 // Watched returns the columns that hold a row's numbers and choose their counters. The caller must not change them.
 func (m *Model) Watched() []int { return m.watched }
 
-// Watches tells whether an update that writes column needs [Model.CheckUpdate].
+// Watches tells whether column is one of [Model.Watched].
 func (m *Model) Watches(column int) bool { return slices.Contains(m.watched, column) }
 
-// CheckUpdate locks the rows that u will change, and is [Model.CheckChange] for each of them.
-// If the UPDATE then fails, the caller must call [Gapless.Undo] on the result, which may be nil.
-func (m *Model) CheckUpdate(ctx context.Context, u *Update) (*Gapless, error) {
-	if m.source.InMemory {
-		return nil, nil // the database may be a mock, which expects no query of ours
-	}
-	c, err := m.newChange(ctx, &u.Statement)
-	if err != nil {
-		return nil, err
-	}
-	err = c.table.LockRows(ctx, &u.Statement, m.watched, u.Where, u.Args, func(stored tagged.Getter) error {
-		u.Matched = true
-		return c.check(ctx, stored, u.Set)
+// Guards tells whether an update that writes column needs [Model.Guard].
+func (m *Model) Guards(column int) bool {
+	return m.Watches(column) || slices.ContainsFunc(m.Fields, func(f *tagged.Field) bool {
+		at, named := f.TimeColumn()
+		return f.Index == column || named && at == column
 	})
-	if err != nil {
-		return nil, err
+}
+
+// ReadsRows tells whether [Model.Guard] has to read the rows of an update that writes set, and so needs a transaction.
+// It does if a number may arrive at a counter that set does not name, or if the database cannot judge the update.
+func (m *Model) ReadsRows(ctx context.Context, set map[int]reflect.Value) bool {
+	if m.source.InMemory { // the database may be a mock, which expects no query of ours
+		return false
 	}
-	return c.skipNumbers(ctx)
-}
-
-// CheckChange fails if writing set to the stored row would change its gapless number, or move its number to another
-// counter. An import may do both. A number that it does write is kept from being issued.
-func (m *Model) CheckChange(ctx context.Context, st *Statement, stored tagged.Getter, set map[int]reflect.Value) error {
-	c, err := m.newChange(ctx, st)
-	if err == nil {
-		err = c.check(ctx, stored, set)
-	}
-	if err == nil {
-		_, err = c.skipNumbers(ctx)
-	}
-	return err
-}
-
-// change is the check of one statement that writes to stored rows.
-type change struct {
-	model *Model
-	st    *Statement
-	table *adopt.Table
-	// arrivals has for each field, by counter, the numbers that rows are given or take along.
-	arrivals []map[string]*arrival
-}
-
-type arrival struct {
-	scope   tagged.Scope
-	numbers []int64
-}
-
-func (m *Model) newChange(ctx context.Context, st *Statement) (*change, error) {
-	table, err := m.tableOf(ctx, st)
-	return &change{m, st, table, make([]map[string]*arrival, len(m.Fields))}, err
-}
-
-func (c *change) check(ctx context.Context, stored tagged.Getter, set map[int]reflect.Value) error {
-	for i, f := range c.model.Fields {
-		if err := c.checkField(f, c.table.Tagged[i], stored, set, core.IsImport(ctx)); err != nil {
-			return err
+	return slices.ContainsFunc(m.Fields, func(f *tagged.Field) bool {
+		written := writtenOf(f, set)
+		if core.IsImport(ctx) || !m.source.dialect.Known {
+			return len(written) > 0
 		}
-	}
-	return nil
-}
-
-func (c *change) checkField(
-	f *tagged.Field, column *adopt.Column, stored tagged.Getter, set map[int]reflect.Value, importing bool,
-) error {
-	written := slices.DeleteFunc(f.Watched(), func(i int) bool {
-		value, isSet := set[i]
-		return !isSet || i == f.Index && IsEmptyConstant(value)
+		at, _ := f.TimeColumn()
+		return writesSegmentNumber(f, set) && !namesCounter(f, set) || slices.Contains(written, at) && !m.comparesTimes()
 	})
-	if len(written) == 0 || tagged.IsEmpty(stored(f.Index)) && written[0] != f.Index {
-		return nil // a row with no number may go anywhere
-	}
-	if at := slices.IndexFunc(written, func(i int) bool { return isComputed(set[i]) }); at >= 0 {
-		if importing {
-			return nil
-		}
-		return refuseChange(f, "an expression for %s could change a row's number or its scope; write a plain value",
-			f.Columns[written[at]].Name)
-	}
-	after := func(i int) reflect.Value {
-		if slices.Contains(written, i) {
-			return set[i]
-		}
-		return stored(i)
-	}
-	old, number := column.AsGiven(stored(f.Index)), column.AsGiven(after(f.Index))
-	renumbered := !column.SameValue(old, number)
-	moved, err := column.MovedInput(stored, after, written)
-	switch {
-	case err != nil || !renumbered && moved == nil:
-		return err
-	case importing:
-	case renumbered && f.IsGapless():
-		return refuseChange(f, "it would give a stored row the gapless number %s in place of %q; leave the field as it is",
-			number, old.Shown())
-	case moved != nil && !tagged.IsEmpty(stored(f.Index)):
-		return refuseChange(f, "changing %s would take the row with the number %s to another counter, which may issue "+
-			"that number too; use Reassign to move it with a new number", moved.Name, old)
-	}
-	return c.noteArrival(f, column, after)
 }
 
-func refuseChange(f *tagged.Field, format string, args ...any) error {
-	return fmt.Errorf("%s: %w: %s, or write it with core.WithImport(ctx)",
-		f.Name, core.ErrNumberChange, fmt.Sprintf(format, args...))
+// comparesTimes is false for SQLite, which stores a time as a text in its driver's own form, with any offset.
+// A read is exact there, since it is made under the only write lock.
+func (m *Model) comparesTimes() bool { return !m.source.dialect.SingleWriter }
+
+func writesSegmentNumber(f *tagged.Field, set map[int]reflect.Value) bool {
+	number := set[f.Index]
+	return f.Biz != "" && !f.IsGapless() && !isComputed(number) && !tagged.IsEmpty(number)
 }
 
-func (c *change) noteArrival(f *tagged.Field, column *adopt.Column, get tagged.Getter) error {
-	watched := f.Watched()
-	row, number, err := column.Read(func(i int) reflect.Value {
-		if !slices.Contains(watched, i) {
-			return reflect.Value{} // it does not choose the counter, and was not read
+// namesCounter tells whether set has a plain value for all that chooses f's counter.
+func namesCounter(f *tagged.Field, set map[int]reflect.Value) bool {
+	written := writtenOf(f, set)
+	computed := func(column int) bool { return isComputed(set[column]) }
+	return len(written) == len(f.Watched()) && !slices.ContainsFunc(written, computed)
+}
+
+// followNumbers keeps the numbers that u writes or moves from being issued. It returns the gapless counters that it has
+// raised.
+func (m *Model) followNumbers(ctx context.Context, u *Update, table *adopt.Table) (*Gapless, error) {
+	c := m.newChange(&u.Statement, table)
+	if m.ReadsRows(ctx, u.Set) {
+		rows := adopt.Selection{Columns: m.watched, Qualifier: u.Qualifier, Where: u.Where, Args: u.Args}
+		err := table.LockRows(ctx, &u.Statement, rows, func(stored tagged.Getter) error {
+			return c.check(ctx, m.Fields, stored, u.Set)
+		})
+		if err != nil {
+			return nil, err
 		}
-		return get(i)
-	})
-	if err != nil || number == 0 {
-		return err
+		return c.settle(ctx)
 	}
-	if c.arrivals[f.Position] == nil {
-		c.arrivals[f.Position] = map[string]*arrival{}
-	}
-	scope, byCounter := column.ScopeOf(row, get), c.arrivals[f.Position]
-	if byCounter[scope.Counter] == nil {
-		byCounter[scope.Counter] = &arrival{scope: scope}
-	}
-	byCounter[scope.Counter].numbers = append(byCounter[scope.Counter].numbers, number)
-	return nil
-}
-
-// skipNumbers locks gapless counters in the same order as a create does.
-func (c *change) skipNumbers(ctx context.Context) (*Gapless, error) {
-	g := &Gapless{model: c.model, st: c.st}
-	for _, f := range c.model.inLockOrder {
-		w, arrivals := writer{c.table.Tagged[f.Position], c.model, c.st, g}, c.arrivals[f.Position]
-		for _, counter := range slices.Sorted(maps.Keys(arrivals)) {
-			if err := w.skip(ctx, arrivals[counter].scope, arrivals[counter].numbers); err != nil {
-				return nil, errors.Join(err, g.Undo(ctx, nil))
+	// The number is most likely the row's own, which the counter is known to have passed. That costs no statement.
+	for _, column := range table.Tagged {
+		if writesSegmentNumber(column.Field, u.Set) {
+			if err := c.noteArrival(column, func(i int) reflect.Value { return u.Set[i] }); err != nil {
+				return nil, err
 			}
 		}
 	}
-	if len(g.moves) == 0 {
-		return nil, nil
+	return c.settle(ctx)
+}
+
+// CheckUpdate is for the adapter that reads ent's SQL.
+func (m *Model) CheckUpdate(ctx context.Context, u *Update) (*Gapless, error) {
+	table, err := m.tableOf(ctx, &u.Statement)
+	if err != nil || m.source.InMemory {
+		return nil, err
 	}
-	return g, nil
+	c := m.newChange(&u.Statement, table)
+	rows := adopt.Selection{Columns: m.watched, Where: u.Where, Args: u.Args}
+	err = table.LockRows(ctx, &u.Statement, rows, func(stored tagged.Getter) error {
+		return c.check(ctx, m.Fields, stored, u.Set)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.settle(ctx)
 }

@@ -38,17 +38,17 @@ func (q *query) whereEqual(column string, value driver.Value) {
 func (t *Table) each(
 	ctx context.Context, conn sqldialect.Conn, table string, columns []int, q query, dest []any, visit func() error,
 ) error {
-	text := t.selectFrom(table, columns)
+	text := t.selectFrom(table, "", columns)
 	if len(q.conditions) > 0 {
 		text += " WHERE " + strings.Join(q.conditions, " AND ")
 	}
 	return eachRow(ctx, conn, t.tables.adopter.dialect.Bind(text+q.tail), q.args, dest, visit)
 }
 
-func (t *Table) selectFrom(table string, columns []int) string {
+func (t *Table) selectFrom(table, qualifier string, columns []int) string {
 	names := make([]string, len(columns))
 	for i, column := range columns {
-		names[i] = t.tables.columns[column].Quoted
+		names[i] = qualifier + t.tables.columns[column].Quoted
 	}
 	return "SELECT " + strings.Join(names, ", ") + " FROM " + table
 }
@@ -81,23 +81,30 @@ func (t *Table) receiver(columns []int) (dest []any, get tagged.Getter) {
 // keys returns the columns of the model's primary key.
 func (t *Table) keys() []int { return tagged.Keys(t.tables.columns) }
 
-// LockRows locks the rows that an UPDATE with this condition would, and shows visit some of their columns.
-// where may be empty; its placeholders are in the database's own form.
-func (t *Table) LockRows(
-	ctx context.Context, st *Statement, columns []int, where string, args []any, visit func(tagged.Getter) error,
-) error {
+// Selection is some columns of some rows.
+type Selection struct {
+	Columns []int
+	// Qualifier goes before the name of each column.
+	Qualifier string
+	// Where may be empty. Its placeholders are in the database's own form, and Args has their values.
+	Where string
+	Args  []any
+}
+
+// LockRows locks the rows that an UPDATE with this condition would, and shows them to visit.
+func (t *Table) LockRows(ctx context.Context, st *Statement, rows Selection, visit func(tagged.Getter) error) error {
 	dialect := t.tables.adopter.dialect
 	if st.InTx {
 		if err := dialect.LockForWrite(ctx, st.Conn, st.Table, t.tables.anyColumn()); err != nil {
 			return err
 		}
 	}
-	text := t.selectFrom(st.Table, columns)
-	if where != "" {
-		text += " WHERE " + where
+	text := t.selectFrom(st.Table, rows.Qualifier, rows.Columns)
+	if rows.Where != "" {
+		text += " WHERE " + rows.Where
 	}
-	dest, get := t.receiver(columns)
-	return eachRow(ctx, st.Conn, text+dialect.ForNoKeyUpdate, args, dest, func() error { return visit(get) })
+	dest, get := t.receiver(rows.Columns)
+	return eachRow(ctx, st.Conn, text+dialect.ForNoKeyUpdate, rows.Args, dest, func() error { return visit(get) })
 }
 
 // maxListed is the most values in one query.
