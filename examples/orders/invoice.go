@@ -16,7 +16,7 @@ type Invoice struct {
 	Customer string     `json:"customer"`
 	Cents    int64      `json:"cents"`
 	Date     *time.Time `json:"date"`
-	Number   *string    `json:"number" gorm:"size:32;uniqueIndex" idgen:"gapless,deferred,biz=invoice,per=Tenant,reset=year,at=Date,format={Tenant}-{yyyy}-{n},width=6"` //nolint:lll // a tag cannot be split
+	Number   *string    `json:"number" gorm:"size:32;uniqueIndex" idgen:"gapless,deferred,biz=invoice,per=Tenant,reset=year,at=Date,zone=UTC,format={Tenant}-{yyyy}-{n},width=6"` //nolint:lll // a tag cannot be split
 }
 
 // storedNumber turns what a customer typed, such as "#acme-2027-42", into the number as it is stored.

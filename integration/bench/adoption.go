@@ -21,17 +21,17 @@ type (
 	}
 	oldNumber struct {
 		ID     int64  `idgen:"segment,biz=key"`
-		Number string `idgen:"segment,biz=number,prefix=ORD-,width=8"`
+		Number string `idgen:"segment,biz=number,prefix=ORD-,width=8,unindexed"`
 	}
 	oldDaily struct {
 		ID    int64 `idgen:"segment,biz=key"`
 		Made  time.Time
-		Daily string `idgen:"segment,biz=daily,reset=day,at=Made,format=SO-{yyyyMMdd}-{n}"`
+		Daily string `idgen:"segment,biz=daily,reset=day,at=Made,zone=UTC,format=SO-{yyyyMMdd}-{n},unindexed"`
 	}
 	oldTicket struct {
 		ID     int64 `idgen:"segment,biz=key"`
 		Tenant int64
-		Ticket int64 `idgen:"gapless,biz=ticket,per=Tenant"`
+		Ticket int64 `idgen:"gapless,biz=ticket,per=Tenant,unindexed"`
 	}
 )
 

@@ -16,7 +16,7 @@ type (
 		ID       int64
 		TenantID int64
 		Note     string
-		Number   *int64 `idgen:"gapless,deferred,biz=draft,per=TenantID"`
+		Number   *int64 `idgen:"gapless,deferred,biz=draft,per=TenantID,unindexed"`
 	}
 	handDraft struct {
 		ID       int64

@@ -17,7 +17,7 @@ type (
 	gaplessBill struct {
 		ID       int64
 		TenantID int64
-		Number   int64 `idgen:"gapless,biz=bill,per=TenantID"`
+		Number   int64 `idgen:"gapless,biz=bill,per=TenantID,unindexed"`
 	}
 	handBill struct {
 		ID       int64
@@ -27,12 +27,12 @@ type (
 	scopedTicket struct {
 		ID       int64
 		TenantID int64
-		Number   string `idgen:"segment,biz=scoped,per=TenantID,reset=day,format=SO-{yyyyMMdd}-{n},width=6" gorm:"size:32"`
+		Number   string `idgen:"segment,biz=scoped,per=TenantID,reset=day,format=SO-{yyyyMMdd}-{n},width=6,unindexed" gorm:"size:32"`
 	}
 	plainTicket struct {
 		ID       int64
 		TenantID int64
-		Number   string `idgen:"segment,biz=plain,prefix=SO-,width=15" gorm:"size:32"`
+		Number   string `idgen:"segment,biz=plain,prefix=SO-,width=15,unindexed" gorm:"size:32"`
 	}
 )
 

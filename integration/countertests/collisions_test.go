@@ -19,7 +19,7 @@ func TestACollisionIsErrIDTakenAndARetrySucceeds(t *testing.T) {
 		"number": func(r *app.Row) { r.ID = -r.ID },
 	} {
 		eachORM(t, name, func(s ormSite) {
-			s.createTable(app.Orders, true)
+			s.createTable(app.Orders)
 			p := s.start()
 			s.next(p, app.Orders)
 			unseen := numbered(orderText, 2, 40)
@@ -39,7 +39,7 @@ func TestACollisionIsErrIDTakenAndARetrySucceeds(t *testing.T) {
 
 func TestAnOrdinaryDuplicateIsNoCollision(t *testing.T) {
 	eachORM(t, "", func(s ormSite) {
-		s.createTable(app.Orders, true)
+		s.createTable(app.Orders)
 		s.exec(app.Orders.UniqueIndex("ref"))
 		p := s.start()
 		// A message about this value reads like one about the next key or number.
@@ -54,7 +54,7 @@ func TestAnOrdinaryDuplicateIsNoCollision(t *testing.T) {
 
 func TestRowsThatAreRolledBackMoveNoCounterFar(t *testing.T) {
 	eachORM(t, "", func(s ormSite) {
-		s.createTable(app.Orders, true)
+		s.createTable(app.Orders)
 		p := s.start()
 		for range 15 {
 			last := s.create(p, app.Orders, app.Row{})
@@ -89,7 +89,7 @@ func TestAFirstCreateInATransactionWaitsForSQLitesWriter(t *testing.T) {
 	stored := app.Row{ID: 1, Number: "ORD-00000001"}
 	for name, updated := range map[string]bool{"in a new process": false, "after an update": true} {
 		each(t, name, app.ORMs(), dbtest.SQLiteFiles(), func(s ormSite) {
-			s.createTable(app.Orders, true, stored) // but not the other table of its biz
+			s.createTable(app.Orders, stored) // but not the other table of its biz
 			process := s.start()
 			if row := stored; updated {
 				require.NoError(s, process.Update(s.Context(), app.Orders, &row))
@@ -114,7 +114,7 @@ func TestRowLevelSecurity(t *testing.T) {
 	mine := app.Row{Tenant: "mine"}
 
 	run("hidden rows are refused", func(s ormSite) {
-		s.createTable(app.Orders, false, numbered(orderText, 7, 9)...)
+		s.createTable(app.Orders, numbered(orderText, 7, 9)...)
 		restricted := restrict(s, app.Orders)
 		for range 2 { // a refusal must not leave a counter that the next process trusts
 			row := mine
@@ -123,24 +123,24 @@ func TestRowLevelSecurity(t *testing.T) {
 		s.requireRefusal(restricted.start().Prepare(s.Context(), app.Orders), app.Orders, "start")
 	})
 	run("so are hidden rows beside visible ones", func(s ormSite) {
-		s.createTable(app.Invoices, false, app.Row{ID: 1, Tenant: "mine"}, app.Row{ID: 2, Tenant: "other"})
+		s.createTable(app.Invoices, app.Row{ID: 1, Tenant: "mine"}, app.Row{ID: 2, Tenant: "other"})
 		row := mine
 		err := restrict(s, app.Invoices).start().Create(s.Context(), app.Invoices, &row)
 		s.requireRefusal(err, app.Invoices, "ID", "start")
 		require.NotErrorIs(s, err, core.ErrIDTaken)
 	})
 	run("a tag with start goes on", func(s ormSite) {
-		s.createTable(app.Vouchers, false, numbered("V-%d", 1, 3)...)
+		s.createTable(app.Vouchers, numbered("V-%d", 1, 3)...)
 		require.Equal(s, "V-1000", s.create(restrict(s, app.Vouchers).start(), app.Vouchers, mine).Number)
 	})
 	run("a table that began empty goes on", func(s ormSite) {
-		s.createTable(app.Orders, false)
+		s.createTable(app.Orders)
 		restricted := restrict(s, app.Orders)
 		require.Equal(s, "ORD-00000001", s.create(restricted.start(), app.Orders, mine).Number)
 		s.create(restricted.start(), app.Orders, mine)
 	})
 	run("a new tenant goes on", func(s ormSite) {
-		s.createTable(app.Invoices, false)
+		s.createTable(app.Invoices)
 		restricted := restrict(s, app.Invoices)
 		p := restricted.startPrepared(app.Invoices)
 		s.insert(app.Invoices, app.Row{ID: -1, Tenant: "other", Number: "INV-0001"})

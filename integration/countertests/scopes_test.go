@@ -15,7 +15,7 @@ import (
 func TestAUniqueIndexThatLacksTheScopeIsReported(t *testing.T) {
 	for _, table := range []app.Table{app.Deliveries, app.Invoices} {
 		eachORM(t, table.Name, func(s ormSite) {
-			s.createTable(table, true)
+			s.exec(table.DDL(s.database.Dialect), table.UniqueIndex("number"))
 			p := s.start()
 			err := p.Create(s.Context(), table, &app.Row{Tenant: "web"})
 			if err == nil {
@@ -25,8 +25,7 @@ func TestAUniqueIndexThatLacksTheScopeIsReported(t *testing.T) {
 			s.requireRefusal(s.start().Prepare(s.Context(), table), table, "Number", "index", "tenant")
 		})
 		eachORM(t, table.Name+" with the scope", func(s ormSite) {
-			s.createTable(table, false)
-			s.exec(table.UniqueIndex("tenant", "number"))
+			s.createTable(table)
 			p := s.startPrepared(table)
 			web, shop := s.create(p, table, app.Row{Tenant: "web"}), s.create(p, table, app.Row{Tenant: "shop"})
 			require.Equal(s, web.Number, shop.Number)
@@ -87,11 +86,8 @@ func TestTwoSpellingsOfOneScopeRepeatNothing(t *testing.T) {
 		for _, table := range []app.Table{app.Deliveries, app.Invoices} {
 			eachORM(t, table.Name+"/"+name, func(s ormSite) {
 				createCaselessTable(s, table)
-				err := write(s, table)
+				assert.Error(s, write(s, table))
 				table.RequireNoRepeat(s, s.db)
-				if err != nil {
-					s.requireRefusal(err, table, "web")
-				}
 			})
 		}
 	}
@@ -100,7 +96,7 @@ func TestTwoSpellingsOfOneScopeRepeatNothing(t *testing.T) {
 // Which of these a column takes for the same differs between the databases, so the test asks.
 func TestASecondSpellingIsRefusedOnlyIfTheDatabaseTakesItForTheFirst(t *testing.T) {
 	eachORM(t, "", func(s ormSite) {
-		s.createTable(app.Invoices, false)
+		s.createTable(app.Invoices)
 		p := s.start()
 		for first, second := range map[string]string{"WEB": "web", "café": "cafe", "shop": "shop ", "a_b": "a-b"} {
 			s.create(p, app.Invoices, app.Row{Tenant: first})
@@ -112,19 +108,6 @@ func TestASecondSpellingIsRefusedOnlyIfTheDatabaseTakesItForTheFirst(t *testing.
 			}
 			assert.Equal(s, "INV-0002", s.create(p, app.Invoices, app.Row{Tenant: first}).Number, first)
 		}
-	})
-}
-
-func TestOneBatchWithSpellingsThatDifferInMoreThanCaseRepeatsNothing(t *testing.T) {
-	eachORM(t, "", func(s ormSite) {
-		s.createTable(app.Invoices, false)
-		p := s.start()
-		for first, second := range map[string]string{"café": "cafe", "shop": "shop "} {
-			if err := p.Create(s.Context(), app.Invoices, &app.Row{Tenant: first}, &app.Row{Tenant: second}); err != nil {
-				s.requireRefusal(err, app.Invoices, first, second)
-			}
-		}
-		app.Invoices.RequireNoRepeat(s, s.db)
 	})
 }
 
@@ -143,7 +126,7 @@ func TestAUUIDHasOneCounterInAnyLetterCase(t *testing.T) {
 func createTenantSchemas(s ormSite, table app.Table) (tenants []dbtest.Database) {
 	for range 2 {
 		d := s.database.Create(s)
-		dbtest.Exec(s, d.Open(s), table.DDL(d.Dialect))
+		dbtest.Exec(s, d.Open(s), table.DDL(d.Dialect), table.NumberIndex())
 		tenants = append(tenants, d)
 	}
 	return tenants
@@ -151,7 +134,7 @@ func createTenantSchemas(s ormSite, table app.Table) (tenants []dbtest.Database)
 
 func TestASchemaForEachTenant(t *testing.T) {
 	each(t, "with no per", app.ORMs(), dbtest.Servers(), func(s ormSite) {
-		s.createTable(app.Receipts, false)
+		s.createTable(app.Receipts)
 		p := s.start()
 		require.EqualValues(s, 1, s.next(p, app.Receipts))
 		for _, tenant := range createTenantSchemas(s, app.Receipts) {

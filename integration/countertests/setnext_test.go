@@ -18,7 +18,7 @@ import (
 func TestSetNextRacingWithWritersRepeatsNothing(t *testing.T) {
 	const writers, rowsEach = 3, 25
 	eachWay(t, "", func(s anySite) {
-		s.createTable(app.Invoices, false)
+		s.createTable(app.Invoices)
 		admin, scope := s.startPrepared(app.Invoices), app.Row{Tenant: "acme"}
 		var all sync.WaitGroup
 		for range writers {
@@ -65,7 +65,7 @@ func TestASeriesThatKnowsNoTableIsNotSetBack(t *testing.T) {
 
 func TestSetNextDoesNotGoBackOverHiddenRows(t *testing.T) {
 	each(t, "", app.ORMs(), []dbtest.Engine{dbtest.Postgres}, func(s ormSite) {
-		s.createTable(app.Receipts, false)
+		s.createTable(app.Receipts)
 		p := restrict(s, app.Receipts).start()
 		s.create(p, app.Receipts, app.Row{Tenant: "mine"})
 		s.create(s.start(), app.Receipts, app.Row{Tenant: "other"})
@@ -75,7 +75,7 @@ func TestSetNextDoesNotGoBackOverHiddenRows(t *testing.T) {
 
 func TestSetNextSeesRowsThatAreNewerThanItsTransaction(t *testing.T) {
 	each(t, "", app.ORMs(), dbtest.Servers(), func(s ormSite) {
-		s.createTable(app.Invoices, false)
+		s.createTable(app.Invoices)
 		admin, writer, scope := s.start(), s.start(), app.Row{Tenant: "acme"}
 		s.create(admin, app.Invoices, scope)
 		tx, err := admin.Begin()

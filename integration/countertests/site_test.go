@@ -52,9 +52,6 @@ func eachORM(t *testing.T, name string, test func(ormSite)) {
 	each(t, name, app.ORMs(), dbtest.Shared(), test)
 }
 
-// indexings names the two kinds of table, by whether the number has a unique index.
-var indexings = map[string]bool{"unique index": true, "no index": false}
-
 // start starts a process, which ends with the test at the latest.
 func (s site[P]) start() P {
 	s.Helper()
@@ -81,20 +78,18 @@ func (s site[P]) exec(statements ...string) {
 	dbtest.Exec(s, s.db, statements...)
 }
 
-// createTable makes a table that has rows, and a unique index on the number if indexed is set.
-func (s site[P]) createTable(table app.Table, indexed bool, rows ...app.Row) {
+// createTable makes a table that has rows, and the unique index of its number.
+func (s site[P]) createTable(table app.Table, rows ...app.Row) {
 	s.Helper()
-	s.exec(table.DDL(s.database.Dialect))
-	if indexed {
-		s.exec(table.UniqueIndex("number"))
-	}
+	s.exec(table.DDL(s.database.Dialect), table.NumberIndex())
 	s.insert(table, rows...)
 }
 
 // createTableWith makes a table in which one column has another type.
 func (s site[P]) createTableWith(table app.Table, column, sqlType string) {
 	s.Helper()
-	s.exec(strings.Replace(table.DDL(s.database.Dialect), column+" "+app.Text, column+" "+sqlType, 1))
+	s.exec(strings.Replace(table.DDL(s.database.Dialect), column+" "+app.Text, column+" "+sqlType, 1),
+		table.NumberIndex())
 }
 
 func (s site[P]) insert(table app.Table, rows ...app.Row) {

@@ -17,24 +17,22 @@ import (
 )
 
 func TestANewCounterStartsAboveItsTable(t *testing.T) {
-	for name, indexed := range indexings {
-		eachWay(t, name, func(s anySite) {
-			s.createTable(app.Orders, indexed, numbered(orderText, 1, 3)...)
-			p := s.start()
-			require.Equal(s, app.Row{ID: 4, Number: "ORD-00000004"}, s.create(p, app.Orders, app.Row{}))
+	eachWay(t, "", func(s anySite) {
+		s.createTable(app.Orders, numbered(orderText, 1, 3)...)
+		p := s.start()
+		require.Equal(s, app.Row{ID: 4, Number: "ORD-00000004"}, s.create(p, app.Orders, app.Row{}))
 
-			// A renamed table and a new biz both leave the counters under names that nothing asks for.
-			for i, loss := range []string{
-				"DROP TABLE id_segment",
-				"UPDATE id_segment SET business_type = CONCAT('old_', business_type)",
-			} {
-				s.stop(p)
-				s.exec(loss)
-				p = s.start()
-				require.EqualValues(s, 5+i, s.next(p, app.Orders), loss)
-			}
-		})
-	}
+		// A renamed table and a new biz both leave the counters under names that nothing asks for.
+		for i, loss := range []string{
+			"DROP TABLE id_segment",
+			"UPDATE id_segment SET business_type = CONCAT('old_', business_type)",
+		} {
+			s.stop(p)
+			s.exec(loss)
+			p = s.start()
+			require.EqualValues(s, 5+i, s.next(p, app.Orders), loss)
+		}
+	})
 }
 
 func TestWhoeverComesFirstReadsTheTable(t *testing.T) {
@@ -65,29 +63,27 @@ func TestWhoeverComesFirstReadsTheTable(t *testing.T) {
 		},
 	} {
 		eachWay(t, name, func(s anySite) {
-			s.createTable(app.Orders, true, numbered(orderText, 2, highest)...)
+			s.createTable(app.Orders, numbered(orderText, 2, highest)...)
 			require.Greater(s, s.next(begin(s), app.Orders), int64(highest))
 		})
 	}
 }
 
 func TestANewCounterStartsAboveAllTablesOfItsBiz(t *testing.T) {
-	for name, indexed := range indexings {
-		eachORM(t, name, func(s ormSite) {
-			s.createTable(app.Orders, indexed, numbered(orderText, 1, 3)...)
-			s.createTable(app.Refunds, indexed, numbered(orderText, 4998, 5000)...)
-			first, second := s.startPrepared(app.Orders, app.Refunds), s.startPrepared(app.Orders, app.Refunds)
-			assert.Greater(s, s.next(second, app.Orders), int64(5000))
-			assert.EqualValues(s, 5001, s.next(first, app.Orders))
-		})
-	}
+	eachORM(t, "", func(s ormSite) {
+		s.createTable(app.Orders, numbered(orderText, 1, 3)...)
+		s.createTable(app.Refunds, numbered(orderText, 4998, 5000)...)
+		first, second := s.startPrepared(app.Orders, app.Refunds), s.startPrepared(app.Orders, app.Refunds)
+		assert.Greater(s, s.next(second, app.Orders), int64(5000))
+		assert.EqualValues(s, 5001, s.next(first, app.Orders))
+	})
 }
 
 // ent's client shows all its entities at the first create, so there no Prepare is needed.
 func TestEntKnowsAllTablesOfABizWithoutPrepare(t *testing.T) {
 	each(t, "", []app.Way[app.ORM]{{Name: "ent", Start: app.StartEnt}}, dbtest.Shared(), func(s ormSite) {
-		s.createTable(app.Orders, true, numbered(orderText, 1, 3)...)
-		s.createTable(app.Refunds, true, numbered(orderText, 4, 9)...)
+		s.createTable(app.Orders, numbered(orderText, 1, 3)...)
+		s.createTable(app.Refunds, numbered(orderText, 4, 9)...)
 		require.EqualValues(s, 10, s.next(s.start(), app.Orders))
 	})
 }
@@ -96,7 +92,7 @@ func TestEntKnowsAllTablesOfABizWithoutPrepare(t *testing.T) {
 func TestARollbackOfTheFirstCreateDoesNotUndoAdoption(t *testing.T) {
 	for name, exists := range map[string]bool{"a new counter": false, "a counter that is behind": true} {
 		eachORM(t, name, func(s ormSite) {
-			s.createTable(app.Orders, false)
+			s.createTable(app.Orders)
 			if exists {
 				s.stop(s.startPrepared(app.Orders))
 			}
@@ -112,15 +108,13 @@ func TestARollbackOfTheFirstCreateDoesNotUndoAdoption(t *testing.T) {
 }
 
 func TestOldNumbersAreComparedAsNumbers(t *testing.T) {
-	for name, indexed := range indexings {
-		eachORM(t, name, func(s ormSite) {
-			s.createTable(app.Orders, indexed, slices.Concat(
-				numbered("ORD-%09d", 1, 2), numbered(orderText, 3, 5), numbered("ORD-%d", 9, 11),
-				[]app.Row{{ID: 12, Number: "ORD-99999999-COPY"}, {ID: 13, Number: "OLD-00000500"}, {ID: 14, Number: "ORD-"}},
-			)...)
-			require.EqualValues(s, 12, s.next(s.start(), app.Orders))
-		})
-	}
+	eachORM(t, "", func(s ormSite) {
+		s.createTable(app.Orders, slices.Concat(
+			numbered("ORD-%09d", 1, 2), numbered(orderText, 3, 5), numbered("ORD-%d", 9, 11),
+			[]app.Row{{ID: 12, Number: "ORD-99999999-COPY"}, {ID: 13, Number: "OLD-00000500"}, {ID: 14, Number: "ORD-"}},
+		)...)
+		require.EqualValues(s, 12, s.next(s.start(), app.Orders))
+	})
 }
 
 func TestATextThatTheTagCouldNotHaveWrittenIsPassedOver(t *testing.T) {
@@ -128,15 +122,13 @@ func TestATextThatTheTagCouldNotHaveWrittenIsPassedOver(t *testing.T) {
 		at := time.Date(year, time.June, 1, 0, 0, 0, 0, time.UTC)
 		return &at
 	}
-	for name, indexed := range indexings {
-		eachORM(t, name, func(s ormSite) {
-			s.createTable(app.Dockets, indexed,
-				app.Row{ID: 1, Number: "2799", IssuedAt: june(2025)}, app.Row{ID: 2, Number: "260041", IssuedAt: june(2026)})
-			p := s.start()
-			assert.Equal(s, "270001", s.create(p, app.Dockets, app.Row{IssuedAt: june(2027)}).Number)
-			assert.Equal(s, "260042", s.create(p, app.Dockets, app.Row{IssuedAt: june(2026)}).Number)
-		})
-	}
+	eachORM(t, "", func(s ormSite) {
+		s.createTable(app.Dockets,
+			app.Row{ID: 1, Number: "2799", IssuedAt: june(2025)}, app.Row{ID: 2, Number: "260041", IssuedAt: june(2026)})
+		p := s.start()
+		assert.Equal(s, "270001", s.create(p, app.Dockets, app.Row{IssuedAt: june(2027)}).Number)
+		assert.Equal(s, "260042", s.create(p, app.Dockets, app.Row{IssuedAt: june(2026)}).Number)
+	})
 }
 
 func TestAGaplessCounterFollowsNumbersNearTheEndOfItsColumn(t *testing.T) {
@@ -165,7 +157,7 @@ func TestASeriesSharesAPreparedModelsStartingPoint(t *testing.T) {
 		app.Orders: orderText, app.Deliveries: "D-%d", app.Receipts: "R-%d", app.Invoices: "INV-%04d",
 	} {
 		eachORM(t, table.Name, func(s ormSite) {
-			s.createTable(table, false, numbered(format, 1, 3)...)
+			s.createTable(table, numbered(format, 1, 3)...)
 			p := s.startPrepared(table)
 			key, err := p.Generator().Segment(table.Name).Next(s.Context())
 			require.NoError(s, err)
@@ -190,7 +182,7 @@ func TestACounterThatExistsCostsNoTableScan(t *testing.T) {
 	const planted = 900_000
 	for table, format := range map[app.Table]string{app.Orders: orderText, app.Deliveries: "D-%d", app.Receipts: "R-%d"} {
 		eachWay(t, table.Name, func(s anySite) {
-			s.createTable(table, false, numbered(format, 1, 2000)...)
+			s.createTable(table, numbered(format, 1, 2000)...)
 			p := s.start()
 			require.EqualValues(s, 2001, s.next(p, table))
 			s.stop(p)
@@ -207,48 +199,39 @@ func TestACounterThatExistsCostsNoTableScan(t *testing.T) {
 }
 
 func TestATagThatLosesItsShardRepeatsNothing(t *testing.T) {
-	for name, indexed := range indexings {
-		eachORM(t, name, func(s ormSite) {
-			old := s.start()
-			tag, err := core.ParseTag(app.Orders.Tag("Number").String() + ",shard=UserID%16")
+	eachORM(t, "", func(s ormSite) {
+		old := s.start()
+		tag, err := core.ParseTag(app.Orders.Tag("Number").String() + ",shard=UserID%16")
+		require.NoError(s, err)
+		sharded, err := old.Generator().Series(tag)
+		require.NoError(s, err)
+		rows := numbered(orderText, 1, 200)
+		for i := range rows {
+			rows[i].Number, err = sharded.NextText(s.Context(), core.Row{Shard: int64(i)})
 			require.NoError(s, err)
-			sharded, err := old.Generator().Series(tag)
-			require.NoError(s, err)
-			rows := numbered(orderText, 1, 200)
-			for i := range rows {
-				rows[i].Number, err = sharded.NextText(s.Context(), core.Row{Shard: int64(i)})
-				require.NoError(s, err)
-			}
-			s.stop(old)
-			s.createTable(app.Orders, indexed, rows...)
+		}
+		s.stop(old)
+		s.createTable(app.Orders, rows...)
 
-			require.NoError(s, s.start().Create(s.Context(), app.Orders, blankRows(100)...))
-			app.Orders.RequireNoRepeat(s, s.db)
-		})
-	}
+		p := s.start()
+		if err := p.Create(s.Context(), app.Orders, blankRows(100)...); err != nil {
+			require.ErrorIs(s, err, core.ErrIDTaken)
+			require.NoError(s, p.Create(s.Context(), app.Orders, blankRows(100)...))
+		}
+		app.Orders.RequireNoRepeat(s, s.db)
+	})
 }
 
 func TestAScrambledFieldThatLosesItsKeyOrCounterRepeatsNothing(t *testing.T) {
 	for name, loss := range map[string]string{
 		"key": "DELETE FROM id_key", "counter": "DELETE FROM id_segment WHERE business_type = 'coupon_no'",
 	} {
-		lose := func(s ormSite, indexed bool) {
-			s.createTable(app.Coupons, indexed)
+		eachORM(t, name, func(s ormSite) {
+			s.createTable(app.Coupons)
 			old := s.start()
 			require.NoError(s, old.Create(s.Context(), app.Coupons, blankRows(50)...))
 			s.stop(old)
 			s.exec(loss)
-		}
-		eachORM(t, name+"/no index", func(s ormSite) {
-			lose(s, false)
-			for range 2 { // a refusal must not leave a key or a counter that the next process trusts
-				err := s.start().Create(s.Context(), app.Coupons, &app.Row{})
-				s.requireRefusal(err, app.Coupons, "Number", "unique index")
-			}
-			require.Len(s, app.Coupons.Rows(s, s.db), 50)
-		})
-		eachORM(t, name+"/unique index", func(s ormSite) {
-			lose(s, true)
 			p := s.start()
 			if err := p.Create(s.Context(), app.Coupons, &app.Row{}); err != nil {
 				require.ErrorIs(s, err, core.ErrIDTaken)

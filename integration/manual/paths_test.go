@@ -20,7 +20,7 @@ func TestThePageOnInvoices(t *testing.T) {
 		TenantID int64   `gorm:"uniqueIndex:invoice_number"`
 		Prefix   string  `gorm:"size:16"`
 		IssuedAt *time.Time
-		Number   *string `idgen:"gapless,deferred,per=TenantID,reset=year,at=IssuedAt,format={Prefix}-{yyyy}-{n},width=6" gorm:"size:40;uniqueIndex:invoice_number"` //nolint:lll // a tag cannot be split
+		Number   *string `idgen:"gapless,deferred,per=TenantID,reset=year,at=IssuedAt,zone=Europe/Berlin,format={Prefix}-{yyyy}-{n},width=6" gorm:"size:40;uniqueIndex:invoice_number"` //nolint:lll // a tag cannot be split
 	}
 	text := page(t, "invoices.md")
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Invoice]()) {

@@ -179,8 +179,8 @@ func TestNumbersForEachTenant(t *testing.T) {
 func TestDeletingATenant(t *testing.T) {
 	type Ticket struct {
 		ID       core.ID `idgen:"snowflake"`
-		TenantID int64
-		Number   int64 `idgen:"gapless,biz=ticket,per=TenantID"`
+		TenantID int64   `gorm:"uniqueIndex:ticket_number"`
+		Number   int64   `idgen:"gapless,biz=ticket,per=TenantID" gorm:"uniqueIndex:ticket_number"`
 	}
 	withPlugin(t, &Ticket{}, func(t *testing.T, db *gorm.DB, ids *gormplugin.Plugin) {
 		require.NoError(t, db.Create([]Ticket{{TenantID: 7}, {TenantID: 8}, {TenantID: 7}}).Error)
@@ -211,7 +211,7 @@ func TestAStagingCopy(t *testing.T) {
 	type Invoice struct {
 		ID     int64  `idgen:"segment"`
 		Number string `idgen:"gapless,biz=invoice,prefix=INV-,width=6" gorm:"size:32;uniqueIndex"`
-		Code   int64  `idgen:"segment,biz=code,scramble=10"`
+		Code   int64  `idgen:"segment,biz=code,scramble=10" gorm:"uniqueIndex"`
 	}
 	// To idgen, a whole copy is the same database with other processes.
 	dbtest.Each(t, everyDatabase(), func(t *testing.T, d dbtest.Database) {
@@ -228,9 +228,7 @@ func TestAStagingCopy(t *testing.T) {
 		require.NoError(t, ids.Close())
 
 		require.NoError(t, db.Migrator().DropTable("id_segment", "id_gapless", "id_key"))
-		db, ids = openWithPlugin(t, d, &Invoice{})
-		assert.ErrorContains(t, db.Create(&Invoice{}).Error, "Invoice.Code")
-		require.NoError(t, ids.Register(&Invoice{}, "Code", "-"))
+		db, _ = openWithPlugin(t, d, &Invoice{})
 		var above Invoice
 		require.NoError(t, db.Create(&above).Error)
 		assert.Greater(t, above.ID, next.ID)

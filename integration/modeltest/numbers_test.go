@@ -66,7 +66,7 @@ func newNumberWorld(t *testing.T, d dbtest.Database, table app.Table, seed uint6
 		partial: table == app.Invoices && d.Dialect != schema.MySQL,
 		want:    map[int64]app.Row{}, uncertain: map[string]bool{}, createTime: time.Millisecond,
 	}
-	w.createTable(seed%2 == 1)
+	w.createTable()
 	hooked := app.Way[app.ORM]{Name: "ent with a hook", Start: app.StartEntWithHook}
 	for _, way := range append(app.ORMs(), app.ORMs()[0], hooked) {
 		p := &worker{way: way}
@@ -78,18 +78,12 @@ func newNumberWorld(t *testing.T, d dbtest.Database, table app.Table, seed uint6
 }
 
 // createTable makes the table as an earlier system left it, with rows of all tenants but the last.
-func (w *numberWorld) createTable(indexed bool) {
+func (w *numberWorld) createTable() {
 	refIndex := w.table.UniqueIndex("ref")
 	if w.partial {
 		refIndex += " WHERE note <> '" + paid + "'"
 	}
-	dbtest.Exec(w, w.db, w.table.DDL(w.database.Dialect), refIndex)
-	switch {
-	case indexed && w.table.Gapless():
-		dbtest.Exec(w, w.db, w.table.UniqueIndex("tenant", "number"))
-	case indexed:
-		dbtest.Exec(w, w.db, w.table.UniqueIndex("number"))
-	}
+	dbtest.Exec(w, w.db, w.table.DDL(w.database.Dialect), refIndex, w.table.NumberIndex())
 	counts := map[string]int{}
 	for id := range int64(12) {
 		row := app.Row{ID: id + 1, Ref: w.name(), Tenant: tenants[w.random.IntN(len(tenants)-1)]}

@@ -82,6 +82,14 @@ func (t Table) UniqueIndex(columns ...string) string {
 		t.Name, strings.Join(columns, "_"), strings.Join(columns, ", "))
 }
 
+// NumberIndex makes the unique index that the number needs.
+func (t Table) NumberIndex() string {
+	if t.Tag("Number").Per != "" {
+		return t.UniqueIndex("tenant", "number")
+	}
+	return t.UniqueIndex("number")
+}
+
 // InsertSQL writes rows as they are, behind idgen's back. Their texts have no quotes.
 func (t Table) InsertSQL(rows ...Row) string {
 	values := make([]string, len(rows))

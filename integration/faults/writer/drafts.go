@@ -21,7 +21,7 @@ func DraftsTable(dialect schema.Dialect) string {
 type draft struct {
 	ID       int64 `idgen:"snowflake"`
 	Tenant   int64
-	Number   *int64 `idgen:"gapless,biz=draft,deferred,per=Tenant"`
+	Number   *int64 `idgen:"gapless,biz=draft,deferred,per=Tenant,unindexed"`
 	Note     string
 	IssuedAt *time.Time
 }

@@ -29,7 +29,7 @@ const (
 type invoice struct {
 	ID     int64 `idgen:"snowflake"`
 	Tenant int64
-	Number int64 `idgen:"gapless,biz=invoice,per=Tenant"`
+	Number int64 `idgen:"gapless,biz=invoice,per=Tenant,unindexed"`
 	Note   string
 }
 
