@@ -195,8 +195,10 @@ func (c *create) insert() (stored bool) {
 	if !needsTransaction {
 		return send()
 	}
+	wasInTx := c.st.InTx
 	return statement.InTransaction(c.db, func() bool {
 		c.locate()
+		c.st.OwnTx = c.st.InTx && !wasInTx
 		return send()
 	})
 }

@@ -63,7 +63,9 @@ func (s *Store) callerTx(ctx context.Context) (Tx, error) {
 }
 
 // isSameTx takes a value that cannot be compared for a new transaction each time.
-func isSameTx(a, b Tx) bool { return reflect.ValueOf(b).Comparable() && a == b }
+func isSameTx(a, b Tx) bool { return isComparable(b) && a == b }
+
+func isComparable(tx Tx) bool { return reflect.ValueOf(tx).Comparable() }
 
 // callersQuerier returns a querier for work on t in what callerTx has returned.
 func (s *Store) callersQuerier(tx Tx, t *ownTable) querier {

@@ -36,15 +36,20 @@ func (s *Store) AdvanceGapless(ctx context.Context, req store.GaplessRequest) (i
 }
 
 func (s *Store) advanceGapless(ctx context.Context, tx gaplessTx, req store.GaplessRequest) (last int64, err error) {
-	if err := s.prepareCounter(ctx, req); err != nil {
+	isNew, err := s.prepareCounter(ctx, tx, req)
+	if err != nil {
 		return 0, classifiedError{err}
 	}
 	err = s.changeGapless(ctx, tx, func(q querier) (err error) {
+		// On MySQL, an UPDATE that finds no row locks the gap, and two transactions that then insert there deadlock.
+		if isNew {
+			if err := s.insertGapless(ctx, q, req.Counter, 0); err != nil {
+				return err
+			}
+		}
 		if last, err = s.addToGapless(ctx, q, req); last != 0 || err != nil {
 			return err
 		}
-		// MySQL gets here only if the row was deleted. The transaction then holds a lock on the gap, so no
-		// other connection could insert it.
 		initial, err := req.Initial(ctx)
 		if err != nil {
 			return classifiedError{err}
@@ -55,15 +60,28 @@ func (s *Store) advanceGapless(ctx context.Context, tx gaplessTx, req store.Gapl
 		last, err = s.addToGapless(ctx, q, req)
 		return err
 	})
-	if err == nil && s.dialect.SingleWriter {
+	switch {
+	case err == nil && s.dialect.SingleWriter:
 		s.latestWriter.note(tx, req.Counter, last-req.Count)
+	case err == nil:
+		s.stuckCounters.Delete(req.Counter)
+	case ctx.Err() != nil:
+		s.stuckCounters.Put(req.Counter, struct{}{})
 	}
 	return last, err
 }
 
+// isStuck tells whether a caller has given up waiting for the counter's lock, and none has got it since.
+func (s *Store) isStuck(counter string) bool {
+	_, stuck := s.stuckCounters.Get(counter)
+	return stuck
+}
+
 // addToGapless returns 0 if the counter has no row.
 func (s *Store) addToGapless(ctx context.Context, q querier, req store.GaplessRequest) (int64, error) {
-	if q.locksBySelect {
+	// A waiter that gives up leaves its session waiting on the server, unless its statement has a deadline. Here only
+	// a SELECT can have one, which costs a round trip while the lock is held. So it is sent once sessions could pile up.
+	if q.locksBySelect && s.isStuck(req.Counter) {
 		if _, err := lockGapless(ctx, q, req.Counter); err != nil {
 			return 0, err
 		}
@@ -90,10 +108,9 @@ func (s *Store) SetGapless(ctx context.Context, counter string, last int64) erro
 
 // insertGapless leaves a row that exists as it is.
 func (s *Store) insertGapless(ctx context.Context, q querier, counter string, last int64) error {
-	_, err := q.exec(ctx, q.insert("counter", "last_number", statement{"?, ?", []any{counter, last}}, statement{}))
-	if s.is(err, sqldialect.Duplicate) {
-		return nil
-	}
+	insert := q.insert("counter", "last_number", statement{"?, ?", []any{counter, last}}, statement{})
+	insert.text += s.dialect.Store.LockDuplicateCounter
+	_, err := q.exec(ctx, insert)
 	return err
 }
 

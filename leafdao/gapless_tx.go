@@ -19,7 +19,8 @@ type gaplessTx interface {
 
 // errNotInTransaction is for a session whose statements commit one by one.
 var errNotInTransaction = classifiedError{fmt.Errorf("%w: a gapless number needs a transaction, and this is none, "+
-	"or the database has ended it, as after a deadlock; run all of it again in a new one", core.ErrUnsupported)}
+	"or the database has ended it, by a rollback after a deadlock or by MySQL's implicit commit at DDL such as "+
+	"CREATE TABLE; begin a new one after any DDL, or after a deadlock run all of it again", core.ErrUnsupported)}
 
 func gaplessTxOf(ctx context.Context) (gaplessTx, error) {
 	tx, ok := sqldialect.TxOf(ctx).(gaplessTx)

@@ -89,6 +89,9 @@ type Store struct {
 	gaplessTableExists atomic.Bool
 	gaplessRows        *bounded.Map[string, struct{}]
 	latestWriter       latestWriter
+	// stuckCounters and blockingTxs are the sets behind isStuck and hasBlockedInsert.
+	stuckCounters *bounded.Map[string, struct{}]
+	blockingTxs   *bounded.Map[Tx, struct{}]
 	// uniqueBiz is set once the counter table is known to refuse a second row for a biz.
 	uniqueBiz atomic.Bool
 	// swapTook is how long the last write of a lease took, or was given.
@@ -112,6 +115,8 @@ func New(db *sql.DB, cfg Config) (*Store, error) {
 	s := &Store{db: db, cfg: cfg, dialect: sqldialect.For(cfg.Dialect), locating: make(chan struct{}, 1)}
 	s.recent = bounded.NewMap[string, counterRow](maxRecentCounters)
 	s.gaplessRows = bounded.NewMap[string, struct{}](maxGaplessRows)
+	s.stuckCounters = bounded.NewMap[string, struct{}](maxTroubled)
+	s.blockingTxs = bounded.NewMap[Tx, struct{}](maxTroubled)
 	if !s.dialect.Known {
 		return nil, fmt.Errorf("%w dialect %q: idgen keeps its tables in MySQL, MariaDB, PostgreSQL or SQLite. "+
 			"If the database is one of those, set Dialect to schema.MySQL, schema.Postgres or schema.SQLite. "+

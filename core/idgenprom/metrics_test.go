@@ -16,7 +16,7 @@ import (
 
 // A field added to core.Stats fails this test until it has a metric.
 func TestEachFieldMovesOneMetric(t *testing.T) {
-	checkFields(t, generatorMetrics(), "Segments", "Gapless", "Store.PoolOverflows")
+	checkFields(t, generatorMetrics(), "Segments", "Gapless")
 	checkFields(t, gaplessMetrics(), "Biz")
 	checkFields(t, segmentMetrics(), "Biz")
 }

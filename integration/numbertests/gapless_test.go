@@ -111,7 +111,7 @@ func TestAWarmGaplessDrawIsOneUpdate(t *testing.T) {
 		_, tx := p.begin(t)
 		counting, overflows := &countingTx{Tx: tx}, p.store.StoreStats().PoolOverflows
 		require.NoError(t, s.Fill(leafdao.WithTx(t.Context(), counting), scope("a"), make([]int64, 100)))
-		assert.Equal(t, map[bool]int{false: 1, true: 2}[d.Engine == dbtest.MySQL], counting.statements, "MySQL locks first")
+		assert.Equal(t, 1, counting.statements)
 		assert.Equal(t, overflows, p.store.StoreStats().PoolOverflows)
 	})
 }

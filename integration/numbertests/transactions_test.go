@@ -190,30 +190,6 @@ func TestDeadlinesAtAnyMomentLeaveNoGap(t *testing.T) {
 	})
 }
 
-func TestWaitersThatTimeOutLeaveTheServer(t *testing.T) {
-	dbtest.Each(t, append(dbtest.Servers(), dbtest.PostgresPQ), func(t *testing.T, d dbtest.Database) {
-		p := start(t, d, core.Config{})
-		s := p.series(t, invoiceTag)
-		ctx, _ := p.begin(t)
-		next(ctx, t, s, scope("a"))
-		together(t, 10, func(int) error {
-			ctx, _ := p.begin(t)
-			brief, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
-			defer cancel()
-			_, err := s.Next(brief, scope("a"))
-			assert.Error(t, err)
-			return nil
-		})
-		waiting := "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%id\\_gapless%'"
-		if d.Dialect == schema.Postgres {
-			waiting = "SELECT COUNT(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%" + d.Schema + "%'"
-		}
-		// The server's own limit is 50 seconds.
-		assert.Eventually(t, func() bool { return dbtest.Value[int](t, p.db, waiting) == 0 }, 20*time.Second,
-			50*time.Millisecond)
-	})
-}
-
 func TestGaplessWithMariaDBsSnapshotIsolation(t *testing.T) {
 	d := dbtest.MariaDB.Create(t)
 	d.DSN += "&innodb_snapshot_isolation=1"

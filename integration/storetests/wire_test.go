@@ -37,7 +37,7 @@ func TestRoundTrips(t *testing.T) {
 	t.Parallel()
 	type trips struct{ veryFirst, reservation, otherBiz, newBiz, lease, gapless int64 }
 	most := map[string]trips{
-		"mysql": {10, 4, 5, 6, 6, 6}, "mariadb": {10, 4, 5, 6, 6, 4},
+		"mysql": {10, 4, 5, 6, 6, 4}, "mariadb": {10, 4, 5, 6, 6, 4},
 		"postgres": {10, 2, 3, 6, 6, 1}, "postgres-pq": {10, 3, 5, 6, 6, 2},
 	}
 	dbtest.Each(t, append(dbtest.Servers(), dbtest.PostgresPQ), func(t *testing.T, d dbtest.Database) {

@@ -46,9 +46,10 @@ var mysql = Dialect{
 		Greatest:     "GREATEST",
 		CommitIfOpen: "COMMIT", RollbackIfOpen: "ROLLBACK",
 		Inspect: inspectMySQL, DDLHazard: mysqlDDLHazard,
-		CommitsCounterFirst: true,
-		inTransaction:       inMySQLTransaction,
-		forRowLocks:         func(tx Conn, srv *Server) Conn { return mysqlRowLocks{tx, srv} },
+		CommitsCounterFirst:  true,
+		LockDuplicateCounter: " ON DUPLICATE KEY UPDATE counter = counter",
+		inTransaction:        inMySQLTransaction,
+		forRowLocks:          func(tx Conn, srv *Server) Conn { return mysqlRowLocks{tx, srv} },
 	},
 }
 
@@ -155,7 +156,6 @@ func inspectMySQL(ctx context.Context, conn Conn, _ []string) (srv Server, err e
 	variables, err := mysqlVariables(ctx, conn,
 		"server_uuid", "binlog_format", "wsrep_on", "wsrep_provider", "group_replication_group_name",
 		"max_statement_time", "innodb_snapshot_isolation")
-	srv.LocksBySelect = variables["max_statement_time"] == ""
 	// With it, MariaDB ends a transaction that locks a row which is newer than its snapshot. A session may turn it on.
 	if variables["innodb_snapshot_isolation"] != "" {
 		srv.moreStatementSettings = ", innodb_snapshot_isolation = OFF"
@@ -165,7 +165,10 @@ func inspectMySQL(ctx context.Context, conn Conn, _ []string) (srv Server, err e
 	if err == nil { // ProxySQL answers exactly this text itself
 		err = ScanRow(ctx, conn, "select @@version_comment limit 1", nil, &product)
 	}
-	srv.Identity = mysqlIdentity(variables, product == "(ProxySQL)")
+	isMariaDB, isProxySQL := variables["max_statement_time"] != "", product == "(ProxySQL)"
+	srv.Identity = mysqlIdentity(variables, isProxySQL)
+	// ProxySQL cannot parse SET STATEMENT, and so would tie the session to one host group for the rest of its life.
+	srv.LocksBySelect, srv.waitClause = !isMariaDB || isProxySQL, isMariaDB && isProxySQL
 	return srv, err
 }
 

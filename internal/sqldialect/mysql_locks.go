@@ -22,7 +22,8 @@ func inMySQLTransaction(ctx context.Context, tx Conn, _ string) (bool, error) {
 }
 
 // mysqlRowLocks is [Dialect.ForRowLocks]. A session that waits for a row lock stays on the server after its
-// client has gone, so each statement carries a time limit: any statement on MariaDB, but only a SELECT on MySQL.
+// client has gone, so a statement carries a time limit where it can. On MariaDB any statement can. On MySQL, and
+// behind ProxySQL, only a SELECT can, which must end in FOR UPDATE.
 type mysqlRowLocks struct {
 	tx  Conn
 	srv *Server
@@ -38,14 +39,17 @@ func (l mysqlRowLocks) QueryContext(ctx context.Context, query string, args ...a
 
 func (l mysqlRowLocks) withTimeLimit(ctx context.Context, query string) string {
 	limit := timeLimitMillis(ctx)
-	if !l.srv.LocksBySelect {
+	rest, isSelect := strings.CutPrefix(query, "SELECT ")
+	switch {
+	case !l.srv.LocksBySelect:
 		return fmt.Sprintf("SET STATEMENT max_statement_time = %.3f%s FOR %s",
 			float64(limit)/1000, l.srv.moreStatementSettings, query)
+	case !isSelect || limit == 0:
+		return query
+	case l.srv.waitClause:
+		return fmt.Sprintf("%s WAIT %d", query, (limit+999)/1000)
 	}
-	if rest, isSelect := strings.CutPrefix(query, "SELECT "); isSelect {
-		return fmt.Sprintf("SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s", limit, rest)
-	}
-	return query
+	return fmt.Sprintf("SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s", limit, rest)
 }
 
 // timeLimitMillis ends a little after ctx, so that the caller gets its own error. It is rounded, so that few

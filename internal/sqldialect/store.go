@@ -24,6 +24,9 @@ type StoreSQL struct {
 	// transactions that wait for a row whose INSERT is then rolled back would deadlock with each other.
 	// PostgreSQL needs the opposite: at REPEATABLE READ the caller could not see such a row.
 	CommitsCounterFirst bool
+	// LockDuplicateCounter follows the INSERT of a gapless counter where there is no SkipDuplicate. It takes the full
+	// lock of a row that exists. A plain INSERT would share that lock, and two that go on to update would deadlock.
+	LockDuplicateCounter string
 
 	// The rest is for servers only.
 
@@ -60,9 +63,12 @@ type Server struct {
 	// A write is made durable by having it return DurableResult, or by BeforeWrite, which starts a
 	// transaction. Either may be empty.
 	DurableResult, BeforeWrite string
-	// LocksBySelect is set if only a SELECT can be given a deadline, so one must lock a row before its UPDATE.
+	// LocksBySelect is set if only a SELECT can be given a deadline, so an UPDATE that needs one has to follow a
+	// SELECT that locks its row.
 	LocksBySelect bool
 
+	// waitClause is set if that deadline is MariaDB's FOR UPDATE WAIT, and not MySQL's hint.
+	waitClause bool
 	// moreStatementSettings continues MariaDB's SET STATEMENT.
 	moreStatementSettings string
 }

@@ -10,8 +10,9 @@ import (
 // any table that the session may write to.
 func (d *Dialect) InTransaction(ctx context.Context, tx Conn, table string) (bool, error) {
 	if inner := innerTx(tx); inner != nil {
-		if d.FailureAbortsTx {
-			return true, nil // such a database never ends a transaction and goes on
+		// A database in which a failure aborts the transaction never ends one and goes on.
+		if d.FailureAbortsTx || callersTxOf(ctx).own {
+			return true, nil
 		}
 		tx = inner
 	}

@@ -46,10 +46,13 @@ func (c *Column) Call(st *Statement, s tagged.Scope) series.Call {
 // InTx returns the context for a method of c.Series. It has st's transaction
 // if the counter moves in that, and so it must not be passed on to users' hooks.
 func (c *Column) InTx(ctx context.Context, st *Statement) context.Context {
-	if c.adopter.reservesInTx(st) || st.InTx && c.Tag.Strategy == core.StrategyGapless {
-		return leafdao.WithTx(ctx, st.Conn)
+	switch {
+	case !c.adopter.reservesInTx(st) && (!st.InTx || c.Tag.Strategy != core.StrategyGapless):
+		return ctx
+	case st.OwnTx:
+		return sqldialect.WithOwnTx(ctx, st.Conn)
 	}
-	return ctx
+	return leafdao.WithTx(ctx, st.Conn)
 }
 
 // SetNext makes n the next number of the gapless counter of s, unless a table has n or more. It reads this one even

@@ -23,6 +23,9 @@ type Statement struct {
 	// then comparable, and the same for all its statements. A transaction also has the method Rollback() error.
 	Conn leafdao.Tx
 	InTx bool
+	// OwnTx is set if idgen has begun that transaction, and no hook or other code of the application's has run in it.
+	// That spares a gapless draw the round trips that prove it to be open.
+	OwnTx bool
 	// Begin starts a transaction on Conn, for a read that has to reach the primary.
 	// It is not needed if InTx is set or Conn is a *sql.DB.
 	Begin func(context.Context) (tx leafdao.Tx, rollback func(), err error)
