@@ -157,42 +157,50 @@ type fieldCall struct {
 }
 
 func (p *Plugin) onField(verb string, db *gorm.DB, rows any, field string, work func(*fieldCall) error) error {
-	if _, err := p.installed(verb); err != nil {
+	c, err := p.onRows(verb, db, rows)
+	if err != nil {
 		return err
+	}
+	if c.column, err = c.model.Shared.Numbered(field); err != nil {
+		return err
+	}
+	return work(c)
+}
+
+// onRows checks a verb's arguments, and returns its call with no column yet.
+func (p *Plugin) onRows(verb string, db *gorm.DB, rows any) (*fieldCall, error) {
+	if _, err := p.installed(verb); err != nil {
+		return nil, err
 	}
 	switch {
 	case db == nil || db.Config == nil || db.Plugins[pluginName] != gorm.Plugin(p):
-		return fmt.Errorf("%w: %s needs a gorm.DB that uses this plugin", core.ErrInvalidConfig, verb)
+		return nil, fmt.Errorf("%w: %s needs a gorm.DB that uses this plugin", core.ErrInvalidConfig, verb)
 	case db.Error != nil:
-		return db.Error
+		return nil, db.Error
 	case db.DryRun:
-		return fmt.Errorf("%w: %s has no dry run", core.ErrUnsupported, verb)
+		return nil, fmt.Errorf("%w: %s has no dry run", core.ErrUnsupported, verb)
 	}
 	s, err := parse(db, rows)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if db, err = statement.AsUpdateOf(db, s); err != nil {
-		return err
+		return nil, err
 	}
 	c := &fieldCall{plugin: p, ctx: db.Statement.Context, db: db, model: p.modelFor(db.Statement)}
 	if c.model.err != nil {
-		return c.model.err
+		return nil, c.model.err
 	}
 	if len(c.model.Fields) == 0 {
-		return fmt.Errorf("%T: %w: it has no fields", rows, core.ErrInvalidTag)
-	}
-	col, err := c.model.Shared.Numbered(field)
-	if err != nil {
-		return err
+		return nil, fmt.Errorf("%T: %w: it has no fields", rows, core.ErrInvalidTag)
 	}
 	b := structsOf(s, reflect.ValueOf(rows))
 	if !b.Structs.IsValid() {
-		return fmt.Errorf("%s: %w: %s needs a struct or a slice of them, none of which is nil",
-			col.Name, core.ErrUnsupported, verb)
+		return nil, fmt.Errorf("%s: %w: %s needs a struct or a slice of them, none of which is nil",
+			s.Name, core.ErrUnsupported, verb)
 	}
-	c.column, c.rows = col, batch.NewRows(&c.model.Model, b)
-	return work(c)
+	c.rows = batch.NewRows(&c.model.Model, b)
+	return c, nil
 }
 
 func (c *fieldCall) statement(rows adapter.Rows) *adapter.Statement {

@@ -14,19 +14,23 @@ import (
 
 // Numbered returns the segment or gapless field beside the key that name means, as Go or its column spells it.
 func (m *Model) Numbered(name string) (*tagged.Field, error) {
+	f, err := m.fieldNamed(name)
+	if err == nil && (f.Key || f.Biz == "") {
+		return nil, f.Invalid("a key or a snowflake is given only when its row is created; name a segment or gapless field " +
+			"beside the key")
+	}
+	return f, err
+}
+
+func (m *Model) fieldNamed(name string) (*tagged.Field, error) {
 	column := tagged.Find(m.columns, strings.TrimSpace(name))
 	if column < 0 {
 		model, _, _ := strings.Cut(m.columns[0].Name, ".")
 		return nil, fmt.Errorf("%s: %w: it has no field or column %q", model, core.ErrInvalidTag, name)
 	}
-	c := &m.columns[column]
 	at := slices.IndexFunc(m.Fields, func(f *tagged.Field) bool { return f.Index == column })
-	switch {
-	case at < 0:
-		return nil, c.Invalid("it has no idgen tag; name a segment or gapless field")
-	case c.Key || m.Fields[at].Biz == "":
-		return nil, c.Invalid("a key or a snowflake is given only when its row is created; name a segment or gapless field " +
-			"beside the key")
+	if at < 0 {
+		return nil, m.columns[column].Invalid("it has no idgen tag; name a field that has one")
 	}
 	return m.Fields[at], nil
 }
