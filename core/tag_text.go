@@ -31,6 +31,10 @@ func (t Tag) FormatFields() []string {
 
 // Format writes an issued id as a string field with this tag holds it. It knows no row, so a Pattern gets
 // today's date and empty fields. [Series.Text] takes a row, and [Tag.Canonical] keeps those of a text.
+//
+// It knows no layout either. In a string field, the ORM adapters pad a snowflake whose tag has no width to the length
+// of the layout's last id. To get that text here, give the tag that width: for 63 bits it is 19, or 13 in base 32
+// and 11 in base 62.
 func (t Tag) Format(id int64) string {
 	format, err := t.format()
 	if err != nil {

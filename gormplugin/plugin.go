@@ -48,6 +48,7 @@ type Config struct {
 
 	// SkipAdoption keeps counters from following their tables: they neither start
 	// above a table's highest value, nor rise to the values that rows are given.
+	// It also allows snowflakes that would sort before those that a table has.
 	SkipAdoption bool
 
 	// Default is a tag, such as "snowflake", for every key that has none and that GORM

@@ -57,7 +57,7 @@ func TestAdoptionInARolledBackTransaction(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.SQLiteFiles(), func(t *testing.T, d dbtest.Database) {
 		a := newApp(t, d, &options{}, &Customer{})
-		dbtest.Exec(t, a.pool, "INSERT INTO customers (id) VALUES (2)")
+		dbtest.Exec(t, a.pool, "INSERT INTO customers (id) VALUES (2)", "DELETE FROM sqlite_sequence")
 		tx := a.Begin()
 		ok(t, tx.Exec("DELETE FROM customers"))
 		ok(t, tx.Create(&Customer{}))

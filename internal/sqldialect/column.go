@@ -17,6 +17,10 @@ type Column struct {
 	// Limit is the highest whole number that it holds exactly, and Length the most characters. 0 is no limit.
 	Limit  int64
 	Length int
+	// Numeric is set if it stores numbers, and Textual if it stores texts. For any other type neither is.
+	Numeric, Textual bool
+	// RefusesLike is set if LIKE on it is an error, as under a nondeterministic collation before PostgreSQL 18.
+	RefusesLike bool
 	// NotNull is set if it cannot hold NULL.
 	NotNull bool
 	// Computed is set if the database does not let an INSERT give a value.
@@ -58,7 +62,10 @@ func parseColumn(declared string) Column {
 	}
 	size, _ := strconv.Atoi(match[2])
 	scale, _ := strconv.Atoi(match[3])
-	switch name := match[1]; {
+	name := match[1]
+	c.Numeric = integerBits[name] != 0 || exactBits[name] != 0 || name == "decimal" || name == "numeric"
+	c.Textual = strings.Contains(name, "char") || strings.HasSuffix(name, "text") || strings.HasSuffix(name, "binary")
+	switch {
 	case integerBits[name] != 0 && strings.Contains(declared, "unsigned"):
 		c.Limit = math.MaxInt64 >> max(63-integerBits[name], 0)
 	case integerBits[name] != 0:

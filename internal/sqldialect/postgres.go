@@ -140,7 +140,7 @@ func readPostgresTable(ctx context.Context, conn Conn, t *Table) error {
 		c := parseColumn(declared)
 		c.Name, c.NotNull, c.Computed = name, notNull, computed
 		c.Collation, c.FoldsCase = collation, foldsCase || strings.HasSuffix(declared, "citext")
-		c.MayHaveSequence, c.Unreadable = defaulted, unreadable
+		c.MayHaveSequence, c.Unreadable, c.RefusesLike = defaulted, unreadable, foldsCase
 		t.Columns[strings.ToLower(name)] = c
 		return err
 	})

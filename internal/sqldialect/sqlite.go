@@ -125,6 +125,12 @@ func sqlitePragma(name, table string) (call string, args []any) {
 	return "pragma_" + name + "(?, ?)", []any{bare, schemaName}
 }
 
+// SQLite converts a value to a number or to a text if its column's type has one of these words in it.
+var (
+	sqliteNumeric = regexp.MustCompile(`(?i)int|numeric|decimal`)
+	sqliteTextual = regexp.MustCompile(`(?i)char|clob|text`)
+)
+
 // readSQLiteTable finds no limits, since a column holds any value whatever its type.
 func readSQLiteTable(ctx context.Context, conn Conn, t *Table) error {
 	// A missing table fails here with no lock. The catalog would leave the transaction a reader; see LockForWrite.
@@ -138,6 +144,7 @@ func readSQLiteTable(ctx context.Context, conn Conn, t *Table) error {
 	err := EachRow(ctx, conn, query, args, func(rows *sql.Rows) error {
 		var c Column
 		err := rows.Scan(&c.Name, &c.Declared, &c.NotNull, &c.Computed, &c.MayHaveSequence)
+		c.Numeric, c.Textual = sqliteNumeric.MatchString(c.Declared), sqliteTextual.MatchString(c.Declared)
 		found, names = append(found, c), append(names, standard.Quote(c.Name))
 		return err
 	})

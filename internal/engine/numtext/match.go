@@ -105,6 +105,8 @@ func (m *matcher) ends(part patternPart, at int, field func(place int) string) (
 		size, ok = m.literalSize(rest, field(part.field))
 	case m.mode >= otherSeparators: // or the field would take in any text that does not fit
 		return at + 1, at + strings.IndexAny(rest+" ", separators)
+	case m.exactWidth && !m.typed: // or a text with less padding would read as a huge number beside an empty field
+		return at + 1, len(m.text)
 	default:
 		return at, len(m.text)
 	}

@@ -58,7 +58,10 @@ func (s *Series) Parse(text string) (n int64, row Row, err error) {
 	return reading.N, s.rowOf(reading, Row{}), nil
 }
 
-// ReadStored returns the number in text, if the series could have written that text with any padding.
+// Format returns what writes and reads the texts.
+func (s *Series) Format() *numtext.Format { return s.spec.Format }
+
+// ReadStored returns the number in a text that a table holds or an import brings; see [numtext.Format.ReadStored].
 //
 // row is what the stored row's columns say, and may be zero. shown is row, but with the date and the
 // fields of the text where those differ, so that it leads to the counter which the text is of.

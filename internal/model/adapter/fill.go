@@ -108,7 +108,7 @@ func (w writer) checkTable() error {
 // Those are the values of the rows for which nothing was drawn.
 func (w writer) skipPresets(ctx context.Context, drawn []tagged.Value) error {
 	isPreset := func(row int) bool { return drawn[row].IsZero() }
-	if w.IsScoped() {
+	if w.IsScoped() || len(w.FormatColumns()) > 0 { // a field's value may tell where the number in a text begins
 		groups, err := w.Groups(w.st.Rows, isPreset, isPreset)
 		for i := 0; err == nil && i < len(groups); i++ {
 			err = w.skip(ctx, groups[i].Scope, groups[i].Numbers())

@@ -90,9 +90,9 @@ func (m *Model) Indexes(ctx context.Context, st *Statement) ([]sqldialect.Index,
 // Forget makes the next statement on st's table read the catalog again.
 func (m *Model) Forget(st *Statement) { m.tables.Forget(st) }
 
-// Check reports all at once the columns and indexes that do not suit their numbers, and the foreign keys that are
-// narrower than their parents. What the table lacks so far is judged as the model declares it. From now on, a new
-// counter reads the table.
+// Check reports all at once the columns, indexes and stored snowflakes that do not suit their tags, and the foreign
+// keys that are narrower than their parents. What the table lacks so far is judged as the model declares it. From now
+// on, a new counter reads the table.
 func (m *Model) Check(ctx context.Context, st *Statement) error {
 	if err := m.PrepareGapless(ctx); err != nil {
 		return err
@@ -102,7 +102,7 @@ func (m *Model) Check(ctx context.Context, st *Statement) error {
 		return err
 	}
 	for _, c := range t.Tagged {
-		err = errors.Join(err, c.FaultAfterMigration())
+		err = errors.Join(err, c.FaultAfterMigration(), c.Named(c.CheckOrder(ctx, st)))
 	}
 	for i := range m.columns {
 		if c := &m.columns[i]; c.Parent != nil {

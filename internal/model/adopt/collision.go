@@ -200,7 +200,7 @@ func (c *Column) PassCollision(ctx context.Context, st *Statement, s tagged.Scop
 	if !c.HasCollided(s) {
 		return nil
 	}
-	highest, err := c.sharedHighest(ctx, st, s)
+	highest, err := c.highestOf(ctx, st, s)
 	if err != nil && !errors.Is(err, core.ErrRefused) { // an account that may only insert must still be able to
 		return err
 	}
@@ -223,6 +223,6 @@ func (c *Column) HighestAfterCollision(ctx context.Context, st *Statement, s tag
 	if c.adopter.cfg.SkipAdoption {
 		return 0, nil
 	}
-	found, err := c.readFindings(ctx, st, s)
+	found, err := c.scanLatest(ctx, st, s)
 	return found.highest, err
 }

@@ -64,13 +64,13 @@ type columnState struct {
 	collided    *bounded.Map[string, int64]
 	anyCollided atomic.Bool
 	// scans are the reads in the background, by counter. unclaimed has the results that came too late for their callers.
-	scans     flight.Group[string, findings]
-	unclaimed *bounded.Map[string, lateFindings]
+	scans     flight.Group[string, scanResult]
+	unclaimed *bounded.Map[string, lateScan]
 }
 
 func newColumnState() *columnState {
 	return &columnState{
-		collided: bounded.NewMap[string, int64](maxMarks), unclaimed: bounded.NewMap[string, lateFindings](maxMarks),
+		collided: bounded.NewMap[string, int64](maxMarks), unclaimed: bounded.NewMap[string, lateScan](maxMarks),
 	}
 }
 

@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -23,11 +24,13 @@ type caller struct {
 	scope  tagged.Scope
 	// highest is the scope's highest number in the column, if that has just been read.
 	highest int64
+	// next is the number that SetNext has been given, or 0.
+	next int64
 }
 
 func (call *caller) Highest(ctx context.Context, q series.Question) (int64, error) {
 	if c := call.column; !c.adopter.adopts() { // then only SetNext asks, and only about its own table
-		highest, err := c.startingPoint(ctx, call.st, call.scope, q.NeedsLatest, 0)
+		highest, err := c.startingPoint(ctx, call, q.NeedsLatest)
 		return max(highest, 0), err
 	}
 	return call.column.adopter.highestFor(ctx, q, call)
@@ -69,7 +72,7 @@ func (c *Column) SetNext(ctx context.Context, st *Statement, s tagged.Scope, n i
 			return err
 		}
 	}
-	return c.Series.SetNext(ctx, series.Call{Row: s.Row, Caller: &caller{column: c, st: st, scope: s}}, n)
+	return c.Series.SetNext(ctx, series.Call{Row: s.Row, Caller: &caller{column: c, st: st, scope: s, next: n}}, n)
 }
 
 // Highest implements [series.Tables], for a draw that none of this adopter's statements makes.
@@ -89,7 +92,9 @@ func (a *Adopter) highestFor(ctx context.Context, q series.Question, call *calle
 		seen[[2]string{c.Table.Name, c.DBName}] = true
 		var n int64
 		if own {
-			n, err = c.startingPoint(ctx, call.st, c.scopeLike(q.Row, call), q.NeedsLatest, call.highest)
+			scoped := *call
+			scoped.scope = c.scopeLike(q.Row, call)
+			n, err = c.startingPoint(ctx, &scoped, q.NeedsLatest)
 		} else {
 			n, err = c.startingPointFrom(ctx, q, call)
 		}
@@ -161,7 +166,11 @@ func (c *Column) startingPointFrom(ctx context.Context, q series.Question, call 
 	if err != nil {
 		return 0, err
 	}
-	return c.startingPoint(ctx, st.on(c.Table.Name), c.scopeLike(q.Row, nil), q.NeedsLatest, 0)
+	here := &caller{column: c, st: st.on(c.Table.Name), scope: c.scopeLike(q.Row, nil)}
+	if call != nil {
+		here.next = call.next
+	}
+	return c.startingPoint(ctx, here, q.NeedsLatest)
 }
 
 // readAgain returns the column as the catalog shows it now, on st's connection.
@@ -173,21 +182,20 @@ func (c *Column) readAgain(ctx context.Context, st *Statement) (*Column, error) 
 	return t.Tagged[slices.Index(c.Table.Tagged, c)], nil
 }
 
-// startingPoint returns the number that a new counter for s has to start above, as far as this column goes.
-// needsLatest is as in [series.Question]. highest is 0 unless the table has just been read.
-func (c *Column) startingPoint(
-	ctx context.Context, st *Statement, s tagged.Scope, needsLatest bool, highest int64,
-) (_ int64, err error) {
+// startingPoint returns the number that a new counter for call's scope has to start above, as far as this column goes.
+// needsLatest is as in [series.Question].
+func (c *Column) startingPoint(ctx context.Context, call *caller, needsLatest bool) (highest int64, err error) {
+	st, s := call.st, call.scope
 	switch t := c.Table; {
-	case t.Missing:
+	case !t.has(c.Index):
 		return series.NoTable, nil
 	case c.Tag.Scramble != 0:
 		err = c.checkScrambled(ctx, st, s)
 	case needsLatest && t.RowSecurity && !c.IsScoped():
 		return series.NoTable, nil // its other rows may be hidden
 	case needsLatest:
-		var found findings
-		found, err = c.readFindings(ctx, st, s)
+		var found scanResult
+		found, err = c.scanLatest(ctx, st, s)
 		highest = slices.Max(append(found.strays, found.highest))
 	case t.RowSecurity && t.HasHeldRows && !c.IsScoped() && c.Tag.Start == 0:
 		return 0, fmt.Errorf(
@@ -196,8 +204,10 @@ func (c *Column) startingPoint(
 			core.ErrRefused,
 			t.Name,
 		)
-	case highest == 0:
-		highest, err = c.sharedHighest(ctx, st, s)
+	default:
+		if highest, err = c.highestInRows(ctx, call); err == nil {
+			highest, err = c.aboveSequence(ctx, st, s, highest)
+		}
 	}
 	if c.adopter.dialect.IsMissingTable(err) {
 		return series.NoTable, nil // a hook may pick another, or else the INSERT reports it
@@ -205,24 +215,56 @@ func (c *Column) startingPoint(
 	return highest, err
 }
 
+// highestInRows returns the highest number that the table's rows have of call's scope. It refuses to guess where a
+// gapless series goes on, since one that started again from 1 could never be put right.
+func (c *Column) highestInRows(ctx context.Context, call *caller) (int64, error) {
+	if call.highest != 0 {
+		return call.highest, nil
+	}
+	found, err := c.sharedScan(ctx, call.st, call.scope)
+	switch {
+	case found.unreadable == "" || c.Tag.Start != 0:
+		return c.acceptScan(found, call.scope.Row), err
+	case call.next != 0:
+		// MySQL keeps a new counter even if SetNext is rolled back, and it must not then stand at 0.
+		return call.next - 1, nil
+	}
+	return 0, fmt.Errorf("%w: table %s has numbers such as %.80q that may be of this counter, and the tag can read none "+
+		"of them; say where to go on with SetNext, or with start in the tag", core.ErrRefused, c.Table.Name, found.unreadable)
+}
+
+// aboveSequence raises highest to the last value of the column's auto-increment or sequence. The rows that had the
+// values in between are deleted, but their ids may live on in links, logs and other systems.
+func (c *Column) aboveSequence(ctx context.Context, st *Statement, s tagged.Scope, highest int64) (int64, error) {
+	column := c.StoredAs(c.Index)
+	if !column.MayHaveSequence || c.IsScoped() {
+		return highest, nil
+	}
+	var last int64
+	err := c.adopter.onOwnConn(ctx, st, c.Quoted, func(ctx context.Context, conn sqldialect.Conn) (err error) {
+		last, err = c.adopter.dialect.LastInSequence(ctx, conn, &c.Table.Table, column)
+		return err
+	})
+	if err = c.adopter.tableError(c.Table, err); errors.Is(err, core.ErrRefused) {
+		return highest, nil // a proxy or a compatible server may not offer it, and the rows have been read
+	}
+	// On MySQL and SQLite a stray row takes the sequence with it.
+	followed, _ := c.splitStrays(s.Row, []int64{last}, highest)
+	return slices.Max(append(followed, highest)), err
+}
+
 // checkScrambled is for a new counter or key. The values that the table has may come from another, and be drawn again.
 func (c *Column) checkScrambled(ctx context.Context, st *Statement, s tagged.Scope) error {
 	lowest, found := int64(math.Pow10(c.Tag.Scramble-1)), false
 	err := c.adopter.read(ctx, st, c.Table, func(ctx context.Context, conn sqldialect.Conn) error {
 		q := c.whereScope(s)
-		if !c.IsText() {
+		if !c.StoresText() {
 			q.where(fmt.Sprintf("%s BETWEEN %d AND %d", c.Quoted, lowest, 10*lowest-1))
 		}
 		return c.eachNumber(ctx, conn, s, q, func(n int64) { found = found || lowest <= n && n < 10*lowest })
 	})
-	switch {
-	case err != nil || !found:
-		return err
-	case len(c.uniqueIndexes()) == 0:
-		return fmt.Errorf("%w: table %s has numbers of %d digits, but the counter or the key of biz %q is new and could "+
-			"issue them again; restore idgen's tables, give column %s a unique index, or scramble to more digits",
-			core.ErrRefused, c.Table.Name, c.Tag.Scramble, c.Biz, c.DBName)
+	if found {
+		c.scattered.Store(true)
 	}
-	c.scattered.Store(true)
-	return nil
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/idgen/idgen/internal/model/tagged"
@@ -118,11 +119,10 @@ func (c *Column) held(
 		var list []string
 		var args []any
 		for _, v := range chunk {
-			switch {
-			case c.IsText():
-				list, args = append(list, "?"), append(args, v.Text)
-			case v.Text == "":
-				list = append(list, v.String())
+			if c.StoresText() {
+				list, args = append(list, "?"), append(args, v.String())
+			} else if n, err := strconv.ParseInt(v.String(), 10, 64); err == nil {
+				list = append(list, strconv.FormatInt(n, 10))
 			}
 		}
 		if list == nil {

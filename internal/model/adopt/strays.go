@@ -14,10 +14,10 @@ import (
 const (
 	// maxSafeInteger is the highest integer that JavaScript holds exactly.
 	maxSafeInteger = 1<<53 - 1
-	// nearness is the fraction of a counter's value within which a number counts as its neighbour.
-	nearness = 1024
-	// crowd is how many high numbers show that a table's rows really are up there.
-	crowd = 16
+	// nearFraction is the fraction of a counter's value within which a number counts as its neighbour.
+	nearFraction = 1024
+	// manyRows is how many high numbers show that a table's rows really are up there.
+	manyRows = 16
 )
 
 // leavesRoom tells whether a counter at n has at least half of its numbers left, in the field, in the column and
@@ -32,7 +32,7 @@ func (c *Column) leavesRoom(row core.Row, n int64) bool {
 
 // isNearTheEnd tells whether hardly any numbers above n fit the field and the column.
 func (c *Column) isNearTheEnd(row core.Row, n int64) bool {
-	margin := n/nearness + 1
+	margin := n/nearFraction + 1
 	return n > math.MaxInt64-margin || !c.Fits(c.Encode(row, n+margin))
 }
 
@@ -48,7 +48,7 @@ func (c *Column) splitStrays(row core.Row, numbers []int64, anchor int64) (follo
 		anchor = max(anchor, reserved)
 	}
 	for i, n := range numbers {
-		if n-anchor > anchor/nearness+1 && !c.leavesRoom(row, n) {
+		if n-anchor > anchor/nearFraction+1 && !c.leavesRoom(row, n) {
 			return numbers[:i], numbers[i:]
 		}
 		anchor = max(anchor, n)
@@ -71,15 +71,17 @@ func (c *Column) setAside(strays []int64) {
 // maxHighNumbers is how many of a table's highest numbers are kept to tell its strays.
 const maxHighNumbers = 4096
 
-// findings is what a table holds of one counter's numbers.
-type findings struct {
+// scanResult is what a table holds of one counter's numbers.
+type scanResult struct {
 	// highest is the highest that is no stray, or 0.
 	highest int64
 	strays  []int64
+	// unreadable is set for a gapless counter that has no readable number, but a text that may be one of its own.
+	unreadable string
 }
 
-// tally turns a table's numbers, in any order and in bounded memory, into findings.
-type tally struct {
+// highNumbers turns a table's numbers, in any order and in bounded memory, into scanResult.
+type highNumbers struct {
 	column *Column
 	row    core.Row
 	// sure is the highest number that leaves room, and high has the highest of those that leave none.
@@ -87,7 +89,7 @@ type tally struct {
 	high []int64
 }
 
-func (t *tally) add(n int64) {
+func (t *highNumbers) add(n int64) {
 	switch {
 	case n <= t.sure:
 	case t.column.leavesRoom(t.row, n):
@@ -100,18 +102,18 @@ func (t *tally) add(n int64) {
 	}
 }
 
-func (t *tally) findings() findings {
+func (t *highNumbers) result() scanResult {
 	slices.Sort(t.high)
 	anchor := t.sure
 	if len(t.high) >= maxHighNumbers {
 		anchor = t.high[0] // the table is nearly used up
 	}
-	for i := len(t.high) - crowd; i >= 0; i-- {
+	for i := len(t.high) - manyRows; i >= 0; i-- {
 		if !t.column.isNearTheEnd(t.row, t.high[i]) {
 			anchor = t.high[i]
 			break
 		}
 	}
 	followed, strays := t.column.splitStrays(t.row, t.high, anchor)
-	return findings{slices.Max(append([]int64{t.sure}, followed...)), strays}
+	return scanResult{highest: slices.Max(append([]int64{t.sure}, followed...)), strays: strays}
 }

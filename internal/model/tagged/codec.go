@@ -38,8 +38,10 @@ func (f *Field) Decode(field reflect.Value, row *core.Row) int64 {
 	return 0
 }
 
-// DecodeText is [Field.Decode] for what a column holds, read as text.
+// DecodeText is [Field.Decode] for a value that is given as text. It is the one reader of adoption, imports and audits,
+// so that a text which moves a counter in one of them counts in the others too.
 func (f *Field) DecodeText(text string, row *core.Row) int64 {
+	text = strings.TrimRight(text, " ") // a CHAR column pads it
 	if !f.IsText() {
 		number, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
@@ -47,22 +49,7 @@ func (f *Field) DecodeText(text string, row *core.Row) int64 {
 		}
 		return max(number, 0)
 	}
-	number, shown, err := f.Series.Parse(text)
-	if err != nil {
-		return 0
-	}
-	if !shown.At.IsZero() {
-		row.At = shown.At
-	}
-	return number
-}
-
-// DecodeStored is [Field.DecodeText] for only those texts that the tag could have written, with any padding.
-func (f *Field) DecodeStored(text string, row *core.Row) int64 {
-	if !f.IsText() {
-		return f.DecodeText(text, row)
-	}
-	number, shown, ok := f.Series.ReadStored(strings.TrimRight(text, " "), *row)
+	number, shown, ok := f.Series.ReadStored(text, *row)
 	if !ok {
 		return 0
 	}

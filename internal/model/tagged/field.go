@@ -26,6 +26,8 @@ type Field struct {
 	Series *series.Series
 	Biz    string
 
+	// unpadded is the tag's own series, if Series has been replaced by one that pads snowflakes.
+	unpadded *series.Series
 	inputs   inputs
 	readsRow bool
 	layout   core.Layout
@@ -105,6 +107,9 @@ func (f *Field) Bind(gen *core.Generator, table string) (err error) {
 	} else if tag.Zone != "" {
 		f.zone = time.UTC
 	}
+	if err == nil {
+		err = f.bindPadded(gen)
+	}
 	if err == nil && f.repeatsEachPeriod() && f.inputs.at == noColumn {
 		return f.Invalid("a stored row would not tell which %s its number is of; add at with the field that dates the row, "+
 			"as in at=CreatedAt,zone=UTC, or show the date in the format", tag.Reset)
@@ -116,6 +121,9 @@ func (f *Field) Bind(gen *core.Generator, table string) (err error) {
 func (f *Field) In(table string, stored []sqldialect.Column) *Field {
 	placed := *f
 	placed.table, placed.stored = table, stored
+	if f.unpadded != nil && !placed.StoresText() { // the column would drop the zeros, and the struct would keep them
+		placed.Series = f.unpadded
+	}
 	return &placed
 }
 

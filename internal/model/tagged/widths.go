@@ -131,7 +131,7 @@ func widening(c sqldialect.Column, v Value) string {
 func leastLimit(tag core.Tag, layout core.Layout) int64 {
 	switch {
 	case tag.Strategy == core.StrategySnowflake:
-		return 1<<layoutBits(layout) - 1
+		return lastSnowflake(layout)
 	case tag.Scramble != 0:
 		return highestOfDigits(tag.Scramble)
 	}
@@ -147,6 +147,8 @@ func describeNumbers(tag core.Tag, layout core.Layout) string {
 	}
 	return fmt.Sprintf("the numbers from %d on", leastLimit(tag, layout))
 }
+
+func lastSnowflake(l core.Layout) int64 { return 1<<layoutBits(l) - 1 }
 
 func layoutBits(l core.Layout) int { return l.TimeBits + l.WorkerBits + l.SequenceBits }
 
