@@ -2,12 +2,14 @@ package manual
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gorm.io/gorm"
@@ -97,20 +99,6 @@ func TestImportWithOldIDs(t *testing.T) {
 	})
 }
 
-func TestIDsForABulkLoader(t *testing.T) {
-	withPlugin(t, &Product{}, func(t *testing.T, db *gorm.DB, ids *gormplugin.Plugin) {
-		ctx := t.Context()
-		require.NoError(t, db.Exec("INSERT INTO products (id) VALUES (40)").Error)
-		require.NoError(t, ids.Prepare(ctx, &Product{}))
-
-		keys := make([]int64, 10_000)
-		err := ids.Generator().Segment("product").Fill(ctx, keys)
-		require.NoError(t, err)
-		assert.Greater(t, keys[0], int64(40))
-		assert.IsIncreasing(t, append(keys, nextProduct(t, db)))
-	})
-}
-
 func TestImportOfInvoices(t *testing.T) {
 	type Invoice struct {
 		ID     core.ID `idgen:"snowflake"`
@@ -159,6 +147,56 @@ func TestImportAtPastTimes(t *testing.T) {
 			require.NoError(t, err)
 			assert.WithinDuration(t, post.CreatedAt, parts.Time, 0)
 		}
+	})
+}
+
+func TestIDsForRawSQLAndForAFileName(t *testing.T) {
+	type Receipt struct {
+		ID     int64  `idgen:"segment,scramble=10"`
+		Number string `idgen:"gapless,biz=receipt,format=R-{n:4}" gorm:"size:32;uniqueIndex"`
+	}
+	withPlugin(t, &Receipt{}, func(t *testing.T, db *gorm.DB, ids *gormplugin.Plugin) {
+		var receipt Receipt
+		err := db.Transaction(func(tx *gorm.DB) error {
+			if err := ids.Fill(tx, &receipt); err != nil { // ten digits, and R-0001
+				return err
+			}
+			return tx.Exec("INSERT INTO receipts (id, number) VALUES (?, ?)", receipt.ID, receipt.Number).Error
+		})
+		require.NoError(t, err)
+		assert.Regexp(t, `^\d{10} R-0001$`, fmt.Sprint(receipt.ID, " ", receipt.Number))
+
+		var scanned Receipt
+		err = ids.Fill(db, &scanned, "ID")
+		require.NoError(t, err)
+		name := fmt.Sprintf("receipts/%d.pdf", scanned.ID) // store the file first
+		err = db.Create(&scanned).Error
+		require.NoError(t, err)
+		var stored Receipt
+		require.NoError(t, db.First(&stored, "number = ?", "R-0002").Error)
+		assert.Equal(t, fmt.Sprintf("receipts/%d.pdf", stored.ID), name)
+	})
+}
+
+func TestIDsForCopy(t *testing.T) {
+	dbtest.Each(t, []dbtest.Engine{dbtest.Postgres}, func(t *testing.T, d dbtest.Database) {
+		ctx := t.Context()
+		db, ids := openWithPlugin(t, d, &Product{})
+		require.NoError(t, db.Exec("INSERT INTO products (id) VALUES (40)").Error)
+		conn, dialErr := pgx.Connect(ctx, d.DSN)
+		require.NoError(t, dialErr)
+		defer func() { assert.NoError(t, conn.Close(ctx)) }()
+
+		products := make([]Product, 10_000)
+		err := ids.Fill(db, products)
+		require.NoError(t, err)
+
+		source := pgx.CopyFromSlice(len(products), func(i int) ([]any, error) {
+			return []any{products[i].ID, products[i].Name}, nil
+		})
+		_, err = conn.CopyFrom(ctx, pgx.Identifier{"products"}, []string{"id", "name"}, source)
+		require.NoError(t, err)
+		assert.EqualValues(t, 10_041, nextProduct(t, db))
 	})
 }
 
