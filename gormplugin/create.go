@@ -209,6 +209,12 @@ func (c *create) insertNew() (stored bool) {
 	var numbers *adapter.Gapless
 	if c.Model.Shared.HasGapless() {
 		var err error
+		c.dropOwnValues()
+		defer func() {
+			if !stored {
+				c.TakeBackTimes()
+			}
+		}()
 		if numbers, err = c.drawGapless(); db.AddError(err) != nil {
 			return false
 		}
@@ -223,6 +229,14 @@ func (c *create) insertNew() (stored bool) {
 	if db.Error != nil {
 		c.fail(numbers)
 		return false
+	}
+	if numbers != nil {
+		skipped, err := numbers.Inserted(ctx, db.RowsAffected)
+		if skipped || err != nil {
+			c.TakeBack()
+			return db.AddError(err) == nil
+		}
+		c.noteOwnValues(numbers)
 	}
 	return db.AddError(c.Model.Shared.CheckStored(ctx, &c.st)) == nil
 }
@@ -256,39 +270,6 @@ func (c *create) upsert() (stored bool) {
 	return c.db.AddError(c.asUpsert().CheckChanges()) == nil && c.sendUpsert(upsert.Insert.Send)
 }
 
-// upsertInTwoParts draws gapless numbers only for the rows that get inserted:
-// it sends the rows that the table has, and then the others by a plain INSERT.
-func (c *create) upsertInTwoParts() (stored bool) {
-	db := c.db
-	// To the caller this is one statement, which must have no effect if it fails.
-	parts := statement.NewSavePoint(db, c.inCallersTransaction)
-	defer func() { parts.RollBackUnless(stored) }()
-	if core.IsImport(db.Statement.Context) { // whose check may raise a counter
-		parts.Set()
-	}
-	toUpdate, toInsert, err := c.asUpsert().Split()
-	if db.AddError(err) != nil {
-		return false
-	}
-	if len(toUpdate) > 0 {
-		if len(toInsert) > 0 {
-			parts.Set()
-		}
-		known := c.only(toUpdate)
-		known.SendKeys()
-		if db.Error != nil || !known.sendUpsert(upsert.Insert.SendStored) {
-			return false
-		}
-	}
-	if len(toInsert) == 0 {
-		return true
-	}
-	updated := db.RowsAffected
-	defer func() { db.RowsAffected += updated }()
-	upsert.MakePlain(db)
-	return c.only(toInsert).insertNew()
-}
-
 func (c *create) sendUpsert(by func(upsert.Insert, func(*gorm.DB)) bool) (stored bool) {
 	c.send(func(send func(*gorm.DB)) { stored = by(c.asUpsert(), send) })
 	if c.db.Error != nil {
@@ -300,7 +281,7 @@ func (c *create) sendUpsert(by func(upsert.Insert, func(*gorm.DB)) bool) (stored
 func (c *create) asUpsert() upsert.Insert {
 	return upsert.Insert{
 		Rows: c.Rows, DB: c.db, Source: c.plugin.source, Statement: &c.st, Selection: c.selection,
-		Table: c.model.tableOf(c.db.Statement), DeclaredKeys: c.model.declaredKeys,
+		Table: c.model.tableOf(c.db.Statement), DeclaredKeys: c.model.declaredKeys, Gave: c.given().gave,
 	}
 }
 

@@ -6,10 +6,12 @@ package gormplugin
 
 import (
 	"hash/maphash"
+	"reflect"
 	"time"
 
 	"gorm.io/gorm"
 
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/internal/bounded"
 	"github.com/idgen/idgen/internal/model/adapter"
@@ -81,4 +83,45 @@ func (g givenRows) timeOf(col *tagged.Field, row int) time.Time {
 		return adapter.TimeOf(g.rows.Value(f, row))
 	}
 	return time.Time{}
+}
+
+func (c *create) given() givenRows { return c.plugin.givenTo(c.db.Statement, c.model, &c.Batch) }
+
+// dropOwnValues empties the numbers and times that an earlier try has left in rows which are about to be inserted.
+func (c *create) dropOwnValues() {
+	if core.IsImport(c.db.Statement.Context) {
+		return
+	}
+	type place struct {
+		field batch.Field
+		row   int
+	}
+	var own []place // two numbers may share a time, so all are found before any is emptied
+	given := c.given()
+	for _, col := range c.Model.Columns {
+		for row := 0; col.InTransaction() && row < c.Batch.Size; row++ {
+			number, at := given.gave(col, row)
+			if number {
+				own = append(own, place{c.Model.FieldOf(col), row})
+			}
+			if at {
+				own = append(own, place{c.Model.TimeOf(col), row})
+			}
+		}
+	}
+	for _, p := range own {
+		c.Batch.Set(p.field, p.row, reflect.Value{})
+	}
+}
+
+// noteOwnValues follows the INSERT, since the database may be the one to give the rows their keys.
+func (c *create) noteOwnValues(numbers *adapter.Gapless) {
+	given := c.given()
+	for _, col := range c.Model.Columns {
+		for row, v := range numbers.Drawn(col) {
+			if !v.IsZero() {
+				given.note(col, row, c.LacksTime(col, row))
+			}
+		}
+	}
 }

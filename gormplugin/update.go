@@ -96,7 +96,7 @@ type update struct {
 	// structs are those of its Model.
 	structs batch.Batch
 	set     clause.Set
-	// explicit is set if the caller has named each column, so that an empty value is meant.
+	// explicit is set if the caller has named each column, so that a NULL is meant.
 	explicit bool
 	// shared is the update as the adapter sees it.
 	shared adapter.Update
@@ -116,10 +116,15 @@ func (u *update) assignments() clause.Set {
 	}
 	// GORM copies what it assigns into the model's structs, where an empty value must not erase a number either.
 	u.explicit = reflect.Indirect(reflect.ValueOf(stmt.Dest)).Kind() == reflect.Map
-	if !u.explicit || !core.IsImport(stmt.Context) {
-		defer u.model.keepNumbers(u.structs)()
+	restore := u.model.keepNumbers(u.structs)
+	set := callbacks.ConvertToAssignments(stmt)
+	clears := func(a clause.Assignment) bool {
+		return u.model.TaggedAt(u.model.IndexOf(a.Column.Name)) >= 0 && batch.IsNull(a.Value)
 	}
-	return callbacks.ConvertToAssignments(stmt)
+	if !u.explicit || !core.IsImport(stmt.Context) || !slices.ContainsFunc(set, clears) {
+		restore()
+	}
+	return set
 }
 
 // keepNumbers returns a function that puts back each tagged value of b, and its time, if that has been emptied since.
@@ -160,7 +165,7 @@ func (u *update) describe() {
 			continue
 		}
 		isNumber := m.TaggedAt(column) >= 0
-		if isNumber && !u.explicit && batch.IsEmptyAssignment(a.Value) {
+		if isNumber && batch.IsEmptyAssignment(a.Value) && !(u.explicit && batch.IsNull(a.Value)) {
 			continue
 		}
 		if u.shared.Set == nil {

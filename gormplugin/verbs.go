@@ -51,9 +51,9 @@ func (p *Plugin) Assign(db *gorm.DB, rows any, field string) error {
 //	err := ids.Reassign(tx, &ticket, "Key")
 //
 // If the move would take another of the row's numbers to another counter, it fails with [core.ErrNumberChange].
-// List that field too, with a comma, as in "Key, Serial".
+// Name that field too, as in "Key+Serial".
 func (p *Plugin) Reassign(db *gorm.DB, rows any, field string) error {
-	names := strings.Split(field, ",")
+	names := strings.Split(field, "+")
 	return p.onField("Reassign", db, rows, names[0], func(c *fieldCall) error {
 		fields := make([]*tagged.Field, len(names))
 		for i, name := range names {

@@ -3,6 +3,8 @@ package gormtests
 // These count the statements that the plugin adds.
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,24 +39,40 @@ func TestAWarmCreateOfAParentAndAChildOnSQLite(t *testing.T) {
 	})
 }
 
-func TestAnUpdateCostsAtMostOneMoreStatement(t *testing.T) {
-	once(t, append(billModels(), accountModels()...), func(t *testing.T, a *app) {
-		bare := connect(t, a.database, recordedPool{recorded{a.pool, a.sent}, a.pool}, &gorm.Config{})
-		bill, account := &Bill{}, &Account{}
-		ok(t, a.Create(bill))
-		ok(t, a.Create(account))
-		extra := func(write func(db *gorm.DB) *gorm.DB) int {
-			without := a.sent.during(func() { ok(t, write(bare)) })
-			with := a.sent.during(func() { ok(t, write(a.DB)) })
-			return len(with) - len(without)
+func TestASaveOfANumberedRowCostsNoMoreStatements(t *testing.T) {
+	once(t, append(billModels(), &Sale{}, &Issue{}, &Turn{}), func(t *testing.T, a *app) {
+		bill, sale, issue, turn := &Bill{}, &Sale{}, &Issue{Project: &Project{}}, &Turn{}
+		for row, note := range map[any]*string{bill: &bill.Note, sale: &sale.Note, issue: &issue.Title, turn: &turn.Note} {
+			ok(t, a.Create(row))
+			*note = "changed"
+			want := 1
+			switch onSQLite := a.database.Dialect == schema.SQLite; {
+			case onSQLite && row == turn:
+				want += 2 // only Go can tell the period of its stored time, so the row is locked and read
+			case onSQLite && row == issue:
+				want += 3 // its counter was moved in a transaction, of which nothing is kept, so it is read again
+			}
+			assert.Len(t, a.sent.during(func() { ok(t, a.Omit("Project").Save(row)) }), want, "%T", row)
 		}
-		allowed := 1
-		if a.database.Dialect == schema.SQLite {
-			allowed++ // it has no locking read, so the write lock takes a statement of its own
+	})
+}
+
+func TestAssignSendsAStatementForManyRows(t *testing.T) {
+	withInvoices(t, dbtest.All(), func(t *testing.T, a *app) {
+		require.NoError(t, a.ids.Assign(a.DB, a.drafts(t, 1), "Number"))
+		drafts := a.drafts(t, slices.Repeat([]int64{1}, 1000)...)
+		slices.Reverse(drafts)
+		sent := a.sent.during(func() { require.NoError(t, a.ids.Assign(a.DB, drafts, "Number")) })
+		// With BEGIN and COMMIT these are 20 round trips, even for a driver that prepares each statement first.
+		assert.LessOrEqual(t, len(sent), 9)
+		stored := a.invoiceNumbers(t)
+		for i, d := range drafts {
+			require.Equal(t, fmt.Sprintf("INV-2027-%03d", i+2), *d.Number)
+			require.Equal(t, *d.Number, stored[len(drafts)-i])
 		}
-		for _, row := range []any{bill, account} {
-			assert.LessOrEqual(t, extra(func(db *gorm.DB) *gorm.DB { return db.Save(row) }), allowed, "%T", row)
-			assert.Zero(t, extra(func(db *gorm.DB) *gorm.DB { return db.Model(row).Update("name", "b") }), "%T", row)
-		}
+
+		one := a.drafts(t, 1)
+		sent = a.sent.during(func() { require.NoError(t, a.ids.Assign(a.DB, one, "Number")) })
+		assert.Contains(t, sent[len(sent)-2], "id_gapless", "only the row's UPDATE follows the counter's")
 	})
 }

@@ -82,9 +82,10 @@ func TestNoUpdateErasesOrChangesANumber(t *testing.T) {
 			assert.Equal(t, want, a.sales(t))
 		}
 
-		for _, empty := range []any{"", nil, gorm.Expr("NULL")} {
-			ok(t, a.Model(&s).Update("Invoice", empty))
-			ok(t, a.Model(&s).UpdateColumn("number", empty))
+		ok(t, a.Model(&s).Update("Invoice", ""))
+		for _, null := range []any{nil, (*string)(nil), gorm.Expr("NULL")} {
+			assert.ErrorIs(t, a.Model(&s).Update("Invoice", null).Error, core.ErrNumberChange)
+			assert.ErrorIs(t, a.Model(&s).UpdateColumn("number", null).Error, core.ErrNumberChange)
 		}
 		assert.Equal(t, []string{"S1", "INV-0001"}, []string{s.Number, s.Invoice}, "the struct keeps them too")
 		assert.ErrorIs(t, a.Model(&s).Update("invoice", gorm.Expr("note")).Error, core.ErrNumberChange)

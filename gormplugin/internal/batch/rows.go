@@ -172,6 +172,22 @@ func (r *Rows) TakeBack() {
 	for i, col := range r.Model.Columns {
 		col.TakeBack(r, r.Drawn[i])
 	}
+	r.TakeBackTimes()
+}
+
+// TakeBackTimes empties the times that were set to the present, so that another try sets them again.
+// A time stays with a number that was drawn for it.
+func (r *Rows) TakeBackTimes() {
+	for place := range r.dated {
+		inUse := false
+		for i, col := range r.Model.Columns {
+			inUse = inUse || r.Model.TimeOf(col).Field == place.field && r.HoldsDrawn(i, place.row)
+		}
+		if !inUse {
+			r.Batch.Set(r.Model.Fields[r.Model.IndexOf(place.field.DBName)], place.row, reflect.Value{})
+			delete(r.dated, place)
+		}
+	}
 }
 
 // Only returns some of the rows, in ascending order. It shares their structs or maps.

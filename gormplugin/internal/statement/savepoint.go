@@ -5,18 +5,19 @@ import "gorm.io/gorm"
 // SavePoint makes several statements fail as one.
 type SavePoint struct {
 	db          *gorm.DB
+	name        string
 	needed, set bool
 }
 
-const savePointName = "idgen_parts"
-
 // NewSavePoint returns one that is not set yet. Unless it is needed, it never sends anything.
-func NewSavePoint(db *gorm.DB, needed bool) *SavePoint { return &SavePoint{db: db, needed: needed} }
+func NewSavePoint(db *gorm.DB, name string, needed bool) *SavePoint {
+	return &SavePoint{db: db, name: name, needed: needed}
+}
 
 // Set sets it, the first time. A failure is left in the gorm.DB.
 func (s *SavePoint) Set() {
 	if s.needed && !s.set {
-		s.set = s.db.AddError(s.session().SavePoint(savePointName).Error) == nil
+		s.set = s.db.AddError(s.session().SavePoint(s.name).Error) == nil
 	}
 }
 
@@ -26,7 +27,7 @@ func (s *SavePoint) RollBackUnless(succeeded bool) {
 	if !s.set || succeeded {
 		return
 	}
-	if s.session().RollbackTo(savePointName).Error != nil || s.db.Statement.Context.Err() != nil {
+	if s.session().RollbackTo(s.name).Error != nil || s.db.Statement.Context.Err() != nil {
 		_ = RollBack(s.db.Statement.ConnPool) // if this fails, the transaction is over already
 	}
 }

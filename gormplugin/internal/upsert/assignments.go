@@ -15,6 +15,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
+	"github.com/idgen/idgen/internal/model/adapter"
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
@@ -66,10 +67,11 @@ func (u *upsert) keepStoredNumbers() {
 		return
 	}
 	var set clause.Set
+	importing := core.IsImport(u.DB.Statement.Context)
 	for _, a := range all {
 		i := u.Model.TaggedAt(u.Model.IndexOf(a.Column.Name))
 		switch {
-		case i >= 0 && batch.IsEmptyAssignment(a.Value):
+		case i >= 0 && batch.IsEmptyAssignment(a.Value) && !(batch.IsNull(a.Value) && importing):
 			continue
 		case i >= 0 && statement.IsComputed(a.Value):
 			lacking := slices.DeleteFunc(u.Batch.AllRows(), func(row int) bool { return u.isGiven(i, row) })
@@ -80,26 +82,42 @@ func (u *upsert) keepStoredNumbers() {
 				a.Value = u.unlessAmong(i, lacking, a.Value)
 			}
 		}
-		a.Value, _ = u.Model.KeepTime(a, u.storedColumn)
-		a.Value = u.keepTimeIfNoneGiven(a)
+		if i < 0 {
+			a.Value = u.keepTime(a)
+		}
 		set = append(set, a)
 	}
 	u.setAssignments(onConflictOf(u.DB.Statement), set)
 }
 
-// keepTimeIfNoneGiven returns the value to assign in place of a's, if that is the time which dates a number and no row
-// came with one. Unlike takeOverTimes, it also covers a stored row that no look can see yet.
-func (u *upsert) keepTimeIfNoneGiven(a clause.Assignment) any {
-	source, incoming := incomingColumnOf(a.Value)
-	for _, col := range u.Model.Columns {
-		at, named := col.TimeColumn()
+// keepTime returns the value to assign in place of a's, if that would empty the time which dates a number: it is
+// empty, or no row came with a time. Unlike takeOverTimes, it also covers a stored row that no SELECT can see yet.
+func (u *upsert) keepTime(a clause.Assignment) any {
+	column, value := u.Model.IndexOf(a.Column.Name), a.Value
+	source, incoming := incomingColumnOf(value)
+	noneGiven := func(col *tagged.Field) bool {
 		hasTime := func(row int) bool { return !u.LacksTime(col, row) }
-		if incoming && named && at == u.Model.IndexOf(a.Column.Name) && at == u.Model.IndexOf(source) &&
-			!slices.ContainsFunc(u.Batch.AllRows(), hasTime) {
-			return batch.TimeIfNumbered(col, u.storedColumn, u.incoming(source))
-		}
+		return datesNumber(col, column) && !slices.ContainsFunc(u.Batch.AllRows(), hasTime)
+	}
+	switch {
+	case incoming && u.Model.IndexOf(source) == column && slices.ContainsFunc(u.Model.Columns, noneGiven):
+		value = u.incoming(source)
+	case !batch.IsEmptyAssignment(value):
+		return value
+	}
+	emptying := adapter.Update{
+		Set:       map[int]reflect.Value{column: {}},
+		Qualifier: statement.QualifierOf(u.DB.Statement, u.storedColumn(a.Column.Name)),
+	}
+	if kept, guarded := u.Model.Shared.Unchecked(&emptying).Value(column, value); guarded {
+		return statement.Expr(kept)
 	}
 	return a.Value
+}
+
+func datesNumber(col *tagged.Field, column int) bool {
+	at, named := col.TimeColumn()
+	return named && at == column
 }
 
 // unlessAmong returns value, but for the given rows the stored value of tagged column i.
@@ -135,9 +153,8 @@ func (u *upsert) watchedValues(row int) map[int]reflect.Value {
 	for _, a := range u.written() {
 		column := u.Model.IndexOf(a.Column.Name)
 		i := u.Model.TaggedAt(column)
-		_, keepsTime := u.Model.KeepTime(a, u.storedColumn)
-		if !u.Model.Shared.Watches(column) || i >= 0 && statement.IsComputed(a.Value) && !u.isGiven(i, row) ||
-			batch.AssignsItself(a) || keepsTime {
+		leavesNumber := i >= 0 && (statement.IsComputed(a.Value) && !u.isGiven(i, row) || batch.IsEmptyAssignment(a.Value))
+		if !u.Model.Shared.Watches(column) || leavesNumber && !batch.IsNull(a.Value) || batch.AssignsItself(a) {
 			continue
 		}
 		if source, ok := incomingColumnOf(a.Value); ok {
@@ -166,14 +183,14 @@ func (in Insert) CheckChanges() error {
 		return fmt.Errorf("%s: %w: a conflict clause of your own type could take a numbered row to another counter; "+
 			"use clause.OnConflict", u.Model.Schema.Name, core.ErrUnsupported)
 	}
-	if u.Source.InMemory || !slices.ContainsFunc(u.written(), needsCheck) && u.timesAtRisk() == nil {
+	if u.Source.InMemory || !slices.ContainsFunc(u.written(), needsCheck) && !u.risksTime() {
 		return nil
 	}
 	keys, _, err := u.conflictKeys()
 	if err != nil {
 		return err
 	}
-	stored, err := u.findStored(keys, noLock)
+	stored, err := u.findStored(keys, noLock, false)
 	u.takeOverTimes(stored)
 	for row := 0; err == nil && row < len(stored); row++ {
 		if stored[row] == nil {
@@ -186,32 +203,31 @@ func (in Insert) CheckChanges() error {
 	return err
 }
 
-// timesAtRisk returns the columns that date a number, and that the upsert writes although some row came without one.
-func (u *upsert) timesAtRisk() (columns []int) {
-	for _, col := range u.Model.Columns {
-		at, named := col.TimeColumn()
-		writes := func(a clause.Assignment) bool { return u.Model.IndexOf(a.Column.Name) == at }
+// risksTime tells whether the upsert writes the time that dates a number, although some row came without one.
+func (u *upsert) risksTime() bool {
+	return slices.ContainsFunc(u.Model.Columns, func(col *tagged.Field) bool {
+		writes := func(a clause.Assignment) bool { return datesNumber(col, u.Model.IndexOf(a.Column.Name)) }
 		lacks := func(row int) bool { return u.LacksTime(col, row) }
-		if named && slices.ContainsFunc(u.Batch.AllRows(), lacks) &&
-			(u.replaces || slices.ContainsFunc(u.assignments(), writes)) {
-			columns = append(columns, at)
-		}
-	}
-	return columns
+		return slices.ContainsFunc(u.Batch.AllRows(), lacks) && (u.replaces || slices.ContainsFunc(u.assignments(), writes))
+	})
 }
 
-// takeOverTimes gives a row that came without a time the one that dates the number of its stored row.
+// takeOverTimes gives a row that came without a time the one that dates the number of its stored row. Even an upsert
+// that does not assign the time sends it, and MySQL refuses Go's zero time.
 func (u *upsert) takeOverTimes(stored []storedRow) {
-	atRisk := u.timesAtRisk()
 	for _, col := range u.Model.Columns {
 		at, _ := col.TimeColumn()
 		for row, found := range stored {
-			if found != nil && slices.Contains(atRisk, at) && u.LacksTime(col, row) && !tagged.IsEmpty(found[col.Index]) {
-				u.Batch.Set(u.Model.TimeOf(col), row, found[at])
-				u.values = clause.Values{} // which no longer has what is sent
+			if found != nil && u.LacksTime(col, row) && !tagged.IsEmpty(found[col.Index]) {
+				u.setFromStored(row, at, found)
 			}
 		}
 	}
+}
+
+func (u *upsert) setFromStored(row, column int, stored storedRow) {
+	u.Batch.Set(u.Model.Fields[column], row, stored[column])
+	u.values = clause.Values{} // which no longer has what is sent
 }
 
 // takeOverNumbers gives a row that lacks them the numbers of the row that it replaces.

@@ -6,13 +6,13 @@ package upsert
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/internal/model/tagged"
 )
@@ -98,7 +98,8 @@ func (u *upsert) changesScope(col *tagged.Field) clause.Expression {
 	if changes == nil {
 		return nil
 	}
-	return joined{" AND ", []clause.Expression{batch.IsSetIn(col, u.storedColumn(col.DBName)), joined{" OR ", changes}}}
+	numbered := gorm.Expr("? <> ?", u.storedColumn(col.DBName), reflect.Zero(col.ScalarType()).Interface())
+	return joined{" AND ", []clause.Expression{numbered, joined{" OR ", changes}}}
 }
 
 // holdsDrawnValue is the condition that the stored row has the value that was drawn for tagged column i of the

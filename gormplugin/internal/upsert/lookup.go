@@ -71,11 +71,16 @@ func (u *upsert) taggedColumns() (columns []int) {
 }
 
 // findStored returns for each row the stored one that it is going to meet by the first of keys that matches, or nil.
-func (u *upsert) findStored(keys []Key, lock lockMode) ([]storedRow, error) {
+// With onlySeen, it looks under the lock only for the rows that the transaction's snapshot has.
+func (u *upsert) findStored(keys []Key, lock lockMode, onlySeen bool) ([]storedRow, error) {
 	ctx, cancel := u.bounded()
 	defer cancel()
-	columns := slices.Concat(u.taggedColumns(), u.Model.Keys, u.Model.Shared.Watched(), u.timesAtRisk())
-	columns = slices.Compact(slices.Sorted(slices.Values(columns)))
+	var columns []int
+	for column := range u.Model.Fields {
+		if u.Model.Shared.Guards(column) || slices.Contains(u.Model.Keys, column) {
+			columns = append(columns, column)
+		}
+	}
 	stored := make([]storedRow, u.Batch.Size)
 	for _, key := range keys {
 		rows := slices.DeleteFunc(u.Batch.AllRows(), func(row int) bool { return stored[row] != nil || !u.gives(key, row) })
@@ -85,8 +90,7 @@ func (u *upsert) findStored(keys []Key, lock lockMode) ([]storedRow, error) {
 		found := matches{}
 		read := lookup{columns: columns, where: func(row int) clause.Expression { return u.certainlyMeets(key, row) }}
 		err := u.lockForWrite(ctx)
-		// Where a lock on a missing row keeps others from inserting, two upserts of new rows would deadlock.
-		if err == nil && lock != noLock && u.dialect.LocksGaps {
+		if err == nil && onlySeen {
 			err = u.readStored(ctx, rows, read, found)
 			rows, found = slices.Sorted(maps.Keys(found)), matches{}
 		}

@@ -12,38 +12,50 @@ import (
 // A gapless number must be drawn exactly for the rows that get inserted, and an upsert does not tell that beforehand.
 // So the rows that the table has are found first. The others go in by a plain INSERT, which stores all or none.
 
-// Split returns the rows that are to update a stored row, and those that are to be inserted. Any other is stored,
-// and to be skipped. The stored ones get their stored keys and numbers. The statement must be in a transaction.
+// Parts are the rows of an upsert by what is to happen to them. A row in neither list is stored, and to be skipped.
+type Parts struct {
+	ToUpdate, ToInsert []int
+	// MayRace is set if a row to insert has a key of the caller's, which another transaction may be inserting too.
+	MayRace bool
+}
+
+// Split looks the rows up, and gives the stored ones their stored keys and numbers. The statement must be in a
+// transaction. again is set after an INSERT has met a row that the first look did not find.
 //
 // A wrong guess cannot copy a number. A row that is taken for new fails its plain INSERT. One that is taken for stored
 // is locked, and is sent with its primary key, so that it meets that very row.
-func (in Insert) Split() (toUpdate, toInsert []int, err error) {
+func (in Insert) Split(again bool) (parts Parts, err error) {
 	u := newUpsert(in)
 	keys, err := u.identifyingKeys()
 	if err != nil {
-		return nil, nil, err
+		return parts, err
 	}
 	lock, updates := latest, len(u.assignments()) > 0
 	if updates {
 		lock = forUpdate
 	}
-	stored, err := u.findStored(keys, lock)
+	// Where a lock on a missing row keeps others from inserting, two upserts of new rows would deadlock.
+	stored, err := u.findStored(keys, lock, u.dialect.LocksGaps && !again)
 	if err != nil {
-		return nil, nil, err
+		return parts, err
 	}
 	if updates {
 		u.keepOneRowForEach(stored)
-		u.takeOverTimes(stored)
 	}
+	u.replaceOwnValues(stored)
+	u.takeOverTimes(stored)
 	for row, found := range stored {
 		switch {
 		case found == nil:
-			toInsert = append(toInsert, row)
+			parts.ToInsert = append(parts.ToInsert, row)
+			parts.MayRace = parts.MayRace || slices.ContainsFunc(keys, func(key Key) bool {
+				return u.gives(key, row) && u.equalOn(key, row) != nil
+			})
 		case updates:
 			if err := u.checkChange(row, found); err != nil {
-				return nil, nil, err
+				return parts, err
 			}
-			toUpdate = append(toUpdate, row)
+			parts.ToUpdate = append(parts.ToUpdate, row)
 		}
 	}
 	for row, found := range stored {
@@ -51,7 +63,29 @@ func (in Insert) Split() (toUpdate, toInsert []int, err error) {
 			u.identifyWith(row, found)
 		}
 	}
-	return toUpdate, toInsert, nil
+	return parts, nil
+}
+
+// replaceOwnValues gives a row what is stored in place of a gapless number, and its time, that were rolled back.
+func (u *upsert) replaceOwnValues(stored []storedRow) {
+	if core.IsImport(u.DB.Statement.Context) {
+		return
+	}
+	for _, col := range u.Model.Columns {
+		for row, found := range stored {
+			if found == nil || !col.IsGapless() ||
+				col.SameValue(col.AsGiven(found[col.Index]), col.AsGiven(u.Get(row, col.Index))) {
+				continue
+			}
+			ownNumber, ownTime := u.Gave(col, row)
+			if ownNumber {
+				u.setFromStored(row, col.Index, found)
+			}
+			if at, _ := col.TimeColumn(); ownTime {
+				u.setFromStored(row, at, found)
+			}
+		}
+	}
 }
 
 // identifyingKeys returns the keys by which a row counts as one that the table has.

@@ -43,6 +43,8 @@ type Insert struct {
 	Table     *Table
 	// DeclaredKeys returns the unique keys that the model declares.
 	DeclaredKeys func() []Key
+	// Gave tells whether a row's number, and its time, are from the plugin, and so may have been rolled back.
+	Gave func(col *tagged.Field, row int) (number, at bool)
 }
 
 // upsert is one use of an Insert.

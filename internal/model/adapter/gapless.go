@@ -197,6 +197,49 @@ func (w writer) checkReplaceable(ctx context.Context, drawn []tagged.Value) erro
 	return w.Named(err)
 }
 
+// Inserted follows an INSERT that has succeeded for count rows. A table may skip a row in silence, by a trigger or by
+// SQLite's ON CONFLICT IGNORE. If it has skipped all, Inserted gives their numbers back and says so. If it has skipped
+// some, their numbers are lost among the others, so it rolls the transaction back.
+func (g *Gapless) Inserted(ctx context.Context, count int64) (skipped bool, err error) {
+	if count >= int64(g.st.Rows.Len()) || len(g.moves) == 0 || g.model.source.InMemory {
+		return false, nil
+	}
+	// A view, or a trigger that sends rows to other tables, also reports too few. So the table is asked.
+	for _, f := range g.model.gapless {
+		drawn, missing, err := g.countMissing(ctx, f)
+		switch {
+		case err != nil:
+			return false, f.Named(g.rollBack(err))
+		case missing == 0:
+		case count == 0 && missing == drawn:
+			return true, g.Undo(ctx, nil)
+		default:
+			return false, f.Named(g.rollBack(fmt.Errorf("%w: the table has skipped %d of %d rows, whose numbers would be "+
+				"missing; create such rows one at a time, or skip them with an upsert", core.ErrUnsupported, missing, drawn)))
+		}
+	}
+	return false, nil
+}
+
+// countMissing returns how many numbers were drawn for f, and how many of those no stored row has.
+func (g *Gapless) countMissing(ctx context.Context, f *tagged.Field) (drawn, missing int, err error) {
+	w, err := g.model.writerFor(ctx, g.st, f)
+	if err != nil || g.drawn[f] == nil {
+		return 0, 0, err
+	}
+	groups, err := w.Groups(g.st.Rows, func(row int) bool { return !g.drawn[f][row].IsZero() }, nil)
+	for i := 0; err == nil && i < len(groups); i++ {
+		var values []tagged.Value
+		for _, m := range groups[i].Members {
+			values = append(values, g.drawn[f][m.Index])
+		}
+		drawn += len(values)
+		values, err = w.UnheldIn(ctx, g.st, groups[i].Scope, values)
+		missing += len(values)
+	}
+	return drawn, missing, err
+}
+
 // Undo gives the numbers back and empties their fields, since the transaction may carry on without these rows. If the
 // statement may have taken effect, or the numbers cannot be given back, it rolls the transaction back instead.
 //

@@ -163,3 +163,11 @@ func (c *Column) Unheld(ctx context.Context, st *Statement, values []tagged.Valu
 	})
 	return without(values, stored), err
 }
+
+// UnheldIn returns those of values that no row of scope s has, as st's own transaction sees the table.
+func (c *Column) UnheldIn(
+	ctx context.Context, st *Statement, s tagged.Scope, values []tagged.Value,
+) ([]tagged.Value, error) {
+	stored, err := c.held(ctx, st.Conn, st.Table, c.whereScope(s), values)
+	return without(values, stored), err
+}
