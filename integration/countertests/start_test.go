@@ -96,13 +96,13 @@ func TestARollbackOfTheFirstCreateDoesNotUndoAdoption(t *testing.T) {
 			if exists {
 				s.stop(s.startPrepared(app.Orders))
 			}
-			s.insert(app.Orders, numbered(orderText, 1, 2500)...)
+			s.insert(app.Orders, numbered("old %d", 1, 2500)...)
 			p := s.start()
 			tx, err := p.Begin()
 			require.NoError(s, err)
 			assert.NoError(s, tx.Create(s.Context(), app.Orders, &app.Row{}))
 			require.NoError(s, tx.Rollback())
-			require.Greater(s, s.next(p, app.Orders), int64(2500))
+			require.Greater(s, s.create(p, app.Orders, app.Row{}).ID, int64(2500))
 		})
 	}
 }
