@@ -208,6 +208,7 @@ func TestWhichTextsAreInTheWayOfSnowflakes(t *testing.T) {
 		"another prefix": {options: ",prefix=evt_", ids: many("usr_9%017d")},
 		"UUIDs":          {ids: many("f47ac10b-58cc-4372-a567-%012d"), cure: "width=1"},
 		"small numbers":  {ids: []string{"1", "2"}, cure: "width=1"},
+		"after a date":   {options: ",format={yyMM}{n}", ids: []string{"2501" + twitter[1:]}, cure: "width=1"},
 		"Twitter's":      {ids: []string{twitter}, cure: "TwitterLayout"},
 		"unchecked":      {options: ",width=1", ids: []string{twitter}},
 	} {

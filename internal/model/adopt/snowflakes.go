@@ -21,10 +21,14 @@ import (
 // CheckOrder fails unless new snowflakes will sort after the values that the column has, or before them if the tag says
 // reverse. It sends one query for each table, and does nothing for other strategies.
 func (c *Column) CheckOrder(ctx context.Context, st *Statement) error {
-	a, column := c.adopter, c.StoredAs(c.Index)
+	if c.Tag.Strategy != core.StrategySnowflake || c.adopted.Load() || !c.Table.has(c.Index) {
+		return nil
+	}
+	a := c.adopter
 	// Without the check, padding would change a program's keys in silence, so SkipAdoption does not turn that part off.
 	wanted := a.adopts() || c.IsPaddedByDefault() && !a.cfg.InMemory
-	if c.adopted.Load() || !wanted || !c.SortsByTime() || !c.Table.has(c.Index) {
+	if !wanted || !c.SortsByTime() {
+		c.adopted.Store(true)
 		return nil
 	}
 	var last []storedValue
@@ -34,8 +38,8 @@ func (c *Column) CheckOrder(ctx context.Context, st *Statement) error {
 	}
 	var err error
 	switch {
-	case column.Unreadable: // on PostgreSQL, trying would abort the caller's transaction
-		err = fmt.Errorf("%w: this account may not read table %s", core.ErrRefused, c.Table.Name)
+	case c.StoredAs(c.Index).Unreadable || !a.dialect.Known: // a query that fails may abort the caller's transaction
+		err = fmt.Errorf("%w: idgen may not read table %s, or does not know its database's SQL", core.ErrRefused, c.Table.Name)
 	case st.InTx: // on MySQL, a read would fix that transaction's snapshot
 		err = a.read(ctx, st, c.Table, read)
 	default:
@@ -89,7 +93,7 @@ func (c *Column) readLast(ctx context.Context, conn sqldialect.Conn) (last []sto
 // checkSortBefore fails if one of the stored values is in the way of new snowflakes. A few that were plainly chosen by
 // hand, such as the largest integer or "system", only cause a warning.
 func (c *Column) checkSortBefore(stored []storedValue) error {
-	layout := c.adopter.cfg.Generator.Config().Layout
+	layout, format := c.adopter.cfg.Generator.Config().Layout, c.Series.Format()
 	newest, err := c.newestPossible(layout)
 	if err != nil {
 		return nil // the clock is outside the layout, which the draw reports
@@ -97,26 +101,28 @@ func (c *Column) checkSortBefore(stored []storedValue) error {
 	var inTheWay []storedValue
 	for _, v := range stored {
 		fresh := c.Encode(v.row, newest)
-		switch isShort := len(v.text) < len(fresh.Text); {
-		case c.StoresText() && (v.n == 0 || isShort):
-			if !c.isNewer(strings.Compare(v.text, fresh.Text)) {
-				continue
+		sortsAsNewer := c.StoresText() && c.isNewer(strings.Compare(v.text, fresh.Text))
+		switch {
+		case v.n == 0:
+			if sortsAsNewer {
+				inTheWay = append(inTheWay, v)
 			}
-			if v.n != 0 {
+		case len(v.text) < len(fresh.Text) && c.StoresText():
+			if sortsAsNewer || format.Digits(newest) < format.Width() { // new ids would start with zeros that it lacks
 				return c.refuseTexts(v, fresh)
 			}
-		case !c.adopter.adopts() || v.n == 0 || !c.isNewerNumber(v.n, newest):
-			continue
-		case !c.isHandPicked(v.n):
+		case !c.adopter.adopts() || !c.isNewerNumber(v.n, newest):
+		case c.isHandPicked(v.n):
+			inTheWay = append(inTheWay, v)
+		default:
 			return c.refuseLayout(v)
 		}
-		inTheWay = append(inTheWay, v)
 	}
 	switch {
 	case len(inTheWay) == 0:
 	case len(inTheWay) < manyRows:
 		c.warn("idgen: a row will sort as if it were newer than all new snowflakes", "value", inTheWay[0].text)
-	case c.StoresText() && inTheWay[0].n == 0:
+	case inTheWay[0].n == 0:
 		return c.refuseTexts(inTheWay[0], c.Encode(inTheWay[0].row, newest))
 	default:
 		return c.refuseLayout(inTheWay[0])

@@ -1,6 +1,7 @@
 package tagged
 
 import (
+	"cmp"
 	"reflect"
 	"strconv"
 	"strings"
@@ -49,7 +50,8 @@ func (f *Field) DecodeText(text string, row *core.Row) int64 {
 		}
 		return max(number, 0)
 	}
-	number, shown, ok := f.Series.ReadStored(text, *row)
+	// The padding that snowflakes get by default must not be demanded of the texts that were stored without it.
+	number, shown, ok := cmp.Or(f.unpadded, f.Series).ReadStored(text, *row)
 	if !ok {
 		return 0
 	}
