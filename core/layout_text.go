@@ -1,7 +1,6 @@
 package core
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -54,19 +53,6 @@ func (l *Layout) UnmarshalText(text []byte) error {
 		*l = parsed
 	}
 	return err
-}
-
-// UnmarshalJSON reads a string as [ParseLayout] does. null changes nothing.
-func (l *Layout) UnmarshalJSON(data []byte) error {
-	var text *string
-	if json.Unmarshal(data, &text) != nil {
-		return fmt.Errorf(`%w %.64s: write it as text, such as "twitter" or "bits=41/10/12,tick=1ms,epoch=2020-01-01"`,
-			ErrInvalidLayout, data)
-	}
-	if text == nil {
-		return nil
-	}
-	return l.UnmarshalText([]byte(*text))
 }
 
 func parseLayout(text string) (Layout, error) {

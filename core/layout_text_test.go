@@ -31,10 +31,13 @@ func TestLayoutInJSON(t *testing.T) {
 		assert.Equal(t, snowflakeSettings{Layout: want}, got, text)
 	}
 	for text, cause := range map[string]string{
-		`"java"`: "unknown preset", `""`: "empty", `53`: "as text", `{"TimeBits": 41}`: "as text",
+		`"java"`: "unknown preset", `""`: "empty",
 	} {
 		err := json.Unmarshal([]byte(text), new(core.Layout))
 		assert.ErrorIs(t, err, core.ErrInvalidLayout, text)
 		assert.ErrorContains(t, err, cause, text)
+	}
+	for _, text := range []string{`53`, `{"TimeBits": 41}`} {
+		assert.Error(t, json.Unmarshal([]byte(text), new(core.Layout)), text)
 	}
 }

@@ -107,7 +107,7 @@ func (s *Series) Skip(ctx context.Context, row Row, numbers ...int64) error {
 
 // Warm does the store calls that the first number would otherwise wait for, as
 // far as they do not depend on a row. Call it outside any transaction.
-func (s *Series) Warm(ctx context.Context) error { return s.engine().Warm(ctx, nil) }
+func (s *Series) Warm(ctx context.Context) error { return s.engine().Warm(ctx, series.Call{}) }
 
 // GiveBack undoes the latest draw, the numbers first through last, from row's gapless
 // counter. Call it in the same transaction, if the INSERT failed and the transaction may

@@ -21,13 +21,14 @@ const (
 	// narrowGap leaves an int32 column room for 63 gaps. wideGap is for counters past any 32-bit column.
 	narrowGap = 1 << 25
 	wideGap   = 1 << 32
-	// gapsInCapacity leaves as much room in a counter with fewer ids, such as a scrambled one.
+	// gapsInCapacity leaves as much room in a counter with fewer ids: one that is scrambled, or has a narrow column.
+	// Its segments are at most a 1,024th of those ids, so the gap still covers 16 of them.
 	gapsInCapacity = 64
 	// lostRowWindow is how long after a change of primary a counter that has no row
 	// starts above a gap too, since its row may be among the writes that were lost.
 	lostRowWindow = time.Hour
 	// highestID is where a counter stops.
-	highestID = math.MaxInt64 - 1
+	highestID = store.MaxID
 )
 
 // gapEnd returns the highest id that the counter must skip because the primary has changed.
@@ -87,10 +88,11 @@ func (s *Store) gapSize(highest, used, step, capacity int64) int64 {
 	if highest >= wideGap {
 		limit = wideGap
 	}
-	if capacity > 0 {
-		limit = min(limit, capacity/gapsInCapacity)
+	size := max(gapSteps*min(step, store.MaxStep), gapPerUse*min(used, limit/gapPerUse))
+	if highest < capacity { // a counter that is past its capacity serves a wider column by now
+		size = min(size, capacity/gapsInCapacity)
 	}
-	return max(gapSteps*min(step, math.MaxInt32), gapPerUse*min(used, limit/gapPerUse))
+	return size
 }
 
 // gapRowID is the worker_id of a counter's gap row. It is part of the storage format.

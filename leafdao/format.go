@@ -1,7 +1,6 @@
 package leafdao
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -37,14 +36,6 @@ func (f *Format) UnmarshalText(text []byte) error {
 func (f Format) MarshalText() ([]byte, error) {
 	described, err := f.describe("")
 	return []byte(described.table), err
-}
-
-// UnmarshalJSON reads a string. For any other value its error says what to write.
-func (f *Format) UnmarshalJSON(data []byte) error {
-	if string(data) == "null" {
-		return nil
-	}
-	return f.UnmarshalText(bytes.Trim(data, `"`))
 }
 
 // formatSQL is what the SQL needs to know of a Format.

@@ -60,6 +60,7 @@ type Config struct {
 	// the new one may lack the last reservations. The default is 8 times what the
 	// counter has reserved, up to 2^25 (2^32 once it is past 2^32), and at least 100
 	// times its step, which for a tag with per or reset counts as 1,000 or more.
+	// It is never more than a 64th of the numbers that the counter's column or tag has room for.
 	FailoverGap int64
 	// SkipFailoverGuard turns off all that the store does about changes of primary.
 	SkipFailoverGuard bool

@@ -17,6 +17,8 @@ const (
 	MaxStep = math.MaxInt32
 
 	defaultRowStep = 1000
+	// stepsInCapacity keeps restarts, each of which drops a step, from using up a narrow column.
+	stepsInCapacity = 1024
 	// maxBizLength is the widest column of any table format; a store may allow less.
 	maxBizLength = 128
 )
@@ -24,7 +26,8 @@ const (
 // SegmentRequest asks for a range of ids.
 type SegmentRequest struct {
 	Biz string
-	// Size is how many ids are wanted. Unless Exact is set, the row's step is the least.
+	// Size is how many ids are wanted. Unless Exact is set, the row's step is the least,
+	// or a 1,024th of Capacity if that is less.
 	Size  int64
 	Exact bool
 	// Floor is the lowest id allowed.
@@ -34,8 +37,8 @@ type SegmentRequest struct {
 	// IfBelow, unless it is 0, asks for a range only if the counter is below it.
 	// Otherwise Apply gives an empty result, and there is nothing to write.
 	IfBelow int64
-	// Capacity, unless it is 0, is the highest id that the caller has a use for. The store
-	// need not stop there. One that skips ids, as after a failover, should size that by it.
+	// Capacity, unless it is 0, is the highest id that the caller has a use for, as when its column is narrow. The
+	// store need not stop there. One that skips ids, as after a failover, should skip only a small part of it.
 	Capacity int64
 }
 
@@ -52,7 +55,15 @@ type SegmentResult struct {
 }
 
 // NewRowStep is the step to give the row if it has to be created.
-func (r SegmentRequest) NewRowStep() int64 { return cmp.Or(r.Step, defaultRowStep) }
+func (r SegmentRequest) NewRowStep() int64 { return r.limitStep(cmp.Or(r.Step, defaultRowStep), r.Floor-1) }
+
+// limitStep keeps step to a small part of the capacity. A counter that is past that serves a wider column by now.
+func (r SegmentRequest) limitStep(step, counter int64) int64 {
+	if r.Capacity <= max(counter, 0) {
+		return step
+	}
+	return min(step, max(r.Capacity/stepsInCapacity, 1))
+}
 
 // Apply computes the range that r takes from a row with the given step, whose
 // highest reserved id is previous. Near the end of the ids it may be short.
@@ -70,7 +81,7 @@ func (r SegmentRequest) Apply(previous, step int64) (SegmentResult, error) {
 	}
 	size := max(r.Size, 1)
 	if !r.Exact {
-		size = max(size, step)
+		size = max(size, r.limitStep(step, below))
 	}
 	return SegmentResult{
 		First:    below + 1,

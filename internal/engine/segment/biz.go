@@ -6,8 +6,6 @@ import (
 	"github.com/idgen/idgen/internal/engine/storecall"
 )
 
-const minSegmentsInCapacity = 2048
-
 // bizState is what the counters of one biz share. They count together, so that
 // Stats takes no longer with many scopes than with one.
 type bizState struct {
@@ -15,22 +13,13 @@ type bizState struct {
 
 	fetches, failures, waits, rewinds, highest, scopes atomic.Int64 // see Stats
 
-	// capacity is how many ids each counter has, or 0 if its tag sets no limit.
-	capacity atomic.Int64
+	// scrambled is set if the counts are not the numbers in the tables.
+	scrambled atomic.Bool
 
 	failing   atomic.Bool             // whether the last store call failed
 	lastScope atomic.Pointer[Counter] // nil if the biz has no scopes
 	// patience is shared because callers who fill a pooler may each have a new scope.
 	patience storecall.Patience
-}
-
-// maxStep keeps the segments of a counter with few ids small, so that a restart drops
-// little of them, and a failover's gap can be small and still cover dozens of segments.
-func (b *bizState) maxStep(configured int64) int64 {
-	if capacity := b.capacity.Load(); capacity > 0 {
-		return min(configured, capacity/minSegmentsInCapacity)
-	}
-	return configured
 }
 
 // record counts a store call, and tells whether it is the first of a run of failures.
@@ -50,5 +39,5 @@ func (b *bizState) raiseHighest(id int64) {
 	}
 }
 
-// SetCapacity tells how many ids each counter of this one's biz has. Only scrambled counters have such a limit.
-func (c *Counter) SetCapacity(ids int64) { c.biz.capacity.Store(ids) }
+// MarkScrambled tells that the tables' numbers say nothing of where the counters of this one's biz have to start.
+func (c *Counter) MarkScrambled() { c.biz.scrambled.Store(true) }

@@ -24,6 +24,8 @@ type Counter struct {
 
 	// floor is the lowest id allowed, in reserve or not. It is written under mu.
 	floor, newRowStep atomic.Int64
+	// capacity is 0 unless [Counter.LimitCapacity] has set it, under mu.
+	capacity atomic.Int64
 	// started is set once the counter is known to stand above its tables.
 	started atomic.Bool
 

@@ -31,7 +31,7 @@ func (c *Counter) planLocked(n need, inTx bool) reservation {
 	r := reservation{need: n, committed: c.committed, at: time.Now()}
 	r.req = store.SegmentRequest{
 		Biz: c.name, Size: n.ids, Exact: inTx, Floor: c.nextFloorLocked(),
-		Step: c.newRowStep.Load(), Capacity: c.biz.capacity.Load(),
+		Step: c.newRowStep.Load(), Capacity: c.capacity.Load(),
 	}
 	if !n.draw {
 		r.req.IfBelow = n.skip
@@ -44,7 +44,7 @@ func (c *Counter) planLocked(n need, inTx bool) reservation {
 		r.req.Floor = max(r.req.Floor, min(n.skip+1, store.MaxID))
 	}
 	if n.draw && !inTx {
-		r.size = c.sizer.next(r.at, c.biz.maxStep(c.engine.MaxStep))
+		r.size = c.sizer.next(r.at, c.maxStepLocked())
 		r.req.Size = max(r.req.Size, r.size)
 	}
 	return r

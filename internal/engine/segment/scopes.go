@@ -15,7 +15,7 @@ import (
 const (
 	// MaxScopes counters take about 25 MB.
 	MaxScopes = 30_000
-	// maxInlineScopes is for SQLite. It is lower to leave room for evictedFloors,
+	// maxInlineScopes is for SQLite. It is lower to leave room for scopeCache.floors,
 	// and because counters that are used in transactions have no reserved ids to lose.
 	maxInlineScopes = 8_000
 	// MaxScopeIdle is how long a counter stays in memory unused.
@@ -31,7 +31,9 @@ type scopeCache struct {
 	mu     sync.Mutex
 	byName map[string]*list.Element
 	byUse  list.List // of *cachedScope, the latest first
-	floors evictedFloors
+	// floors has, for counters that have left memory, the highest id that the store may not know to be used: one that
+	// was drawn in a SQLite transaction, which may have been rolled back, or is below a Start that is not stored yet.
+	floors map[string]int64
 }
 
 type cachedScope struct {
@@ -58,9 +60,10 @@ func (c *Counter) lockLive() *Counter {
 			return c
 		}
 		c.mu.Unlock()
-		step := c.newRowStep.Load()
+		step, capacity := c.newRowStep.Load(), c.Capacity()
 		c = c.Scope(c.name)
 		c.newRowStep.CompareAndSwap(0, step)
+		c.LimitCapacity(capacity)
 	}
 }
 
@@ -87,10 +90,11 @@ func (sc *scopeCache) use(e *Engine, biz *bizState, name string) *Counter {
 }
 
 func (sc *scopeCache) addLocked(c *Counter) *list.Element {
-	c.scoped, c.passed = true, sc.floors.get(c.name)
+	c.scoped, c.passed = true, sc.floors[c.name]
+	delete(sc.floors, c.name) // c has it now, and puts it back if it is evicted too soon
 	c.biz.scopes.Add(1)
 	if sc.byName == nil {
-		sc.byName = map[string]*list.Element{}
+		sc.byName, sc.floors = map[string]*list.Element{}, map[string]int64{}
 	}
 	place := sc.byUse.PushFront(&cachedScope{counter: c})
 	sc.byName[c.name] = place
@@ -113,7 +117,7 @@ func (sc *scopeCache) trimLocked(limit int, now time.Time) {
 			continue
 		}
 		if unsaved > 0 {
-			sc.floors.raise(c.name, unsaved)
+			sc.floors[c.name] = unsaved
 		}
 		sc.byUse.Remove(place)
 		delete(sc.byName, c.name)

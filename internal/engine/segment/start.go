@@ -34,8 +34,7 @@ func (c *Counter) StartAbove(ctx context.Context, highest func() (int64, error))
 // startAboveTables comes before any store call for a caller. One who knows more than the
 // biz, as the user of a scope or of scrambled numbers does, has called StartAbove itself.
 func (c *Counter) startAboveTables(ctx context.Context) error {
-	scrambled := c.biz.capacity.Load() > 0
-	if c.Started() || c.scoped || scrambled || !c.engine.Tables.Any() {
+	if c.Started() || c.scoped || c.biz.scrambled.Load() || !c.engine.Tables.Any() {
 		return nil
 	}
 	return c.StartAbove(ctx, func() (int64, error) { return c.engine.Tables.Highest(ctx, c.name) })

@@ -149,7 +149,7 @@ func (st *gaplessStrategy) initial(ctx context.Context, call Call) (int64, error
 
 func (*gaplessStrategy) count(_ context.Context, _ Row, n int64) (int64, error) { return n, nil }
 
-func (st *gaplessStrategy) warm(ctx context.Context, _ Caller) error {
+func (st *gaplessStrategy) warm(ctx context.Context, _ Call) error {
 	return st.callStore(ctx, st.series.spec.Biz, st.store.PrepareGapless)
 }
 

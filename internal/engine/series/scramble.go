@@ -33,7 +33,7 @@ func newScrambleStrategy(counts *segmentStrategy) *scrambleStrategy {
 	st := &scrambleStrategy{counts: counts, key: s.engine.keyLoader(s.spec.Biz)}
 	st.lowest = numtext.Pow10(s.spec.Scramble - 1)
 	counts.maxCount = 9 * st.lowest
-	counts.biz.SetCapacity(counts.maxCount)
+	counts.biz.MarkScrambled()
 	return st
 }
 
@@ -178,11 +178,11 @@ func (st *scrambleStrategy) count(ctx context.Context, row Row, n int64) (int64,
 	return st.unscramble(f, n), nil
 }
 
-func (st *scrambleStrategy) warm(ctx context.Context, caller Caller) error {
-	if err := st.mayMakeKey(ctx, caller); err != nil {
+func (st *scrambleStrategy) warm(ctx context.Context, call Call) error {
+	if err := st.mayMakeKey(ctx, call.Caller); err != nil {
 		return err
 	}
-	if err := st.counts.warm(ctx, caller); err != nil {
+	if err := st.counts.warm(ctx, call); err != nil {
 		return err
 	}
 	_, err := st.key.load(ctx, st.counts.series.spec.Scramble, makeKey)

@@ -37,19 +37,19 @@ func (e *Engine) NewSegment(spec Spec, biz *segment.Counter) (*Series, error) {
 	if spec.Start != 0 {
 		st.floor = (spec.Start-1)/st.shards + 1
 	}
-	if s.scoped {
-		st.step = cmp.Or(st.step, firstScopedStep)
-	} else {
-		st.configure(biz)
-	}
 	s.strategy = st
 	switch {
 	case spec.Scramble != 0 && e.Store == nil:
 		return nil, fmt.Errorf("%w: scramble needs a store", errs.ErrUnsupported)
 	case spec.Scramble != 0:
 		s.strategy = newScrambleStrategy(st)
-	case !s.scoped && !s.dated && st.shards == 1:
+	case !s.scoped && !s.dated && st.maxCount >= store.MaxID:
 		s.direct = biz.Next
+	}
+	if s.scoped {
+		st.step = cmp.Or(st.step, firstScopedStep)
+	} else {
+		st.configure(biz)
 	}
 	return s, nil
 }
@@ -59,6 +59,28 @@ func (st *segmentStrategy) configure(counter *segment.Counter) {
 		counter.SetStep(st.step)
 	}
 	counter.RaiseFloor(st.floor)
+	counter.LimitCapacity(st.maxCount)
+}
+
+// fitToColumn limits the counter's capacity to what the call's column holds. That may depend on the row, whose other
+// fields share the room in a text. A scrambled number's size does not depend on its count.
+func (st *segmentStrategy) fitToColumn(counter *segment.Counter, call Call) {
+	if call.Column == nil || st.series.spec.Scramble != 0 {
+		return
+	}
+	holds := func(count int64) bool { return call.Column.Holds(call.Row, st.highestNumber(count)) }
+	fits, tooHigh := int64(0), counter.Capacity()
+	if holds(tooHigh) {
+		return
+	}
+	for tooHigh-fits > 1 {
+		if middle := fits + (tooHigh-fits)/2; holds(middle) {
+			fits = middle
+		} else {
+			tooHigh = middle
+		}
+	}
+	counter.LimitCapacity(fits)
 }
 
 // counter returns row's counter, for one call only: a scope's may leave memory.
@@ -71,9 +93,10 @@ func (st *segmentStrategy) counter(row Row) *segment.Counter {
 	return counter
 }
 
-// started returns the call's counter, once it stands above its tables.
+// started returns the call's counter, once it knows its column and stands above its tables.
 func (st *segmentStrategy) started(ctx context.Context, call Call) (*segment.Counter, error) {
 	s, counter := st.series, st.counter(call.Row)
+	st.fitToColumn(counter, call)
 	if counter.Started() || !s.knowsTables(call.Caller) {
 		return counter, nil
 	}
@@ -150,8 +173,7 @@ func (st *segmentStrategy) count(_ context.Context, _ Row, n int64) (int64, erro
 	return n / st.shards, nil
 }
 
-func (st *segmentStrategy) warm(ctx context.Context, caller Caller) error {
-	call := Call{Caller: caller}
+func (st *segmentStrategy) warm(ctx context.Context, call Call) error {
 	if st.series.spec.PerCount > 0 {
 		return nil // only a row can say which counter
 	}

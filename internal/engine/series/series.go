@@ -35,6 +35,14 @@ type Call struct {
 	Row
 	// Caller is nil, or reads the tables if the call has to make a new counter.
 	Caller Caller
+	// Column is nil, or where the numbers are stored.
+	Column Column
+}
+
+// Column is a place for numbers that may be narrow. A segment counter wastes fewer numbers if it is.
+type Column interface {
+	// Holds tells whether there is room for row's number n, and so for all lower ones.
+	Holds(row Row, n int64) bool
 }
 
 // Spec is a valid tag, as far as its numbers depend on it. Zero fields were not given.
@@ -74,7 +82,7 @@ type strategy interface {
 	skip(ctx context.Context, call Call, numbers []int64) error
 	// count undoes what the strategy did to a counter's value to make n.
 	count(ctx context.Context, row Row, n int64) (int64, error)
-	warm(ctx context.Context, caller Caller) error
+	warm(ctx context.Context, call Call) error
 }
 
 func (e *Engine) newSeries(spec Spec) *Series {
@@ -87,7 +95,7 @@ func (s *Series) Engine() *Engine { return s.engine }
 
 // Next returns a number for the call's row.
 func (s *Series) Next(ctx context.Context, call Call) (int64, error) {
-	if s.direct != nil && len(call.Per) == 0 && call.Caller == nil {
+	if s.direct != nil && len(call.Per) == 0 && call.Caller == nil && call.Column == nil {
 		return s.direct(ctx)
 	}
 	if err := s.begin(&call); err != nil {
@@ -125,9 +133,9 @@ func (s *Series) Skip(ctx context.Context, call Call, numbers ...int64) error {
 	return s.strategy.skip(ctx, call, numbers)
 }
 
-// Warm does the store calls that the first number would wait for, as far as they need no row. caller may be nil.
-func (s *Series) Warm(ctx context.Context, caller Caller) error {
-	return s.strategy.warm(ctx, s.callerOr(caller))
+// Warm does the store calls that the first number would wait for, as far as they need no row. It ignores the call's.
+func (s *Series) Warm(ctx context.Context, call Call) error {
+	return s.strategy.warm(ctx, Call{Caller: s.callerOr(call.Caller), Column: call.Column})
 }
 
 // Counter returns the name under which row's counter is stored, or "" for snowflakes.

@@ -47,7 +47,7 @@ func (*snowflakeStrategy) skip(context.Context, Call, []int64) error { return ni
 
 func (*snowflakeStrategy) count(_ context.Context, _ Row, n int64) (int64, error) { return n, nil }
 
-func (st *snowflakeStrategy) warm(ctx context.Context, _ Caller) error {
+func (st *snowflakeStrategy) warm(ctx context.Context, _ Call) error {
 	_, err := st.next(ctx, Call{})
 	return err
 }

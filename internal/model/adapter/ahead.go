@@ -49,7 +49,7 @@ func (s *Source) Committed(conn leafdao.Tx) {
 	}
 	for _, f := range s.latestWriter.take(conn) {
 		ctx, cancel := context.WithTimeout(context.Background(), aheadTimeout)
-		_ = f.Series.Warm(ctx, nil) // the next draw reserves for itself, and reports a failure
+		_ = f.Warm(ctx) // the next draw reserves for itself, and reports a failure
 		cancel()
 	}
 }

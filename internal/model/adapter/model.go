@@ -121,7 +121,7 @@ func (m *Model) Warm(ctx context.Context, st *Statement) error {
 	}
 	for _, c := range t.Tagged {
 		if _, err = c.CatchUp(ctx, st); err == nil {
-			err = c.Series.Warm(ctx, nil)
+			err = c.Warm(ctx)
 		}
 		if err != nil {
 			return c.Named(err)
@@ -140,7 +140,7 @@ func (m *Model) PrepareGapless(ctx context.Context) error {
 		if !f.IsGapless() {
 			continue
 		}
-		if err := f.Series.Warm(ctx, nil); err != nil {
+		if err := f.Warm(ctx); err != nil {
 			return err
 		}
 	}

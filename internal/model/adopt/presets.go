@@ -22,7 +22,7 @@ func (c *Column) Follow(ctx context.Context, st *Statement, s tagged.Scope, numb
 	followed, strays := c.splitStrays(s.Row, numbers, 0)
 	if len(strays) > 0 && !c.IsScoped() && c.reserved(s.Row) == 0 {
 		// They may be a peer's, from a counter that this process has not seen yet.
-		if err := c.Series.Warm(ctx, call.Caller); err != nil {
+		if err := c.Series.Warm(ctx, call); err != nil {
 			return err
 		}
 		followed, strays = c.splitStrays(s.Row, numbers, 0)

@@ -1,6 +1,7 @@
 package tagged
 
 import (
+	"context"
 	"cmp"
 	"errors"
 	"fmt"
@@ -205,6 +206,9 @@ func (f *Field) Now() time.Time {
 	}
 	return time.Now().UTC()
 }
+
+// Warm does the store calls that the field's first number would wait for, as far as they need no row.
+func (f *Field) Warm(ctx context.Context) error { return f.Series.Warm(ctx, series.Call{Column: f}) }
 
 // Named puts the field's name before err, unless that is nil.
 func (f *Field) Named(err error) error {

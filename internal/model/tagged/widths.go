@@ -55,6 +55,14 @@ func (f *Field) CheckColumn() error {
 // Fits tells whether both the field and its column hold v.
 func (f *Field) Fits(v Value) bool { return v.Number <= f.typeLimit() && holds(f.StoredAs(f.Index), v) }
 
+// Holds implements [series.Column].
+func (f *Field) Holds(row core.Row, n int64) bool {
+	if f.StoredAs(f.Index).Length == 0 { // then no text has to be written to know
+		return f.Fits(Value{Number: n})
+	}
+	return f.Fits(f.Encode(row, n))
+}
+
 // CheckFit is [Field.Fits] for a drawn value, with an error that names the cure.
 func (f *Field) CheckFit(v Value) error {
 	if v.Number > f.typeLimit() {
