@@ -36,11 +36,16 @@ linters:
             - "${base-path}/internal/engine/errs/*.go"
             - "${base-path}/internal/flight/*.go"
             - "${base-path}/internal/engine/idrange/*.go"
-            - "${base-path}/internal/engine/numtext/*.go"
             - "${base-path}/schema/*.go"
             - "!$test"
           allow:
             - $gostd
+        numtext:
+          list-mode: strict
+          files: ["${base-path}/internal/engine/numtext/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/idgen/idgen/internal/bounded$
         store:
           list-mode: strict
           files: ["${base-path}/core/store/*.go", "!$test"]
@@ -142,6 +147,7 @@ linters:
             - $gostd
             - github.com/idgen/idgen/core$
             - github.com/idgen/idgen/internal/engine/series$
+            - github.com/idgen/idgen/internal/engine/numtext$
             - github.com/idgen/idgen/internal/sqldialect$
         audit:
           list-mode: strict

@@ -26,6 +26,7 @@ type Value = series.Value
 //		Fields []Value   // one for each of Tag.FormatFields; only texts need them
 //		At     time.Time // decides the period, and the date in the text
 //		Shard  int64     // the value of the field that Tag.ShardBy names; it may be negative
+//		Settings Settings // for a tag with zone=@Field, reset=@Field or fiscal=@Field
 //	}
 //
 // At is read in the tag's zone or, if the tag has none, in the zone that it carries. Zero means now, by

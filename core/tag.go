@@ -22,10 +22,12 @@ const (
 	StrategySnowflake Strategy = "snowflake"
 	StrategySegment   Strategy = "segment"
 	StrategyGapless   Strategy = "gapless"
+	// StrategyText is no id of its own, but shows the integer field that [Tag.Of] names.
+	StrategyText Strategy = "text"
 )
 
 // Period is how long a counter is used before the next one starts from the beginning.
-type Period string
+type Period = numtext.Period
 
 // The periods that a tag's option "reset" can name.
 const (
@@ -39,6 +41,7 @@ var tagOptions = map[Strategy]string{
 	StrategySnowflake: "reverse shard prefix format width base at zone",
 	StrategySegment:   "biz step start per reset fiscal deferred unindexed scramble shard prefix format width base at zone",
 	StrategyGapless:   "biz start per reset fiscal deferred unindexed prefix format width base at zone",
+	StrategyText:      "of prefix format width base",
 }
 
 const maxTagShards = 1024
@@ -67,10 +70,15 @@ type Tag struct {
 	// partitioned tables, views, and tables that have old duplicates.
 	Unindexed bool
 	// At names the field whose time decides the date, and Zone the IANA zone in
-	// which it is read. The defaults are the generator's clock in UTC, and the time's own zone.
+	// which it is read. With no At it is the generator's clock, and with no Zone that is read in UTC.
 	At, Zone string
 	// Pattern is the option "format": the text of a string id, such as "INV-{yyyy}-{n}".
 	Pattern string
+	// ZoneFrom, ResetFrom, FiscalFrom and PatternFrom name the fields that hold each row's own setting, as zone=@Field
+	// and the like do. They take the places of Zone, Reset, Fiscal and Pattern.
+	ZoneFrom, ResetFrom, FiscalFrom, PatternFrom string
+	// Of names the integer segment or gapless field that a text shows.
+	Of string
 	// Base is 32 or 62 for a string id that is not written in decimal.
 	Base int
 	// Scramble is the number of digits of ids that look random.
@@ -86,10 +94,12 @@ type Tag struct {
 //	gapless    biz=NAME  start=N  per=FIELD+FIELD  reset=day|month|year  fiscal=MONTH  deferred  unindexed
 //	segment    those of gapless, and  step=N  scramble=N  shard=FIELD%N
 //	all three  prefix=TEXT  format=TEXT  width=N  base=32|62  at=FIELD  zone=NAME
+//	text       of=FIELD  prefix=TEXT  format=TEXT  width=N  base=32|62
 //
 // as in "gapless,biz=invoice,reset=year,format=INV-{yyyy}-{n},width=6". Spaces
 // around items, a trailing separator, the case of keywords, and ";" and ":" for
-// "," and "=" make no difference.
+// "," and "=" make no difference. The value of zone, reset, fiscal, or a
+// text's format may be @FIELD, which takes it from each row; see [Settings].
 func ParseTag(text string) (Tag, error) {
 	tag, err := parseTag(text)
 	if err != nil {
@@ -109,7 +119,7 @@ func parseTag(text string) (Tag, error) {
 	tag := Tag{Strategy: Strategy(items[0].key)}
 	allowed, known := tagOptions[tag.Strategy]
 	if items[0].hasValue || !known {
-		return Tag{}, errors.New(`it must start with the word "snowflake", "segment" or "gapless", or be "-"`)
+		return Tag{}, errors.New(`it must start with the word "snowflake", "segment", "gapless" or "text", or be "-"`)
 	}
 	options := strings.Fields(allowed)
 	for _, it := range items[1:] {
@@ -130,7 +140,15 @@ func (t *Tag) set(it item) (err error) {
 	case !isFlag && !it.hasValue:
 		return fmt.Errorf("%s has no value", it.key)
 	}
+	fromRow := map[string]*string{"zone": &t.ZoneFrom, "reset": &t.ResetFrom, "fiscal": &t.FiscalFrom, "format": &t.PatternFrom}
+	// A format always has braces, and may well start with @.
+	if name, isField := strings.CutPrefix(it.value, "@"); isField && fromRow[it.key] != nil && !strings.Contains(name, "{") {
+		*fromRow[it.key], err = it.fieldName(name)
+		return err
+	}
 	switch it.key {
+	case "of":
+		t.Of, err = it.fieldName(it.value)
 	case "reverse":
 		t.Reverse = true
 	case "deferred":
@@ -184,18 +202,23 @@ func (t Tag) String() string {
 	add(t.Reverse, "reverse")
 	add(t.Deferred, "deferred")
 	add(t.Unindexed, "unindexed")
+	add(t.Of != "", "of="+t.Of)
 	add(t.Biz != "", "biz="+t.Biz)
 	add(t.Step != 0, "step="+strconv.FormatInt(t.Step, 10))
 	add(t.Start != 0, "start="+strconv.FormatInt(t.Start, 10))
 	add(t.Per != "", "per="+t.Per)
 	add(t.Reset != "", "reset="+string(t.Reset))
+	add(t.ResetFrom != "", "reset=@"+t.ResetFrom)
+	add(t.FiscalFrom != "", "fiscal=@"+t.FiscalFrom)
 	add(t.Fiscal != 0, "fiscal="+strconv.Itoa(int(t.Fiscal)))
 	add(t.At != "", "at="+t.At)
 	add(t.Zone != "", "zone="+t.Zone)
+	add(t.ZoneFrom != "", "zone=@"+t.ZoneFrom)
 	add(t.Scramble != 0, "scramble="+strconv.Itoa(t.Scramble))
 	add(t.ShardBy != "" || t.Shards != 0, "shard="+t.ShardBy+"%"+strconv.FormatInt(t.Shards, 10))
 	add(t.Prefix != "", "prefix="+t.Prefix)
 	add(t.Pattern != "", "format="+t.Pattern)
+	add(t.PatternFrom != "", "format=@"+t.PatternFrom)
 	add(t.Base != 0, "base="+strconv.Itoa(t.Base))
 	add(t.Width != 0, "width="+strconv.Itoa(t.Width))
 	return strings.Join(items, ",")

@@ -13,15 +13,22 @@ func (t Tag) checkCombination() error {
 	if err != nil {
 		return err
 	}
-	dated := t.Reset != "" || c.ShowsDate()
+	// A number with no format of its own may lend its date to a text, which only its model can tell.
+	mayHaveText := t.Strategy != StrategySnowflake && t.Pattern == "" && t.Prefix == "" && t.Width == 0 && t.Base == 0
+	dated := c.Resets() || c.ShowsDate() || mayHaveText
 	switch {
-	case t.Pattern != "" && t.Prefix != "":
+	case t.Strategy == StrategyText && t.Of == "":
+		return errors.New("text needs of=FIELD, the integer number that it shows")
+	case t.Strategy != StrategyText && t.PatternFrom != "":
+		return errors.New("only a text can take its format from the row, since a stored number has to be read back; " +
+			`make this field an integer, and add a string field with the tag "text,of=FIELD,format=@` + t.PatternFrom + `"`)
+	case (t.Pattern != "" || t.PatternFrom != "") && t.Prefix != "":
 		return errors.New("format and prefix cannot be combined; write the prefix at the start of the format")
-	case t.Fiscal != 0 && t.Reset != PeriodYear:
+	case (t.Fiscal != 0 || t.FiscalFrom != "" && t.ResetFrom == "") && t.Reset != PeriodYear:
 		return errors.New("fiscal needs reset=year")
 	case t.At != "" && !dated:
 		return errors.New("at has no effect without reset or a date in the format")
-	case t.Zone != "" && !dated:
+	case (t.Zone != "" || t.ZoneFrom != "") && !dated:
 		return errors.New("zone has no effect without reset or a date in the format")
 	case t.Scramble != 0 && t.Shards != 0:
 		return errors.New("scramble and shard cannot be combined: scrambling would move an id out of its shard")
@@ -53,6 +60,8 @@ func (t Tag) check() error {
 	case err != nil:
 	case t.Strategy == StrategyNone:
 		err = errors.New("it has no strategy")
+	case t.Strategy == StrategyText:
+		err = errors.New("a text has no numbers of its own; use the tag of the field that it shows")
 	case parsed != plain:
 		err = errors.New("a value has a comma, a semicolon, stray spaces or the wrong letter case")
 	case t.Strategy != StrategySnowflake && t.Biz == "":

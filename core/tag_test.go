@@ -98,7 +98,7 @@ func TestBadNumberTags(t *testing.T) {
 		"segment,reset=day,at=A+B":         "name of a field",
 		"segment,reset=day,zone=Mars/Base": "time/tzdata", "segment,reset=day,zone=Local": "machine's own",
 		"segment,reset=day,zone=localtime": "machine's own", "segment,reset=day,zone=+08:00": "IANA",
-		"segment,at=A": "no effect", "snowflake,zone=UTC,format=A{n}": "no effect",
+		"segment,at=A,prefix=B": "no effect", "snowflake,zone=UTC,format=A{n}": "no effect",
 
 		"segment,format=A": "exactly once", "segment,format={n}{n}": "exactly once", "segment,format={n": "unbalanced",
 		"segment,format=n}": "unbalanced", "segment,format={{n}}": "unbalanced", "segment,format={n}}": "unbalanced",

@@ -13,9 +13,21 @@ func (t Tag) format() (*numtext.Format, error) {
 	if err != nil {
 		return nil, err
 	}
+	var fromRow numtext.Setting
+	for setting, field := range map[numtext.Setting]string{
+		numtext.ZoneSetting: t.ZoneFrom, numtext.ResetSetting: t.ResetFrom, numtext.FiscalSetting: t.FiscalFrom,
+	} {
+		if field != "" {
+			fromRow |= setting
+		}
+	}
+	if t.Strategy == StrategyText { // its number's tag tells whether there is a fiscal year
+		fromRow = numtext.FiscalSetting
+	}
 	return numtext.New(numtext.Spec{
+		FromRow: fromRow,
 		Pattern: t.Pattern, Prefix: t.Prefix, Base: t.Base, Width: t.Width, Scramble: t.Scramble, Per: t.PerFields(),
-		Calendar:        numtext.Calendar{Reset: numtext.Period(t.Reset), Fiscal: t.Fiscal, Zone: zone},
+		Calendar:        numtext.Calendar{Reset: t.Reset, Fiscal: t.Fiscal, Zone: zone},
 		PaddedElsewhere: t.Strategy == StrategySnowflake,
 	})
 }

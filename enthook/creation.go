@@ -119,7 +119,7 @@ func (c *creation) setEmptyTime(row *mutationRow, f *taggedField) error {
 	}
 	column := c.entity.columns[index]
 	value := reflect.New(column.Type).Elem()
-	err := storeTime(value, f.Present(f.Now()))
+	err := storeTime(value, f.ToSend(f.Now()))
 	if err == nil {
 		_ = c.mutation.ResetField(column.DBName) // in case it was cleared
 		err = c.mutation.SetField(column.DBName, value.Interface())

@@ -141,6 +141,14 @@ func (c *fieldCall) issue(fields []*tagged.Field, run func(where string, args []
 			if result.Drawn {
 				given.note(col, row, result.Dated)
 			}
+			for i, text := range col.Texts {
+				if f := c.model.FieldOf(text); f.Path != nil {
+					b.Set(f, row, result.Texts[i].As(text.ScalarType()))
+				}
+				if result.Drawn {
+					given.note(text, row, false)
+				}
+			}
 		}
 	}
 	return nil

@@ -109,6 +109,9 @@ func (u *upsert) holdsDrawnValue(i int) (clause.Expression, error) {
 	// With a target of plain columns, the database has compared them, and raises its own error for any other key.
 	target, named := u.target()
 	compared := named && !target.Has(expressionPart)
+	if col.Of != nil { // the text of a number that the caller gave names its row, as that number does
+		i = col.Of.Position
+	}
 	if !u.anyDrawn(i) || compared && !target.Has(col.DBName) {
 		return nil, nil
 	}
@@ -122,7 +125,7 @@ func (u *upsert) holdsDrawnValue(i int) (clause.Expression, error) {
 	}
 	drawn := slices.DeleteFunc(u.Batch.AllRows(), func(row int) bool { return !u.fresh[i][row] })
 	if len(drawn) < u.Batch.Size {
-		conditions = append(conditions, u.isAmong(i, drawn))
+		conditions = append(conditions, u.isAmong(col.Position, drawn))
 	}
 	return joined{" AND ", conditions}, nil
 }

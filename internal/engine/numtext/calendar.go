@@ -6,8 +6,9 @@ import (
 	"path"
 	"sort"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/idgen/idgen/internal/bounded"
 )
 
 // Period is how long a counter is used: [Day], [Month], [Year], or "" for ever.
@@ -131,8 +132,8 @@ func (d date) start(zone *time.Location) time.Time {
 	return instant(first).In(zone)
 }
 
-// loadedZones saves reading a zone's file again: name → *time.Location.
-var loadedZones sync.Map
+// loadedZones saves reading a zone's file again. There are about 600 zones, but a file has many names.
+var loadedZones = bounded.NewMap[string, *time.Location](2048)
 
 // LoadZone returns nil for "".
 func LoadZone(name string) (*time.Location, error) {
@@ -147,8 +148,7 @@ func LoadZone(name string) (*time.Location, error) {
 	if strings.EqualFold(name, "UTC") {
 		return time.UTC, nil
 	}
-	cached, _ := loadedZones.Load(name)
-	if zone, ok := cached.(*time.Location); ok {
+	if zone, ok := loadedZones.Get(name); ok {
 		return zone, nil
 	}
 	zone, err := time.LoadLocation(name)
@@ -156,6 +156,6 @@ func LoadZone(name string) (*time.Location, error) {
 		return nil, fmt.Errorf(`zone must be an IANA name such as Europe/Berlin, in its own letter case `+
 			`(on a machine with no zone files, import _ "time/tzdata"): %w`, err)
 	}
-	loadedZones.Store(name, zone)
+	loadedZones.Put(name, zone)
 	return zone, nil
 }

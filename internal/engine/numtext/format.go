@@ -2,10 +2,13 @@ package numtext
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/idgen/idgen/internal/bounded"
 )
 
 // MaxWidth is the most digits that a number can be padded to.
@@ -25,6 +28,10 @@ type Spec struct {
 	// Per names the fields that choose the counter.
 	Per      []string
 	Calendar Calendar
+	// FromRow names the parts of Calendar and Pattern that each row chooses; see [Format.For].
+	FromRow Setting
+	// Unique is set if a text must not repeat from one period to the next.
+	Unique bool
 }
 
 // Format writes and reads the texts of one [Spec]. It is safe for concurrent use.
@@ -37,11 +44,17 @@ type Format struct {
 	dated  bool
 	// exactWidth is set if only the width tells the number from a field beside it.
 	exactWidth bool
+	// given is spec before a token has set its width. variants has the formats for the rows' settings.
+	given    Spec
+	variants *bounded.Map[Settings, *Format]
 }
 
 // New refuses a pattern that is malformed, or whose texts could repeat.
 func New(spec Spec) (*Format, error) {
-	f := &Format{spec: spec, fields: slices.Clip(spec.Per)}
+	f := &Format{spec: spec, given: spec, fields: slices.Clip(spec.Per)}
+	if spec.FromRow != 0 {
+		f.variants = bounded.NewMap[Settings, *Format](maxVariants)
+	}
 	if spec.Pattern == "" {
 		f.parts = pattern{{kind: literalPart, text: spec.Prefix}, {kind: numberPart}}
 	} else if err := f.parse(); err != nil {
@@ -49,6 +62,10 @@ func New(spec Spec) (*Format, error) {
 	}
 	f.digits = numeralsOf(spec.Base, f.spec.Width)
 	f.dated, f.exactWidth = f.parts.showsDate(), f.parts.runsIntoField(f.digits)
+	if reset := spec.Calendar.Reset; spec.Unique && reset != "" && !f.dated && !f.FromRow(PatternSetting) {
+		return nil, fmt.Errorf("the texts would repeat, since the numbers start again each %[1]s; "+
+			"show the year and every unit down to the %[1]s", reset)
+	}
 	if f.exactWidth && f.Width() == 0 {
 		return nil, errors.New(`in this format {n} runs into a field, so "1" and "23" would read like "12" and "3"; ` +
 			`put a sign such as "-" between them, or give a width`)

@@ -167,7 +167,7 @@ func (p pattern) check(spec Spec) error {
 		return errors.New("{luhn} covers the digits before it, so it must come after {n}")
 	case fiscal && p.count(monthPart)+p.count(dayPart) > 0:
 		return errors.New("with fiscal the format cannot have {MM} or {dd}: beside that year they would be a wrong date")
-	case !fiscal && p.count(nextYearPart)+p.count(shortNextYearPart) > 0:
+	case !fiscal && p.showsNextYear() && spec.FromRow&FiscalSetting == 0:
 		return errors.New("{yyyy+1} and {yy+1} need fiscal, the month in which the year starts, as in fiscal=4")
 	case p.showsDate() && !p.names(reset):
 		// Such a text looks unique, and repeats a month or a year after it went into use.
@@ -189,6 +189,8 @@ func (p pattern) count(kind partKind) (n int) {
 func (p pattern) showsDate() bool {
 	return slices.ContainsFunc(p, func(part patternPart) bool { return part.kind.isDate() })
 }
+
+func (p pattern) showsNextYear() bool { return p.count(nextYearPart)+p.count(shortNextYearPart) > 0 }
 
 func (p pattern) showsYear() bool {
 	return slices.ContainsFunc(p, func(part patternPart) bool { return part.kind.isYear() })

@@ -7,6 +7,7 @@ import (
 
 	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/errs"
+	"github.com/idgen/idgen/internal/engine/numtext"
 	"github.com/idgen/idgen/internal/engine/segment"
 )
 
@@ -85,10 +86,13 @@ func (st *segmentStrategy) fitToColumn(counter *segment.Counter, call Call) {
 
 // counter returns row's counter, for one call only: a scope's may leave memory.
 func (st *segmentStrategy) counter(row Row) *segment.Counter {
+	counter := st.biz
 	if !st.series.scoped {
-		return st.biz
+		return counter
 	}
-	counter := st.biz.Scope(st.series.Counter(row))
+	if name := st.series.Counter(row); name != st.series.spec.Biz {
+		counter = st.biz.Scope(name)
+	}
 	st.configure(counter)
 	return counter
 }
@@ -174,7 +178,7 @@ func (st *segmentStrategy) count(_ context.Context, _ Row, n int64) (int64, erro
 }
 
 func (st *segmentStrategy) warm(ctx context.Context, call Call) error {
-	if st.series.spec.PerCount > 0 {
+	if spec := st.series.spec; spec.PerCount > 0 || spec.Format.FromRow(numtext.CalendarSettings) {
 		return nil // only a row can say which counter
 	}
 	st.series.setTime(&call.Row)

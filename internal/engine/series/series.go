@@ -1,6 +1,7 @@
 package series
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -28,6 +29,8 @@ type Row struct {
 	At time.Time
 	// Shard is the value of the field that the tag's shard names. It may be negative.
 	Shard int64
+	// Settings are the row's own, for a tag that takes its zone, reset or fiscal year from the row.
+	Settings numtext.Settings
 }
 
 // Call is what one call of a [Series] is about.
@@ -86,7 +89,7 @@ type strategy interface {
 }
 
 func (e *Engine) newSeries(spec Spec) *Series {
-	resets := spec.Format.Calendar().Reset != ""
+	resets := spec.Format.Resets()
 	return &Series{engine: e, spec: spec, scoped: resets || spec.PerCount > 0, dated: resets || spec.Format.ShowsDate()}
 }
 
@@ -144,7 +147,28 @@ func (s *Series) Counter(row Row) string {
 		return s.spec.Biz
 	}
 	s.setTime(&row)
-	return scopedCounterName(s.spec.Biz, s.spec.Format.Calendar(), row)
+	calendar := s.formatOf(row).Calendar()
+	if calendar.Reset == "" && s.spec.PerCount == 0 {
+		return s.spec.Biz
+	}
+	return scopedCounterName(s.spec.Biz, calendar, row)
+}
+
+// Format returns the tag's format, in which the settings of a row have yet to be put.
+func (s *Series) Format() *numtext.Format { return s.spec.Format }
+
+// WithFormat returns a series on the same counters that writes other texts. format must have the calendar of s.
+func (s *Series) WithFormat(format *numtext.Format) *Series {
+	other := *s
+	other.spec.Format = format
+	other.dated = s.dated || format.ShowsDate() || format.FromRow(numtext.PatternSetting)
+	return &other
+}
+
+// formatOf returns row's format. Bad settings count as none here: [Series.complete] refuses them before any draw.
+func (s *Series) formatOf(row Row) *numtext.Format {
+	format, _ := s.spec.Format.For(row.Settings)
+	return cmp.Or(format, s.spec.Format)
 }
 
 // begin completes a call that may make a counter.
@@ -166,11 +190,15 @@ func (s *Series) complete(row *Row) error {
 	if len(row.Per) != s.spec.PerCount {
 		return fmt.Errorf("%w: the tag %q needs %d values in Row.Per, not %d", errs.ErrInvalidRow, s.spec.Tag, s.spec.PerCount, len(row.Per))
 	}
+	format, err := s.spec.Format.For(row.Settings)
+	if err != nil {
+		return fmt.Errorf("%w: the tag %q takes settings from the row: %w", errs.ErrInvalidRow, s.spec.Tag, err)
+	}
 	if !s.dated {
 		return nil
 	}
 	s.setTime(row)
-	if year := s.spec.Format.Calendar().Year(row.At); year < 1 || year > 9999 {
+	if year := format.Calendar().Year(row.At); year < 1 || year > 9999 {
 		return fmt.Errorf("%w: its time is in the year %d, outside 1 to 9999", errs.ErrInvalidRow, year)
 	}
 	return nil

@@ -34,7 +34,7 @@ func (s *Series) beginText(call *Call) error {
 // same row.At as when n was drawn: midnight may have passed since.
 func (s *Series) Text(row Row, n int64) string {
 	s.setTime(&row)
-	return s.spec.Format.Write(n, row.At, func(place int) string { return s.fieldText(row, place) })
+	return s.formatOf(row).Write(n, row.At, func(place int) string { return s.fieldText(row, place) })
 }
 
 // fieldText returns the text of the field at a place of the format, or "" if row has none.
@@ -58,9 +58,6 @@ func (s *Series) Parse(text string) (n int64, row Row, err error) {
 	return reading.N, s.rowOf(reading, Row{}), nil
 }
 
-// Format returns what writes and reads the texts.
-func (s *Series) Format() *numtext.Format { return s.spec.Format }
-
 // ReadStored returns the number in a text that a table holds or an import brings; see [numtext.Format.ReadStored].
 //
 // row is what the stored row's columns say, and may be zero. shown is row, but with the date and the
@@ -82,7 +79,7 @@ func (s *Series) ReadStored(text string, row Row) (n int64, shown Row, ok bool) 
 // rowOf returns known with what reading says of it. It changes none of known's slices.
 func (s *Series) rowOf(reading numtext.Reading, known Row) Row {
 	row := known
-	row.At = s.spec.Format.Time(reading, known.At)
+	row.At = s.formatOf(known).Time(reading, known.At)
 	for place, field := range reading.Fields {
 		values, at, count := &row.Per, place, s.spec.PerCount
 		if place >= s.spec.PerCount {
@@ -100,20 +97,20 @@ func (s *Series) rowOf(reading numtext.Reading, known Row) Row {
 
 // ShowsPeriod tells whether the tag has a reset, and its texts say which period they are of.
 func (s *Series) ShowsPeriod() bool {
-	return s.spec.Format.Calendar().Reset != "" && s.spec.Format.ShowsDate()
+	return s.spec.Format.Resets() && s.spec.Format.ShowsDate()
 }
 
 // Span returns the first instant of row's period and that of the next. Both are zero if the tag has no reset.
 func (s *Series) Span(row Row) (from, to time.Time) {
 	s.setTime(&row)
-	return s.spec.Format.Calendar().Span(row.At)
+	return s.formatOf(row).Calendar().Span(row.At)
 }
 
 // Like returns patterns for SQL's LIKE … ESCAPE '!' that match what comes before
 // and after the number, in the texts of row's counter. A field that is not in per is a wildcard.
 func (s *Series) Like(row Row) (before, after string) {
 	s.setTime(&row)
-	return s.spec.Format.Like(row.At, func(place int) string { return s.fieldText(row, place) })
+	return s.formatOf(row).Like(row.At, func(place int) string { return s.fieldText(row, place) })
 }
 
 // ReadTyped reads a text that a person may have typed. Its error matches [errs.ErrInvalidID].

@@ -15,6 +15,8 @@ import (
 // Issued is what a row has stored after [Model.Assign] or [Model.Reassign].
 type Issued struct {
 	Value tagged.Value
+	// Texts has a value for each of the field's texts.
+	Texts []tagged.Value
 	// At is for the field that the tag's at names. It is zero if the caller's row needs no change there.
 	At time.Time
 	// Drawn is set if this call gave the row its number, and Dated if it gave it its time.
@@ -48,10 +50,10 @@ func (m *Model) Reassign(
 	return (&issuing{model: m, st: st, moves: true, moved: moved}).run(ctx, fields, condition{only, args})
 }
 
-// Movable returns the columns that the per and at of fields name.
+// Movable returns the columns that the per and at of fields name, and those of the row's settings.
 func Movable(fields ...*tagged.Field) (columns []int) {
 	for _, f := range fields {
-		columns = append(columns, f.ScopeColumns()...)
+		columns = slices.Concat(columns, f.ScopeColumns(), f.SettingColumns())
 		if at, named := f.TimeColumn(); named {
 			columns = append(columns, at)
 		}
@@ -80,6 +82,8 @@ type numbering struct {
 	// pending are the rows that get a number, and drawn has their numbers.
 	pending storedRows
 	drawn   []tagged.Value
+	// drawnTexts has the same for each of the field's texts.
+	drawnTexts [][]tagged.Value
 }
 
 func (is *issuing) run(ctx context.Context, fields []*tagged.Field, only condition) ([][]Issued, error) {
@@ -138,6 +142,9 @@ func (is *issuing) columnsToRead() []int {
 	}
 	for _, n := range is.fields {
 		columns = append(append(columns, n.Index), n.Inputs()...)
+		for _, text := range n.Texts {
+			columns = append(columns, text.Index)
+		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(columns)))
 }
@@ -186,7 +193,7 @@ func (n *numbering) changesCounter(stored, after tagged.Getter) (bool, error) {
 	if moved, err := n.MovedInput(stored, after, watched); moved != nil || err != nil {
 		return true, err
 	}
-	if at, _ := n.TimeColumn(); n.Tag.Reset == "" || slices.Contains(watched, at) {
+	if at, _ := n.TimeColumn(); !n.Resets() || slices.Contains(watched, at) {
 		return false, nil
 	}
 	// The number's text shows its period.
@@ -215,7 +222,7 @@ func (n *numbering) checkSaved(stored, given tagged.Getter) error {
 	if tagged.IsEmpty(stored(at)) && !tagged.IsEmpty(given(n.Index)) {
 		return nil // the caller's time came with its number, from an Assign that was rolled back
 	}
-	same, err := n.SameDay(stored(at), given(at))
+	same, err := n.SameDay(stored, given(at))
 	if err == nil && !same {
 		return n.unsaved(&n.Columns[at])
 	}
@@ -261,10 +268,17 @@ func (n *numbering) drawPending(ctx context.Context, gapless *Gapless) (err erro
 	for i := 0; err == nil && i < len(n.drawn); i++ {
 		err = n.write(n.drawn, i, n.drawn[i])
 	}
+	for i := 0; err == nil && i < len(n.Texts); i++ {
+		n.drawnTexts = append(n.drawnTexts, make([]tagged.Value, len(n.drawn)))
+		err = n.forText(n.Texts[i]).fillTexts(n.drawnTexts[i], func(int) bool { return true })
+	}
 	return err
 }
 
 func (n *numbering) drawnOf(f *tagged.Field) []tagged.Value {
+	if at := slices.Index(n.Texts, f); at >= 0 {
+		return n.drawnTexts[at]
+	}
 	if f.Index != n.Index {
 		return nil
 	}
@@ -277,6 +291,9 @@ func (is *issuing) results(f *tagged.Field, rows []*storedRow) []Issued {
 	for i, row := range rows {
 		drawn := slices.Contains(row.written, f.Index)
 		issued[i] = Issued{Value: f.AsGiven(row.get(f.Index)), Drawn: drawn, Dated: drawn && row.dated}
+		for _, text := range f.Texts {
+			issued[i].Texts = append(issued[i].Texts, text.AsGiven(row.get(text.Index)))
+		}
 		if named && (!drawn || row.dated || tagged.IsEmpty(is.st.Rows.Get(i, at))) {
 			issued[i].At = TimeOf(row.get(at))
 		}

@@ -90,7 +90,7 @@ func (c *change) checkField(f *adopt.Column, stored tagged.Getter, set map[int]r
 	case err != nil || !renumbered && moved == nil:
 		return err
 	case importing:
-	case renumbered && (f.IsGapless() || number.IsZero()):
+	case renumbered && (f.IsFixed() || number.IsZero()):
 		return refuseChange(f.Name, "it would give a stored row the number %q in place of %q; leave the field as it is",
 			number.Shown(), old.Shown())
 	case moved != nil && numbered:

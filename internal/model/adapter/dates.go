@@ -18,9 +18,9 @@ func (w writer) undated(wanted func(row int) bool) (rows []int) {
 }
 
 // date sets the time of rows to the present.
-func (w writer) date(rows []int) {
+func (w writer) date(rows []int) error {
 	if len(rows) == 0 {
-		return
+		return nil
 	}
 	at, _ := w.TimeColumn()
 	var now time.Time
@@ -30,8 +30,12 @@ func (w writer) date(rows []int) {
 	if now.IsZero() {
 		now = w.Now()
 	}
-	present := w.Present(now)
 	for _, row := range rows {
+		present, err := w.Present(tagged.GetterOf(w.st.Rows, row), now)
+		if err != nil {
+			return err
+		}
 		w.st.Rows.SetTime(row, at, present)
 	}
+	return nil
 }

@@ -91,6 +91,11 @@ func (w writer) prepareToDraw(ctx context.Context) (highest int64, err error) {
 	if err := w.checkTable(); err != nil {
 		return 0, err
 	}
+	for _, text := range w.Texts { // they have the number's unique index
+		if err := w.forText(text).checkTable(); err != nil {
+			return 0, err
+		}
+	}
 	highest, err = w.Adopt(ctx, w.st)
 	return highest, w.Named(err)
 }
@@ -153,6 +158,9 @@ func (w writer) emptyTaken(drawn []tagged.Value, highest int64) (count int, err 
 
 // fillEmpty draws for the count rows whose field is empty.
 func (w writer) fillEmpty(ctx context.Context, drawn []tagged.Value, count int) (err error) {
+	if w.Of != nil {
+		return w.fillTexts(drawn, func(row int) bool { return w.needsValue(drawn, row) })
+	}
 	var filled int
 	if w.ReadsRow() {
 		filled, err = w.fillByScope(ctx, drawn)
@@ -184,7 +192,9 @@ func (w writer) fillFromOneCounter(ctx context.Context, drawn []tagged.Value, co
 
 func (w writer) fillByScope(ctx context.Context, drawn []tagged.Value) (filled int, err error) {
 	wanted := func(row int) bool { return w.needsValue(drawn, row) }
-	w.date(w.undated(wanted))
+	if err := w.date(w.undated(wanted)); err != nil {
+		return 0, err
+	}
 	groups, err := w.Groups(w.st.Rows, wanted, nil)
 	for i := 0; err == nil && i < len(groups); i++ {
 		members := groups[i].Members

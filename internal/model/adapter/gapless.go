@@ -92,7 +92,12 @@ func (g *Gapless) fill(ctx context.Context, f *tagged.Field) error {
 			}
 		}
 	}
-	values, err := w.drawAtPresent(ctx, func(row int) bool { return !f.Tag.Deferred || imported(row) }, imported)
+	var values []tagged.Value
+	if f.Of == nil {
+		values, err = w.drawAtPresent(ctx, func(row int) bool { return !f.Tag.Deferred || imported(row) }, imported)
+	} else if err = w.checkImportedTexts(imported); err == nil {
+		values, err = w.texts(func(row int) bool { return !imported(row) })
+	}
 	if err != nil {
 		return err
 	}
@@ -119,7 +124,9 @@ func (g *Gapless) fill(ctx context.Context, f *tagged.Field) error {
 func (w writer) drawAtPresent(ctx context.Context, wanted, keeps func(row int) bool) ([]tagged.Value, error) {
 	undated := w.undated(func(row int) bool { return wanted(row) && !keeps(row) })
 	for earlierMoves := len(w.gapless.moves); ; {
-		w.date(undated)
+		if err := w.date(undated); err != nil {
+			return nil, err
+		}
 		groups, err := w.Groups(w.st.Rows, wanted, keeps)
 		values := make([]tagged.Value, w.st.Rows.Len())
 		for i := 0; err == nil && i < len(groups); i++ {
@@ -128,7 +135,9 @@ func (w writer) drawAtPresent(ctx context.Context, wanted, keeps func(row int) b
 		if err != nil || len(undated) == 0 {
 			return values, err
 		}
-		w.date(undated)
+		if err := w.date(undated); err != nil {
+			return nil, err
+		}
 		locked, err := w.Groups(w.st.Rows, wanted, keeps)
 		if err != nil {
 			return nil, err

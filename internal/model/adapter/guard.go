@@ -151,7 +151,7 @@ func (g *Guard) refuse(f *tagged.Field) error {
 		g.failIf(f, f.Index, g.isNumbered(f))
 	case isComputed(number) && f.Biz != "":
 		return refuseExpression(f, f.Index)
-	case f.IsGapless():
+	case f.IsFixed():
 		same, err := g.holds(f, f.Index, number)
 		if err != nil {
 			return err
@@ -159,7 +159,7 @@ func (g *Guard) refuse(f *tagged.Field) error {
 		g.failIf(f, f.Index, sqldialect.Compose("NOT (%s)", same))
 	}
 	for _, column := range writtenOf(f, set) {
-		if column == f.Index || column == at && !g.model.comparesTimes() {
+		if column == f.Index || g.model.readsToCompare(f, column) {
 			continue
 		}
 		moves := g.isNumbered(f)

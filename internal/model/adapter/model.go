@@ -24,7 +24,7 @@ type Declarations = adopt.Declarations
 
 // Model is the rules of one GORM model or ent entity.
 type Model struct {
-	// Fields are its tagged columns, in the columns' order.
+	// Fields are its tagged columns, in the columns' order, but with each text after all numbers.
 	Fields []*tagged.Field
 
 	source  *Source

@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 // FieldsNamed returns the tagged fields that names mean, as Go or their columns spell them. With no names it returns
 // all. A field brings with it the tagged fields that its tag reads, since its value depends on theirs.
+// A number and its texts come together.
 func (m *Model) FieldsNamed(names []string) ([]*tagged.Field, error) {
 	if len(names) == 0 {
 		return m.Fields, nil
@@ -23,8 +25,9 @@ func (m *Model) FieldsNamed(names []string) ([]*tagged.Field, error) {
 		if err != nil {
 			return nil, err
 		}
+		f = cmp.Or(f.Of, f)
 		for _, other := range m.Fields {
-			if (other == f || slices.Contains(f.Inputs(), other.Index)) && !slices.Contains(fields, other) {
+			if (other == f || other.Of == f || slices.Contains(f.Inputs(), other.Index)) && !slices.Contains(fields, other) {
 				fields = append(fields, other)
 			}
 		}

@@ -66,18 +66,25 @@ func (m *Model) ReadsRows(ctx context.Context, set map[int]reflect.Value) bool {
 		if core.IsImport(ctx) || !m.source.dialect.Known {
 			return len(written) > 0
 		}
-		at, _ := f.TimeColumn()
-		return writesSegmentNumber(f, set) && !namesCounter(f, set) || slices.Contains(written, at) && !m.comparesTimes()
+		return writesSegmentNumber(f, set) && !namesCounter(f, set) ||
+			slices.ContainsFunc(written, func(column int) bool { return m.readsToCompare(f, column) })
 	})
 }
 
-// comparesTimes is false for SQLite, which stores a time as a text in its driver's own form, with any offset.
-// A read is exact there, since it is made under the only write lock.
-func (m *Model) comparesTimes() bool { return !m.source.dialect.SingleWriter }
+// readsToCompare tells whether SQL cannot judge if a new value in column leaves a row in its period. It cannot apply
+// a zone that each row has for itself. Nor can SQLite compare times, which it stores as texts with any offset; a read
+// is exact there, since it is made under the only write lock.
+func (m *Model) readsToCompare(f *tagged.Field, column int) bool {
+	at, _ := f.TimeColumn()
+	if f.HasRowCalendar() {
+		return column == at || slices.Contains(f.SettingColumns(), column)
+	}
+	return column == at && m.source.dialect.SingleWriter
+}
 
 func writesSegmentNumber(f *tagged.Field, set map[int]reflect.Value) bool {
 	number := set[f.Index]
-	return f.Biz != "" && !f.IsGapless() && !isComputed(number) && !tagged.IsEmpty(number)
+	return f.IsSegment() && !f.IsFixed() && !isComputed(number) && !tagged.IsEmpty(number)
 }
 
 // namesCounter tells whether set has a plain value for all that chooses f's counter.

@@ -13,8 +13,12 @@ import (
 // This file and assign.go have what can be done with a number apart from a create.
 
 // Numbered returns the segment or gapless field beside the key that name means, as Go or its column spells it.
+// The name of a text means its number.
 func (m *Model) Numbered(name string) (*tagged.Field, error) {
 	f, err := m.fieldNamed(name)
+	if err == nil && f.Of != nil {
+		f = f.Of
+	}
 	if err == nil && (f.Key || f.Biz == "") {
 		return nil, f.Invalid("a key or a snowflake is given only when its row is created; name a segment or gapless field " +
 			"beside the key")
@@ -35,13 +39,20 @@ func (m *Model) fieldNamed(name string) (*tagged.Field, error) {
 	return m.Fields[at], nil
 }
 
-// Peek returns the text that st's one row would get now. It writes and locks nothing.
+// Peek returns the text that st's one row would get now, in f or in f's first text. It writes and locks nothing.
 func (m *Model) Peek(ctx context.Context, st *Statement, f *tagged.Field) (string, error) {
 	w, s, err := m.counterOfRow(ctx, st, f, "Peek")
 	if err != nil {
 		return "", err
 	}
-	text, err := f.Series.Peek(w.InTx(ctx, st), w.Call(st, s))
+	shown, call := w, w.Call(st, s)
+	if len(f.Texts) > 0 {
+		shown = w.forText(f.Texts[0])
+		if call.Row, err = shown.ReadRow(tagged.GetterOf(st.Rows, 0), s.At); err != nil {
+			return "", err
+		}
+	}
+	text, err := shown.Series.Peek(w.InTx(ctx, st), call)
 	return text, f.Named(err)
 }
 

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func (ts *Tables) Failed(ctx context.Context, st *Statement, err error, drawnOf 
 		// Where nothing could be looked up, the next draw reads the table and finds out.
 		unknown := failure.aborted && failure.violated == nil && a.poolFor(st, t) == nil && len(c.uniqueIndexes()) > 0
 		if found || taken || unknown {
-			c.noteCollision(st, drawn)
+			t.Tagged[cmp.Or(c.Of, c.Field).Position].noteCollision(st, drawn) // it is a text's number that has to move
 		}
 	}
 	if len(collided) == 0 {

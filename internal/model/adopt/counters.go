@@ -126,7 +126,7 @@ func (a *Adopter) columnsOf(family series.Family, call *caller) (columns []*Colu
 				continue
 			}
 			for _, c := range t.Tagged {
-				if c.Series.Family() == family && (call == nil || c != call.column) {
+				if c.Of == nil && c.Series.Family() == family && (call == nil || c != call.column) {
 					columns = append(columns, c)
 				}
 			}

@@ -53,7 +53,7 @@ func (c *Column) checkCollation() error {
 // checkTenants refuses one gapless counter for the tables of several schemas, each of which would have gaps.
 func (c *Column) checkTenants(ctx context.Context, st *Statement) (fault, err error) {
 	a, t := c.adopter, c.Table
-	if c.Tag.Strategy != core.StrategyGapless || c.Tag.Per != "" || t.Schema == "" || t.Missing {
+	if !c.IsGapless() || c.Of != nil || c.Tag.Per != "" || t.Schema == "" || t.Missing {
 		return nil, nil
 	}
 	home, err := a.cfg.Generator.Store().GaplessSchema(ctx)

@@ -1,10 +1,12 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,11 +59,11 @@ func (c *Column) scan(ctx context.Context, conn sqldialect.Conn, s tagged.Scope)
 // counter has to continue its series, and so must also find the texts of an older form, and those that it cannot read.
 func (c *Column) scanGaplessTexts(ctx context.Context, conn sqldialect.Conn, s tagged.Scope) (scanResult, error) {
 	q, anyReadable := c.wherePer(s), false
-	if c.Tag.Reset != "" {
+	if c.hasPeriod(s) {
 		// Reading all earlier periods at each new one would be slow. A sample shows whether SQL can pick out this one.
 		sample, sampled, canNarrow := q, false, true
 		sample.tail = " LIMIT " + strconv.Itoa(manyRows)
-		err := c.eachStored(ctx, conn, sample, func(v storedValue) error {
+		err := c.eachStored(ctx, conn, s, sample, func(v storedValue) error {
 			sampled, anyReadable = true, anyReadable || v.n > 0
 			canNarrow = canNarrow && (v.dated || v.n > 0 && c.Encode(v.row, v.n).Text == v.text)
 			return nil
@@ -77,7 +79,7 @@ func (c *Column) scanGaplessTexts(ctx context.Context, conn sqldialect.Conn, s t
 	numbers := highNumbers{column: c, row: s.Row}
 	var hasOwn bool
 	var unreadableInPeriod, unreadableUndated string
-	err := c.eachStored(ctx, conn, q, func(v storedValue) error {
+	err := c.eachStored(ctx, conn, s, q, func(v storedValue) error {
 		own, err := c.isOf(s, v.row)
 		switch anyReadable = anyReadable || v.n > 0; {
 		case v.n > 0 && own:
@@ -147,7 +149,7 @@ func (c *Column) whereScope(s tagged.Scope) query {
 	if condition, pattern := c.likeTextsOf(s.Row); condition != "" {
 		q.where(condition, pattern)
 	}
-	if at, named := c.TimeColumn(); named && slices.Contains(c.counterColumns(), at) {
+	if at, named := c.TimeColumn(); named && slices.Contains(c.counterColumns(), at) && c.hasPeriod(s) {
 		condition, bounds := c.aroundPeriodOf(s.Row)
 		q.where(condition, bounds...)
 	}
@@ -194,6 +196,11 @@ func (c *Column) aroundPeriodOf(row core.Row) (condition string, bounds []any) {
 	return c.Columns[at].Quoted + " BETWEEN ? AND ?", []any{from.Add(-margin).UTC(), to.Add(margin).UTC()}
 }
 
+func (c *Column) hasPeriod(s tagged.Scope) bool {
+	from, _ := c.Series.Span(s.Row)
+	return !from.IsZero()
+}
+
 func (c *Column) standsForAll(s tagged.Scope) bool { return c.IsScoped() && s.Counter == "" }
 
 // isOf tells whether a row that SQL has matched with the per values of s is also of its period.
@@ -212,7 +219,7 @@ func (c *Column) isOf(s tagged.Scope, row core.Row) (bool, error) {
 func (c *Column) eachNumber(
 	ctx context.Context, conn sqldialect.Conn, s tagged.Scope, q query, visit func(n int64),
 ) error {
-	return c.eachStored(ctx, conn, q, func(v storedValue) error {
+	return c.eachStored(ctx, conn, s, q, func(v storedValue) error {
 		if v.n == 0 {
 			return nil
 		}
@@ -225,20 +232,38 @@ func (c *Column) eachNumber(
 }
 
 // eachStored visits the rows that q matches, but for those with an empty text.
-func (c *Column) eachStored(ctx context.Context, conn sqldialect.Conn, q query, visit func(storedValue) error) error {
+//
+// A row whose own settings lead to another counter than that of s is read with the settings of s. So when a tenant
+// changes them, its new counter starts above all the rows of its period.
+func (c *Column) eachStored(
+	ctx context.Context, conn sqldialect.Conn, s tagged.Scope, q query, visit func(storedValue) error,
+) error {
 	columns := c.columnsToRead()
 	var text sql.NullString
-	dest, get := c.Table.receiver(columns)
+	dest, scanned := c.Table.receiver(columns)
 	dest[0] = &text // the column may hold more than the field can
-	return c.Table.each(ctx, conn, c.Table.Name, columns, q, dest, func() error {
-		v := storedValue{text: strings.TrimRight(text.String, " ")}
-		row, err := c.ReadRow(get, time.Time{})
-		if err != nil || v.text == "" {
+	get := func(column int) reflect.Value {
+		if column == c.Index {
+			return reflect.ValueOf(&text.String).Elem()
+		}
+		return scanned(column)
+	}
+	at, _ := c.TimeColumn()
+	hasSettings := len(c.SettingColumns()) > 0
+	return c.Table.each(ctx, conn, c.Table.Name, columns, q, dest, func() (err error) {
+		if text.String = strings.TrimRight(text.String, " "); text.String == "" {
+			return nil
+		}
+		v := storedValue{text: text.String, dated: !tagged.IsEmpty(get(at))}
+		v.row, v.n, err = c.Read(get)
+		if hasSettings && (err != nil || c.Series.Counter(v.row) != s.Counter) {
+			settings := s.Settings
+			settings.Zone = cmp.Or(settings.Zone, "UTC") // the scope that stands for all has none
+			v.row, v.n, err = c.ReadAs(get, settings)
+		}
+		if err != nil {
 			return err
 		}
-		v.dated = !row.At.IsZero()
-		v.n = c.DecodeText(v.text, &row)
-		v.row = row
 		return visit(v)
 	})
 }
@@ -246,7 +271,7 @@ func (c *Column) eachStored(ctx context.Context, conn sqldialect.Conn, q query, 
 // columnsToRead returns the tagged column, and then those that it takes to read a stored value of it.
 func (c *Column) columnsToRead() []int {
 	columns := slices.Concat([]int{c.Index}, c.ScopeColumns())
-	if at, named := c.TimeColumn(); named && c.Tag.Reset != "" && (c.IsGapless() || !c.Series.ShowsPeriod()) {
+	if at, named := c.TimeColumn(); named && c.Resets() && (c.IsGapless() || !c.Series.ShowsPeriod()) {
 		columns = append(columns, at)
 	}
 	for _, shown := range c.FormatColumns() {

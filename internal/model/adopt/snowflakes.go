@@ -83,7 +83,7 @@ func (c *Column) readLast(ctx context.Context, conn sqldialect.Conn) (last []sto
 		order = append(order, c.Columns[column].Quoted+direction)
 	}
 	q.tail = fmt.Sprintf(" ORDER BY %s LIMIT %d", strings.Join(order, ", "), manyRows)
-	err = c.eachStored(ctx, conn, q, func(v storedValue) error {
+	err = c.eachStored(ctx, conn, tagged.Scope{}, q, func(v storedValue) error {
 		last = append(last, v)
 		return nil
 	})

@@ -3,10 +3,9 @@ package tagged
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/idgen/idgen/core"
 )
 
 // This file compares what a statement writes with what a row has stored. The two may differ in their Go types, and
@@ -37,15 +36,31 @@ func (v Value) Shown() string {
 	return v.String()
 }
 
-// MovedInput returns the first of the written columns whose new value leads to another counter, or nil.
+func (f *Field) sameScopeValue(column int, stored, written reflect.Value) (bool, error) {
+	old, oldErr := f.scopeValue(column, stored)
+	value, err := f.scopeValue(column, written)
+	if err = errors.Join(oldErr, err); err != nil {
+		return false, f.unreadable(column, err)
+	}
+	return old == value, nil
+}
+
+// MovedInput returns the first of the written columns whose new value leads to another counter or text, or nil.
 func (f *Field) MovedInput(stored, after Getter, written []int) (*Column, error) {
+	calendar := append(f.inputs.calendar(), f.inputs.at)
+	changed := func(column int) reflect.Value {
+		if slices.Contains(calendar, column) && slices.Contains(written, column) {
+			return after(column)
+		}
+		return stored(column)
+	}
 	for _, column := range written {
 		same, err := true, error(nil)
-		switch {
-		case column == f.inputs.at:
-			same, err = f.samePeriod(stored(column), after(column))
-		case column != f.Index:
+		if column != f.Index && column != f.inputs.at {
 			same, err = f.sameScopeValue(column, stored(column), after(column))
+		}
+		if err == nil && (column == f.inputs.at || !same && slices.Contains(calendar, column)) {
+			same, err = f.samePeriod(stored, changed)
 		}
 		if err != nil {
 			return nil, err
@@ -57,22 +72,16 @@ func (f *Field) MovedInput(stored, after Getter, written []int) (*Column, error)
 	return nil, nil
 }
 
-func (f *Field) sameScopeValue(column int, stored, written reflect.Value) (bool, error) {
-	old, oldErr := f.scopeValue(column, stored)
-	value, err := f.scopeValue(column, written)
-	if err = errors.Join(oldErr, err); err != nil {
-		return false, f.unreadable(column, err)
+// samePeriod lets a row that has no time be given any, since its number then came from the clock. A row whose stored
+// settings are wrong has no period either, and may be mended.
+func (f *Field) samePeriod(stored, changed Getter) (bool, error) {
+	after, _, err := f.Read(changed)
+	if err != nil {
+		return false, err
 	}
-	return old == value, nil
-}
-
-// samePeriod lets a row that has no time be given any, since its number then came from the clock.
-func (f *Field) samePeriod(stored, written reflect.Value) (bool, error) {
-	old, oldErr := f.TimeIn(stored)
-	at, err := f.TimeIn(written)
-	if err := errors.Join(oldErr, err); err != nil || old.IsZero() || at.IsZero() {
-		return old.IsZero(), err
+	before, _, err := f.Read(stored)
+	if err != nil || before.At.IsZero() {
+		return true, nil
 	}
-	anyScope := make([]core.Value, len(f.inputs.per))
-	return f.Series.Counter(core.Row{Per: anyScope, At: old}) == f.Series.Counter(core.Row{Per: anyScope, At: at}), nil
+	return !after.At.IsZero() && f.Series.Counter(before) == f.Series.Counter(after), nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/idgen/idgen/core"
@@ -27,14 +26,16 @@ type Field struct {
 	Series *series.Series
 	Biz    string
 
+	// Of is set for a text, to the number that it shows. Texts are those of a number.
+	Of    *Field
+	Texts []*Field
+
 	// unpadded is the tag's own series, if Series has been replaced by one that pads snowflakes.
 	unpadded *series.Series
 	inputs   inputs
 	readsRow bool
 	layout   core.Layout
-	// zone is nil unless the tag names one.
-	zone  *time.Location
-	clock func() time.Time
+	clock    func() time.Time
 	// scalar is the integer or string inside the field's pointers and sql.Null types.
 	scalar reflect.Type
 	// The rest is set by [Field.In]. stored has an element for each of Columns.
@@ -42,20 +43,28 @@ type Field struct {
 	stored []sqldialect.Column
 }
 
-// NewFields returns the columns that have a tag, and reports all that do not suit their type or their model.
+// NewFields returns the columns that have a tag, with the texts after all numbers.
+// It reports all that do not suit their type or their model.
 func NewFields(columns []Column, layout core.Layout) ([]*Field, error) {
 	var fields []*Field
 	var errs []error
-	for i := range columns {
-		if columns[i].Tag.Strategy == core.StrategyNone {
-			continue
-		}
-		f := &Field{Column: &columns[i], Columns: columns, Index: i, Position: len(fields), layout: layout}
-		if err := f.check(); err != nil {
+	add := func(index int, check func(*Field) error) {
+		f := &Field{Column: &columns[index], Columns: columns, Index: index, Position: len(fields), layout: layout}
+		if err := check(f); err != nil {
 			errs = append(errs, err)
-			continue
+		} else {
+			fields = append(fields, f)
 		}
-		fields = append(fields, f)
+	}
+	for i, c := range columns {
+		if c.Tag.Strategy != core.StrategyNone && c.Tag.Of == "" {
+			add(i, (*Field).check)
+		}
+	}
+	for i, c := range columns {
+		if c.Tag.Of != "" {
+			add(i, func(text *Field) error { return text.linkText(fields) })
+		}
 	}
 	return fields, errors.Join(errs...)
 }
@@ -71,7 +80,7 @@ func (f *Field) check() (err error) {
 	onlyKey := f.Key
 	for i, other := range f.Columns {
 		onlyKey = onlyKey && (i == f.Index || !other.Key)
-		bothGapless := f.Tag.Strategy == core.StrategyGapless && other.Tag.Strategy == core.StrategyGapless
+		bothGapless := f.IsGapless() && other.Tag.Strategy == core.StrategyGapless && f.Tag.Of+other.Tag.Of == ""
 		if i < f.Index && bothGapless && other.Tag.Biz == f.Tag.Biz {
 			return f.Invalid("it shares a counter with %s, so both would have gaps; give each its own biz", other.Name)
 		}
@@ -100,22 +109,25 @@ func WithDefaultBiz(tag core.Tag, table string) core.Tag {
 
 // Bind gives the field its series. table is the model's own, which is the default biz.
 func (f *Field) Bind(gen *core.Generator, table string) (err error) {
+	if f.Of != nil {
+		return f.bindText()
+	}
 	tag := WithDefaultBiz(f.Tag, table)
 	f.Biz, f.clock = tag.Biz, gen.Config().Now
 	numbers, err := gen.Series(tag)
-	if f.Series = (*series.Series)(numbers); err == nil && tag.Zone != "" && !strings.EqualFold(tag.Zone, "UTC") {
-		f.zone, err = time.LoadLocation(tag.Zone)
-	} else if tag.Zone != "" {
-		f.zone = time.UTC
-	}
-	if err == nil {
-		err = f.bindPadded(gen)
-	}
-	if err == nil && f.repeatsEachPeriod() && f.inputs.at == noColumn {
+	if f.Series = (*series.Series)(numbers); err == nil {
+err = f.bindPadded(gen)
+}
+	switch {
+	case err != nil:
+		return f.Named(err)
+	case f.repeatsEachPeriod() && f.inputs.at == noColumn:
 		return f.Invalid("a stored row would not tell which %s its number is of; add at with the field that dates the row, "+
-			"as in at=CreatedAt,zone=UTC, or show the date in the format", tag.Reset)
+			"as in at=CreatedAt,zone=UTC, or show the date in the format", f.periodName())
+	case tag.At+tag.Zone+tag.ZoneFrom != "" && !f.Resets() && !f.Series.Format().ShowsDate() && f.Texts == nil:
+		return f.Invalid("at and zone have no effect without reset, a date in the format, or a text")
 	}
-	return f.Named(err)
+	return nil
 }
 
 // In returns a copy of f that knows how table stores each of the model's columns.
@@ -148,10 +160,15 @@ func (f *Field) InTransaction() bool { return f.IsGapless() || f.Tag.Deferred }
 
 // IsSegment tells whether the field's numbers come from reserved ranges. A value that one row comes with is then
 // likely to be drawn for another.
-func (f *Field) IsSegment() bool { return f.Tag.Strategy == core.StrategySegment }
+func (f *Field) IsSegment() bool { return f.Tag.Strategy == core.StrategySegment && f.Of == nil }
 
 // IsScoped tells whether the field has a counter for each period or each value of other fields.
-func (f *Field) IsScoped() bool { return f.Tag.Per != "" || f.Tag.Reset != "" }
+func (f *Field) IsScoped() bool { return f.Tag.Per != "" || f.Resets() }
+
+// Resets tells whether the numbers of any row start again in each period.
+func (f *Field) Resets() bool { return f.Tag.Reset != "" || f.Tag.ResetFrom != "" }
+
+func (f *Field) periodName() string { return cmp.Or(string(f.Tag.Reset), "period") }
 
 // Inputs returns the columns that the tag names. Those of per come first, and then that of at.
 func (f *Field) Inputs() []int { return f.inputs.all() }
@@ -159,8 +176,19 @@ func (f *Field) Inputs() []int { return f.inputs.all() }
 // ScopeColumns returns the columns that per names. The caller must not change them.
 func (f *Field) ScopeColumns() []int { return f.inputs.per }
 
-// FormatColumns returns the columns that the format shows and per does not name. The caller must not change them.
-func (f *Field) FormatColumns() []int { return f.inputs.shown }
+// FormatColumns returns the columns, apart from those of per and at, that go into the texts of the field's numbers:
+// those that a format shows, and the row's settings.
+func (f *Field) FormatColumns() []int { return f.inputs.others() }
+
+// SettingColumns returns the columns that hold the row's settings for the field and its texts.
+func (f *Field) SettingColumns() (columns []int) {
+	for _, field := range append([]*Field{f}, f.Texts...) {
+		for _, input := range field.inputs.settings {
+			columns = append(columns, input.column)
+		}
+	}
+	return columns
+}
 
 // TimeColumn returns the column that at names.
 func (f *Field) TimeColumn() (column int, named bool) { return f.inputs.at, f.inputs.at != noColumn }
@@ -171,7 +199,13 @@ func (f *Field) Watched() []int {
 	if f.Biz == "" {
 		return nil
 	}
+	if f.Of != nil {
+		return []int{f.Index} // the rest is its number's business
+	}
 	columns := append([]int{f.Index}, f.inputs.per...)
+	if f.Resets() {
+		columns = append(columns, f.inputs.calendar()...)
+	}
 	if f.repeatsEachPeriod() {
 		columns = append(columns, f.inputs.at)
 	}
@@ -179,7 +213,7 @@ func (f *Field) Watched() []int {
 }
 
 // repeatsEachPeriod tells whether the numbers start again in each period, and do not show which that is.
-func (f *Field) repeatsEachPeriod() bool { return f.Tag.Reset != "" && !f.Series.ShowsPeriod() }
+func (f *Field) repeatsEachPeriod() bool { return f.Of == nil && f.Resets() && !f.Series.ShowsPeriod() }
 
 // unshownScope names what the field's values start again for, and do not show.
 func (f *Field) unshownScope() (names []string) {
@@ -191,7 +225,7 @@ func (f *Field) unshownScope() (names []string) {
 		}
 	}
 	if f.repeatsEachPeriod() {
-		names = append(names, string(f.Tag.Reset))
+		names = append(names, f.periodName())
 	}
 	return names
 }
@@ -199,7 +233,7 @@ func (f *Field) unshownScope() (names []string) {
 // Now is the instant of the rows that have no time of their own, in UTC. It is zero if the tag has no use for one.
 func (f *Field) Now() time.Time {
 	switch {
-	case f.Tag.Reset == "" && f.Tag.Pattern == "":
+	case !f.Resets() && f.Tag.At+f.Tag.Pattern+f.Tag.PatternFrom == "":
 		return time.Time{}
 	case f.clock != nil:
 		return f.clock().UTC()

@@ -11,9 +11,10 @@ import (
 // A unique index is the last guard of a number: whatever idgen overlooks then ends in an error, and not in a repeat.
 
 // uniqueColumns returns the columns of the unique index that the field needs, its own last. It returns nil if the
-// field needs none: for a snowflake, a number that repeats in each period, and a tag that says unindexed.
+// field needs none: for a snowflake, a number that repeats in each period or whose text has the index,
+// and a tag that says unindexed.
 func (f *Field) uniqueColumns() (names []string) {
-	if f.Biz == "" || f.Tag.Unindexed || f.repeatsEachPeriod() {
+	if f.Biz == "" || f.Tag.Unindexed || f.repeatsEachPeriod() || f.Texts != nil {
 		return nil
 	}
 	for _, column := range append(slices.Clip(f.inputs.per), f.Index) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/engine/numtext"
 )
 
 // noColumn is the index of an input that the tag does not have.
@@ -18,11 +19,34 @@ type inputs struct {
 	at, shard int
 	// shown are the fields in the format that are not in per.
 	shown []int
+	// settings are the fields that items such as zone=@Field name.
+	settings []settingInput
+	// ofTexts are the further columns that the field's texts read.
+	ofTexts []int
+}
+
+// calendar returns the columns of the row's zone, reset and fiscal year.
+func (in *inputs) calendar() (columns []int) {
+	for _, input := range in.settings {
+		if input.setting != numtext.PatternSetting {
+			columns = append(columns, input.column)
+		}
+	}
+	return columns
+}
+
+// others returns the columns that a number or its texts read, apart from per, at and shard.
+func (in *inputs) others() []int {
+	columns := slices.Concat(in.shown, in.ofTexts)
+	for _, input := range in.settings {
+		columns = append(columns, input.column)
+	}
+	return columns
 }
 
 func (in *inputs) all() []int {
 	return slices.DeleteFunc(
-		slices.Concat(in.per, []int{in.at, in.shard}, in.shown),
+		slices.Concat(in.per, []int{in.at, in.shard}, in.others()),
 		func(i int) bool { return i == noColumn },
 	)
 }
@@ -58,21 +82,35 @@ func findInputs(columns []Column, self int) (in inputs, err error) {
 			find("format", name, "an integer, a string, a bool or a type such as a UUID", isScopeType),
 		)
 	}
+	for _, item := range []struct {
+		setting    numtext.Setting
+		name, from string
+	}{
+		{numtext.ZoneSetting, "zone", c.Tag.ZoneFrom}, {numtext.ResetSetting, "reset", c.Tag.ResetFrom},
+		{numtext.FiscalSetting, "fiscal", c.Tag.FiscalFrom}, {numtext.PatternSetting, "format", c.Tag.PatternFrom},
+	} {
+		want, suits := "a string", isString
+		if item.setting == numtext.FiscalSetting {
+			want, suits = "an integer or a string", func(t reflect.Type) bool { return isString(t) || isInteger(t) }
+		}
+		if column := find(item.name, item.from, want, suits); column != noColumn {
+			in.settings = append(in.settings, settingInput{item.setting, column})
+		}
+	}
 	in.at = find("at", c.Tag.At, "a time", IsTime)
-	in.shard = find(
-		"shard",
-		c.Tag.ShardBy,
-		"an integer",
-		func(t reflect.Type) bool { return IntegerLimit(ScalarType(t)) != 0 },
-	)
+	in.shard = find("shard", c.Tag.ShardBy, "an integer", isInteger)
 	return in, err
 }
 
 // readsRow tells whether a field with tag can only be filled when the rest of its row is final.
 func readsRow(tag core.Tag) bool {
 	return tag.Strategy == core.StrategyGapless || tag.Per != "" || tag.At != "" || tag.ShardBy != "" ||
-		tag.Deferred || len(tag.FormatFields()) > 0
+		tag.Deferred || len(tag.FormatFields()) > 0 || tag.Of != "" || tag.ZoneFrom+tag.ResetFrom+tag.FiscalFrom != ""
 }
+
+func isString(t reflect.Type) bool { return ScalarType(t).Kind() == reflect.String }
+
+func isInteger(t reflect.Type) bool { return IntegerLimit(ScalarType(t)) != 0 }
 
 var timeType = reflect.TypeFor[time.Time]()
 

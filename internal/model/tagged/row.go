@@ -45,7 +45,20 @@ func (f *Field) TakeBack(rows Rows, drawn []Value) {
 // the count that the row has: 0 if it has none, or one that the tag cannot have written. get may give the values of a
 // struct, of an update or of a query: all are read as their columns store them.
 func (f *Field) Read(get Getter) (row core.Row, count int64, err error) {
-	if row, err = f.ReadRow(get, time.Time{}); err != nil {
+	settings, err := f.readSettings(get)
+	if err != nil || f.Of != nil { // a text is never read: its number is the truth
+		return row, 0, err
+	}
+	// Rows from before a tag took settings have none, and a row that has no period needs no zone.
+	if settings.Zone == "" && f.Tag.Reset == "" && settings.Reset == "" {
+		settings.Zone = "UTC"
+	}
+	return f.ReadAs(get, settings)
+}
+
+// ReadAs is [Field.Read] as if the row had other settings.
+func (f *Field) ReadAs(get Getter, settings core.Settings) (row core.Row, count int64, err error) {
+	if row, err = f.readInputs(get, settings, time.Time{}); err != nil {
 		return row, 0, err
 	}
 	count = f.Decode(get(f.Index), &row)
@@ -54,7 +67,19 @@ func (f *Field) Read(get Getter) (row core.Row, count int64, err error) {
 
 // ReadRow is [Field.Read] for a row that is about to be numbered. now is for a row with no time of its own.
 func (f *Field) ReadRow(get Getter, now time.Time) (core.Row, error) {
-	row := core.Row{At: now}
+	settings, err := f.readSettings(get)
+	if err != nil {
+		return core.Row{}, err
+	}
+	return f.readInputs(get, settings, now)
+}
+
+func (f *Field) readInputs(get Getter, settings core.Settings, now time.Time) (core.Row, error) {
+	row := core.Row{At: now, Settings: settings}
+	zone, err := f.zoneOf(get, settings)
+	if err != nil {
+		return row, err
+	}
 	for _, column := range f.inputs.per {
 		value, err := f.scopeValue(column, get(column))
 		if err != nil {
@@ -70,7 +95,7 @@ func (f *Field) ReadRow(get Getter, now time.Time) (core.Row, error) {
 		row.Fields = append(row.Fields, value)
 	}
 	if column := f.inputs.at; column != noColumn {
-		at, err := f.TimeIn(get(column))
+		at, err := f.timeIn(get(column), zone)
 		if err != nil {
 			return row, err
 		}
@@ -79,7 +104,6 @@ func (f *Field) ReadRow(get Getter, now time.Time) (core.Row, error) {
 		}
 	}
 	if column := f.inputs.shard; column != noColumn {
-		var err error
 		if row.Shard, err = shardValue(get(column)); err != nil {
 			return row, f.unreadable(column, err)
 		}

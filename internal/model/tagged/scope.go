@@ -101,7 +101,9 @@ func (f *Field) Groups(rows Rows, wanted, keeps func(row int) bool) ([]Group, er
 		var number int64
 		var err error
 		if keeps == nil || !keeps(index) {
-			row, err = f.ReadRow(get, now)
+			if row, err = f.ReadRow(get, now); err == nil {
+				err = f.checkTexts(get)
+			}
 		} else if row, number, err = f.Read(get); err == nil && number == 0 {
 			continue
 		}

@@ -2,7 +2,6 @@ package tagged
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"reflect"
 	"time"
@@ -20,10 +19,15 @@ import (
 // timeColumn returns how the column that at names stores times.
 func (f *Field) timeColumn() sqldialect.TimeColumn { return f.StoredAs(f.inputs.at).Time }
 
+func (f *Field) hasZone() bool { return f.Tag.Zone != "" || f.Tag.ZoneFrom != "" }
+
+// tagZone is nil unless the tag names one zone for all rows.
+func (f *Field) tagZone() *time.Location { return f.Series.Format().Calendar().Zone }
+
 // CheckZone fails if the tag has no zone, and its rows' dates would depend on the machine or the driver.
 // column is how the column that at names stores times.
 func (f *Field) CheckZone(column sqldialect.TimeColumn) error {
-	if f.inputs.at == noColumn || f.Tag.Zone != "" || column.Kind != sqldialect.Instant {
+	if f.inputs.at == noColumn || f.Of != nil || f.hasZone() || column.Kind != sqldialect.Instant {
 		return nil
 	}
 	return f.Invalid("%s holds an instant, whose date depends on where it is read; add the zone of your business to "+
@@ -31,9 +35,11 @@ func (f *Field) CheckZone(column sqldialect.TimeColumn) error {
 }
 
 // TimeIn returns the time in a value of the field that at names, whether that is about to be stored or has been loaded.
-// The result's own date is the row's date. It is zero for NULL.
-func (f *Field) TimeIn(value reflect.Value) (t time.Time, err error) {
-	column, zone := f.timeColumn(), cmp.Or(f.zone, time.UTC)
+// It is zero for NULL. The result's own date is the row's date, unless each row has its own zone.
+func (f *Field) TimeIn(value reflect.Value) (time.Time, error) { return f.timeIn(value, f.tagZone()) }
+
+func (f *Field) timeIn(value reflect.Value, zone *time.Location) (t time.Time, err error) {
+	column, zone := f.timeColumn(), cmp.Or(zone, time.UTC)
 	switch v := Scalar(value); {
 	case !v.IsValid():
 	case v.CanConvert(timeType):
@@ -57,7 +63,7 @@ func (f *Field) TimeIn(value reflect.Value) (t time.Time, err error) {
 	switch {
 	case column.Kind == sqldialect.Date:
 		return time.Date(t.Year(), t.Month(), t.Day(), 12, 0, 0, 0, zone), nil // some days have no midnight
-	case column.Kind == sqldialect.WallClock && f.zone == nil:
+	case column.Kind == sqldialect.WallClock && !f.hasZone():
 		return t.UTC().Add(time.Duration(offset) * time.Second), nil
 	case column.Kind == sqldialect.WallClock && offset != 0:
 		return time.Time{}, fmt.Errorf("%s: %w: %s is %s, but its column keeps no zone, and so has to hold UTC; "+
@@ -68,12 +74,14 @@ func (f *Field) TimeIn(value reflect.Value) (t time.Time, err error) {
 }
 
 // ToSend is the inverse of [Field.TimeIn]: it returns the value that stores t in the column that at names.
-func (f *Field) ToSend(t time.Time) time.Time {
+func (f *Field) ToSend(t time.Time) time.Time { return f.toSend(t, f.tagZone()) }
+
+func (f *Field) toSend(t time.Time, zone *time.Location) time.Time {
 	column := f.timeColumn()
-	switch t = t.In(cmp.Or(f.zone, t.Location())); {
+	switch t = t.In(cmp.Or(zone, t.Location())); {
 	case column.Kind == sqldialect.Date:
 		return column.AsWritten(time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC))
-	case column.Kind == sqldialect.WallClock && f.zone == nil:
+	case column.Kind == sqldialect.WallClock && !f.hasZone():
 		t = column.AsWritten(t)
 	case column.Kind == sqldialect.WallClock:
 		t = t.UTC()
@@ -81,13 +89,23 @@ func (f *Field) ToSend(t time.Time) time.Time {
 	return column.Truncate(t)
 }
 
-// Present returns the time to store in a row that is numbered at now. It has no finer fraction than every column keeps
-// that has one, so that the struct and the row agree.
-func (f *Field) Present(now time.Time) time.Time { return f.ToSend(now.Truncate(time.Millisecond)) }
+// Present returns the time to store in a row that is numbered at now. It has no finer fraction than its column keeps,
+// so that the struct and the row agree.
+func (f *Field) Present(get Getter, now time.Time) (time.Time, error) {
+	settings, err := f.readSettings(get)
+	if err != nil {
+		return now, err
+	}
+	zone, err := f.zoneOf(get, settings)
+	return f.toSend(now.Truncate(time.Millisecond), zone), err
+}
 
-// SameDay tells whether two values of the field that at names give a row the same date.
-func (f *Field) SameDay(a, b reflect.Value) (bool, error) {
-	first, firstErr := f.TimeIn(a)
-	second, err := f.TimeIn(b)
-	return first.Year() == second.Year() && first.YearDay() == second.YearDay(), errors.Join(firstErr, err)
+// SameDay tells whether a row would keep its date if it had other in the field that at names.
+func (f *Field) SameDay(get Getter, other reflect.Value) (bool, error) {
+	row, err := f.ReadRow(get, time.Time{})
+	if err != nil {
+		return false, err
+	}
+	t, err := f.timeIn(other, row.At.Location())
+	return t.Year() == row.At.Year() && t.YearDay() == row.At.YearDay(), err
 }

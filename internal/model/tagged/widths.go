@@ -20,8 +20,8 @@ func (f *Field) checkType() error {
 	case f.IsText():
 	case limit == 0:
 		return f.Invalid("a %s cannot hold an id; use an integer or a string", f.Type)
-	case tag.Prefix != "" || tag.Width != 0 || tag.Pattern != "" || tag.Base != 0:
-		return f.Invalid("prefix, width, format and base need a string, not %s", f.Type)
+	case tag.Of != "" || tag.Prefix != "" || tag.Width != 0 || tag.Pattern != "" || tag.Base != 0:
+		return f.Invalid("text, prefix, width, format and base need a string, not %s", f.Type)
 	case limit < leastLimit(tag, f.layout):
 		return f.Invalid("%s cannot hold %s; use int64", f.Type, describeNumbers(tag, f.layout))
 	}
@@ -40,7 +40,7 @@ func (f *Field) CheckColumn() error {
 	case column.NotNull && f.Tag.Deferred:
 		return f.Invalid("a deferred field is NULL until it is assigned, but column %s of table %s is NOT NULL; drop that",
 			f.DBName, f.table)
-	case column.Limit != 0 && (f.Tag.Prefix != "" || f.Tag.Pattern != "" || f.Tag.Base != 0):
+	case column.Limit != 0 && (f.Of != nil || f.Tag.Prefix != "" || f.Tag.Pattern != "" || f.Tag.Base != 0):
 		return f.Invalid("column %s of table %s is %s, which cannot hold a text such as %q; change it to VARCHAR",
 			f.DBName, f.table, column.Declared, least)
 	case !holds(column, least):

@@ -1,0 +1,50 @@
+package adapter
+
+import (
+	"fmt"
+
+	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/model/tagged"
+)
+
+// A text draws nothing. It is filled after its number, from what the row then holds.
+
+// texts returns the text of each wanted row. It is zero for the other rows, and for those that have no number.
+func (w writer) texts(wanted func(row int) bool) (values []tagged.Value, err error) {
+	values = make([]tagged.Value, w.st.Rows.Len())
+	for row := 0; err == nil && row < len(values); row++ {
+		if wanted(row) {
+			values[row], err = w.TextOf(tagged.GetterOf(w.st.Rows, row))
+		}
+	}
+	return values, err
+}
+
+// fillTexts writes the text of each wanted row that has a number, and notes it in drawn.
+func (w writer) fillTexts(drawn []tagged.Value, wanted func(row int) bool) error {
+	values, err := w.texts(wanted)
+	for row := 0; err == nil && row < len(values); row++ {
+		if !values[row].IsZero() {
+			err = w.write(drawn, row, values[row])
+		}
+	}
+	return err
+}
+
+// checkImportedTexts refuses a row that brings a text without its number, which would then disagree with the text.
+func (w writer) checkImportedTexts(imported func(row int) bool) error {
+	drawn := w.gapless.Drawn(w.Of)
+	for row := range w.st.Rows.Len() {
+		if imported(row) && (tagged.IsEmpty(w.st.Rows.Get(row, w.Of.Index)) || drawn != nil && !drawn[row].IsZero()) {
+			return fmt.Errorf("%s: %w: an imported row has the text %s, which idgen does not read; set %s too",
+				w.Name, core.ErrInvalidRow, w.AsGiven(w.st.Rows.Get(row, w.Index)), w.Of.Name)
+		}
+	}
+	return nil
+}
+
+// forText returns the writer of one of the field's texts, in the same statement.
+func (w writer) forText(text *tagged.Field) writer {
+	w.Column = w.Table.Tagged[text.Position]
+	return w
+}
