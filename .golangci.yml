@@ -195,6 +195,7 @@ linters:
             - github.com/idgen/idgen/internal/sqldialect$
             - github.com/idgen/idgen/internal/model/tagged$
             - github.com/idgen/idgen/leafdao$
+            - github.com/idgen/idgen/schema$
             - gorm.io/gorm
         enthook:
           list-mode: strict

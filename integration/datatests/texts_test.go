@@ -17,7 +17,7 @@ type Invoice struct {
 	Tenant   int64  `gorm:"uniqueIndex:invoice_number"`
 	Prefix   string `gorm:"size:8"`
 	IssuedAt *time.Time
-	Number   string `idgen:"gapless,per=Tenant,reset=year,at=IssuedAt,zone=UTC,format={Prefix}-{yyyy}-{n:6}" gorm:"size:40;uniqueIndex:invoice_number"`
+	Number   string `idgen:"gapless,per=Tenant,reset=year,at=IssuedAt,zone=UTC,format={Prefix}-{yyyy}-{n:6}" gorm:"size:40;uniqueIndex:invoice_number"` //nolint:lll // a tag cannot be split
 }
 
 // byClock is the tag of an Invoice whose rows have no time.

@@ -21,7 +21,7 @@ const (
 	Year  Period = "year"
 )
 
-// fixes tells whether a part of a text is the same throughout a period.
+// fixes tells whether a kind of part is the same in all texts of a period, as the year is within a month.
 func (p Period) fixes(kind partKind) bool {
 	switch kind {
 	case monthPart:
@@ -35,7 +35,8 @@ func (p Period) fixes(kind partKind) bool {
 // Calendar turns instants into dates and periods.
 type Calendar struct {
 	Reset Period
-	// Fiscal is the month in which a year starts, or 0. With it, all days of such a year have the date of its first.
+	// Fiscal is the month in which a year starts, or 0. With it, every day counts as the first day of its fiscal year, so
+	// that February 2028 shows the year 2027 if years start in April.
 	Fiscal time.Month
 	// Zone is nil to read each time in the zone that it carries.
 	Zone *time.Location

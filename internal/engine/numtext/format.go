@@ -39,10 +39,11 @@ type Format struct {
 	spec   Spec
 	parts  pattern
 	digits numerals
-	// fields are those of Per, and then the others that the pattern has. A field's place is its index here.
+	// fields are those of Per, and then the others that the pattern has. This package calls an index here a place.
 	fields []string
 	dated  bool
-	// exactWidth is set if only the width tells the number from a field beside it.
+	// exactWidth is set if the number touches a field, as in "{Branch}{n}". Only its width then shows where it begins,
+	// so it must never outgrow that.
 	exactWidth bool
 	// given is spec before a token has set its width. variants has the formats for the rows' settings.
 	given    Spec
@@ -91,7 +92,8 @@ func (f *Format) ShowsDate() bool { return f.dated }
 // OtherFields returns the fields in the pattern that are not in Per. Their places follow those of Per.
 func (f *Format) OtherFields() []string { return f.fields[len(f.spec.Per):] }
 
-// Limit is the highest number whose text can be read back.
+// Limit is the highest number whose text can be read back. It is below the highest int64 only if the number touches a
+// field.
 func (f *Format) Limit() int64 {
 	if f.exactWidth {
 		return f.digits.highestInWidth()
@@ -112,7 +114,7 @@ func (f *Format) Write(n int64, at time.Time, field func(place int) string) stri
 	return string(f.parts.append(room[:0], f.digits, n, day, field))
 }
 
-// append is given an empty text, since {luhn} covers all that is before it.
+// append writes the parts to text, which must be empty: {luhn} is computed from all the digits that text then has.
 func (p pattern) append(text []byte, digits numerals, n int64, day date, field func(place int) string) []byte {
 	for _, part := range p {
 		switch part.kind {

@@ -39,13 +39,15 @@ type matcher struct {
 	mode mode
 	// typed is set for a person's text, and not for a stored one. Its fields lose the spaces around them.
 	typed bool
-	// known is how many fields, from place 0, have a value that is given.
+	// known is the number of leading fields whose values the caller knows. The text must show exactly those values.
 	known int
 
+	// steps counts the divisions tried. first is the first reading found, and ambiguous is set if another has a
+	// different number.
 	steps            int
 	first            Reading
 	found, ambiguous bool
-	// problem is the first reason for which a division was no reading.
+	// problem says why the first division that had the right shape was refused, as for a wrong check digit.
 	problem error
 }
 
@@ -67,7 +69,8 @@ func (m *matcher) run(field func(place int) string) (Reading, error) {
 	return m.first, nil
 }
 
-// match gives the text from at on to the parts that have no piece yet.
+// match tries each possible end for the next part, which starts at at, and calls itself for the parts after it.
+// pieces are those of the earlier parts.
 func (m *matcher) match(pieces []piece, at int, field func(place int) string) {
 	if m.steps++; m.steps > maxSteps || m.ambiguous {
 		return
@@ -88,7 +91,8 @@ func (m *matcher) match(pieces []piece, at int, field func(place int) string) {
 	}
 }
 
-// ends returns the first and the last place at which part may end, if it starts at at.
+// ends returns the first and the last offset at which part may end, if it starts at at. If it cannot start there,
+// shortest is above longest.
 func (m *matcher) ends(part patternPart, at int, field func(place int) string) (shortest, longest int) {
 	rest := m.text[at:]
 	var size int
@@ -103,9 +107,9 @@ func (m *matcher) ends(part patternPart, at int, field func(place int) string) (
 		ok = m.skip(at, alphanumeric[:10]) >= at+size
 	case part.field < m.known:
 		size, ok = m.literalSize(rest, field(part.field))
-	case m.mode >= otherSeparators: // or the field would take in any text that does not fit
+	case m.mode >= otherSeparators: // the field ends at a separator, or it would swallow whatever does not fit
 		return at + 1, at + strings.IndexAny(rest+" ", separators)
-	case m.exactWidth && !m.typed: // or a text with less padding would read as a huge number beside an empty field
+	case m.exactWidth && !m.typed: // with an empty field, "300000041" of store 3 would read as one huge number
 		return at + 1, len(m.text)
 	default:
 		return at, len(m.text)
@@ -116,7 +120,7 @@ func (m *matcher) ends(part patternPart, at int, field func(place int) string) (
 	return at + size, at + size
 }
 
-// skip returns the place of the first character from at on that is not one of chars.
+// skip returns the offset of the first character from at on that is not one of chars.
 func (m *matcher) skip(at int, chars string) int {
 	for at < len(m.text) && strings.IndexByte(chars, m.text[at]) >= 0 {
 		at++
@@ -243,7 +247,7 @@ func (m *matcher) setField(r *Reading, place int, text string) bool {
 	return !before.Shown || before.Text == text
 }
 
-// numberIn returns the number's digits, unless they may well be something else.
+// numberIn returns the number's digits. ok is false if this division of the text is too much of a guess.
 func (m *matcher) numberIn(pieces []piece) (digits string, ok bool) {
 	before, _ := m.parts.split()
 	number := pieces[len(before)]
@@ -262,7 +266,7 @@ func (m *matcher) numberIn(pieces []piece) (digits string, ok bool) {
 	if m.exactWidth && m.known < len(m.fields) {
 		return digits, len(digits) == m.digits.width
 	}
-	// Where the number touches the date, only its padding shows that those digits are a date.
+	// With "{yy}{n}" and width 4, "2799" is more likely a plain number than 99 of 2027, which would be "270099".
 	if len(digits) < m.digits.width && (!m.typed || m.mode != anyCharacters) {
 		for i, part := range m.parts {
 			if part.kind.isDate() && (pieces[i].end == number.start || pieces[i].start == number.end) {
@@ -319,7 +323,7 @@ func (m *matcher) checksPass(r Reading, digits string, shown *[dayPart + 1]strin
 		}
 		numerals := m.digits
 		if m.mode == asWritten || !m.typed {
-			numerals.width = len(digits) // the padding counts, and may have been another
+			numerals.width = len(digits) // zeros shift the digits that are doubled, and the width may have changed since
 		}
 		var room [textRoom]byte
 		return shown[luhnPart][0] == luhnDigit(m.parts[:i].append(room[:0], numerals, r.N, r.date, r.field))

@@ -62,7 +62,7 @@ func (s numerals) parse(digits string) (n int64, err error) {
 		if digit < 0 {
 			return 0, fmt.Errorf("%q is not a digit in base %d", r, s.base())
 		}
-		// The first test spares most digits the division.
+		// The division is slow, and a number below the first bound cannot overflow in any base.
 		if n >= math.MaxInt64/64 && n > (math.MaxInt64-digit)/s.base() {
 			return 0, errors.New("its number is too large")
 		}

@@ -20,7 +20,7 @@ type patternPart struct {
 
 type partKind int
 
-// Where a text shows the year twice, the kind that comes first decides.
+// The order matters: the kinds of a date come last, and those of a year lie together.
 const (
 	literalPart partKind = iota
 	numberPart
@@ -50,7 +50,7 @@ func (k partKind) size() int {
 	return 2
 }
 
-// dateTokens are in lower case, and none comes after one that it starts with.
+// dateTokens are in lower case. They are tried in order, so "yyyy" has to come before "yy".
 var dateTokens = []struct {
 	name string
 	kind partKind
@@ -169,7 +169,7 @@ func (p pattern) check(spec Spec) error {
 		return errors.New("with fiscal the format cannot have {MM} or {dd}: beside that year they would be a wrong date")
 	case !fiscal && p.showsNextYear() && spec.FromRow&FiscalSetting == 0:
 		return errors.New("{yyyy+1} and {yy+1} need fiscal, the month in which the year starts, as in fiscal=4")
-	case p.showsDate() && !p.names(reset):
+	case p.showsDate() && !p.identifies(reset):
 		// Such a text looks unique, and repeats a month or a year after it went into use.
 		return fmt.Errorf("the date in the format does not tell one %s from another, so with reset=%[1]s its texts "+
 			"would repeat; show the year and every unit down to the %[1]s", reset)
@@ -196,8 +196,8 @@ func (p pattern) showsYear() bool {
 	return slices.ContainsFunc(p, func(part patternPart) bool { return part.kind.isYear() })
 }
 
-// names tells whether the pattern shows every unit of the date that is fixed within a period.
-func (p pattern) names(period Period) bool {
+// identifies tells whether the pattern's date tells one period from all others: a month needs the year too.
+func (p pattern) identifies(period Period) bool {
 	return (!period.fixes(yearPart) || p.showsYear()) &&
 		(!period.fixes(monthPart) || p.count(monthPart) > 0) &&
 		(!period.fixes(dayPart) || p.count(dayPart) > 0)

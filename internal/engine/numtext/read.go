@@ -40,7 +40,7 @@ func (f *Format) Rewrite(r Reading) string {
 	return string(f.parts.append(nil, digits, r.N, r.date, r.field))
 }
 
-// Time returns a time on the date that r shows. That is known, if the text agrees with it or shows no year.
+// Time returns a time on the date that r shows. If the text agrees with known, or shows no year, it returns known.
 func (f *Format) Time(r Reading, known time.Time) time.Time {
 	if !f.parts.showsYear() || r.dateUnclear || !known.IsZero() && f.sameDate(r.date, f.spec.Calendar.date(known)) {
 		return known
@@ -78,8 +78,8 @@ func (f *Format) ReadStored(text string, known int, field func(place int) string
 	return Reading{}, false
 }
 
-// ReadTyped reads a text as a person may have typed it. It allows as little as it has to,
-// and refuses a text that can then be read in two ways.
+// ReadTyped reads a text as a person may have typed it. It tries the strictest mode first and stops at the first that
+// gives a reading. If that mode gives two different numbers, it refuses the text.
 func (f *Format) ReadTyped(typed string) (Reading, error) {
 	text := strings.TrimSpace(strings.Map(dropInvisible, typed))
 	untouched := matcher{Format: f, text: typed, mode: asWritten}

@@ -11,7 +11,8 @@ import (
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
-// Adopt comes before a draw. The first time for each table, it runs [Column.CheckOrder] or [Column.CatchUp].
+// Adopt comes before a draw. The first time for each table, it runs [Column.CheckOrder] or [Column.CatchUp]. It returns
+// the table's highest number if it has just read that, since values that were drawn earlier may then be taken.
 func (c *Column) Adopt(ctx context.Context, st *Statement) (highest int64, err error) {
 	switch {
 	case c.adopted.Load():
@@ -26,7 +27,7 @@ func (c *Column) Adopt(ctx context.Context, st *Statement) (highest int64, err e
 	case c.Table.Missing:
 		return 0, nil
 	}
-	provisional := false
+	onlyForThisTx := false
 	if c.adopter.reservesInTx(st) {
 		if last := c.adoptedIn.Load(); last != nil && *last == st.Conn {
 			return 0, nil
@@ -34,14 +35,15 @@ func (c *Column) Adopt(ctx context.Context, st *Statement) (highest int64, err e
 		if err := c.adopter.dialect.LockForWrite(ctx, st.Conn, st.Table, c.Quoted); err != nil {
 			return 0, c.adopter.tableError(c.Table, err)
 		}
-		// A counter that this transaction makes may be rolled back, and with it whatever it did to the table.
+		// If this transaction creates the counter and is rolled back, the counter is gone, and rows that it deleted are
+		// back. So the table then counts as adopted only for this transaction.
 		stored, _ := c.Series.Stored(c.InTx(ctx, st), core.Row{}) // the draw reports a failure
-		provisional = stored == 0
+		onlyForThisTx = stored == 0
 	}
 	if highest, err = c.CatchUp(ctx, st); st.Tentative && c.adopter.dialect.IsMissingTable(err) {
 		return 0, nil
 	}
-	if conn := st.Conn; err == nil && provisional {
+	if conn := st.Conn; err == nil && onlyForThisTx {
 		c.adoptedIn.Store(&conn)
 	} else if err == nil {
 		c.adopted.Store(true)

@@ -32,19 +32,19 @@ type Adopter struct {
 	dialect *sqldialect.Dialect
 	timeout time.Duration
 
-	// life ends at Close, and with it the reads in the background.
+	// life is the context of the reads in the background. Close cancels it by calling end.
 	life       context.Context
 	end        context.CancelFunc
 	background sync.WaitGroup
 
-	// timeRules has the result of each trial of how times are stored.
+	// timeRules remembers how the driver and the server round and shift times, by the query that found that out.
 	timeRules sync.Map // string → sqldialect.TimeRules
 
-	// mu also orders the start of a read in the background before Close's Wait.
+	// mu guards the fields below. It also keeps a read in the background from starting once Close waits for those.
 	mu sync.Mutex
 	// byBiz has the models whose fields draw from each biz.
 	byBiz map[string][]*Tables
-	// joined is the generator's list of tables, once the adopter is on it.
+	// joined is the list of those whom the generator asks about a new counter. It is nil until the adopter is on it.
 	joined *series.TableList
 }
 
@@ -86,6 +86,7 @@ func (a *Adopter) Close() {
 	}
 }
 
+// adopts tells whether counters follow their tables at all.
 func (a *Adopter) adopts() bool { return !a.cfg.SkipAdoption && !a.cfg.InMemory }
 
 // spawn runs work on a goroutine that belongs to no caller, unless the adopter is closed.

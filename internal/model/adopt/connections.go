@@ -19,13 +19,15 @@ import (
 // the caller. But some tables can be seen only from the caller's own connection: temporary, uncommitted and locked
 // ones, those on another server, and those with row-level security.
 
-// reading is a read that keeps what it finds. It may run more than once.
+// reading runs queries on conn, and stores their results in variables of its own. It may be run a second time, on
+// another connection.
 type reading func(ctx context.Context, conn sqldialect.Conn) error
 
-// errElsewhere means that the pool did not give what the caller's own connection would.
+// errElsewhere means that the pool has no connection to spare, or leads to another table than the caller's own
+// connection does. The read is then repeated on that connection.
 var errElsewhere = errors.New("the table cannot be read from the pool")
 
-// read runs r on the pool if it can, and otherwise on st's connection. Each may take WaitTimeout.
+// read runs r on the pool if it can, and otherwise on st's connection. Each try may take WaitTimeout.
 func (a *Adopter) read(ctx context.Context, st *Statement, t *Table, r reading) error {
 	return a.readEither(ctx, st, t, r, r)
 }
@@ -58,7 +60,7 @@ func (a *Adopter) readEither(ctx context.Context, st *Statement, t *Table, onPoo
 	return a.tableError(t, a.onOwnConn(ctx, st, t.tables.anyColumn(), onOwnConn))
 }
 
-// poolFor returns nil if no other connection can see what st's does.
+// poolFor returns the pool on which t can be read, or nil if only st's own connection sees the right rows.
 func (a *Adopter) poolFor(st *Statement, t *Table) *sql.DB {
 	if t.Server == "" || t.RowSecurity {
 		return nil
@@ -107,7 +109,8 @@ func (a *Adopter) onPool(ctx context.Context, pool *sql.DB, t *Table, r reading)
 	return err
 }
 
-// onOwnConn runs r on the statement's connection, for at most WaitTimeout. column is any of the table's.
+// onOwnConn runs r on the statement's connection, for at most WaitTimeout. column is any of the table's, quoted: SQLite
+// needs one for the statement that takes its write lock.
 func (a *Adopter) onOwnConn(ctx context.Context, st *Statement, column string, r reading) error {
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()

@@ -42,9 +42,9 @@ func (c *Column) Draw(ctx context.Context, st *Statement, s tagged.Scope, number
 	return nil
 }
 
-// DrawFree is [Column.Draw] for scrambled numbers. Once the table is known to have some that the counter has yet to
-// reach, it looks each up before it is used. While it finds only taken ones it draws ever more at a time, so that a
-// long run of them takes few queries.
+// DrawFree is [Column.Draw] for scrambled numbers. Those lie all over their range, so no move of the counter gets past
+// the rows that have them. Once the table is known to hold numbers that may yet be drawn, DrawFree looks each new one
+// up, and drops it if it is taken. It draws more in each round, so that a long run of taken ones costs few queries.
 func (c *Column) DrawFree(ctx context.Context, st *Statement, s tagged.Scope, numbers []int64) error {
 	if err := c.Draw(ctx, st, s, numbers); err != nil || !c.scattered.Load() {
 		return err

@@ -15,10 +15,11 @@ import (
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
-// maxScanTime ends a read in the background whose connection has gone silent, and the use of its result.
+// maxScanTime bounds a read in the background, whose connection may have gone silent. It is also how long the result of
+// such a read is kept for a later caller.
 const maxScanTime = 10 * time.Minute
 
-// lateScan is the result of a read that has outlasted the caller who began it.
+// lateScan is the result of a read that ended after its caller had stopped waiting.
 type lateScan struct {
 	scanResult
 	read time.Time
@@ -50,6 +51,7 @@ func (c *Column) sharedScan(ctx context.Context, st *Statement, s tagged.Scope) 
 	return found, nil
 }
 
+// awaitScan starts a read on pool or joins the one that is running, and waits for at most WaitTimeout.
 func (c *Column) awaitScan(ctx context.Context, pool *sql.DB, s tagged.Scope) (scanResult, error) {
 	a := c.adopter
 	waiting, cancel := context.WithTimeout(ctx, a.timeout)
@@ -98,7 +100,7 @@ func (c *Column) helpfulIndex() string {
 // counterColumns returns the columns besides the number that a stored row's counter is found from.
 func (c *Column) counterColumns() []int { return c.Watched()[1:] }
 
-// scanLatest reads the table now, and for this caller alone.
+// scanLatest is for a caller who must see every row that is committed by now, and so cannot share an earlier read.
 func (c *Column) scanLatest(ctx context.Context, st *Statement, s tagged.Scope) (found scanResult, err error) {
 	err = c.adopter.readLatest(ctx, st, c.Table, c.scanInto(&found, s))
 	return found, err

@@ -9,11 +9,13 @@ import (
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
-// Follow moves the counter of s past numbers, which rows have come with, where it may. It avoids the others.
+// Follow keeps numbers that callers have given their rows from being issued for s. It raises the counter past them.
+// Where that would do harm or is not allowed, it only has this process leave them out; see [Column.Avoid].
 func (c *Column) Follow(ctx context.Context, st *Statement, s tagged.Scope, numbers []int64) error {
 	ctx, call := c.InTx(ctx, st), c.Call(st, s)
 	if c.adopter.cfg.SkipAdoption {
-		// A rolling deploy keeps old code far above the counter, and relies on it staying below.
+		// In a rolling deploy, old code writes ids far above the counter, which must not jump up among them. So only the
+		// numbers inside the range that this process has reserved are skipped.
 		followed, _ := c.splitStrays(s.Row, numbers, 0)
 		reserved, _ := slices.BinarySearch(followed, c.reserved(s.Row)+1)
 		c.Avoid(numbers[reserved:])
@@ -21,7 +23,7 @@ func (c *Column) Follow(ctx context.Context, st *Statement, s tagged.Scope, numb
 	}
 	followed, strays := c.splitStrays(s.Row, numbers, 0)
 	if len(strays) > 0 && !c.IsScoped() && c.reserved(s.Row) == 0 {
-		// They may be a peer's, from a counter that this process has not seen yet.
+		// Another process may have drawn them from a counter that really is that high. Reserving a range shows that.
 		if err := c.Series.Warm(ctx, call); err != nil {
 			return err
 		}

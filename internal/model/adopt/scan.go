@@ -55,8 +55,8 @@ func (c *Column) scan(ctx context.Context, conn sqldialect.Conn, s tagged.Scope)
 	return numbers.result(), err
 }
 
-// scanGaplessTexts looks further than a segment's scan, which only has to pass the texts that it could repeat. A gapless
-// counter has to continue its series, and so must also find the texts of an older form, and those that it cannot read.
+// scanGaplessTexts looks further than a segment's scan, which only has to pass the texts that it could repeat. A
+// gapless counter has to continue its series, so it must also find texts of an older form, and those it cannot read.
 func (c *Column) scanGaplessTexts(ctx context.Context, conn sqldialect.Conn, s tagged.Scope) (scanResult, error) {
 	q, anyReadable := c.wherePer(s), false
 	if c.hasPeriod(s) {

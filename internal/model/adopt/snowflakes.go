@@ -39,7 +39,7 @@ func (c *Column) CheckOrder(ctx context.Context, st *Statement) error {
 	var err error
 	switch {
 	case c.StoredAs(c.Index).Unreadable || !a.dialect.Known: // a query that fails may abort the caller's transaction
-		err = fmt.Errorf("%w: idgen may not read table %s, or does not know its database's SQL", core.ErrRefused, c.Table.Name)
+		err = fmt.Errorf("%w: idgen may not read table %s, or does not know its SQL", core.ErrRefused, c.Table.Name)
 	case st.InTx: // on MySQL, a read would fix that transaction's snapshot
 		err = a.read(ctx, st, c.Table, read)
 	default:

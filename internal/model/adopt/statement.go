@@ -39,7 +39,7 @@ type Statement struct {
 	oneNumber [1]int64
 }
 
-// Room returns space for count numbers. ent fills a bulk row by row, so a single one must cost no allocation.
+// Room returns a slice for count numbers. Most creates have one row, so that case costs no allocation.
 func (st *Statement) Room(count int) []int64 {
 	if count == 1 {
 		return st.oneNumber[:]
