@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/idgen/idgen/core"
 	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/integration/relay"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
 )
@@ -33,6 +35,20 @@ func openWithoutPings(t *testing.T, d dbtest.Database) *sql.DB {
 	return db
 }
 
+// muteIn swallows the n-th reply from now, and all that follows on its connection. It closes the channel then.
+func muteIn(wire *relay.Relay, n int64) <-chan struct{} {
+	muted := make(chan struct{})
+	var trips atomic.Int64
+	wire.Intercept(func([]byte) relay.Fate {
+		if trips.Add(1) != n {
+			return relay.Pass
+		}
+		close(muted)
+		return relay.Mute
+	})
+	return muted
+}
+
 func TestRoundTrips(t *testing.T) {
 	t.Parallel()
 	type trips struct{ veryFirst, reservation, otherBiz, newBiz, lease, gapless int64 }
@@ -46,27 +62,28 @@ func TestRoundTrips(t *testing.T) {
 		reserve(t, earlier.Store(), "order")
 		reserve(t, earlier.Store(), "other")
 
-		wire, through := behindRelay(t, d)
+		wire, through := relay.Before(t, d, 0)
+		count := func(call func()) int64 { return wire.Count(call).Trips }
 		db := openWithoutPings(t, through)
-		handshake := wire.count(func() {
+		handshake := count(func() {
 			conn, err := openWithoutPings(t, through).Conn(t.Context())
 			require.NoError(t, err)
 			require.NoError(t, conn.Close())
 		})
 		store := newStore(t, d, db, leafdao.Config{})
 		var got trips
-		got.veryFirst = wire.count(func() { reserve(t, store, "order") }) - handshake
-		got.reservation = wire.count(func() { reserve(t, store, "order") })
-		got.otherBiz = wire.count(func() { reserve(t, store, "other") })
+		got.veryFirst = count(func() { reserve(t, store, "order") }) - handshake
+		got.reservation = count(func() { reserve(t, store, "order") })
+		got.otherBiz = count(func() { reserve(t, store, "other") })
 		reserve(t, store, "first new")
-		got.newBiz = wire.count(func() { reserve(t, store, "new") })
-		got.lease = wire.count(func() { must(t)(newGenerator(t, store, core.Config{}).Snowflake().Next(t.Context())) })
+		got.newBiz = count(func() { reserve(t, store, "new") })
+		got.lease = count(func() { must(t)(newGenerator(t, store, core.Config{}).Snowflake().Next(t.Context())) })
 
 		tx := hold(t, db)
 		draw := core.GaplessRequest{Counter: "invoice,,7", Count: 1}
 		draw.Initial = func(context.Context) (int64, error) { return 0, nil }
 		for range 2 {
-			got.gapless = wire.count(func() { must(t)(store.AdvanceGapless(leafdao.WithTx(t.Context(), tx), draw)) })
+			got.gapless = count(func() { must(t)(store.AdvanceGapless(leafdao.WithTx(t.Context(), tx), draw)) })
 		}
 
 		t.Logf("%+v", got)
@@ -105,7 +122,7 @@ func TestAFrozenProcessBlocksNobody(t *testing.T) {
 		}
 		require.NoError(t, use(t.Context(), peer, "new"))
 
-		wire, through := behindRelay(t, d)
+		wire, through := relay.Before(t, d, 0)
 		frozen, thaw := context.WithCancel(t.Context())
 		var sleepers sync.WaitGroup
 		defer sleepers.Wait()
@@ -113,7 +130,7 @@ func TestAFrozenProcessBlocksNobody(t *testing.T) {
 		for trip := int64(1); ; trip++ {
 			store, biz := newStore(t, d, openWithoutPings(t, through), leafdao.Config{}), "new"+strconv.FormatInt(trip, 10)
 			reserve(t, store, "order")
-			wire.muteIn(trip)
+			muted := muteIn(wire, trip)
 			finished := make(chan error, 1)
 			sleepers.Go(func() { finished <- use(frozen, store, biz) })
 			select {
@@ -121,7 +138,7 @@ func TestAFrozenProcessBlocksNobody(t *testing.T) {
 				require.NoError(t, err)
 				require.Greater(t, trip, int64(8))
 				return
-			case <-wire.muted:
+			case <-muted:
 			}
 			bounded, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 			err := use(bounded, peer, biz)
@@ -134,16 +151,16 @@ func TestAFrozenProcessBlocksNobody(t *testing.T) {
 func TestASilentConnectionEndsWithItsContext(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, append(dbtest.Servers(), dbtest.PostgresPQ), func(t *testing.T, d dbtest.Database) {
-		wire, through := behindRelay(t, d)
+		wire, through := relay.Before(t, d, 0)
 		db := openWithoutPings(t, through)
 		db.SetMaxOpenConns(1)
 		store := newStore(t, d, db, leafdao.Config{})
 		reserve(t, store, "order")
 		for range 3 { // more than may be over the pool's limit
 			ctx, cancel := context.WithCancel(t.Context())
-			wire.muteIn(1)
+			muted := muteIn(wire, 1)
 			go func() {
-				<-wire.muted
+				<-muted
 				cancel()
 			}()
 			_, err := store.ReserveSegment(ctx, core.SegmentRequest{Biz: "order"})
@@ -154,7 +171,7 @@ func TestASilentConnectionEndsWithItsContext(t *testing.T) {
 
 		if d.Dialect == schema.Postgres { // where the client speaks first
 			db.SetMaxIdleConns(0)
-			wire.muteIn(1)
+			muteIn(wire, 1)
 			ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 			defer cancel()
 			assert.ErrorIs(t, store.Ping(ctx), core.ErrUnavailable, "a dial that gets no answer")
