@@ -108,7 +108,7 @@ func (g *Generator) shutDown() error {
 	}
 }
 
-// eachBiz yields the unscoped counter of each biz.
+// eachBiz yields the unscoped counter of each biz, through which its scopes are reached.
 func (g *Generator) eachBiz(yield func(*segment.Counter) bool) {
 	for _, value := range g.segments.Range {
 		if s, ok := value.(*Segment); ok && !yield(s.counter) {

@@ -80,7 +80,7 @@ func (s *Store) primary(ctx context.Context, q querier) (primary, error) {
 	case trusted && !q.retry && !q.call.server.ReplaysStatements:
 		return last, nil
 	}
-	q.retry = q.retry || last != primary{} // only a first reading may come from a replica
+	q.retry = q.retry || last != primary{} // a lagging replica could hide a change from what we know
 	check := primaryCheck{store: s, last: last}
 	if err := s.writeOn(ctx, q, s.workers, check.run); err != nil {
 		return primary{}, s.turnGuardOff(err)

@@ -54,7 +54,7 @@ func cannotReturn(number int64, reason string) error {
 func (s *Store) committedGapless(
 	ctx context.Context, tx Tx, table, counter string, current int64,
 ) (committed int64, err error) {
-	if s.dialect.SingleWriter { // no other connection can be asked
+	if s.dialect.SingleWriter { // a second connection would wait for tx
 		return s.latestWriter.before(tx, counter, current), nil
 	}
 	conn, release, err := s.conn(ctx)

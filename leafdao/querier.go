@@ -33,7 +33,7 @@ type querier struct {
 	table string
 	// call is nil unless this is the store's own connection to a server.
 	call *serverCall
-	// retry is set after a first try has failed. Shortcuts are then left out.
+	// retry is set after a first try has failed. Rows are then read from the primary, not from memory or a replica.
 	retry bool
 	// locksBeforeRead is set for work that may write, in the caller's SQLite transaction.
 	locksBeforeRead bool

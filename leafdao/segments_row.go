@@ -94,8 +94,9 @@ func (s *Store) setCounter(ctx context.Context, q querier, row counterRow, highe
 	changed, err := q.exec(ctx, insert(highest, condition))
 	if s.is(err, sqldialect.Duplicate) {
 		if s.dialect.Store.SkipDuplicate != "" && f.serial != "" {
-			// It was not the biz, so the sequence is behind the rows, as after a move by logical replication.
-			// Setting it takes a right that the account may lack. It will never give a negative number.
+			// A duplicate biz would have been skipped, so the duplicate is the serial id: its sequence is behind the
+			// rows, as after a move by logical replication. The account may lack the right to set the sequence, so
+			// this row takes a negative id, which the sequence will never give.
 			columns, values = columns+", "+f.serial, values+", "+strconv.Itoa(-1-rand.N(math.MaxInt32))
 		}
 		return &missingRow{insert(0, statement{})} // a rival's row, or else an error that withRepair reports

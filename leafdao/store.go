@@ -60,7 +60,7 @@ type Config struct {
 	// the new one may lack the last reservations. The default is 8 times what the
 	// counter has reserved, up to 2^25 (2^32 once it is past 2^32), and at least 100
 	// times its step, which for a tag with per or reset counts as 1,000 or more.
-	// It is never more than a 64th of the numbers that the counter's column or tag has room for.
+	// That default is at most a 64th of the numbers that the counter's column and tag have room for.
 	FailoverGap int64
 	// SkipFailoverGuard turns off all that the store does about changes of primary.
 	SkipFailoverGuard bool
@@ -84,9 +84,11 @@ type Store struct {
 	lastTxOnFile atomic.Pointer[Tx]
 
 	guard failoverGuard
-	// recent spares a reservation its read. The write checks all that it takes from here.
+	// recent has the counters' rows as they were last written, so that a reservation needs no SELECT. An entry that is
+	// out of date does no harm: the UPDATE compares all that it relies on, and then changes no row.
 	recent *bounded.Map[string, counterRow]
-	// gaplessTableExists and gaplessRows spare a gapless draw its reads. To be wrong about them is noticed.
+	// gaplessTableExists and gaplessRows record what is known to exist, so that a gapless draw need not look.
+	// If the table or a row has been dropped since, the draw's UPDATE finds that out.
 	gaplessTableExists atomic.Bool
 	gaplessRows        *bounded.Map[string, struct{}]
 	latestWriter       latestWriter

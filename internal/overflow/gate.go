@@ -25,8 +25,8 @@ var gates = struct {
 	of map[*sql.DB]*gate
 }{of: map[*sql.DB]*gate{}}
 
-// raising is held for the instant in which any pool's limit is raised, so that no
-// other request of this package takes the place that was made.
+// raising is held for the instant in which any pool's limit is raised, so that no other
+// request of this package gets the extra connection without counting as an overflow.
 var raising sync.RWMutex
 
 // askWithinLimit asks for a connection as the application would.

@@ -22,7 +22,7 @@ import (
 const (
 	// queuePatience is how long a request stays in the queue of a full pool.
 	queuePatience = 50 * time.Millisecond
-	// stuckFor is how long after such a wait has been in vain the pool's other requests do without it.
+	// stuckFor is how long a pool counts as stuck once a request has queued in vain. Meanwhile others skip the queue.
 	stuckFor = 500 * time.Millisecond
 	// dialPatience is how long a request that began to dial is left alone. After
 	// that it may have met a dead connection, and gone back to the queue.
@@ -124,7 +124,7 @@ func await(r *connRequest, opts Options, patience time.Duration) (entered *gate,
 		patience = forDial
 		r.withdrawQueued()
 		if queued := entered.askOverLimit(r); queued {
-			patience = time.Millisecond // the application took the place that was made
+			patience = time.Millisecond // the application got the extra connection first, so ask again at once
 		}
 	}
 	return entered, r.err

@@ -19,7 +19,7 @@ type connRequest struct {
 	// waits is the pool's WaitCount before the latest try.
 	waits  int64
 	latest *watchedContext
-	// hedged is set once a dial has been joined by another try.
+	// hedged is set once a second try has been started beside one that is dialling.
 	hedged bool
 
 	decide  sync.Once

@@ -2,9 +2,10 @@
 // mean, and how its catalog is read. mysql.go (with mysql_locks.go), postgres.go and sqlite.go each fill in
 // one [Dialect]; another engine needs one more such file, a line in [For], and its DDL in package schema.
 //
-// Callers ask a Dialect, and never branch on its name or read an error's text. An error is judged by its
-// driver's code, so that neither a user's values nor the server's language decide anything. Nothing here
-// leaves a setting on a connection.
+// Callers ask a Dialect, and never branch on its name or read an error's text. This package judges an error by
+// its driver's code, so that neither a user's values nor the server's language decide anything. It looks at the text
+// only where the code does not say enough: for a guard's own mark, for SQLite's errors that share one code, and for
+// the errors that drivers and database/sql do not export. Nothing here leaves a setting on a connection.
 //
 // It may import schema and internal/overflow, and no driver or ORM.
 package sqldialect

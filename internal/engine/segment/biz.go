@@ -18,7 +18,8 @@ type bizState struct {
 
 	failing   atomic.Bool             // whether the last store call failed
 	lastScope atomic.Pointer[Counter] // nil if the biz has no scopes
-	// patience is shared because callers who fill a pooler may each have a new scope.
+	// patience is for the whole biz. The transactions that use up a pooler's connections may each wait for another
+	// scope, and no single counter would then wait long enough to notice.
 	patience storecall.Patience
 }
 

@@ -37,8 +37,8 @@ type Counter struct {
 	// committed is a value that the stored counter is known to have reached. If a
 	// reservation finds the counter below it, the store has lost writes.
 	committed int64
-	// passed is at least committed, and every range to come must lie above it. It
-	// also covers what happened in transactions, which may have been rolled back.
+	// passed is the highest id that was reserved or skipped here, and later ranges must lie above it. Unlike committed,
+	// it includes what was reserved in a SQLite transaction, which a rollback may have taken out of the store.
 	passed int64
 
 	// idWaiters wait for ids, and there are some only while none is in reserve. skipWaiters
@@ -59,7 +59,7 @@ func (c *Counter) Next(ctx context.Context) (int64, error) {
 	return c.window.Load().Next(ctx, NextPastMark)
 }
 
-// NextPastMark is the slow path of [Window.Next].
+// NextPastMark is the slow path of [Window.Next]: it starts the prefetch or, if id is past the window, waits for one.
 func NextPastMark(ctx context.Context, w *Window, id uint64) (int64, error) {
 	if id <= w.last {
 		w.owner.passMark(w)

@@ -8,7 +8,7 @@ import (
 	"github.com/idgen/idgen/internal/engine/errs"
 )
 
-// Check gets ids into hand for each biz in use, and tells whether any has some.
+// Check reserves ids for each biz that is in use and has none, and tells whether any biz can issue one now.
 func Check(ctx context.Context, bizzes iter.Seq[*Counter]) (anyWorks bool, err error) {
 	var lastRefusal error
 	for unscoped := range bizzes {

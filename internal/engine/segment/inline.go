@@ -14,7 +14,7 @@ func (c *Counter) refillInline(ctx context.Context, want int64) (idrange.Range, 
 	c = c.lockLive()
 	defer c.mu.Unlock()
 	got, done, err := c.takeLocked(want)
-	// A round ends with nothing if a concurrent caller overtook its reservation.
+	// Ids must rise, so a range is useless if another caller got a higher one meanwhile. Then this reserves again.
 	for deadline := time.Now().Add(c.engine.Calls.Timeout()); !done && err == nil; {
 		err = c.inTurnLocked(ctx, deadline, func(ctx context.Context, inTx bool) (w warning, err error) {
 			if got, done, err = c.takeLocked(want); done || inTx && want == 0 {
@@ -45,7 +45,7 @@ func (c *Counter) skipInlineLocked(ctx context.Context, ids []int64, top int64) 
 		if top > c.committed {
 			_, w, err = c.reserveInlineLocked(ctx, need{skip: top}, inTx)
 		}
-		c.dropReservedLocked(ids) // others may have come to hand meanwhile
+		c.dropReservedLocked(ids) // another caller may have reserved some of them meanwhile
 		return w, err
 	})
 }

@@ -25,8 +25,8 @@ type waiter struct {
 	err  error
 }
 
-// fetchState tells where a counter's one background fetch is. Because there is
-// only one, no range that is still on its way can contain an id up to Counter.committed.
+// fetchState tells how far a counter's background fetch has got. There is at most one at a time, so a range that is
+// still on its way lies above Counter.committed. That is why skipping an id up to there needs no store call.
 type fetchState uint8
 
 const (

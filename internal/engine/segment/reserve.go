@@ -25,7 +25,7 @@ type reservation struct {
 	at        time.Time // when it did
 }
 
-// planLocked returns the reservation that meets n. One inside the caller's
+// planLocked returns the reservation that gives the callers what they need. One inside the caller's
 // transaction takes exactly what is needed, since nothing of it can be kept.
 func (c *Counter) planLocked(n need, inTx bool) reservation {
 	r := reservation{need: n, committed: c.committed, at: time.Now()}
@@ -122,7 +122,7 @@ func (c *Counter) acceptLocked(r reservation, res store.SegmentResult) idrange.R
 		c.sizer.interrupted(r.at, res.Step)
 	}
 	c.sizer.dropped += granted.Size - usable.Size
-	// The spare is taken only if a store ignored IfBelow. The new range is then lost.
+	// There is a spare already only if the store has ignored IfBelow. The new range is then dropped.
 	if c.spare.Size == 0 {
 		c.spare = usable
 	}

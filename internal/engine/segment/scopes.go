@@ -125,8 +125,8 @@ func (sc *scopeCache) trimLocked(limit int, now time.Time) {
 	}
 }
 
-// evict retires c, unless a store call is under way or awaited. Later ranges must
-// lie above unsaved, which is 0 if the stored counter sees to that.
+// evict retires c, unless a store call is under way or awaited. unsaved is the id that later
+// ranges must lie above, or 0 if the stored counter is known to be that high already.
 func (c *Counter) evict() (unsaved int64, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -31,8 +31,8 @@ func (c *Counter) StartAbove(ctx context.Context, highest func() (int64, error))
 	return nil
 }
 
-// startAboveTables comes before any store call for a caller. One who knows more than the
-// biz, as the user of a scope or of scrambled numbers does, has called StartAbove itself.
+// startAboveTables is StartAbove for a counter that is used by its biz alone, as through core.Generator.Segment. For
+// a scope or for scrambled numbers the biz does not say what to look for, so package series calls StartAbove itself.
 func (c *Counter) startAboveTables(ctx context.Context) error {
 	if c.Started() || c.scoped || c.biz.scrambled.Load() || !c.engine.Tables.Any() {
 		return nil

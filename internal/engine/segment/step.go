@@ -7,9 +7,9 @@ import (
 	"github.com/idgen/idgen/core/store"
 )
 
-// A segment should last long enough to ride out an outage, and no longer, since
-// a restart drops it. Up to calmStep the rule is Leaf's. Above it a segment only
-// has to outlast its successor's fetch, so it aims at seconds.
+// A segment should last long enough to ride out an outage, and no longer, since a restart drops it. So up to the size
+// calmStep, the next segment doubles if the last was used up within calmLifetime, as in Meituan's Leaf. A counter that
+// needs more would drop too many ids, so its segments only have to last rushLifetime, while the next is fetched.
 const (
 	calmStep     = 1_000_000
 	calmLifetime = 15 * time.Minute
@@ -20,7 +20,7 @@ const (
 type stepSizer struct {
 	size int64     // of the last reservation; 0 before the first
 	at   time.Time // when the last reservation was asked for
-	// dropped counts the ids that left the hand unissued since the last reservation.
+	// dropped counts the reserved ids that were discarded since the last reservation.
 	dropped int64
 	// steady counts the reservations, up to 2, since the start or since many ids were
 	// dropped. Before 2, the time between reservations says nothing about the rate:

@@ -13,7 +13,7 @@ type Backfill struct {
 	stream *Stream
 	// holder is this backfill's alone, since it uses any row that has it.
 	holder string
-	// idle holds a token while no caller is using pasts.
+	// idle is the lock of pasts. It is a channel, so that a wait for it can end with the caller's context.
 	idle  chan struct{}
 	pasts []*workerPast
 }
@@ -90,7 +90,7 @@ func (b *Backfill) request(t time.Time) (tickRequest, error) {
 	return tickRequest{r, l.TickOf(t.UnixMilli())}, nil
 }
 
-// grow gets more room for req's tick.
+// grow extends a worker id's grant to req's tick or, if that tick is full, takes another worker id.
 func (b *Backfill) grow(ctx context.Context, deadline time.Time, req tickRequest) error {
 	held := make([]grant, len(b.pasts)) // a copy, since the call may outlast our wait
 	for i, past := range b.pasts {

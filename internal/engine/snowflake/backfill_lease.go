@@ -85,8 +85,8 @@ func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string,
 		return store.SwapRequest{}, fmt.Errorf("%w: %d worker ids have no room left at %s; spread the rows over more instants",
 			errs.ErrExhausted, len(held), Stamp(l.cfg.Layout.TimeOf(req.tick)))
 	}
-	// A failover may have lost rows. Those of leases were at the bottom, and a random
-	// choice is unlikely to be another backfill's. Our own are known.
+	// A failover may have lost the row of a worker id that is in use. Leases take the lowest ids, so choose among the
+	// highest, and at random, so as not to meet another backfill's. Leave out those that this one holds.
 	unused := slices.DeleteFunc(table.unusedFromTop(1024), func(swap store.SwapRequest) bool {
 		return indexOfWorker(held, swap.Lease.WorkerID) >= 0
 	})

@@ -4,7 +4,7 @@
 // No id has a tick that its worker id's lease does not cover, and a lease starts above every tick that the row
 // has ever covered. So clocks decide how long a caller waits, and never whether an id is unique.
 //
-// It imports the standard library and internal/{errs,idrange,storecall}.
+// It imports the standard library, core/store, and errs, idrange and storecall beside it.
 package snowflake
 
 import (

@@ -175,7 +175,7 @@ func (t *Issuer) tryIssue(d *draw) (idrange.Range, waitReason, error) {
 	if got := t.claimOpen(d.demand, r); got.Size > 0 {
 		return got, waitReason{}, nil
 	}
-	// A caller with a transaction's grant has had its turn already.
+	// A caller with a transaction's grant left the queue to get that, and need not queue again.
 	if t.queue.anyAheadOf(d.place) && d.txGrant == nil {
 		return idrange.Range{}, waitReason{action: waitForTick}, nil
 	}

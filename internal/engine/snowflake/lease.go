@@ -49,7 +49,7 @@ type leaseClient struct {
 	holder string
 	// A lease reaches horizon ticks past the clock, and margin ticks past the last id.
 	horizon, margin int64
-	// holds is set once a write that outlives its transaction may have happened.
+	// holds is set once a row of ours may have been committed, which Close then has to give back.
 	holds    atomic.Bool
 	refusals refusals
 	// backfills counts those that were started, to give each a holder of its own.
@@ -157,7 +157,8 @@ func (l *leaseClient) choose(table leaseTable, req tickRequest, held grant, conf
 	if hasOwn && l.refusals.count(own.Lease) < ownRowTries {
 		return own, nil
 	}
-	// Rivals for the best row spread out, but keep to their own half of the range.
+	// Generators that start together all want the first free row. After a conflict each picks at random among the
+	// first few, and never so far along that it would meet those who take rows from the other end.
 	spread := int(min(1<<min(2*conflicts, 8), (table.last-table.first)/2+1))
 	free := table.free(req.now, spread+maxRefusals)
 	if table.fromTop {

@@ -91,7 +91,7 @@ func (t leaseTable) free(now int64, limit int) []store.SwapRequest {
 // write, so it counts only if it lapsed more than maxLag ticks ago.
 func (t leaseTable) freeFromTop(now, maxLag int64, limit int) []store.SwapRequest {
 	if t.first == t.last {
-		return nil // a pinned worker id has no other end
+		return nil // a pinned worker id has no alternative, so its caller must wait
 	}
 	lapsed := t.matching(func(row store.Lease) bool {
 		return row.Ceiling < now && (row.Holder == "" || row.Ceiling < now-maxLag)

@@ -2,7 +2,7 @@ package snowflake
 
 import "time"
 
-// Stats is core.Stats.
+// Stats is core.SnowflakeStats.
 type Stats struct {
 	WorkerID                      int64
 	LeaseLeft                     time.Duration

@@ -10,7 +10,8 @@ import (
 const (
 	minBackoff = 5 * time.Millisecond
 	maxBackoff = 500 * time.Millisecond
-	// MaxRefusedBackoff is short because callers wait through it only to be refused.
+	// MaxRefusedBackoff is the longest pause after a refusal. It is short, since a caller
+	// who arrives meanwhile waits for the next try, and is most likely refused too.
 	MaxRefusedBackoff = 50 * time.Millisecond
 )
 

@@ -2,5 +2,5 @@
 // store forbids that, on the caller's goroutine. It queues, retries and abandons calls, and explains timeouts.
 //
 // A background call belongs to no caller, and survives any caller's cancellation. No goroutine
-// starts after Close. It imports the standard library and internal/{backoff,errs,flight}.
+// starts after Close. It imports the standard library, errs beside it, internal/backoff and internal/flight.
 package storecall
