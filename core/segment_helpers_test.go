@@ -82,7 +82,8 @@ func (s storeFunc) ReserveSegment(_ context.Context, req core.SegmentRequest) (c
 // eachCommittingScope runs test with a store that is called in the background, and one that is not.
 func eachCommittingScope(t *testing.T, test func(t *testing.T, store *link)) {
 	t.Helper()
-	for name, scope := range map[string]core.Scope{"background": corestore.ScopeBackground, "caller": corestore.ScopeCaller} {
+	scopes := map[string]core.Scope{"background": corestore.ScopeBackground, "caller": corestore.ScopeCaller}
+	for name, scope := range scopes {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(t *testing.T) { test(t, &link{Store: core.NewMemoryStore(), scope: scope}) })
 		})

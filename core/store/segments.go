@@ -55,7 +55,9 @@ type SegmentResult struct {
 }
 
 // NewRowStep is the step to give the row if it has to be created.
-func (r SegmentRequest) NewRowStep() int64 { return r.limitStep(cmp.Or(r.Step, defaultRowStep), r.Floor-1) }
+func (r SegmentRequest) NewRowStep() int64 {
+	return r.limitStep(cmp.Or(r.Step, defaultRowStep), r.Floor-1)
+}
 
 // limitStep keeps step to a small part of the capacity. A counter that is past that serves a wider column by now.
 func (r SegmentRequest) limitStep(step, counter int64) int64 {

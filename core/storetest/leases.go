@@ -45,7 +45,9 @@ func oneWinner(t reporter, store core.Store) {
 func raceForLease(t reporter, store core.Store, workerID, version int64) []corestore.Lease {
 	return slices.Concat(together(6, func(i int) []corestore.Lease {
 		// All offer the same ceiling, so only the version can tell them apart.
-		lease := corestore.Lease{WorkerID: workerID, Holder: string(rune('a' + i)), Since: 5, Ceiling: 1 << 40, Version: version}
+		lease := corestore.Lease{
+			WorkerID: workerID, Holder: string(rune('a' + i)), Since: 5, Ceiling: 1 << 40, Version: version,
+		}
 		res, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: lease, Create: version == 1})
 		if err != nil {
 			t.Errorf("SwapLease(%+v): %v", lease, err)

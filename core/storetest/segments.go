@@ -52,6 +52,19 @@ func ranges(t reporter, store core.Store) {
 	wantRange(t, store, request{Biz: "c", Floor: 70, Step: 1}, result{First: 70, Last: 70, Step: 1})
 }
 
+// readCounter matters since a counter that seems to exist is not raised above the application's tables.
+func readCounter(t reporter, store core.Store) {
+	const biz = "read"
+	want := func(highest int64) {
+		if got, err := store.ReadCounter(t.Context(), biz); err != nil || got != highest {
+			t.Errorf("ReadCounter: got %d and the error %v, want %d", got, err, highest)
+		}
+	}
+	want(0)
+	wantRange(t, store, request{Biz: biz, Step: 10}, result{First: 1, Last: 10, Step: 10})
+	want(10)
+}
+
 // conditionalRanges are what Segment.Skip asks for. A counter that is already high enough gives nothing.
 func conditionalRanges(t reporter, store core.Store) {
 	const biz = "conditional"

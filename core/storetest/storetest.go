@@ -38,6 +38,7 @@ var checks = []struct {
 }{
 	{"concurrent first use", concurrentFirstUse},
 	{"ranges", ranges},
+	{"reading a counter", readCounter},
 	{"conditional ranges", conditionalRanges},
 	{"limit", limit},
 	{"biz is text", bizIsText},

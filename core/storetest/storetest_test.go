@@ -37,6 +37,14 @@ func (s *flawedStore) ReserveSegment(ctx context.Context, req request) (result, 
 	return s.MemoryStore.ReserveSegment(ctx, req)
 }
 
+func (s *flawedStore) ReadCounter(ctx context.Context, biz string) (int64, error) {
+	highest, err := s.MemoryStore.ReadCounter(ctx, biz)
+	if s.flaw == "reading a counter" {
+		highest++
+	}
+	return highest, err
+}
+
 func (s *flawedStore) ReadLeases(ctx context.Context, req core.LeaseRequest) (core.LeaseResult, error) {
 	res, err := s.MemoryStore.ReadLeases(ctx, req)
 	if s.flaw == "one layout" {

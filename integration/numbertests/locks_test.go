@@ -1,10 +1,10 @@
 package numbertests
 
 import (
-	"sync/atomic"
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 

@@ -205,7 +205,8 @@ func TestALeaseChosenOnTheOldPrimaryIsNotTakenOnTheNew(t *testing.T) {
 	_, err := store.ReadLeases(t.Context(), read)
 	require.NoError(t, err)
 	dbtest.Exec(t, db, "SET server_id = 77")
-	swap, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: corestore.Lease{Holder: "a", Version: 1}, Create: true})
+	lease := corestore.Lease{Holder: "a", Version: 1}
+	swap, err := store.SwapLease(t.Context(), core.SwapRequest{Lease: lease, Create: true})
 	require.NoError(t, err)
 	assert.False(t, swap.Swapped)
 	res, err := store.ReadLeases(t.Context(), read)

@@ -98,7 +98,8 @@ func (st *gaplessStrategy) skip(ctx context.Context, call Call, numbers []int64)
 }
 
 func (st *gaplessStrategy) tooHigh(n int64) error {
-	return fmt.Errorf("%w: %d is above %d, the highest number of the tag %q", errs.ErrExhausted, n, st.limit, st.series.spec.Tag)
+	return fmt.Errorf("%w: %d is above %d, the highest number of the tag %q",
+		errs.ErrExhausted, n, st.limit, st.series.spec.Tag)
 }
 
 func (st *gaplessStrategy) advance(

@@ -42,7 +42,8 @@ func (s *Series) SetNext(ctx context.Context, call Call, n int64) error {
 	}
 	counter := s.Counter(call.Row)
 	if lowest := max(s.spec.Start, 1); n < lowest || n > st.limit {
-		return fmt.Errorf("%w: the tag %q has the numbers %d to %d, and not %d", errs.ErrInvalidID, s.spec.Tag, lowest, st.limit, n)
+		return fmt.Errorf("%w: the tag %q has the numbers %d to %d, and not %d",
+			errs.ErrInvalidID, s.spec.Tag, lowest, st.limit, n)
 	}
 	// Drawing a number takes the lock, and makes the counter if need be.
 	drawn, err := st.advance(ctx, call, store.GaplessRequest{Counter: counter, Count: 1})
@@ -93,7 +94,8 @@ func (s *Series) ReadGapless(ctx context.Context, row Row) (last int64, exists b
 func (s *Series) asGapless() (*gaplessStrategy, error) {
 	st, ok := s.strategy.(*gaplessStrategy)
 	if !ok {
-		return nil, fmt.Errorf("%w: only a gapless counter has one next number, and the tag is %q", errs.ErrUnsupported, s.spec.Tag)
+		return nil, fmt.Errorf("%w: only a gapless counter has one next number, and the tag is %q",
+			errs.ErrUnsupported, s.spec.Tag)
 	}
 	return st, nil
 }

@@ -12,7 +12,10 @@ import (
 )
 
 // The fewest and the most digits that a scrambled number may have.
-const MinScramble, MaxScramble = 7, 18
+const (
+	MinScramble = 7
+	MaxScramble = 18
+)
 
 // scopeTweakSize is how many bytes of the SHA-256 of a scoped counter's name are its FF1 tweak.
 const scopeTweakSize = 8

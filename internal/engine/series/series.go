@@ -188,7 +188,8 @@ func (s *Series) callerOr(caller Caller) Caller {
 // complete gives row its time, and checks that it suits the tag.
 func (s *Series) complete(row *Row) error {
 	if len(row.Per) != s.spec.PerCount {
-		return fmt.Errorf("%w: the tag %q needs %d values in Row.Per, not %d", errs.ErrInvalidRow, s.spec.Tag, s.spec.PerCount, len(row.Per))
+		return fmt.Errorf("%w: the tag %q needs %d values in Row.Per, not %d",
+			errs.ErrInvalidRow, s.spec.Tag, s.spec.PerCount, len(row.Per))
 	}
 	format, err := s.spec.Format.For(row.Settings)
 	if err != nil {

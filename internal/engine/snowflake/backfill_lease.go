@@ -69,9 +69,12 @@ func (l *leaseClient) acquirePast(ctx context.Context, req tickRequest, holder s
 	return grant{}, errConflicts
 }
 
-func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string, held []grant) (store.SwapRequest, error) {
+func (l *leaseClient) findPast(
+	table leaseTable, req tickRequest, holder string, held []grant,
+) (store.SwapRequest, error) {
 	if table.fromTop {
-		return store.SwapRequest{}, fmt.Errorf("%w: the database's primary has just changed, and it may not know every worker id "+
+		return store.SwapRequest{}, fmt.Errorf("%w: the database's primary has just changed, "+
+			"and it may not know every worker id "+
 			"in use; try again in %s",
 			errs.ErrNoWorker, l.cfg.Horizon)
 	}
@@ -82,7 +85,8 @@ func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string,
 		}
 	}
 	if len(held) >= maxBackfillWorkers {
-		return store.SwapRequest{}, fmt.Errorf("%w: %d worker ids have no room left at %s; spread the rows over more instants",
+		return store.SwapRequest{}, fmt.Errorf("%w: %d worker ids have no room left at %s; "+
+			"spread the rows over more instants",
 			errs.ErrExhausted, len(held), Stamp(l.cfg.Layout.TimeOf(req.tick)))
 	}
 	// A failover may have lost the row of a worker id that is in use. Leases take the lowest ids, so choose among the
@@ -91,7 +95,8 @@ func (l *leaseClient) findPast(table leaseTable, req tickRequest, holder string,
 		return indexOfWorker(held, swap.Lease.WorkerID) >= 0
 	})
 	if len(unused) == 0 {
-		return store.SwapRequest{}, fmt.Errorf("%w: worker ids %d to %d have all been used before, and a backfill needs one that "+
+		return store.SwapRequest{}, fmt.Errorf("%w: worker ids %d to %d have all been used before, "+
+			"and a backfill needs one that "+
 			"never was; allow more in Workers",
 			errs.ErrNoWorker, table.first, table.last)
 	}

@@ -187,7 +187,8 @@ func (l *leaseClient) choose(table leaseTable, req tickRequest, held grant, conf
 // or if the clock is too far ahead of the store's.
 func (l *leaseClient) read(ctx context.Context, r reading, first, last int64) (leaseTable, error) {
 	layout := l.cfg.LayoutText
-	res, err := l.cfg.Store.ReadLeases(ctx, store.LeaseRequest{Layout: layout, First: first, Last: last, Horizon: l.cfg.Horizon})
+	req := store.LeaseRequest{Layout: layout, First: first, Last: last, Horizon: l.cfg.Horizon}
+	res, err := l.cfg.Store.ReadLeases(ctx, req)
 	if err != nil {
 		return leaseTable{}, err
 	}

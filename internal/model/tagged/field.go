@@ -1,8 +1,8 @@
 package tagged
 
 import (
-	"context"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -116,8 +116,8 @@ func (f *Field) Bind(gen *core.Generator, table string) (err error) {
 	f.Biz, f.clock = tag.Biz, gen.Config().Now
 	numbers, err := gen.Series(tag)
 	if f.Series = (*series.Series)(numbers); err == nil {
-err = f.bindPadded(gen)
-}
+		err = f.bindPadded(gen)
+	}
 	switch {
 	case err != nil:
 		return f.Named(err)
