@@ -1,12 +1,17 @@
-// Command orders is a small billing service. It drafts, previews, issues, finds and audits
-// invoices, and has metrics, a readiness probe and a clean shutdown.
+// Command orders is a small billing service. Its two tenants, ACME and BOLT, each have their own zone and pattern for
+// their numbers. Invoices and credit notes share one series, and each puts one event in an outbox.
+// It also has metrics, a readiness probe and a clean shutdown.
 //
 //	go run ./examples/orders
-//	curl -d '{"customer":"c-17","cents":1250}' 127.0.0.1:8080/tenants/ACME/invoices
-//	curl 127.0.0.1:8080/tenants/ACME/next-number
-//	curl -X POST 127.0.0.1:8080/tenants/ACME/invoices/ID/issue   # with the draft's id
-//	curl '127.0.0.1:8080/tenants/ACME/invoices?number=acme-2027-1' # with this year
-//	curl 127.0.0.1:8080/tenants/ACME/audit
+//	acme=127.0.0.1:8080/tenants/ACME
+//	curl -d '{"customer":"c-17","cents":1250}' $acme/invoices
+//	curl $acme/next-number
+//	curl -X POST $acme/invoices/ID/issue    # with the draft's id; try it twice
+//	curl -X POST $acme/invoices/ID/credit
+//	curl $acme/outbox
+//	curl "$acme/invoices?number=nz-2027-1"  # with this year
+//	curl -d '{"zone":"Europe/Berlin","reset":"year","pattern":"RE{yy}{n:5}"}' $acme/numbering
+//	curl $acme/audit
 //	curl 127.0.0.1:8080/metrics
 //	curl 127.0.0.1:8080/healthz
 //
@@ -25,14 +30,13 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+	_ "time/tzdata" // the tenants' zones, for a machine that has no files for them
 
 	"github.com/glebarez/sqlite"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 	"gorm.io/gorm/logger"
 
-	"github.com/idgen/idgen/core/idgenprom"
 	"github.com/idgen/idgen/gormplugin"
 )
 
@@ -74,34 +78,17 @@ func run(ctx context.Context, file string, listener net.Listener) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, ids.Close()) }()
-	if err := ids.Prepare(ctx, &Invoice{}); err != nil {
+	models := []any{&Tenant{}, &Invoice{}, &CreditNote{}, &Event{}}
+	if err := ids.Prepare(ctx, models...); err != nil {
 		return err
 	}
-	if err := db.AutoMigrate(&Invoice{}); err != nil {
+	if err := db.AutoMigrate(models...); err != nil {
 		return err
 	}
-	return serve(ctx, listener, routes(billing{db, ids}))
-}
-
-func routes(b billing) http.Handler {
-	gen, registry := b.ids.Generator(), prometheus.NewRegistry()
-	registry.MustRegister(idgenprom.NewCollector(gen))
-
-	mux := http.NewServeMux()
-	mux.Handle("POST /tenants/{tenant}/invoices", forTenant(b.draft))
-	mux.Handle("GET /tenants/{tenant}/next-number", forTenant(b.preview))
-	mux.Handle("POST /tenants/{tenant}/invoices/{id}/issue", forTenant(b.issue))
-	mux.Handle("GET /tenants/{tenant}/invoices", forTenant(b.find))
-	mux.Handle("GET /tenants/{tenant}/audit", forTenant(b.audit))
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if err := gen.Health(r.Context()); err != nil {
-			fail(w, err)
-			return
-		}
-		_, _ = fmt.Fprintln(w, "ok")
-	})
-	return mux
+	if err := db.Clauses(clause.OnConflict{DoNothing: true}).Create(firstTenants()).Error; err != nil {
+		return err
+	}
+	return serve(ctx, listener, routes(db, ids))
 }
 
 func serve(ctx context.Context, listener net.Listener, handler http.Handler) error {

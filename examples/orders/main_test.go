@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -59,51 +61,94 @@ func start(t *testing.T, file string) (call func(path, body string, status int) 
 	}, stop
 }
 
-func TestService(t *testing.T) {
+// client is one tenant's use of the service.
+type client struct {
+	*testing.T
+	call   func(path, body string, status int) string
+	tenant string
+}
+
+func (c client) get(path string) string { return c.call("/tenants/"+c.tenant+path, "", http.StatusOK) }
+
+func (c client) post(path, body string, status int) string {
+	return c.call("/tenants/"+c.tenant+path, body, status)
+}
+
+func (c client) draft() (id string) {
+	body := c.post("/invoices", `{"id":"99","number":"X","customer":"c","cents":5}`, http.StatusOK)
+	match := regexp.MustCompile(`^\{"id":"(\d{18,19})",.*"date":null,"number":null`).FindStringSubmatch(body)
+	require.NotNil(c, match, body)
+	return match[1]
+}
+
+// number issues or credits an invoice, and returns the resulting number.
+func (c client) number(id, verb string) string {
+	var document Document
+	require.NoError(c, json.Unmarshal([]byte(c.post("/invoices/"+id+"/"+verb, "{}", http.StatusOK)), &document))
+	return *document.Number
+}
+
+func TestEachTenantHasItsOwnSeries(t *testing.T) {
+	d := dbtest.SQLite.Create(t)
+	call, _ := start(t, d.DSN)
+	acme, bolt := client{t, call, "ACME"}, client{t, call, "BOLT"}
+	first, second := acme.draft(), acme.draft()
+	assert.Regexp(t, `"NZ-\d{4}-0001"`, acme.get("/next-number"))
+	issued := acme.number(second, "issue")
+	assert.Regexp(t, `^NZ-\d{4}-0001$`, issued)
+	assert.Equal(t, issued, acme.number(second, "issue"), "a double click")
+	for range 2 {
+		assert.Regexp(t, `-0002$`, acme.number(second, "credit"))
+	}
+	assert.Regexp(t, `-0003$`, acme.number(first, "issue"))
+	assert.Regexp(t, `^\d{4}/001$`, bolt.number(bolt.draft(), "issue"))
+	assert.Regexp(t, `^\[\{"id":1,"kind":"invoice",[^}]*0001"\},\{"id":\d+,"kind":"credit note",[^}]*0002"\},`+
+		`\{"id":\d+,"kind":"invoice",[^}]*0003"\}\]`, acme.get("/outbox"))
+
+	year := issued[3:7]
+	for _, typed := range []string{issued, " #nz " + year + " 1 ", "Nz–" + year + "–01"} {
+		assert.Contains(t, acme.get("/invoices?number="+url.QueryEscape(typed)), second, typed)
+	}
+	assert.Contains(t, acme.get("/audit"), `"ok":true`)
+	dbtest.Exec(t, d.Open(t), "DELETE FROM credit_notes")
+	assert.Regexp(t, `"ok":false.*no row has 2`, acme.get("/audit"))
+}
+
+func TestATenantChangesItsNumbering(t *testing.T) {
+	call, _ := start(t, ":memory:")
+	acme := client{t, call, "ACME"}
+	old := acme.number(acme.draft(), "issue")
+	assert.Contains(t, acme.post("/numbering", `{"zone":"UTC","reset":"year","pattern":"A{n}"}`, http.StatusBadRequest),
+		"would repeat")
+	for i, reset := range []string{"year", "month", "year"} {
+		settings := `{"zone":"Pacific/Auckland","reset":"` + reset + `","pattern":"{yy}{MM}-{n}"}`
+		assert.Regexp(t, `"\d{4}-1"`, acme.post("/numbering", settings, http.StatusOK))
+		assert.Regexp(t, fmt.Sprintf(`^\d{4}-%d$`, i+2), acme.number(acme.draft(), "issue"))
+	}
+	assert.Contains(t, acme.get("/invoices?number="+old), old)
+	assert.Contains(t, acme.get("/audit"), `"ok":true`)
+}
+
+func TestBadRequests(t *testing.T) {
+	call, _ := start(t, ":memory:")
+	acme, bolt := client{t, call, "ACME"}, client{t, call, "BOLT"}
+	draft := acme.draft()
+	bolt.post("/invoices/"+draft+"/issue", "{}", http.StatusNotFound)
+	acme.post("/invoices/"+draft+"/credit", "{}", http.StatusBadRequest)
+	acme.post("/invoices/one/issue", "{}", http.StatusBadRequest)
+	acme.post("/invoices", `{`, http.StatusBadRequest)
+	acme.post("/invoices", `{"customer":"c"}`, http.StatusBadRequest)
+	call("/tenants/ACME/invoices?number=tea", "", http.StatusNotFound)
+	call("/tenants/NOBODY/audit", "", http.StatusNotFound)
+}
+
+func TestMetricsAndShutdown(t *testing.T) {
 	d := dbtest.SQLite.Create(t)
 	call, stop := start(t, d.DSN)
-	draft := func(tenant string) (id string) {
-		body := call("/tenants/"+tenant+"/invoices", `{"id":"99","number":"X","customer":"c","cents":5}`, http.StatusOK)
-		match := regexp.MustCompile(`^\{"id":"(\d{18,19})",.*"date":null,"number":null`).FindStringSubmatch(body)
-		require.NotNil(t, match, body)
-		return match[1]
-	}
-	issue := func(tenant, id string, status int) string {
-		return call("/tenants/"+tenant+"/invoices/"+id+"/issue", "{}", status)
-	}
-	first, second, other := draft("ACME"), draft("ACME"), draft("BOLT")
-	assert.Regexp(t, `"ACME-\d{4}-000001"`, call("/tenants/ACME/next-number", "", http.StatusOK))
-
-	issued := issue("ACME", second, http.StatusOK)
-	year := regexp.MustCompile(`"date":"(\d{4})-`).FindStringSubmatch(issued)[1]
-	assert.Contains(t, issued, `"ACME-`+year+`-000001"`)
-	assert.Equal(t, issued, issue("ACME", second, http.StatusOK), "a double click")
-	assert.Contains(t, issue("ACME", first, http.StatusOK), `-000002"`)
-	assert.Contains(t, issue("BOLT", other, http.StatusOK), `-000001"`)
-	issue("BOLT", first, http.StatusNotFound)
-	issue("ACME", "one", http.StatusBadRequest)
-
-	find := func(typed string, status int) string {
-		return call("/tenants/ACME/invoices?number="+url.QueryEscape(typed), "", status)
-	}
-	for _, typed := range []string{"ACME-" + year + "-000001", " #acme-" + year + "-1 ", "Acme–" + year + "–01"} {
-		assert.Equal(t, issued, find(typed, http.StatusOK), typed)
-	}
-	find("BOLT-"+year+"-1", http.StatusNotFound)
-	find("tea", http.StatusBadRequest)
-	for _, bad := range []string{`{`, `{"customer":"c"}`} {
-		call("/tenants/ACME/invoices", bad, http.StatusBadRequest)
-	}
-	call("/tenants/a-1/audit", "", http.StatusBadRequest)
-
-	assert.Contains(t, call("/tenants/ACME/audit", "", http.StatusOK), `"ok":true`)
-	db := d.Open(t)
-	dbtest.Exec(t, db, "DELETE FROM invoices WHERE id = "+first)
-	assert.Regexp(t, `"ok":false.*no row has 2`, call("/tenants/ACME/audit", "", http.StatusOK))
-
+	client{t, call, "ACME"}.draft()
 	assert.Contains(t, call("/metrics", "", http.StatusOK), "\nidgen_snowflake_worker_id 0\n")
-	assert.Equal(t, "ok\n", call("/healthz", "", http.StatusOK))
-	holder := "SELECT holder FROM id_worker WHERE worker_id = 0"
+	assert.Contains(t, call("/healthz", "", http.StatusOK), "ok")
+	db, holder := d.Open(t), "SELECT holder FROM id_worker WHERE worker_id = 0"
 	assert.NotEmpty(t, dbtest.Value[string](t, db, holder))
 	require.NoError(t, stop())
 	assert.Empty(t, dbtest.Value[string](t, db, holder), "the worker id is given back")
@@ -121,6 +166,6 @@ func TestNotReady(t *testing.T) {
 	require.NoError(t, gen.Close())
 	res := httptest.NewRecorder()
 	ids := gormplugin.New(gormplugin.Config{Generator: gen})
-	routes(billing{ids: ids}).ServeHTTP(res, httptest.NewRequest(http.MethodGet, "/healthz", nil))
+	routes(nil, ids).ServeHTTP(res, httptest.NewRequest(http.MethodGet, "/healthz", nil))
 	assert.Equal(t, http.StatusServiceUnavailable, res.Code)
 }
