@@ -203,6 +203,7 @@ linters:
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
+            - github.com/idgen/idgen/enthook$
             - github.com/idgen/idgen/enthook/internal/
             - github.com/idgen/idgen/internal/model/adapter$
             - github.com/idgen/idgen/internal/sqldialect$
@@ -212,10 +213,10 @@ linters:
             - entgo.io/ent
         no-unsafe:
           list-mode: lax
-          files: [$all, "!${base-path}/enthook/internal/**"]
+          files: [$all]
           deny:
             - pkg: unsafe
-              desc: only enthook/internal may use it, to reach into generated code
+              desc: idgen works through the ORMs' own interfaces
 
 formatters:
   enable: [gofmt, goimports]

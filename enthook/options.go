@@ -13,8 +13,8 @@ import (
 	"github.com/idgen/idgen/core"
 )
 
-// Option shapes the field of [Segment], [Snowflake], [SegmentField], [SnowflakeField] or
-// [GaplessField]. Each item of a tag has an option of the same name; see [core.ParseTag].
+// Option shapes the field of [Segment], [Snowflake], [SegmentField], [SnowflakeField], [GaplessField] or
+// [TextField]. Each item of a tag has an option of the same name; see [core.ParseTag].
 type Option struct{ apply func(*spec) }
 
 // Reverse makes snowflakes sort newest first; see [core.Reverse].
@@ -48,7 +48,8 @@ func Reset(period core.Period) Option { return Option{func(s *spec) { s.tag.Rese
 // At names the time field that decides the period of [Reset] and the date in [Format]. Default: the generator's clock.
 func At(field string) Option { return Option{func(s *spec) { s.tag.At = field }} }
 
-// Zone is the IANA time zone of [Reset] and of the date in [Format], such as "Asia/Shanghai". Default: UTC.
+// Zone is the IANA time zone of [Reset] and of the date in [Format], such as "Asia/Shanghai".
+// [At] needs it, unless its column keeps no zone. Without [At], the default is UTC.
 func Zone(name string) Option { return Option{func(s *spec) { s.tag.Zone = name }} }
 
 // Fiscal makes the year of [Reset] start on the first of this month.
@@ -60,9 +61,24 @@ func Fiscal(month time.Month) Option {
 	}}
 }
 
-// Deferred makes a create leave the field NULL, until [Driver.Assign] numbers the row.
-// The field is Optional and Nillable.
-func Deferred() Option { return Option{func(s *spec) { s.tag.Deferred = true }} }
+// ZoneFrom names the string field that has each row's own [Zone].
+func ZoneFrom(field string) Option { return Option{func(s *spec) { s.tag.ZoneFrom = field }} }
+
+// ResetFrom names the string field that has each row's own [Reset].
+func ResetFrom(field string) Option { return Option{func(s *spec) { s.tag.ResetFrom = field }} }
+
+// FiscalFrom names the field that has each row's own [Fiscal] month.
+func FiscalFrom(field string) Option { return Option{func(s *spec) { s.tag.FiscalFrom = field }} }
+
+// FormatFrom names the string field that has each row's own [Format]. It is for a [TextField].
+func FormatFrom(field string) Option { return Option{func(s *spec) { s.tag.PatternFrom = field }} }
+
+// Deferred makes a create leave the field NULL, until an update assigns the number, as with AssignNumber for a field
+// named number. The field is Optional and Nillable.
+func Deferred() Option { return Option{func(s *spec) { s.deferred = true }} }
+
+// Unindexed lets the column do without a unique index, as in a partitioned table or one with old duplicates.
+func Unindexed() Option { return Option{func(s *spec) { s.tag.Unindexed = true }} }
 
 // Format makes the field a string of this pattern, such as "SO-{yyyyMMdd}-{n}".
 // It may name fields, as in "{prefix}-{n}".

@@ -14,6 +14,7 @@ import (
 	"entgo.io/ent/schema/field"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/internal/helper"
 )
 
 // keyName is the key's name in every ent schema.
@@ -27,10 +28,10 @@ type spec struct {
 	types  []field.Type
 	goType any
 
-	storageKey, comment, structTags             string
-	jsonString, autoIncrement, unique, optional bool
-	schemaType                                  map[string]string
-	annotations                                 []schema.Annotation
+	storageKey, comment, structTags                       string
+	jsonString, autoIncrement, unique, optional, deferred bool
+	schemaType                                            map[string]string
+	annotations                                           []schema.Annotation
 
 	// err has all that is wrong with the options.
 	err error
@@ -46,6 +47,7 @@ func newSpec(name string, tag core.Tag, opts []Option) spec {
 	if s.tag.Prefix != "" || s.tag.Width != 0 || s.tag.Pattern != "" || s.tag.Base != 0 {
 		s.types = append(s.types, field.TypeString)
 	}
+	s.tag.Deferred = s.deferred && s.tag.Of == "" // a text follows its number
 	s.types = slices.Compact(s.types)
 	s.checkTag()
 	s.checkField()
@@ -56,13 +58,14 @@ func (s *spec) fail(format string, args ...any) {
 	s.err = errors.Join(s.err, fmt.Errorf("%w: %s", core.ErrInvalidTag, fmt.Sprintf(format, args...)))
 }
 
-// checkTag makes sure that the hook will read from the struct tag what the options say.
+// checkTag makes sure that the extension will read from the struct tag what the options say.
 func (s *spec) checkTag() {
 	switch read, err := core.ParseTag(s.tag.String()); {
 	case err != nil:
 		s.err = errors.Join(s.err, err)
 	case read.Biz != s.tag.Biz || read.Prefix != s.tag.Prefix || !strings.EqualFold(read.String(), s.tag.String()) ||
-		strings.ContainsAny(s.tag.Per+s.tag.At+s.tag.Zone+s.tag.Pattern+s.tag.ShardBy, ",;"):
+		strings.ContainsAny(s.tag.Per+s.tag.At+s.tag.Zone+s.tag.Pattern+s.tag.ShardBy, ",;") ||
+		strings.ContainsAny(s.tag.Of+s.tag.ZoneFrom+s.tag.ResetFrom+s.tag.FiscalFrom+s.tag.PatternFrom, ",;"):
 		s.fail(`in %q, an option's text cannot hold "," or ";", nor start or end with a space`, s.tag)
 	}
 }
@@ -71,7 +74,7 @@ func (s *spec) checkTag() {
 var structTagForm = regexp.MustCompile("^([\\w.-]+:\"([^\"\\\\`\\n]|\\\\[^`])*\" *)*$")
 
 func (s *spec) checkField() {
-	isKey, scoped := s.name == keyName, s.tag.Per != "" || s.tag.Reset != ""
+	isKey, scoped := s.name == keyName, s.tag.Per+s.tag.ResetFrom != "" || s.tag.Reset != ""
 	_, ownJSON := reflect.StructTag(s.structTags).Lookup("json")
 	_, ownTag := reflect.StructTag(s.structTags).Lookup("idgen")
 	switch {
@@ -79,7 +82,7 @@ func (s *spec) checkField() {
 		s.fail("the options ask for both %s and %s; Prefix, Width, Format and Base need a string", s.types[0], s.types[1])
 	case isKey && scoped:
 		s.fail("Per and Reset repeat numbers, which the id cannot do; use SegmentField")
-	case isKey && (s.optional || s.tag.Deferred):
+	case isKey && (s.optional || s.deferred):
 		s.fail("the id cannot be Optional or Deferred")
 	case s.autoIncrement && (!isKey || s.kind() == field.TypeString):
 		s.fail("AutoIncrement is for an integer id")
@@ -122,8 +125,10 @@ func (s spec) Descriptor() *field.Descriptor {
 		d = describeField[int64](field.Int64(s.name), s.goType)
 	}
 	d.Immutable, d.Unique, d.Optional = true, s.unique && s.name != keyName, s.optional
-	if s.tag.Deferred { // a create leaves it out
+	if s.deferred { // a create leaves it out
 		d.Optional, d.Nillable, d.Default, d.Validators = true, true, nil, nil
+	} else {
+		d.Annotations = append(d.Annotations, helper.Guarded{})
 	}
 	d.Tag, d.StorageKey, d.Comment, d.SchemaType = s.structTag(), s.storageKey, s.comment, s.schemaType
 	if s.name == keyName && !s.autoIncrement {
@@ -146,8 +151,8 @@ type fieldBuilder[T, B any] interface {
 }
 
 // describeField gives a field a default of zero, which lets a create leave it out,
-// and a validator, which stops the create if no hook has replaced that zero.
-func describeField[T comparable, B fieldBuilder[T, B]](builder B, goType any) *field.Descriptor {
+// and a validator, which stops every create unless the extension has taken it away.
+func describeField[T any, B fieldBuilder[T, B]](builder B, goType any) *field.Descriptor {
 	var zero T
 	var makeZero any = func() T { return zero }
 	if goType != nil {
@@ -157,14 +162,8 @@ func describeField[T comparable, B fieldBuilder[T, B]](builder B, goType any) *f
 			return []reflect.Value{reflect.Zero(t)}
 		}).Interface()
 	}
-	return builder.DefaultFunc(makeZero).Validate(func(value T) error {
-		if value == zero {
-			return errNotFilled
-		}
-		return nil
-	}).Descriptor()
+	return builder.DefaultFunc(makeZero).Validate(func(T) error { return errNoExtension }).Descriptor()
 }
 
-var errNotFilled = fmt.Errorf("%w: no id was generated; add client.Use(drv.Hook()), where drv is from enthook.Wrap. "+
-	"If that is there, a field.Annotation has erased the field's idgen tag; use enthook.StructTag instead",
-	core.ErrNotInstalled)
+var errNoExtension = fmt.Errorf("%w: the client was generated without idgen's extension; "+
+	"pass entc.Extensions(entcgen.Extension{}) to entc.Generate, and generate it again", core.ErrNotInstalled)

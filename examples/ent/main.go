@@ -16,9 +16,7 @@ import (
 	entsql "entgo.io/ent/dialect/sql"
 	_ "github.com/glebarez/go-sqlite"
 
-	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/examples/ent/ent"
-	"github.com/idgen/idgen/examples/ent/ent/invoice"
 	"github.com/idgen/idgen/examples/ent/ent/order"
 )
 
@@ -35,12 +33,7 @@ func run(ctx context.Context, out io.Writer) (err error) {
 	}
 	db.SetMaxOpenConns(1) // each connection would be a database of its own
 
-	drv, err := enthook.Wrap(entsql.OpenDB(dialect.SQLite, db), enthook.Config{})
-	if err != nil {
-		return err
-	}
-	client := ent.NewClient(ent.Driver(drv))
-	client.Use(drv.Hook())
+	client := ent.NewClient(ent.Driver(entsql.OpenDB(dialect.SQLite, db)))
 	defer func() { err = errors.Join(err, client.Close()) }()
 
 	if err := client.Schema.Create(ctx); err != nil {
@@ -57,7 +50,7 @@ func run(ctx context.Context, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	number, err := issueInvoice(ctx, drv, client)
+	number, err := issueInvoice(ctx, client)
 	if err != nil {
 		return err
 	}
@@ -66,15 +59,16 @@ func run(ctx context.Context, out io.Writer) (err error) {
 }
 
 // issueInvoice saves a draft, and then numbers it.
-func issueInvoice(ctx context.Context, drv *enthook.Driver, client *ent.Client) (number string, err error) {
+func issueInvoice(ctx context.Context, client *ent.Client) (number string, err error) {
 	draft, err := client.Invoice.Create().SetTenantID(7).Save(ctx)
 	if err != nil {
 		return "", err
 	}
-	if err := drv.Assign(ctx, client, draft, invoice.FieldNumber); err != nil {
+	issued, err := draft.Update().AssignNumber().Save(ctx)
+	if err != nil {
 		return "", err
 	}
-	return *draft.Number, nil
+	return *issued.Number, nil
 }
 
 // placeOrders creates two orders and their items in one transaction.

@@ -67,13 +67,9 @@ func run(ctx context.Context, dsn string, out io.Writer) (err error) {
 		return err
 	}
 
-	// An application with ent alone passes an empty Config, and closes the client.
-	drv, err := enthook.Wrap(entsql.OpenDB(dialect, pool), enthook.Config{Generator: ids.Generator()})
-	if err != nil {
-		return err
-	}
-	client := ent.NewClient(ent.Driver(drv))
-	client.Use(drv.Hook())
+	// An application with ent alone needs no IDConfig, and closes the client.
+	shared := ent.IDConfig(enthook.Config{Generator: ids.Generator()})
+	client := ent.NewClient(ent.Driver(entsql.OpenDB(dialect, pool)), shared)
 
 	var report strings.Builder
 	if err := createWithGORM(db.WithContext(ctx), &report); err != nil {

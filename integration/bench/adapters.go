@@ -22,19 +22,16 @@ const bigID = 1 << 40
 // lab has both ORMs with and without idgen, on a real generator but with no INSERT behind them.
 type lab struct {
 	gorm, bareGORM *gorm.DB
-	ent, bareEnt   *ent.Client
-	driver         *enthook.Driver
+	ent            *ent.Client
 }
 
 func newLab(b *bench) lab {
 	d := b.database(b.home)
 	gen := b.generator(b.store(d), core.Config{MaxLead: time.Hour})
 	gen.Segment("order", core.Start(bigID))
-	sink := dbtest.EntSink(dialect.MySQL)
-	drv := must(enthook.Wrap(sink, enthook.Config{Generator: gen, SkipAdoption: true}))
 	return lab{
 		gorm: b.gormSink(&gormplugin.Config{Generator: gen, SkipAdoption: true}), bareGORM: b.gormSink(nil),
-		ent: b.hooked(drv), bareEnt: ent.NewClient(ent.Driver(sink)), driver: drv,
+		ent: b.ent(dbtest.EntSink(dialect.MySQL), enthook.Config{Generator: gen, SkipAdoption: true}),
 	}
 }
 
@@ -65,7 +62,7 @@ func adapters(b *bench) {
 		gormBatch(l.gorm, 1000, false),
 		gormBatch(l.bareGORM, 1000, true),
 	)
-	preset := func() *ent.OrderCreate { return l.bareEnt.Order.Create().SetID(bigID) }
+	preset := func() *ent.PlainOrderCreate { return l.ent.PlainOrder.Create().SetID(bigID) }
 	added(
 		"ent Create, over one with a preset id",
 		1,
@@ -78,7 +75,7 @@ func adapters(b *bench) {
 		100,
 		3,
 		func() { bulk(100, l.ent.Order.Create, l.ent.Order.CreateBulk) },
-		func() { bulk(100, preset, l.bareEnt.Order.CreateBulk) },
+		func() { bulk(100, preset, l.ent.PlainOrder.CreateBulk) },
 	)
 
 	dryRun := func(db *gorm.DB) func() {
@@ -86,19 +83,6 @@ func adapters(b *bench) {
 		return func() { check(db.Create(&plainOrder{}).Error) }
 	}
 	added("GORM, no tag", 1, 0, dryRun(l.gorm), dryRun(l.bareGORM))
-
-	untagged := func(c *ent.Client) func() { return func() { check(c.PlainOrder.Create().Exec(ctx)) } }
-	selective := ent.NewClient(ent.Driver(l.driver))
-	selective.Order.Use(l.driver.Hook())
-	added("ent, no tag, with `client.Order.Use`", 1, 0, untagged(selective), untagged(l.bareEnt))
-	added("ent, no tag, with `client.Use`", 1, 0, untagged(l.ent), untagged(l.bareEnt))
-	idle := ent.NewClient(ent.Driver(dbtest.EntSink(dialect.MySQL)))
-	idle.Use(func(next ent.Mutator) ent.Mutator { return next })
-	b.row(
-		"for scale: ent with a hook that does nothing",
-		fmt.Sprintf("%.2f", mallocs(untagged(idle))-mallocs(untagged(l.bareEnt))),
-		"",
-	)
 }
 
 // mallocs is the median for one call of work.
@@ -156,6 +140,6 @@ func batches(b *bench) {
 	compare(
 		"for scale: the same with no idgen",
 		31,
-		afresh(func(size int) { bulk(size, l.bareEnt.PlainOrder.Create, l.bareEnt.PlainOrder.CreateBulk) }),
+		afresh(func(size int) { bulk(size, l.ent.PlainOrder.Create, l.ent.PlainOrder.CreateBulk) }),
 	)
 }

@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"strconv"
 
-	entsql "entgo.io/ent/dialect/sql"
 	"gorm.io/gorm"
 
 	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/dbtest"
-	"github.com/idgen/idgen/integration/entdb/ent"
 )
 
 const importBatch = 1000
@@ -28,8 +26,8 @@ func imports(b *bench) {
 		ours, plain := b.ordersDatabase(e), b.ordersDatabase(e)
 		compare("GORM, for each row", importGORM(b.gorm(ours, &gormplugin.Config{})), importGORM(b.gorm(plain, nil)))
 		ours, plain = b.ordersDatabase(e), b.ordersDatabase(e)
-		hooked := b.hooked(must(enthook.Wrap(entsql.OpenDB(string(e.Dialect), b.pool(ours)), enthook.Config{})))
-		compare("ent, for each row", importEnt(hooked), importEnt(b.bareEnt(plain)))
+		tagged, twins := b.ent(b.entDriver(ours), enthook.Config{}).Order, b.ent(b.entDriver(plain), enthook.Config{}).PlainOrder
+		compare("ent, for each row", importEnt(tagged.Create, tagged.CreateBulk), importEnt(twins.Create, twins.CreateBulk))
 	})
 
 	b.table(
@@ -49,7 +47,7 @@ func imports(b *bench) {
 
 func (b *bench) ordersDatabase(e dbtest.Engine) dbtest.Database {
 	d := b.database(e)
-	check(b.bareEnt(d).Schema.Create(context.Background()))
+	check(b.ent(b.entDriver(d), enthook.Config{}).Schema.Create(context.Background()))
 	return d
 }
 
@@ -74,12 +72,18 @@ func importGORM(db *gorm.DB) func(first int64) {
 	}
 }
 
-func importEnt(client *ent.Client) func(first int64) {
+// importer is a create builder.
+type importer[C any] interface {
+	execer
+	SetID(int64) C
+}
+
+func importEnt[C importer[C], B execer](create func() C, createBulk func(...C) B) func(first int64) {
 	return func(first int64) {
-		bulk(importBatch, func() *ent.OrderCreate {
+		bulk(importBatch, func() C {
 			first++
-			return client.Order.Create().SetID(first - 1)
-		}, client.Order.CreateBulk)
+			return create().SetID(first - 1)
+		}, createBulk)
 	}
 }
 

@@ -59,12 +59,9 @@ func inserts(b *bench) {
 		var ents [3]*ent.Client
 		for i, cfg := range []*gormplugin.Config{{}, nil, nil} {
 			d := b.database(e)
-			gorms[i], ents[i] = b.gorm(d, cfg), b.bareEnt(d)
+			gorms[i], ents[i] = b.gorm(d, cfg), b.ent(b.entDriver(d), enthook.Config{})
 			check(ents[i].Schema.Create(context.Background()))
 			check(gorms[i].AutoMigrate(&sale{}, &plainSale{}))
-			if cfg != nil {
-				ents[i] = b.hooked(must(enthook.Wrap(b.entDriver(d), enthook.Config{})))
-			}
 		}
 		var last atomic.Int64
 		count := func() int64 { return last.Add(1) }
@@ -149,34 +146,32 @@ func createMany[T any](db *gorm.DB, newRow func() T) func() {
 	}
 }
 
+// entInserts compares with the twins that have no tag, whose ids come from the database or from the program.
 func entInserts(ours, plain, counted *ent.Client, count func() int64) []insert {
 	ctx := context.Background()
-	families := func(client *ent.Client, n int) func() {
+	families := func(n int) func() {
+		return inTx(ours, func(tx *ent.Tx) {
+			orders := must(tx.Order.MapCreateBulk(make([]bool, n), func(*ent.OrderCreate, int) {}).Save(ctx))
+			check(tx.Item.MapCreateBulk(make([]bool, n*children), func(c *ent.ItemCreate, i int) {
+				c.SetOrder(orders[i/children])
+			}).Exec(ctx))
+		})
+	}
+	twins := func(client *ent.Client, n int) func() {
 		return inTx(client, func(tx *ent.Tx) {
-			orders := must(tx.Order.MapCreateBulk(make([]bool, n), func(c *ent.OrderCreate, _ int) {
+			orders := must(tx.PlainOrder.MapCreateBulk(make([]bool, n), func(c *ent.PlainOrderCreate, _ int) {
 				if client == counted {
 					c.SetID(count())
 				}
 			}).Save(ctx))
-			check(tx.Item.MapCreateBulk(make([]bool, n*children), func(c *ent.ItemCreate, i int) {
+			check(tx.PlainItem.MapCreateBulk(make([]bool, n*children), func(c *ent.PlainItemCreate, i int) {
 				if c.SetOrder(orders[i/children]); client == counted {
 					c.SetID(count())
 				}
 			}).Exec(ctx))
 		})
 	}
-	plainFamilies := func(n int) func() {
-		return inTx(plain, func(tx *ent.Tx) {
-			orders := must(tx.PlainOrder.MapCreateBulk(make([]bool, n), func(*ent.PlainOrderCreate, int) {}).Save(ctx))
-			check(
-				tx.PlainItem.MapCreateBulk(make([]bool, n*children), func(c *ent.PlainItemCreate, i int) {
-					c.SetOrder(orders[i/children])
-				}).
-					Exec(ctx),
-			)
-		})
-	}
-	countedOrder := func() *ent.OrderCreate { return counted.Order.Create().SetID(count()) }
+	countedOrder := func() *ent.PlainOrderCreate { return counted.PlainOrder.Create().SetID(count()) }
 	return []insert{
 		{
 			"ent Create",
@@ -186,12 +181,12 @@ func entInserts(ours, plain, counted *ent.Client, count func() int64) []insert {
 			func() { check(plain.PlainOrder.Create().Exec(ctx)) },
 			func() { check(countedOrder().Exec(ctx)) },
 		},
-		{"ent, one order and 3 children", 2000, 1.03, families(ours, 1), plainFamilies(1), families(counted, 1)},
+		{"ent, one order and 3 children", 2000, 1.03, families(1), twins(plain, 1), twins(counted, 1)},
 		{"ent CreateBulk, 100", 1000, 1.08,
 			func() { bulk(100, ours.Order.Create, ours.Order.CreateBulk) },
 			func() { bulk(100, plain.PlainOrder.Create, plain.PlainOrder.CreateBulk) },
-			func() { bulk(100, countedOrder, counted.Order.CreateBulk) }},
-		{"the same, 3 children each", 400, 1.08, families(ours, 100), plainFamilies(100), families(counted, 100)},
+			func() { bulk(100, countedOrder, counted.PlainOrder.CreateBulk) }},
+		{"the same, 3 children each", 400, 1.08, families(100), twins(plain, 100), twins(counted, 100)},
 	}
 }
 

@@ -76,13 +76,8 @@ func (sink) QueryContext(context.Context, string, ...any) (*sql.Rows, error) {
 	return nil, errors.ErrUnsupported
 }
 
-func (b *bench) bareEnt(d dbtest.Database) *ent.Client {
-	return ent.NewClient(ent.Driver(b.entDriver(d)))
-}
-
-func (b *bench) hooked(drv *enthook.Driver) *ent.Client {
-	client := ent.NewClient(ent.Driver(drv))
-	client.Use(drv.Hook())
+func (b *bench) ent(drv dialect.Driver, cfg enthook.Config) *ent.Client {
+	client := ent.NewClient(ent.Driver(drv), ent.IDConfig(cfg))
 	b.atEnd(client.Close)
 	return client
 }

@@ -79,8 +79,9 @@ func TestFailedAdoptionIsTriedAgain(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, oneOfEach(), func(t *testing.T, d dbtest.Database) {
 		s := newSite(t, d, enthook.Config{})
-		require.ErrorIs(t, hooked(s.drv, s.drv).Order.Create().Exec(t.Context()), core.ErrRefused, "there is no table yet")
-		client := s.orders(t)
+		client := s.open(t)
+		require.ErrorIs(t, client.Order.Create().Exec(t.Context()), core.ErrRefused, "there is no table yet")
+		require.NoError(t, migrateCopy(t, s.drv, entmigrate.Tables))
 		s.rawOrders(t, 70)
 		assert.EqualValues(t, 71, client.Order.Create().SaveX(t.Context()).ID)
 	})
@@ -98,24 +99,13 @@ func (s split) Query(ctx context.Context, query string, args, v any) error {
 
 func TestAdoptionReadsThePrimary(t *testing.T) {
 	t.Parallel()
-	primary, stale := newSite(
-		t,
-		dbtest.MySQL.Create(t),
-		enthook.Config{},
-	), newSite(
-		t,
-		dbtest.MySQL.Create(t),
-		enthook.Config{},
-	)
+	primary := newSite(t, dbtest.MySQL.Create(t), enthook.Config{})
+	stale := newSite(t, dbtest.MySQL.Create(t), enthook.Config{})
 	primary.orders(t)
 	primary.rawOrders(t, 70)
 	stale.orders(t)
-	drv := wrap(
-		t,
-		split{bare(primary.Database, primary.db), bare(stale.Database, stale.db)},
-		enthook.Config{DB: primary.db},
-	)
-	assert.EqualValues(t, 71, hooked(drv, drv).Order.Create().SaveX(t.Context()).ID)
+	client := openOrders(t, split{primary.drv, stale.drv}, enthook.Config{DB: primary.db})
+	assert.EqualValues(t, 71, client.Order.Create().SaveX(t.Context()).ID)
 }
 
 func TestAlternateSchema(t *testing.T) {
@@ -125,11 +115,8 @@ func TestAlternateSchema(t *testing.T) {
 		tenant.shapes(t, false)
 		tenant.rawPost(t, 70)
 		home, in := newSite(t, d, enthook.Config{}), tenant.Schema
-		tenant.client = shapes.NewClient(
-			shapes.Driver(home.drv),
-			shapes.AlternateSchema(shapes.SchemaConfig{Post: in, PostTags: in, Tag: in}),
-		)
-		tenant.client.Use(home.drv.Hook())
+		tenant.client = openShapes(t, home.drv, home.cfg,
+			shapes.AlternateSchema(shapes.SchemaConfig{Post: in, PostTags: in, Tag: in}))
 
 		_, id := tenant.existing(t)
 		assert.Equal(t, "71", id)
@@ -144,21 +131,14 @@ func TestSearchPathStaysOutOfTheReservation(t *testing.T) {
 	ways := map[string]func(context.Context, *ent.Client) error{"no transaction": createFamily, "Tx": inTx}
 	for name, create := range ways {
 		t.Run(name, func(t *testing.T) {
-			home, tenant := newSite(
-				t,
-				dbtest.Postgres.Create(t),
-				enthook.Config{},
-			), newSite(
-				t,
-				dbtest.Postgres.Create(t),
-				enthook.Config{},
-			)
+			home := newSite(t, dbtest.Postgres.Create(t), enthook.Config{})
+			tenant := newSite(t, dbtest.Postgres.Create(t), enthook.Config{})
 			tenant.orders(t)
 			tenant.rawOrders(t, 70)
 			// A pool of idgen's own: ent leaves a transaction's variables set on its connection.
-			drv := wrap(t, bare(home.Database, home.db), enthook.Config{DB: home.Open(t)})
+			client := openOrders(t, home.drv, enthook.Config{DB: home.Open(t)})
 
-			require.NoError(t, create(entsql.WithVar(t.Context(), "search_path", tenant.Schema), hooked(drv, drv)))
+			require.NoError(t, create(entsql.WithVar(t.Context(), "search_path", tenant.Schema), client))
 			assert.Equal(t, []string{"70", "71", "72"}, tenant.texts(t, "SELECT id FROM orders ORDER BY id"))
 			assert.Equal(t, []string{"order"}, home.texts(t, "SELECT business_type FROM "+home.Schema+".id_segment"))
 			assert.Empty(t,
@@ -178,7 +158,7 @@ func TestAdoptionLeavesNoVariableOnTheConnection(t *testing.T) {
 	}))
 	client.Order.Create().ExecX(entsql.WithVar(t.Context(), "@tenant", "a"))
 	assert.Equal(t, []string{"unset"}, s.texts(t, "SELECT COALESCE(@tenant, 'unset')"))
-	next, err := s.drv.Generator().Segment("order").Next(t.Context())
+	next, err := client.IDGenerator().Segment("order").Next(t.Context())
 	require.NoError(t, err)
 	assert.EqualValues(t, 72, next)
 }

@@ -7,77 +7,55 @@ import (
 	"entgo.io/ent/dialect"
 	"github.com/stretchr/testify/require"
 
-	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/enthook"
-	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/entdb/ent"
 )
 
-// BenchmarkHook shows what the hook and the driver cost for each row. The database
+// BenchmarkHook shows what idgen costs for each row. The database
 // is a sink that does nothing, so compare differences with "bare", not ratios.
 func BenchmarkHook(b *testing.B) {
-	drv := wrap(b, dbtest.EntSink(dialect.MySQL), enthook.Config{Store: core.NewMemoryStore()})
-	with, without := hooked(drv, drv), ent.NewClient(ent.Driver(dbtest.EntSink(dialect.MySQL)))
-	var last int64
-	preset := func(c *ent.Client) func() *ent.OrderCreate {
-		return func() *ent.OrderCreate {
+	c := onSink(b, dialect.MySQL)
+	last := int64(0)
+	for _, size := range []int{1, 100} {
+		run := func(name string, work func()) {
+			b.Run(fmt.Sprintf("rows=%d/%s", size, name), func(b *testing.B) { perRow(b, size, work) })
+		}
+		run("bare", saving(b, size, func() *ent.PlainOrderCreate { return c.PlainOrder.Create().SetID(1 << 40) }, c.PlainOrder.CreateBulk))
+		run("drawn", saving(b, size, c.Order.Create, c.Order.CreateBulk))
+		run("preset", saving(b, size, func() *ent.OrderCreate {
 			last++
 			return c.Order.Create().SetID(last)
-		}
+		}, c.Order.CreateBulk))
 	}
-	for _, size := range []int{1, 100} {
-		for _, way := range []struct {
-			name   string
-			client *ent.Client
-			create func() *ent.OrderCreate
-		}{
-			{"bare", without, preset(without)},
-			{"drawn", with, with.Order.Create},
-			{"preset", with, preset(with)},
-		} {
-			b.Run(fmt.Sprintf("rows=%d/%s", size, way.name), func(b *testing.B) {
-				b.ReportAllocs()
-				ctx, rows := b.Context(), make([]*ent.OrderCreate, size)
-				for b.Loop() {
-					for i := range rows {
-						rows[i] = way.create()
-					}
-					if size == 1 {
-						require.NoError(b, rows[0].Exec(ctx))
-					} else {
-						require.NoError(b, way.client.Order.CreateBulk(rows...).Exec(ctx))
-					}
-				}
-				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/row")
-			})
-		}
+}
+
+// BenchmarkBulkWithAHook shows that the time for each gapless row does not grow with the bulk.
+func BenchmarkBulkWithAHook(b *testing.B) {
+	c := onSink(b, dialect.MySQL)
+	c.Invoice.Use(wrapping)
+	for _, size := range []int{500, 5000} {
+		b.Run(fmt.Sprint("rows=", size), func(b *testing.B) {
+			create := func() *ent.InvoiceCreate { return c.Invoice.Create().SetTenant(1) }
+			perRow(b, size, saving(b, size, create, c.Invoice.CreateBulk))
+		})
 	}
+}
+
+func perRow(b *testing.B, size int, work func()) {
+	b.ReportAllocs()
+	for b.Loop() {
+		work()
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/row")
 }
 
 // BenchmarkBulkWithChildren saves 100 orders and their 300 items in a transaction, likewise into a sink.
 func BenchmarkBulkWithChildren(b *testing.B) {
-	drv := wrap(b, dbtest.EntSink(dialect.MySQL), enthook.Config{Store: core.NewMemoryStore()})
-	bare := ent.NewClient(ent.Driver(dbtest.EntSink(dialect.MySQL)))
-	for name, client := range map[string]*ent.Client{"bare": bare, "drawn": hooked(drv, drv)} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			ctx, last := b.Context(), int64(1<<40)
-			setID := func(m interface{ SetID(int64) }) {
-				if last++; client == bare {
-					m.SetID(last)
-				}
-			}
-			for b.Loop() {
-				tx, err := client.Tx(ctx)
-				require.NoError(b, err)
-				orders := tx.Order.MapCreateBulk(make([]bool, 100), func(c *ent.OrderCreate, _ int) {
-					setID(c.Mutation())
-				}).SaveX(ctx)
-				tx.Item.MapCreateBulk(make([]bool, 300), func(c *ent.ItemCreate, i int) {
-					setID(c.SetOrder(orders[i/3]).Mutation())
-				}).ExecX(ctx)
-				require.NoError(b, tx.Commit())
-			}
-		})
-	}
+	ctx, c := b.Context(), onSink(b, dialect.MySQL)
+	perRow(b, 400, func() {
+		tx, err := c.Tx(ctx)
+		require.NoError(b, err)
+		orders := tx.Order.MapCreateBulk(make([]bool, 100), func(*ent.OrderCreate, int) {}).SaveX(ctx)
+		tx.Item.MapCreateBulk(make([]bool, 300), func(c *ent.ItemCreate, i int) { c.SetOrder(orders[i/3]) }).ExecX(ctx)
+		require.NoError(b, tx.Commit())
+	})
 }

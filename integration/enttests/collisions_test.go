@@ -56,12 +56,12 @@ func TestNoCreateTakesARowThatArrivedUnseen(t *testing.T) {
 				s.rawPost(t, id)
 				raw++
 			}
-			before, save := s.drv.Generator().Stats().Collisions, way()
+			before, save := c.IDGenerator().Stats().Collisions, way()
 			err := save.Exec(ctx)
 			require.ErrorIs(t, err, core.ErrIDTaken, name)
 			require.NoError(t, save.Exec(ctx), "%s, again with the same builder", name)
 			require.NoError(t, way().Exec(ctx), name)
-			assert.Equal(t, before+1, s.drv.Generator().Stats().Collisions, name)
+			assert.Equal(t, before+1, c.IDGenerator().Stats().Collisions, name)
 			assert.Len(t, s.texts(t, "SELECT id FROM posts WHERE body = 'raw'"), raw, name)
 			assert.Empty(t, s.texts(t, "SELECT id FROM posts JOIN post_tags ON post_id = id WHERE body = 'raw'"), name)
 		}
@@ -73,8 +73,9 @@ func TestNoUpsertTakesARowByItsStringKeyOrItsNumber(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
 		ctx := t.Context()
 		first := c.Ticket.Create().SetSlug("first").SaveX(ctx)
-		raw := shapes.NewClient(shapes.Driver(bare(s.Database, s.db)))
-		raw.Ticket.Create().SetID("T`\"-00007001").SetSlug("raw").ExecX(ctx)
+		_, err := s.db.ExecContext(ctx, sqldialect.For(s.Dialect).Bind("INSERT INTO tickets (id, slug) VALUES (?, 'raw')"),
+			"T`\"-00007001")
+		require.NoError(t, err)
 		tickets := c.Ticket.CreateBulk(c.Ticket.Create().SetID(first.ID).SetSlug("first"), c.Ticket.Create().SetSlug("new")).
 			OnConflictColumns("id").UpdateNewValues().SetBody("updated")
 		require.ErrorIs(t, tickets.Exec(ctx), core.ErrIDTaken)
@@ -82,7 +83,6 @@ func TestNoUpsertTakesARowByItsStringKeyOrItsNumber(t *testing.T) {
 		assert.Equal(t, []string{"first", "raw", "new"}, s.texts(t, "SELECT slug FROM tickets ORDER BY id"))
 		assert.Equal(t, []string{"first"}, s.texts(t, "SELECT slug FROM tickets WHERE body = 'updated'"))
 
-		s.exec(t, "CREATE UNIQUE INDEX post_no ON posts (post_no)")
 		c.Post.Create().SetSlug("first").ExecX(ctx)
 		s.exec(t, "INSERT INTO posts (id, slug, post_no, trace) VALUES (-1, 'raw', 'P-000002', 0)")
 		post := c.Post.Create().SetSlug("new").OnConflictColumns("post_no").UpdateNewValues()
@@ -118,7 +118,7 @@ func TestAnOrdinaryDuplicateDropsNoIDs(t *testing.T) {
 		c.Post.Create().SetSlug("a").ExecX(t.Context())
 		require.True(t, shapes.IsConstraintError(c.Post.Create().SetSlug("a").Exec(t.Context())))
 		assert.EqualValues(t, 3, c.Post.Create().SetSlug("b").SaveX(t.Context()).ID)
-		assert.Zero(t, s.drv.Generator().Stats().Collisions)
+		assert.Zero(t, c.IDGenerator().Stats().Collisions)
 	})
 }
 
@@ -146,12 +146,12 @@ func TestEachTenantsTableIsAdopted(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 		ctx, home := t.Context(), newSite(t, d, enthook.Config{})
+		process := home.open(t)
 		for _, highest := range []int64{70, 5000, 90_000} {
 			tenant := newSite(t, d.Create(t), enthook.Config{})
 			tenant.shapes(t, false)
 			tenant.rawPost(t, highest)
-			c := shapes.NewClient(shapes.Driver(home.drv), shapes.AlternateSchema(shapes.SchemaConfig{Post: tenant.Schema}))
-			c.Use(home.drv.Hook())
+			c := openShapes(t, home.drv, sharing(process), shapes.AlternateSchema(shapes.SchemaConfig{Post: tenant.Schema}))
 			assert.Equal(t, highest+1, c.Post.Create().SetSlug("new").SaveX(ctx).ID)
 		}
 		if d.Dialect != schema.Postgres {
@@ -161,12 +161,11 @@ func TestEachTenantsTableIsAdopted(t *testing.T) {
 			highest, tenant := int64(1000*(i+1)), newSite(t, d.Create(t), enthook.Config{})
 			tenant.orders(t)
 			tenant.rawOrders(t, highest)
-			c, ctx := hooked(home.drv, home.drv), ctx
+			c, ctx := openOrders(t, home.drv, sharing(process)), ctx
 			if byHook {
 				c.Order.Use(onOrder(func(ctx context.Context, m *ent.OrderMutation, next ent.Mutator) (ent.Value, error) {
 					return next.Mutate(entsql.WithVar(ctx, "search_path", tenant.Schema), m)
 				}))
-				require.ErrorIs(t, c.Order.Create().Exec(ctx), core.ErrIDTaken, "the hook has seen an id that the table is past")
 			} else {
 				ctx = entsql.WithVar(ctx, "search_path", tenant.Schema)
 			}

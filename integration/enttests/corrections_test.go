@@ -48,27 +48,6 @@ func TestEdgeSchemaRowsAddedByItsOwnHook(t *testing.T) {
 	})
 }
 
-func TestEdgeSchemaRowsThatCannotBeFilled(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
-		ctx := t.Context()
-		post, tag := c.Post.Create().SetSlug("a").SaveX(ctx), newTag(t, c)
-		unwrapped := shapes.NewClient(shapes.Driver(bare(s.Database, s.db)))
-		unwrapped.Use(s.drv.Hook())
-		require.ErrorIs(t, unwrapped.Post.UpdateOneID(post.ID).AddVoterIDs(tag).Exec(ctx), core.ErrNotInstalled)
-
-		// This is what ent sends for an edge schema whose key has no default.
-		keyless := `INSERT INTO "votes" ("post_id", "tag_id") VALUES ($1, $2)`
-		if s.Dialect != schema.Postgres {
-			keyless = "INSERT INTO `votes` (`post_id`, `tag_id`) VALUES (?, ?)"
-		}
-		tx, err := s.drv.Tx(ctx)
-		require.NoError(t, err)
-		require.ErrorIs(t, tx.Exec(ctx, keyless, []any{post.ID, tag}, nil), core.ErrUnsupported)
-		require.NoError(t, tx.Commit())
-		assert.Zero(t, s.count(t, "votes"))
-	})
-}
-
 // storedOrUnknown is what a bulk upsert reports for a row that met an existing one.
 func (s site) storedOrUnknown(id int64) int64 {
 	if s.Dialect == schema.MySQL {
@@ -77,7 +56,7 @@ func (s site) storedOrUnknown(id int64) int64 {
 	return id
 }
 
-func TestAHookBetweenTwoOfOursSeesTheStoredIDs(t *testing.T) {
+func TestAHookAfterABulkUpsertSeesTheStoredIDs(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
 		old := c.Post.Create().SetSlug("a").SaveX(t.Context())
 		seen := map[string]int64{}
@@ -86,14 +65,11 @@ func TestAHookBetweenTwoOfOursSeesTheStoredIDs(t *testing.T) {
 			seen[post.Slug] = post.ID
 			return nil
 		}))
-		bulk := c.Post.CreateBulk(c.Post.Create().SetSlug("a"), c.Post.Create().SetSlug("b"))
-		require.ErrorContains(t, bulk.OnConflictColumns("slug").UpdateNewValues().Exec(t.Context()), "LastHook")
-		c.Post.Use(s.drv.Hook())
 		c.Post.CreateBulk(c.Post.Create().SetSlug("a"), c.Post.Create().SetSlug("b")).
 			OnConflictColumns("slug").
 			UpdateNewValues().
 			ExecX(t.Context())
-		assert.Equal(t, map[string]int64{"a": s.storedOrUnknown(old.ID), "b": 5}, seen)
+		assert.Equal(t, map[string]int64{"a": s.storedOrUnknown(old.ID), "b": 3}, seen)
 	})
 }
 

@@ -32,7 +32,6 @@ func TestFields(t *testing.T) {
 			{"uint64, reverse, JSON string and storage key", testReverseID},
 			{"hand-written tags", testHandWritten},
 			{"edge schema", testEdgeSchema},
-			{"unsuitable field", testUnsuitableField},
 			{"stored keys at the ends of the range", testExtremeKeys},
 		} {
 			t.Run(c.name, func(t *testing.T) { c.test(t, s, client) })
@@ -88,7 +87,7 @@ func testHandWritten(t *testing.T, s site, client *shapes.Client) {
 	assert.Equal(t, 500, legacy.ID)
 	assert.Equal(t, []string{"1"}, s.texts(t, "SELECT serial FROM legacies WHERE id = 500"))
 
-	s.drv.Generator().Segment("serial", core.Start(math.MaxInt32+1))
+	client.IDGenerator().Segment("serial", core.Start(math.MaxInt32+1))
 	require.ErrorIs(t, client.Legacy.Create().SetSlug(unique()).Exec(ctx), core.ErrExhausted)
 	assert.Equal(t, 1, s.count(t, "legacies"))
 }
@@ -108,14 +107,6 @@ func testEdgeSchema(t *testing.T, s site, client *shapes.Client) {
 	assert.Len(t, s.texts(t, "SELECT id FROM votes WHERE id > 0"), 7)
 	assert.Len(t, s.texts(t, "SELECT DISTINCT receipt FROM votes WHERE receipt <> ''"), 7)
 	assert.Len(t, s.texts(t, "SELECT id FROM votes WHERE post_id = ?", p.ID), 5)
-}
-
-func testUnsuitableField(t *testing.T, s site, client *shapes.Client) {
-	err := client.Misfit.Create().Exec(t.Context())
-	require.ErrorIs(t, err, core.ErrInvalidTag)
-	assert.ErrorContains(t, err, "Misfit.ID")
-	assert.ErrorContains(t, err, "int32")
-	assert.Zero(t, s.count(t, "misfits"))
 }
 
 func testExtremeKeys(t *testing.T, s site, client *shapes.Client) {

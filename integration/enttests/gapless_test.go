@@ -100,7 +100,7 @@ func TestGaplessBulksThatSpanScopesInOppositeOrders(t *testing.T) {
 	dbtest.Each(t, dbtest.Shared(), func(t *testing.T, d dbtest.Database) {
 		cfg := enthook.Config{Core: core.Config{WaitTimeout: time.Minute}}
 		ctx, s, peer := t.Context(), newSite(t, d, cfg), newSite(t, d, cfg)
-		clients := []*ent.Client{s.orders(t), hooked(peer.drv, peer.drv)}
+		clients := []*ent.Client{s.orders(t), peer.open(t)}
 		var wg sync.WaitGroup
 		for worker := range 6 {
 			c, tenants := clients[worker%2], []int64{1, 2, 3}
@@ -127,8 +127,7 @@ func TestGaplessSendsOneStatementForEachScope(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
 		var log statementLog
-		db := d.Open(t)
-		c := site{Database: d, db: db, drv: wrap(t, dialect.Debug(bare(d, db), log.add), enthook.Config{})}.orders(t)
+		c := newSite(t, d, enthook.Config{}).logged(&log).orders(t)
 		invoices(c, 1, 2).ExecX(t.Context())
 		before := len(log.all())
 		invoices(c, 1, 2, 1, 2, 1).ExecX(t.Context())
@@ -184,7 +183,7 @@ func TestGaplessLeavesNoVariableOnTheConnection(t *testing.T) {
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 		s := newSite(t, d, enthook.Config{})
 		c := s.orders(t)
-		require.NoError(t, s.drv.Prepare(t.Context(), c))
+		require.NoError(t, c.PrepareIDs(t.Context()))
 		s.db.SetMaxOpenConns(1)
 		name, query := "@tenant", "SELECT COALESCE(@tenant, '')"
 		if d.Dialect == schema.Postgres {
@@ -200,16 +199,12 @@ func TestGaplessLeavesNoVariableOnTheConnection(t *testing.T) {
 func TestGaplessOnASingleConnectionIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, dbtest.MySQL.Create(t), enthook.Config{})
-	s.orders(t)
+	pooled := s.orders(t)
 	conn, err := s.db.Conn(t.Context())
 	require.NoError(t, err)
 	defer func() { require.NoError(t, conn.Close()) }()
-	drv := wrap(
-		t,
-		entsql.NewDriver(dialect.MySQL, entsql.Conn{ExecQuerier: conn}),
-		enthook.Config{Generator: s.drv.Generator()},
-	)
-	err = hooked(drv, drv).Invoice.Create().SetTenant(1).Exec(t.Context())
+	c := openOrders(t, entsql.NewDriver(dialect.MySQL, entsql.Conn{ExecQuerier: conn}), sharing(pooled))
+	err = c.Invoice.Create().SetTenant(1).Exec(t.Context())
 	require.ErrorIs(t, err, core.ErrUnsupported)
 	assert.ErrorContains(t, err, "transaction")
 }
@@ -239,12 +234,13 @@ func (t *deafTx) Exec(ctx context.Context, query string, args, v any) error {
 func TestATransactionThatWouldLeaveAGapCannotCommit(t *testing.T) {
 	t.Parallel()
 	ctx, s := t.Context(), newSite(t, dbtest.MySQL.Create(t), enthook.Config{})
-	first := s.orders(t).Invoice.Create().SetTenant(1).SaveX(ctx)
-	drv := wrap(t, deafAfterFailure{bare(s.Database, s.Open(t))}, enthook.Config{Generator: s.drv.Generator()})
-	tx, err := hooked(drv, drv).Tx(ctx)
+	hearing := s.orders(t)
+	first := hearing.Invoice.Create().SetTenant(1).SaveX(ctx)
+	c := openOrders(t, deafAfterFailure{bare(s.Database, s.Open(t))}, sharing(hearing))
+	tx, err := c.Tx(ctx)
 	require.NoError(t, err)
 	require.ErrorContains(t, tx.Invoice.Create().SetTenant(1).SetID(first.ID).Exec(ctx), "no answer")
 	require.ErrorIs(t, tx.Commit(), sql.ErrTxDone)
-	hooked(drv, drv).Invoice.Create().SetTenant(1).ExecX(ctx)
+	c.Invoice.Create().SetTenant(1).ExecX(ctx)
 	s.assertConsecutive(t, 1, 2)
 }

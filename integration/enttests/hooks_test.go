@@ -53,7 +53,7 @@ func TestHooksDoNotInheritTheStoresTransaction(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, dbtest.SQLite.Create(t), enthook.Config{})
 	client := s.orders(t)
-	store, ok := s.drv.Generator().Store().(*leafdao.Store)
+	store, ok := client.IDGenerator().Store().(*leafdao.Store)
 	require.True(t, ok)
 	var scopes []core.Scope
 	client.Order.Use(onOrder(func(ctx context.Context, m *ent.OrderMutation, next ent.Mutator) (ent.Value, error) {
@@ -66,12 +66,11 @@ func TestHooksDoNotInheritTheStoresTransaction(t *testing.T) {
 	assert.Equal(t, []core.Scope{corestore.ScopeCaller, corestore.ScopeCaller}, scopes)
 }
 
-func TestAnEarlierHookMayRetry(t *testing.T) {
+func TestAHookMayRetry(t *testing.T) {
 	t.Parallel()
 	type attempt struct{}
 	s := newSite(t, dbtest.SQLite.Create(t), enthook.Config{})
-	s.orders(t)
-	client := ent.NewClient(ent.Driver(s.drv))
+	client := s.orders(t)
 	var contexts []context.Context
 	client.Order.Use(
 		onOrder(func(ctx context.Context, m *ent.OrderMutation, next ent.Mutator) (ent.Value, error) {
@@ -79,7 +78,6 @@ func TestAnEarlierHookMayRetry(t *testing.T) {
 			require.Error(t, err)
 			return next.Mutate(context.WithValue(ctx, attempt{}, 2), m)
 		}),
-		s.drv.Hook(),
 		onOrder(func(ctx context.Context, m *ent.OrderMutation, next ent.Mutator) (ent.Value, error) {
 			if contexts = append(contexts, ctx); len(contexts) == 1 {
 				return nil, errors.New("try again")
@@ -87,12 +85,12 @@ func TestAnEarlierHookMayRetry(t *testing.T) {
 			return next.Mutate(ctx, m)
 		}),
 	)
-	assert.EqualValues(t, 2, client.Order.Create().SaveX(t.Context()).ID, "each attempt draws an id")
+	assert.EqualValues(t, 1, client.Order.Create().SaveX(t.Context()).ID, "both attempts have the same id")
 	assert.Equal(t, 1, contexts[0].Value(attempt{}), "a context never changes")
 	assert.Equal(t, 2, contexts[1].Value(attempt{}))
 }
 
-func TestAHookThatDropsTheContextLinksNothing(t *testing.T) {
+func TestAHookMayDropTheContext(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB}, func(t *testing.T, d dbtest.Database) {
 		s := newSite(t, d, enthook.Config{})
@@ -100,8 +98,8 @@ func TestAHookThatDropsTheContextLinksNothing(t *testing.T) {
 		client.Order.Use(onOrder(func(_ context.Context, m *ent.OrderMutation, next ent.Mutator) (ent.Value, error) {
 			return next.Mutate(t.Context(), m)
 		}))
-		require.ErrorIs(t, createFamily(t.Context(), client), core.ErrNotInstalled)
-		s.assertFamilies(t, 0)
+		require.NoError(t, createFamily(t.Context(), client))
+		s.assertFamilies(t, 1)
 	})
 }
 
@@ -120,7 +118,7 @@ func TestAHookMayWriteAfterAnUpsertThatMetARow(t *testing.T) {
 				audits = append(audits, post.Client().Tag.UpdateOneID(audit).SetName(unique()).Exec(ctx))
 				return v, err
 			})
-		}, enthook.LastHook())
+		})
 		_, err := s.saveBulk(t, doNothing, row{slug: slug}, row{slug: unique()})
 		require.NoError(t, err)
 		_, _ = s.saveOne(t, doNothing, row{slug: slug}) // outside MySQL, ent reports the skipped row

@@ -15,81 +15,27 @@ import (
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/entdb/ent"
 	"github.com/idgen/idgen/integration/entdb/shapes"
+	"github.com/idgen/idgen/integration/entdb/shapes/tag"
 	"github.com/idgen/idgen/leafdao"
 )
 
-func TestForgottenHook(t *testing.T) {
-	t.Parallel()
-	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
-		s := newSite(t, d, enthook.Config{})
-		s.orders(t)
-		client := ent.NewClient(ent.Driver(s.drv))
-		for _, err := range []error{
-			client.Order.Create().Exec(t.Context()),
-			client.Order.CreateBulk(client.Order.Create(), client.Order.Create()).Exec(t.Context()),
-		} {
-			require.ErrorIs(t, err, core.ErrNotInstalled)
-			assert.ErrorContains(t, err, "client.Use(drv.Hook())")
-		}
-		assert.Zero(t, s.count(t, "orders"))
-	})
-}
-
-func TestUnwrappedClient(t *testing.T) {
-	t.Parallel()
-	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
-		s := newSite(t, d, enthook.Config{})
-		s.orders(t)
-		require.NoError(t, hooked(s.drv, opaque{s.drv}).Event.Create().Exec(t.Context()),
-			"one good wrapper vouches for no other")
-		unwrapped := bare(d, s.db)
-		for name, outer := range map[string]dialect.Driver{
-			"bare":            unwrapped,
-			"debug":           dialect.Debug(unwrapped, func(...any) {}),
-			"opaque":          opaque{unwrapped},
-			"another wrapper": wrap(t, bare(d, d.Open(t)), enthook.Config{}),
-		} {
-			client := hooked(s.drv, outer)
-			for _, err := range []error{client.Order.Create().SetID(9).Exec(t.Context()), inTx(t.Context(), client)} {
-				require.ErrorIs(t, err, core.ErrNotInstalled, name)
-				assert.ErrorContains(t, err, "enthook.Wrap")
-			}
-		}
-		assert.Zero(t, s.count(t, "orders")+s.count(t, "items"))
-	})
-}
-
-func TestUntaggedEntitiesSendTheSameSQL(t *testing.T) {
+// Tag has no tag, but goes through idgen since it has an edge to Vote. PlainOrder does not.
+func TestUntaggedEntitiesSendOnlyEntsSQL(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, oneOfEach(), func(t *testing.T, d dbtest.Database) {
-		work := func(d dbtest.Database, wrapped bool) (statements []string, ids []int) {
-			ctx, s := t.Context(), newSite(t, d, enthook.Config{})
-			s.shapes(t, true)
-			var log statementLog
-			logged := dialect.Debug(bare(d, s.db), log.add)
-			client := shapes.NewClient(shapes.Driver(logged))
-			if wrapped {
-				drv := wrap(t, logged, enthook.Config{})
-				client = shapes.NewClient(shapes.Driver(drv))
-				client.Use(drv.Hook())
-			}
-			tx, err := client.Tx(ctx)
-			require.NoError(t, err)
-			for _, tag := range tx.Tag.CreateBulk(tx.Tag.Create().SetName("a"), tx.Tag.Create().SetName("b")).SaveX(ctx) {
-				ids = append(ids, tag.ID)
-			}
-			require.NoError(t, tx.Commit())
-			ids = append(ids, client.Tag.Create().SetName("c").SaveX(ctx).ID)
-			ids = append(ids, client.Tag.Create().SetName("b").OnConflictColumns("name").UpdateNewValues().IDX(ctx))
-			client.Tag.UpdateOneID(ids[0]).SetName("z").ExecX(ctx)
-			client.Tag.Delete().ExecX(ctx)
-			return log.lines, ids
+		var log statementLog
+		ctx, client := t.Context(), newSite(t, d, enthook.Config{}).logged(&log).shapes(t, true)
+		before := len(log.all())
+		var ids []int
+		for _, created := range client.Tag.CreateBulk(client.Tag.Create().SetName("a"), client.Tag.Create().SetName("b")).SaveX(ctx) {
+			ids = append(ids, created.ID)
 		}
-		want, wantIDs := work(d, false)
-		got, gotIDs := work(d.Create(t), true)
-		require.NotEmpty(t, want)
-		assert.Equal(t, want, got)
-		assert.Equal(t, wantIDs, gotIDs)
+		ids = append(ids, client.Tag.Create().SetName("c").SaveX(ctx).ID)
+		ids = append(ids, client.Tag.Create().SetName("b").OnConflictColumns("name").UpdateNewValues().IDX(ctx))
+		client.Tag.Update().Where(tag.Name("a")).SetName("z").ExecX(ctx)
+		assert.Equal(t, []int{1, 2, 3, 2}, ids)
+		assert.Len(t, log.all()[before:], 4)
+		assert.Empty(t, client.Tag.Hooks())
 	})
 }
 
@@ -120,18 +66,18 @@ func TestWrapperThatHidesThePool(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, oneOfEach(), func(t *testing.T, d dbtest.Database) {
 		ctx, db := t.Context(), d.Open(t)
-		_, err := enthook.Wrap(opaque{bare(d, db)}, enthook.Config{})
+		err := ent.NewClient(ent.Driver(opaque{bare(d, db)})).PrepareIDs(ctx)
 		require.ErrorIs(t, err, core.ErrInvalidConfig)
 		assert.ErrorContains(t, err, "Config.DB")
 
-		s := site{Database: d, db: db, drv: wrap(t, opaque{bare(d, db)}, enthook.Config{DB: db})}
+		s := site{Database: d, db: db, drv: opaque{bare(d, db)}, cfg: enthook.Config{DB: db}}
 		client := s.orders(t)
 		require.NoError(t, inTx(ctx, client))
 		s.assertFamilies(t, 1)
 
 		_, err = client.BeginTx(ctx, nil)
 		require.ErrorIs(t, err, core.ErrUnsupported)
-		_, err = s.drv.ExecContext(ctx, "SELECT 1")
+		_, err = client.ExecContext(ctx, "SELECT 1")
 		require.ErrorIs(t, err, core.ErrUnsupported)
 	})
 }
@@ -164,7 +110,7 @@ func TestHandedInGeneratorOrStore(t *testing.T) {
 
 		s := newSite(t, d, enthook.Config{Generator: gen})
 		client := s.orders(t)
-		assert.Same(t, gen, s.drv.Generator())
+		assert.Same(t, gen, client.IDGenerator())
 		first := client.Order.Create().SaveX(ctx)
 		require.NoError(t, client.Close())
 		require.ErrorIs(t, client.Order.Create().Exec(ctx), core.ErrClosed)
@@ -173,7 +119,7 @@ func TestHandedInGeneratorOrStore(t *testing.T) {
 		assert.Equal(t, first.ID+1, next)
 
 		s = newSite(t, d, enthook.Config{Store: store})
-		assert.Greater(t, hooked(s.drv, s.drv).Order.Create().SaveX(ctx).ID, next)
+		assert.Greater(t, s.open(t).Order.Create().SaveX(ctx).ID, next)
 		assert.Equal(t, []string{"order"}, s.texts(t, "SELECT biz_tag FROM leaf_alloc"))
 	})
 }
@@ -184,8 +130,8 @@ func TestMemoryStoreSendsNoSQL(t *testing.T) {
 	s := newSite(t, d, enthook.Config{})
 	s.orders(t)
 	var log statementLog
-	drv := wrap(t, dialect.Debug(bare(d, s.db), log.add), enthook.Config{Store: core.NewMemoryStore()})
-	assert.EqualValues(t, 1, hooked(drv, drv).Order.Create().SaveX(t.Context()).ID)
+	client := openOrders(t, s.logged(&log).drv, enthook.Config{Store: core.NewMemoryStore()})
+	assert.EqualValues(t, 1, client.Order.Create().SaveX(t.Context()).ID)
 	assert.Len(t, log.lines, 1)
 	assert.Empty(t, s.texts(t, "SELECT name FROM sqlite_master WHERE name = 'id_segment'"))
 }
@@ -206,7 +152,7 @@ func TestCloseClosesTheGeneratorThenThePool(t *testing.T) {
 	})
 }
 
-func TestBadInputToWrap(t *testing.T) {
+func TestABadConfigFailsEveryWriteOfATaggedEntity(t *testing.T) {
 	t.Parallel()
 	db := dbtest.SQLiteMemory.Create(t).Open(t)
 	good := entsql.OpenDB(dialect.SQLite, db)
@@ -226,8 +172,15 @@ func TestBadInputToWrap(t *testing.T) {
 			drv: good, cfg: enthook.Config{Store: core.NewMemoryStore(), DB: db}, want: core.ErrInvalidConfig,
 		},
 	} {
-		_, err := enthook.Wrap(c.drv, c.cfg)
-		assert.ErrorIs(t, err, c.want, name)
+		client := ent.NewClient(ent.Driver(c.drv), ent.IDConfig(c.cfg))
+		_, peekErr := client.Invoice.PeekNumber(t.Context(), &ent.Invoice{})
+		for _, err := range []error{
+			client.PrepareIDs(t.Context()), client.Order.Create().Exec(t.Context()), peekErr,
+			client.Order.CreateBulk(client.Order.Create()).Exec(t.Context()), client.Order.Update().Exec(t.Context()),
+		} {
+			assert.ErrorIs(t, err, c.want, name)
+		}
+		assert.Nil(t, client.IDGenerator(), name)
 	}
 }
 
@@ -236,11 +189,10 @@ func TestStoreFailuresMatchAndInsertNothing(t *testing.T) {
 	dbtest.Each(t, oneOfEach(), func(t *testing.T, d dbtest.Database) {
 		ctx, s := t.Context(), newSite(t, d, enthook.Config{})
 		client := s.orders(t)
-		_, err := newSite(t, d, enthook.Config{}).drv.Generator().Segment("order").Next(ctx)
+		_, err := newSite(t, d, enthook.Config{}).open(t).IDGenerator().Segment("order").Next(ctx)
 		require.NoError(t, err)
 		create := func(ctx context.Context, cfg enthook.Config) error {
-			drv := newSite(t, d, cfg).drv
-			return hooked(drv, drv).Order.Create().Exec(ctx)
+			return newSite(t, d, cfg).open(t).Order.Create().Exec(ctx)
 		}
 
 		cancelled, cancel := context.WithCancel(ctx)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/integration/dbtest"
+	orders "github.com/idgen/idgen/integration/entdb/ent"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -26,6 +27,7 @@ type history struct {
 	site
 	path    string
 	applied int
+	client  *orders.Client
 }
 
 // scratch returns an empty database. On PostgreSQL a replay wants a whole one, not a schema.
@@ -95,7 +97,10 @@ func (h *history) step(t *testing.T, schemas ...ent.Interface) string {
 
 func (h *history) nextOrder(t *testing.T) int64 {
 	t.Helper()
-	return hooked(h.drv, h.drv).Order.Create().SaveX(t.Context()).ID
+	if h.client == nil {
+		h.client = newSite(t, h.Database, h.cfg).open(t)
+	}
+	return h.client.Order.Create().SaveX(t.Context()).ID
 }
 
 func eachHistory(t *testing.T, test func(*testing.T, *history)) {

@@ -65,11 +65,12 @@ func meetFault(ctx context.Context, query string, err error) error {
 	return err
 }
 
-// bothWays returns a client that draws gapless numbers at the INSERT, and one that draws them in the hook.
-func bothWays(drv *enthook.Driver) []*ent.Client {
-	early := hooked(drv, drv)
-	early.Invoice.Use(wrapping)
-	return []*ent.Client{hooked(drv, drv), early}
+// withAndWithoutHook returns two clients on one generator. The second has a hook on its invoices.
+func withAndWithoutHook(t *testing.T, drv dialect.Driver, cfg enthook.Config) []*ent.Client {
+	plain := openOrders(t, drv, cfg)
+	hooked := openOrders(t, drv, sharing(plain))
+	hooked.Invoice.Use(wrapping)
+	return []*ent.Client{plain, hooked}
 }
 
 func TestNothingCommitsAfterAnUnknownOutcome(t *testing.T) {
@@ -77,10 +78,9 @@ func TestNothingCommitsAfterAnUnknownOutcome(t *testing.T) {
 	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
 		ctx, s := t.Context(), newSite(t, d, enthook.Config{})
 		s.orders(t).Invoice.Create().SetTenant(1).ExecX(ctx)
-		drv := wrap(t, faulty{bare(d, d.Open(t))}, enthook.Config{Generator: s.drv.Generator()})
 		lost := func() error { return context.DeadlineExceeded }
 		faults := []fault{{"invoices", lost}, {"id_gapless", lost}, {"invoices", func() error { panic("in the driver") }}}
-		for _, c := range bothWays(drv) {
+		for _, c := range withAndWithoutHook(t, faulty{bare(d, d.Open(t))}, enthook.Config{DB: s.db}) {
 			for _, f := range faults {
 				create := func(c *ent.Client) (err error) {
 					defer func() {
@@ -110,7 +110,7 @@ func TestADeadlineEndsDuringTheInsert(t *testing.T) {
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 		ctx, s := t.Context(), newSite(t, d, enthook.Config{})
 		s.orders(t).Invoice.Create().SetTenant(1).ExecX(ctx)
-		for i, c := range bothWays(s.drv) {
+		for i, c := range withAndWithoutHook(t, s.drv, s.cfg) {
 			rival, err := s.db.BeginTx(ctx, nil) // holds the key, so the INSERT waits
 			require.NoError(t, err)
 			_, err = rival.ExecContext(ctx, "INSERT INTO invoices (id, tenant, number, note) VALUES (7, 9, 1, '')")
@@ -137,7 +137,7 @@ func TestAWriteThatSQLitesDriverSkipsIsNoSuccess(t *testing.T) {
 		client := s.orders(t)
 		first := client.Invoice.Create().SetTenant(1).SaveX(ctx)
 		const insert, update = "INSERT INTO `", "UPDATE `invoices` SET `tenant`"
-		for i, c := range bothWays(s.drv) {
+		for i, c := range withAndWithoutHook(t, s.drv, s.cfg) {
 			assert.ErrorIs(t, c.Order.Create().Exec(dbtest.EndsAt(ctx, insert)), context.Canceled)
 
 			tx, err := c.Tx(ctx)
@@ -180,7 +180,7 @@ func TestADeadlocksVictimCarriesOn(t *testing.T) {
 	dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
 		ctx, s := t.Context(), newSite(t, d, enthook.Config{Core: core.Config{WaitTimeout: time.Minute}})
 		first := invoices(s.orders(t), 1, 2).SaveX(ctx)[0]
-		for _, c := range bothWays(s.drv) {
+		for _, c := range withAndWithoutHook(t, s.drv, s.cfg) {
 			var locked, done sync.WaitGroup
 			var victims atomic.Int32
 			locked.Add(2)
@@ -208,9 +208,9 @@ func TestADeadlocksVictimCarriesOn(t *testing.T) {
 }
 
 func TestAClientIsNoTransactionForAGaplessDraw(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
 		ctx := t.Context()
-		series, err := s.drv.Generator().Series(core.Tag{Strategy: core.StrategyGapless, Biz: "raw"})
+		series, err := c.IDGenerator().Series(core.Tag{Strategy: core.StrategyGapless, Biz: "raw"})
 		require.NoError(t, err)
 		_, err = series.Next(leafdao.WithTx(ctx, c), core.Row{})
 		require.Error(t, err)

@@ -9,7 +9,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/integration/dbtest"
-	"github.com/idgen/idgen/integration/entdb/ent"
+	"github.com/idgen/idgen/integration/entdb/ent/migrate"
 	"github.com/idgen/idgen/schema"
 )
 
@@ -17,17 +17,13 @@ func TestPrepareGetsIDsIntoHand(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 		ctx, s := t.Context(), newSite(t, d, enthook.Config{})
-		require.NoError(t, s.drv.Prepare(ctx, hooked(s.drv, s.drv)), "before the migration")
+		c := s.open(t)
+		require.NoError(t, c.PrepareIDs(ctx), "before the migration")
 		assert.Contains(t, s.texts(t, "SELECT business_type FROM id_segment"), "order")
-		c := s.orders(t)
+		require.NoError(t, migrateCopy(t, s.drv, migrate.Tables))
 		s.rawOrders(t, 70)
-		require.NoError(t, s.drv.Prepare(ctx, c))
+		require.NoError(t, c.PrepareIDs(ctx))
 		assert.EqualValues(t, 71, c.Order.Create().SaveX(ctx).ID)
-
-		require.ErrorIs(t, s.drv.Prepare(ctx, hooked(s.drv, bare(d, s.db))), core.ErrNotInstalled)
-		require.ErrorIs(t, s.drv.Prepare(ctx, c.Order), core.ErrInvalidConfig)
-		require.ErrorIs(t, s.drv.Prepare(ctx, nil), core.ErrInvalidConfig)
-		require.ErrorIs(t, s.drv.Prepare(ctx, (*ent.Client)(nil)), core.ErrInvalidConfig)
 	})
 }
 
@@ -47,8 +43,6 @@ func TestPrepareReportsEveryFaultAtOnce(t *testing.T) {
 			s.exec(t, "ALTER TABLE "+narrow[0]+change)
 		}
 		want := []string{
-			"Misfit.ID",
-			"Usurper.ID",
 			"Post.Trace",
 			"coin_tags.coin_id",
 			"tags.ledger_pins",
@@ -66,20 +60,11 @@ func TestPrepareReportsEveryFaultAtOnce(t *testing.T) {
 		assert.Zero(t,
 			s.count(t, "posts")+s.count(t, "coin_tags")+len(s.texts(t, "SELECT id FROM tags WHERE ledger_pins IS NOT NULL")))
 
-		err := s.drv.Prepare(ctx, c)
+		err := c.PrepareIDs(ctx)
 		require.ErrorIs(t, err, core.ErrInvalidTag)
 		for _, text := range want {
 			assert.ErrorContains(t, err, text)
 		}
 		assert.NotContains(t, err.Error(), "Ticket")
 	})
-}
-
-func TestAnOverriddenMixinIsAnError(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, dbtest.SQLite.Create(t), enthook.Config{})
-	err := s.shapes(t, true).Usurper.Create().Exec(t.Context())
-	require.ErrorIs(t, err, core.ErrInvalidTag)
-	assert.ErrorContains(t, err, "declares the id too")
-	assert.Zero(t, s.count(t, "usurpers"))
 }

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"entgo.io/ent/dialect"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -66,11 +65,6 @@ func TestPresetAfterARowThatDrewTheSameID(t *testing.T) {
 
 			rows = []row{s.linked(t, unique()), {slug: unique(), preset: next()}}
 			ids, err = s.saveBulk(t, action, rows...)
-			if s.Dialect == schema.MySQL { // where ent cannot be told the first row's new id for its edges
-				require.ErrorIs(t, err, core.ErrIDTaken)
-				s.assertUnlinked(t, rows[0])
-				ids, err = s.saveBulk(t, action, rows...)
-			}
 			require.NoError(t, err)
 			s.assertAllStored(t, rows, ids)
 		}
@@ -90,6 +84,14 @@ func TestAnIDThatAHookHasWrittenIsNotReplaced(t *testing.T) {
 	require.ErrorIs(t, bulk.Exec(t.Context()), core.ErrIDTaken)
 	assert.Zero(t, s.count(t, "orders"))
 	assert.EqualValues(t, 2, bulk.SaveX(t.Context())[0].ID)
+}
+
+func TestAHookedBulkThatListsItsPresetsFirst(t *testing.T) {
+	t.Parallel()
+	c := newSite(t, dbtest.SQLite.Create(t), enthook.Config{}).orders(t)
+	c.Order.Use(wrapping)
+	orders := c.Order.CreateBulk(c.Order.Create().SetID(2), c.Order.Create(), c.Order.Create()).SaveX(t.Context())
+	assert.Equal(t, []int64{2, 1, 3}, []int64{orders[0].ID, orders[1].ID, orders[2].ID})
 }
 
 func TestPresetsOfALaterHook(t *testing.T) {
@@ -128,7 +130,7 @@ func whilePaused(c *shapes.Client, save, meanwhile func()) {
 			<-resume
 		}
 		return nil
-	}), enthook.LastHook())
+	}))
 	var wg sync.WaitGroup
 	wg.Go(save)
 	defer wg.Wait()
@@ -163,7 +165,7 @@ func TestAnUpsertDoesNotCorrectAnotherGoroutinesRow(t *testing.T) {
 				OnConflictColumns("slug").
 				Ignore().
 				Exec(t.Context())
-			assert.ErrorIs(t, err, core.ErrIDTaken)
+			assert.NoError(t, err)
 		})
 	})
 }
@@ -193,8 +195,8 @@ func TestStatementsOnceWarm(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
 		var log statementLog
-		ctx, db := t.Context(), d.Open(t)
-		c := site{Database: d, db: db, drv: wrap(t, dialect.Debug(bare(d, db), log.add), enthook.Config{})}.shapes(t, true)
+		ctx := t.Context()
+		c := newSite(t, d, enthook.Config{}).logged(&log).shapes(t, true)
 		post := func(c *shapes.Client, slug string) *shapes.PostCreate { return c.Post.Create().SetSlug(slug) }
 		post(c, "old").ExecX(ctx)
 		statements := func(save func(context.Context) error) int {

@@ -1,7 +1,6 @@
 package enttests
 
 import (
-	"fmt"
 	"testing"
 
 	"entgo.io/ent"
@@ -12,11 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/integration/dbtest"
 	orders "github.com/idgen/idgen/integration/entdb/ent"
 	"github.com/idgen/idgen/integration/entdb/ent/enttest"
+	ordersmigrate "github.com/idgen/idgen/integration/entdb/ent/migrate"
 	"github.com/idgen/idgen/integration/entdb/shapes/migrate"
 	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
 )
@@ -36,49 +35,39 @@ func orderWith(opts ...enthook.Option) Order {
 	return Order{mixins: []ent.Mixin{enthook.Segment("order", opts...)}}
 }
 
-func TestCodeGenerationRefusesAnErasedTag(t *testing.T) {
-	t.Parallel()
-	tagged := func(name, tag string) Order {
-		order := orderWith()
-		order.annotations = []entschema.Annotation{field.Annotation{StructTag: map[string]string{name: tag}}}
-		return order
-	}
-	_, err := graphOf(tagged("id", `yaml:"id"`))
-	require.ErrorIs(t, err, core.ErrInvalidTag)
-	assert.ErrorContains(t, err, "enthook.StructTag(`yaml:\"id\"`)")
-	_, err = graphOf(Order{mixins: []ent.Mixin{enthook.Segment("order"), enthook.Snowflake()}})
-	require.ErrorContains(t, err, "two mixins")
-
-	_, err = graphOf(tagged("id", `yaml:"id" idgen:"snowflake"`))
-	require.NoError(t, err)
-	graph, err := graphOf(tagged("note", `yaml:"note"`))
-	require.NoError(t, err)
-	assert.Contains(t, fmt.Sprint(graph.Nodes[0].Annotations["Fields"]), `note:yaml:"note"`)
-}
-
 func TestGlobalIDsOnSQLiteWithNoAutoIncrement(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, dbtest.SQLite.Create(t), enthook.Config{})
-	tables := tablesOf(t, orderWith(), IDWorker{}, IDKey{})
-	require.NoError(t, migrateCopy(t, s.drv, tables, sqlschema.WithGlobalUniqueID(true)))
-	assert.EqualValues(t, 1, hooked(s.drv, s.drv).Order.Create().SaveX(t.Context()).ID)
+	ctx, s := t.Context(), newSite(t, dbtest.SQLite.Create(t), enthook.Config{})
+	client, tables := s.open(t), tablesOf(t, orderWith(), IDWorker{}, IDKey{})
+	require.NoError(t, ordersmigrate.Create(ctx, client.Schema, tables, sqlschema.WithGlobalUniqueID(true)))
+	assert.EqualValues(t, 1, client.Order.Create().SaveX(ctx).ID)
 
 	// The newer feature, sql/globalid, annotates each table with its start.
 	s = newSite(t, dbtest.SQLite.Create(t), enthook.Config{})
 	start := 1 << 32
-	tables = tablesOf(t, orderWith())
+	client, tables = s.open(t), tablesOf(t, orderWith())
 	tables[0].Annotation = &entsql.Annotation{IncrementStart: &start}
-	require.ErrorContains(t, migrateCopy(t, bare(s.Database, s.db), tables), "sqlite_sequence")
-	require.NoError(t, migrateCopy(t, s.drv, tables))
-	assert.EqualValues(t, 1, hooked(s.drv, s.drv).Order.Create().SaveX(t.Context()).ID)
+	require.ErrorContains(t, migrateCopy(t, s.drv, tables), "sqlite_sequence", "with ent's own driver")
+	require.NoError(t, ordersmigrate.Create(ctx, client.Schema, tables))
+	assert.EqualValues(t, 1, client.Order.Create().SaveX(ctx).ID)
 }
 
-func TestEnttest(t *testing.T) {
-	d := dbtest.SQLiteMemory.Create(t)
-	drv := wrap(t, bare(d, d.Open(t)), enthook.Config{})
-	client := enttest.NewClient(t, enttest.WithOptions(orders.Driver(drv)))
-	client.Use(drv.Hook())
-	assert.EqualValues(t, 1, client.Order.Create().SaveX(t.Context()).ID)
+func TestOpenAndEnttestNeedNoSetUp(t *testing.T) {
+	t.Parallel()
+	ctx, d := t.Context(), dbtest.MySQL.Create(t)
+	for _, open := range []func() *orders.Client{
+		func() *orders.Client { return enttest.Open(t, "mysql", d.DSN) },
+		func() *orders.Client {
+			client, err := orders.Open("mysql", d.DSN)
+			require.NoError(t, err)
+			return client
+		},
+	} {
+		client := open()
+		assert.NotZero(t, client.Invoice.Create().SetTenant(1).SaveX(ctx).ID)
+		require.NoError(t, client.Close())
+	}
+	newSite(t, d, enthook.Config{}).assertConsecutive(t, 1, 2)
 }
 
 // Parcel.Short is Optional. The column is added to a table with rows, which are then numbered as the manual says.
@@ -92,8 +81,7 @@ func TestAddingANumberToATableWithRows(t *testing.T) {
 		require.NoError(t, migrateCopy(t, s.drv, migrate.Tables, sqlschema.WithForeignKeys(false)))
 		assert.Equal(t, "16M", c.Parcel.Create().SetSlug("c").SaveX(ctx).Short)
 
-		old := c.Parcel.Query().Where(parcel.ShortIsNil()).Order(parcel.BySlug()).AllX(ctx)
-		require.NoError(t, s.drv.Assign(ctx, c, old, parcel.FieldShort))
+		assert.Equal(t, 2, c.Parcel.Update().Where(parcel.ShortIsNil()).AssignShort(parcel.BySlug()).SaveX(ctx))
 		assert.Equal(t, []string{"16N", "16P", "16M"}, s.texts(t, "SELECT short FROM parcels ORDER BY slug"))
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/entdb/ent"
@@ -42,25 +43,43 @@ func bare(d dbtest.Database, db *sql.DB) *entsql.Driver {
 	return entsql.OpenDB(string(d.Dialect), db)
 }
 
-func wrap(t testing.TB, inner dialect.Driver, cfg enthook.Config) *enthook.Driver {
-	t.Helper()
-	drv, err := enthook.Wrap(inner, cfg)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, drv.Close()) })
-	return drv
+// openOrders returns a client of the everyday entities. It is a process of its own, unless cfg has a generator.
+func openOrders(t testing.TB, drv dialect.Driver, cfg enthook.Config, opts ...ent.Option) *ent.Client {
+	client := ent.NewClient(append(opts, ent.Driver(drv), ent.IDConfig(cfg))...)
+	t.Cleanup(func() { _ = client.Close() }) // another client may have closed the pool
+	return client
+}
+
+// openShapes is openOrders for the client that has every shape of id.
+func openShapes(t testing.TB, drv dialect.Driver, cfg enthook.Config, opts ...shapes.Option) *shapes.Client {
+	client := shapes.NewClient(append(opts, shapes.Driver(drv), shapes.IDConfig(cfg))...)
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+// sharing is the configuration of a client that draws from another's generator.
+func sharing(other interface{ IDGenerator() *core.Generator }) enthook.Config {
+	return enthook.Config{Generator: other.IDGenerator()}
 }
 
 // site is a database as an application has it, with the pool to look behind ent's back.
 type site struct {
 	dbtest.Database
 	db  *sql.DB
-	drv *enthook.Driver
+	drv dialect.Driver
+	cfg enthook.Config
 }
 
 func newSite(t testing.TB, d dbtest.Database, cfg enthook.Config) site {
 	t.Helper()
 	db := d.Open(t)
-	return site{Database: d, db: db, drv: wrap(t, bare(d, db), cfg)}
+	return site{Database: d, db: db, drv: bare(d, db), cfg: cfg}
+}
+
+// logged returns the site with a driver that logs every statement, idgen's own in a transaction too.
+func (s site) logged(log *statementLog) site {
+	s.drv = dialect.Debug(s.drv, log.add)
+	return s
 }
 
 // migrateCopy migrates a copy, since a migration writes to its tables and tests run in parallel.
@@ -73,29 +92,21 @@ func migrateCopy(t testing.TB, drv dialect.Driver, tables []*sqlschema.Table, op
 	return migrator.Create(t.Context(), tables...)
 }
 
-// orders returns a hooked client of the everyday entities, with their tables.
+// orders returns a client of the everyday entities, with their tables.
 func (s site) orders(t testing.TB) *ent.Client {
 	t.Helper()
-	client := ent.NewClient(ent.Driver(s.drv))
-	client.Use(s.drv.Hook())
 	require.NoError(t, migrateCopy(t, s.drv, entmigrate.Tables))
-	return client
+	return s.open(t)
 }
 
-// shapes returns a hooked client of every id shape, with their tables.
+// open is orders with no migration.
+func (s site) open(t testing.TB) *ent.Client { return openOrders(t, s.drv, s.cfg) }
+
+// shapes returns a client of every id shape, with their tables.
 func (s site) shapes(t testing.TB, foreignKeys bool) *shapes.Client {
 	t.Helper()
-	client := shapes.NewClient(shapes.Driver(s.drv))
-	client.Use(s.drv.Hook())
 	require.NoError(t, migrateCopy(t, s.drv, migrate.Tables, migrate.WithForeignKeys(foreignKeys)))
-	return client
-}
-
-// hookedShapes returns a client on outer, with the hook of drv.
-func hookedShapes(drv *enthook.Driver, outer dialect.Driver) *shapes.Client {
-	client := shapes.NewClient(shapes.Driver(outer))
-	client.Use(drv.Hook())
-	return client
+	return openShapes(t, s.drv, s.cfg)
 }
 
 // texts returns the one column of a query that has at most one ? in it.

@@ -15,13 +15,12 @@ import (
 )
 
 func TestAnEmptyTimeDoesNotEraseTheTimeOfIssue(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
 		ctx := t.Context()
 		like := func(q *shapes.Quote) *shapes.QuoteCreate { return c.Quote.Create().SetSlug(q.Slug).SetTenant(1) }
 		for way, write := range map[string]func(q *shapes.Quote) saver{
 			"update":   func(q *shapes.Quote) saver { return q.Update().ClearIssuedAt() },
 			"modifier": func(q *shapes.Quote) saver { return q.Update().Modify(setColumn("issued_at", nil)) },
-			"upsert":   func(q *shapes.Quote) saver { return like(q).OnConflictColumns("slug").ClearIssuedAt() },
 			"proposed": func(q *shapes.Quote) saver { return like(q).OnConflictColumns("slug").UpdateIssuedAt() },
 			"bulk": func(q *shapes.Quote) saver {
 				dated := c.Quote.Create().SetSlug(unique()).SetIssuedAt(march)
@@ -29,7 +28,7 @@ func TestAnEmptyTimeDoesNotEraseTheTimeOfIssue(t *testing.T) {
 			},
 		} {
 			issued, draft := draftQuote(t, c, 1), draftQuote(t, c, 1)
-			require.NoError(t, s.drv.Assign(ctx, c, issued, "number"))
+			issued = issued.Update().AssignNumber().SaveX(ctx)
 			require.NoError(t, write(issued).Exec(ctx), way)
 			require.NoError(t, write(draft).Exec(ctx), way)
 			stored := c.Quote.GetX(ctx, issued.ID).IssuedAt
@@ -38,8 +37,10 @@ func TestAnEmptyTimeDoesNotEraseTheTimeOfIssue(t *testing.T) {
 		}
 
 		issued := draftQuote(t, c, 1)
-		require.NoError(t, s.drv.Assign(ctx, c, issued, "number"))
+		issued = issued.Update().AssignNumber().SaveX(ctx)
 		assert.Equal(t, march, issued.Update().SetIssuedAt(time.Time{}).SaveX(ctx).IssuedAt.UTC())
+		require.ErrorIs(t, like(issued).OnConflictColumns("slug").ClearIssuedAt().Exec(ctx), core.ErrNumberChange)
+		require.NoError(t, like(draftQuote(t, c, 1)).OnConflictColumns("slug").ClearIssuedAt().Exec(ctx))
 		earlier := march.Add(-time.Hour)
 		c.Quote.CreateBulk(like(issued).SetIssuedAt(earlier), c.Quote.Create().SetSlug(unique())).
 			OnConflictColumns("slug").UpdateNewValues().ExecX(ctx)
@@ -67,9 +68,9 @@ func TestABulkUpsertThatDatesOnlySomeRows(t *testing.T) {
 	})
 }
 
-func TestACounterFindsItsRowsInTheZoneOfTheNewOne(t *testing.T) {
+func TestACounterFindsItsRowsInTheZoneOfItsTag(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
-		ctx, midnight := t.Context(), time.Date(2027, 1, 1, 0, 0, 0, 0, time.FixedZone("Warsaw", 3600))
+		ctx, midnight := t.Context(), time.Date(2027, 1, 1, 1, 0, 0, 0, time.FixedZone("Warsaw", 3600))
 		for turn, at := range map[int]time.Time{7: midnight, 50: midnight.Add(-time.Minute)} {
 			insert := "INSERT INTO visits (id, slug, note, desk, seen_at, turn) VALUES (?, ?, '', 'a', ?, ?)"
 			_, err := s.db.ExecContext(ctx, sqldialect.For(s.Dialect).Bind(insert), turn, unique(), at, turn)

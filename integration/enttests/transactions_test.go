@@ -5,10 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
-	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -59,32 +59,26 @@ func inTx(ctx context.Context, client *ent.Client) error {
 func TestEveryWayInFromAColdStartWithAPoolOfOne(t *testing.T) {
 	t.Parallel()
 	quiet := ent.Log(func(...any) {})
-	ways := map[string]func(context.Context, *enthook.Driver) error{
-		"no transaction": func(ctx context.Context, drv *enthook.Driver) error { return createFamily(ctx, hooked(drv, drv)) },
-		"Tx":             func(ctx context.Context, drv *enthook.Driver) error { return inTx(ctx, hooked(drv, drv)) },
-		"BeginTx": func(ctx context.Context, drv *enthook.Driver) error {
-			tx, err := hooked(drv, drv).BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelSerializable})
+	ways := map[string]func(context.Context, *ent.Client) error{
+		"no transaction": createFamily,
+		"Tx":             inTx,
+		"BeginTx": func(ctx context.Context, c *ent.Client) error {
+			tx, err := c.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelSerializable})
 			if err != nil {
 				return err
 			}
 			return finish(tx, createFamily(ctx, tx.Client()))
 		},
-		"Debug": func(ctx context.Context, drv *enthook.Driver) error {
-			return inTx(ctx, hooked(drv, drv, quiet).Debug())
-		},
-		"Debug inside Tx": func(ctx context.Context, drv *enthook.Driver) error {
-			tx, err := hooked(drv, drv, quiet).Tx(ctx)
+		"Debug": func(ctx context.Context, c *ent.Client) error { return inTx(ctx, c.Debug()) },
+		"Debug inside Tx": func(ctx context.Context, c *ent.Client) error {
+			tx, err := c.Tx(ctx)
 			if err != nil {
 				return err
 			}
 			return finish(tx, createFamily(ctx, tx.Client().Debug()))
 		},
-		"opaque wrapper": func(ctx context.Context, drv *enthook.Driver) error {
-			return createFamily(ctx, hooked(drv, opaque{drv}))
-		},
-		"opaque wrapper and Tx": func(ctx context.Context, drv *enthook.Driver) error {
-			return inTx(ctx, hooked(drv, opaque{drv}))
-		},
+		"opaque wrapper":        createFamily,
+		"opaque wrapper and Tx": inTx,
 	}
 	for name, way := range ways {
 		t.Run(name, func(t *testing.T) {
@@ -92,21 +86,18 @@ func TestEveryWayInFromAColdStartWithAPoolOfOne(t *testing.T) {
 			dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 				s := newSite(t, d, enthook.Config{})
 				s.orders(t)
+				if strings.HasPrefix(name, "opaque") {
+					s.drv, s.cfg.DB = opaque{s.drv}, s.db
+				}
+				client := openOrders(t, s.drv, s.cfg, quiet)
 				s.db.SetMaxOpenConns(1)
-				require.NoError(t, way(t.Context(), s.drv))
-				require.NoError(t, way(t.Context(), s.drv))
+				require.NoError(t, way(t.Context(), client))
+				require.NoError(t, way(t.Context(), client))
 				s.assertFamilies(t, 2)
 				assert.Equal(t, 1, s.db.Stats().MaxOpenConnections)
 			})
 		})
 	}
-}
-
-// hooked returns a client on outer, with the hook of drv.
-func hooked(drv *enthook.Driver, outer dialect.Driver, opts ...ent.Option) *ent.Client {
-	client := ent.NewClient(append(opts, ent.Driver(outer))...)
-	client.Use(drv.Hook())
-	return client
 }
 
 func TestPoolFullOfTransactionsFromAColdStart(t *testing.T) {
@@ -151,7 +142,7 @@ func TestRetryAfterRollbackOverwritesNothing(t *testing.T) {
 		require.NoError(t, err)
 		undone := tx.Order.Create().SetNote("undone").SaveX(ctx)
 		require.NoError(t, tx.Rollback())
-		theirs := hooked(other.drv, other.drv).Order.Create().SetNote("theirs").SaveX(ctx)
+		theirs := other.open(t).Order.Create().SetNote("theirs").SaveX(ctx)
 
 		retry := client.Order.Create().SetID(undone.ID).SetNote("retried").Exec(ctx)
 		if d.Dialect == schema.SQLite { // where another process may reissue a rolled-back id
@@ -186,7 +177,7 @@ func TestTwoProcessesOnOneDatabase(t *testing.T) {
 		s := newSite(t, d, enthook.Config{})
 		other := newSite(t, d, enthook.Config{})
 		var wg sync.WaitGroup
-		for _, client := range []*ent.Client{s.orders(t), hooked(other.drv, other.drv)} {
+		for _, client := range []*ent.Client{s.orders(t), other.open(t)} {
 			for range 5 {
 				wg.Go(func() { assert.NoError(t, errors.Join(inTx(t.Context(), client), createFamily(t.Context(), client))) })
 			}
@@ -200,15 +191,13 @@ func TestDriverOnTheCallersOwnTransaction(t *testing.T) {
 	t.Parallel()
 	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
 		s := newSite(t, d, enthook.Config{})
-		s.orders(t)
+		pooled := s.orders(t)
 		tx, err := s.db.BeginTx(t.Context(), nil)
 		require.NoError(t, err)
 		inner := entsql.NewDriver(s.drv.Dialect(), entsql.Conn{ExecQuerier: tx})
 
-		_, err = enthook.Wrap(inner, enthook.Config{})
-		require.ErrorIs(t, err, core.ErrInvalidConfig)
-		drv := wrap(t, inner, enthook.Config{Generator: s.drv.Generator()})
-		order, err := hooked(drv, drv).Order.Create().Save(t.Context())
+		require.ErrorIs(t, ent.NewClient(ent.Driver(inner)).PrepareIDs(t.Context()), core.ErrInvalidConfig)
+		order, err := openOrders(t, inner, sharing(pooled)).Order.Create().Save(t.Context())
 		require.NoError(t, errors.Join(err, tx.Commit()))
 		assert.Equal(t, []string{fmt.Sprint(order.ID)}, s.texts(t, "SELECT id FROM orders"))
 	})

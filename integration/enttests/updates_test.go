@@ -5,13 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/integration/entdb/shapes"
 	"github.com/idgen/idgen/integration/entdb/shapes/doc"
 )
@@ -38,22 +36,25 @@ func TestAnUpdateNeverErasesANumber(t *testing.T) {
 		ctx := t.Context()
 		d := newDoc(t, c, c.Shop.Create().SaveX(ctx))
 		for name, update := range map[string]saver{
-			"empty values":    d.Update().SetNumber("").SetSerial(0).SetNote("empty values"),
-			"cleared":         d.Update().ClearNumber().ClearSerial().SetNote("cleared"),
-			"many":            c.Doc.Update().Where(doc.Slug(d.Slug)).SetNumber("").ClearSerial().SetNote("many"),
-			"modifier":        d.Update().SetNote("modifier").Modify(setColumn("number", nil), setColumn("serial", 0)),
-			"the same values": d.Update().SetNumber(d.Number).SetSerial(d.Serial).SetShopID(d.ShopID).SetNote("the same values"),
+			"empty values": d.Update().SetNumber("").SetSerial(0),
+			"cleared":      d.Update().ClearNumber(),
+			"many":         c.Doc.Update().Where(doc.Slug(d.Slug)).ClearSerial(),
+			"modifier":     d.Update().Modify(setColumn("number", nil), setColumn("serial", 0)),
+			"SetNull":      d.Update().Modify(func(u *entsql.UpdateBuilder) { u.SetNull("number") }),
+			"quoted":       d.Update().Modify(func(u *entsql.UpdateBuilder) { u.Set(u.Quote("number"), "") }),
 		} {
-			require.NoError(t, update.Exec(ctx), name)
-			assert.Equal(t, name, c.Doc.GetX(ctx, d.ID).Note)
+			require.ErrorIs(t, update.Exec(ctx), core.ErrNumberChange, name)
 			assertUnchanged(t, c, d, name)
 		}
-		assert.Equal(t, "INV-0001", d.Update().ClearNumber().SaveX(ctx).Number, "the entity agrees with its row")
+		same := d.Update().SetNumber(d.Number).SetSerial(d.Serial).SetShopID(d.ShopID).SetNote("same").SaveX(ctx)
+		assert.Equal(t, "same", same.Note)
+		assertUnchanged(t, c, d, "the same values")
+		assert.Empty(t, d.Update().ClearNumber().SaveX(core.WithImport(ctx)).Number, "an import clears it")
 	})
 }
 
 func TestAnUpdateMayNotChangeAGaplessNumberOrAScope(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
+	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
 		ctx := t.Context()
 		shop, other := c.Shop.Create().SaveX(ctx), c.Shop.Create().SaveX(ctx)
 		d, loose := newDoc(t, c, shop), c.Doc.Create().SetSlug("loose").SaveX(ctx)
@@ -79,7 +80,9 @@ func TestAnUpdateMayNotChangeAGaplessNumberOrAScope(t *testing.T) {
 			assertUnchanged(t, c, loose, name)
 		}
 		require.ErrorContains(t, d.Update().SetShopID(other.ID).Exec(ctx), "Reassign")
-		require.ErrorIs(t, d.Update().SetNumber("INV-0500").Modify(withPrefix).Exec(ctx), core.ErrUnsupported)
+		if s.Name != "mariadb" { // which has no WITH before an UPDATE
+			require.ErrorIs(t, d.Update().SetNumber("INV-0500").Modify(withPrefix).Exec(ctx), core.ErrNumberChange)
+		}
 
 		d.Update().SetNumber("INV-0500").SetShop(other).ExecX(core.WithImport(ctx))
 		assert.Equal(t, "INV-0501", newDoc(t, c, other).Number)
@@ -115,22 +118,17 @@ func TestATimeMayNotMoveANumberToAnotherPeriod(t *testing.T) {
 	})
 }
 
-func TestOnlyAnUpdateOfANumberOrItsScopeCostsAQuery(t *testing.T) {
+func TestAGuardedUpdateCostsNoQuery(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, _ *shapes.Client) {
 		var log statementLog
-		drv := wrap(t, dialect.Debug(bare(s.Database, s.Open(t)), log.add), enthook.Config{})
-		ctx, c := t.Context(), hookedShapes(drv, drv)
+		ctx, c := t.Context(), openShapes(t, s.logged(&log).drv, s.cfg)
 		d := newDoc(t, c, c.Shop.Create().SaveX(ctx))
 		statements := func(update saver) int {
 			before := len(log.all())
 			require.NoError(t, update.Exec(ctx))
 			return len(log.all()) - before
 		}
-		assert.Equal(t, 1, statements(c.Doc.Update().SetNote("x").ClearNumber()))
-		want := 2
-		if s.Name == "sqlite" { // where a statement of its own takes the write lock
-			want++
-		}
-		assert.LessOrEqual(t, statements(c.Doc.Update().SetNumber(d.Number).SetShopID(d.ShopID)), want)
+		assert.Equal(t, 1, statements(c.Doc.Update().SetNote("x")))
+		assert.Equal(t, 1, statements(c.Doc.Update().SetNumber(d.Number).SetSerial(d.Serial).SetShopID(d.ShopID)))
 	})
 }

@@ -34,7 +34,6 @@ func TestAnUpsertKeepsTheStoredKeyAndNumbers(t *testing.T) {
 			"raw new values": c.Legacy.Create().SetSlug("a").OnConflict(newValuesOnSlug...),
 			"new values":     again().UpdateNewValues(),
 			"that field":     again().UpdateSerial(),
-			"cleared":        again().ClearSerial(),
 			"zero":           again().SetSerial(0),
 			"bulk": c.Legacy.CreateBulk(c.Legacy.Create().SetSlug("a"), c.Legacy.Create().SetSlug("b").SetSerial(70)).
 				OnConflictColumns("slug").UpdateNewValues(),
@@ -43,6 +42,7 @@ func TestAnUpsertKeepsTheStoredKeyAndNumbers(t *testing.T) {
 			assert.Equal(t, legacy.Serial, c.Legacy.GetX(ctx, legacy.ID).Serial, name)
 		}
 		require.ErrorIs(t, again().AddSerial(1).Exec(ctx), core.ErrNumberChange)
+		require.ErrorIs(t, again().ClearSerial().Exec(ctx), core.ErrNumberChange)
 
 		// A segment number that the caller gives in so many words is written, and not issued afterwards.
 		c.Legacy.CreateBulk(c.Legacy.Create().SetSlug("a"), c.Legacy.Create().SetSlug("b").SetSerial(80)).
@@ -82,8 +82,7 @@ func TestAnUpsertMayNotMoveANumberedRow(t *testing.T) {
 		}
 		require.NoError(t, quote(1).Exec(ctx))
 		require.NoError(t, quote(2).Exec(ctx))
-		issued := c.Quote.Query().OnlyX(ctx)
-		require.NoError(t, s.drv.Assign(ctx, c, issued, "number"))
+		issued := c.Quote.Query().OnlyX(ctx).Update().AssignNumber().SaveX(ctx)
 		require.NoError(t, quote(2).Exec(ctx))
 		require.ErrorIs(t, quote(3).Exec(ctx), core.ErrNumberChange)
 		assert.Equal(t, []string{*issued.Number}, s.texts(t, "SELECT number FROM quotes WHERE tenant = 2"))
@@ -104,7 +103,7 @@ func TestADailyUpsertMeetsYesterdaysRow(t *testing.T) {
 		}
 		require.NoError(t, c.Visit.CreateBulk(c.Visit.Create().SetSlug("a")).OnConflict().DoNothing().Exec(ctx))
 		assert.Equal(t, []string{"wednesday"}, s.texts(t, "SELECT note FROM visits WHERE turn = 1"))
-		assert.Zero(t, s.drv.Generator().Stats().Collisions)
+		assert.Zero(t, c.IDGenerator().Stats().Collisions)
 	})
 }
 
@@ -123,15 +122,13 @@ func TestANumberThatAnImportMovesIsNotIssuedInItsNewScope(t *testing.T) {
 }
 
 func TestAnImportMovesARowWithoutWritingItsNumber(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
 		ctx, importing := t.Context(), core.WithImport(t.Context())
 		quote := func(slug string, tenant int64) *shapes.QuoteCreate {
 			return c.Quote.Create().SetSlug(slug).SetTenant(tenant).SetIssuedAt(march)
 		}
 		issue := func(slug string, tenant int64) string {
-			draft := quote(slug, tenant).SaveX(ctx)
-			require.NoError(t, s.drv.Assign(ctx, c, draft, "number"))
-			return *draft.Number
+			return *quote(slug, tenant).SaveX(ctx).Update().AssignNumber().SaveX(ctx).Number
 		}
 		var texts []string
 		for range 4 {

@@ -15,6 +15,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/ent"
 	"github.com/idgen/idgen/integration/entdb/shapes"
 	"github.com/idgen/idgen/integration/entdb/shapes/doc"
+	"github.com/idgen/idgen/integration/entdb/shapes/predicate"
 	"github.com/idgen/idgen/integration/entdb/shapes/quote"
 )
 
@@ -26,42 +27,41 @@ func draftQuote(t *testing.T, c *shapes.Client, tenant int64) *shapes.Quote {
 	return c.Quote.Create().SetSlug(unique()).SetTenant(tenant).SetIssuedAt(march).SaveX(t.Context())
 }
 
+func issue(t *testing.T, draft *shapes.Quote) *shapes.Quote {
+	t.Helper()
+	return draft.Update().AssignNumber().SaveX(t.Context())
+}
+
 func TestAssignNumbersDrafts(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
 		ctx := t.Context()
 		first := draftQuote(t, c, 1)
 		require.Nil(t, first.Number)
 		require.Equal(t, 1, c.Quote.Query().Where(quote.NumberIsNil()).CountX(ctx))
-		first = first.Update().SetTenant(2).SetPrefix("ACME").SaveX(ctx)
-		stale := *first
-		require.NoError(t, s.drv.Assign(ctx, c, first, quote.FieldNumber))
-		require.NoError(t, s.drv.Assign(ctx, c, &stale, "Number"), "a double click")
-		assert.Equal(t, []string{"ACME-26/27-1", "ACME-26/27-1"}, []string{*first.Number, *stale.Number})
+		issued := first.Update().SetTenant(2).SetPrefix("ACME").AssignNumber().SaveX(ctx)
+		assert.Equal(t, "ACME-26/27-1", *issued.Number, "the number goes by the row as the update leaves it")
+		assert.Equal(t, "ACME-26/27-1", *issue(t, first).Number, "a double click")
 
 		april := draftQuote(t, c, 2).Update().SetIssuedAt(march.AddDate(0, 0, 1)).SaveX(ctx)
 		drafts := shapes.Quotes{draftQuote(t, c, 2), april, first, draftQuote(t, c, 1), draftQuote(t, c, 2)}
 		tx, err := c.Tx(ctx)
 		require.NoError(t, err)
-		require.NoError(t, s.drv.Assign(ctx, tx.Client(), drafts[4], "number"))
+		tx.Quote.UpdateOne(drafts[4]).AssignNumber().ExecX(ctx)
 		require.NoError(t, tx.Rollback())
-		require.NoError(t, s.drv.Assign(ctx, c, drafts, "number"))
+		assert.Equal(t, 5, c.Quote.Update().AssignNumber().SaveX(ctx))
 		for i, want := range []string{"Q-26/27-2", "Q-27/28-1", "ACME-26/27-1", "Q-26/27-1", "Q-26/27-3"} {
-			assert.Equal(t, []string{want, want}, []string{*drafts[i].Number, *c.Quote.GetX(ctx, drafts[i].ID).Number})
+			assert.Equal(t, want, *c.Quote.GetX(ctx, drafts[i].ID).Number)
 		}
-		require.NoError(t, s.drv.Assign(ctx, c, []*shapes.Quote{}, "number"))
+		assert.Zero(t, c.Quote.Update().Where(quote.NumberIsNil()).AssignNumber().SaveX(ctx))
 
 		undated := c.Quote.Create().SetSlug("undated").SaveX(ctx)
 		require.Nil(t, undated.IssuedAt)
-		require.NoError(t, s.drv.Assign(ctx, c, undated, "number"))
-		assert.WithinDuration(t, time.Now(), *undated.IssuedAt, time.Hour)
-		assert.WithinDuration(t, *undated.IssuedAt, *c.Quote.GetX(ctx, undated.ID).IssuedAt, time.Second)
+		assert.WithinDuration(t, time.Now(), *issue(t, undated).IssuedAt, time.Hour)
 
 		numbered := c.Quote.Create().SetSlug("imported").SetTenant(1).SetIssuedAt(march).SetNumber("OLD-26/27-317")
 		require.ErrorIs(t, numbered.Exec(ctx), core.ErrNumberChange)
 		require.NoError(t, numbered.Exec(core.WithImport(ctx)))
-		next := draftQuote(t, c, 1)
-		require.NoError(t, s.drv.Assign(ctx, c, next, "number"))
-		assert.Equal(t, "Q-26/27-318", *next.Number)
+		assert.Equal(t, "Q-26/27-318", *issue(t, draftQuote(t, c, 1)).Number)
 	})
 }
 
@@ -75,8 +75,8 @@ func TestTheSameDraftsAreIssuedAtOnce(t *testing.T) {
 		for range 4 {
 			wg.Go(func() {
 				for _, draft := range c.Draft.Query().AllX(ctx) {
-					if assert.NoError(t, s.drv.Assign(ctx, c, draft, "number")) {
-						assert.Equal(t, c.Draft.GetX(ctx, draft.ID).Number, draft.Number)
+					if issued, err := draft.Update().AssignNumber().Save(ctx); assert.NoError(t, err) {
+						assert.Equal(t, c.Draft.GetX(ctx, draft.ID).Number, issued.Number)
 					}
 				}
 			})
@@ -87,31 +87,32 @@ func TestTheSameDraftsAreIssuedAtOnce(t *testing.T) {
 }
 
 func TestPeekAndSetNext(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
 		ctx, like := t.Context(), &shapes.Quote{Tenant: 1, Prefix: "Q", IssuedAt: &march}
-		peek := func(c *shapes.Client, row any) string {
-			text, err := s.drv.Peek(ctx, c, row, "number")
+		peek := func(c *shapes.Client, row *shapes.Quote) string {
+			text, err := c.Quote.PeekNumber(ctx, row)
 			require.NoError(t, err)
 			return text
 		}
 		assert.Equal(t, []string{"Q-26/27-1", "Q-26/27-1"}, []string{peek(c, like), peek(c, like)})
-		require.NoError(t, s.drv.SetNext(ctx, c, like, "number", 900))
-		require.NoError(t, s.drv.SetNext(ctx, c, like, "number", 318))
+		require.NoError(t, c.Quote.SetNextNumber(ctx, like, 900))
+		require.NoError(t, c.Quote.SetNextNumber(ctx, like, 318))
 		assert.Equal(t, "Q-26/27-1", peek(c, &shapes.Quote{Tenant: 2, Prefix: "Q", IssuedAt: &march}))
-		issued := draftQuote(t, c, 1)
-		require.NoError(t, s.drv.Assign(ctx, c, issued, "number"))
+		issued := issue(t, draftQuote(t, c, 1))
 		assert.Equal(t, "Q-26/27-318", *issued.Number)
-		require.ErrorIs(t, s.drv.SetNext(ctx, c, like, "number", 318), core.ErrNumberChange)
+		require.ErrorIs(t, c.Quote.SetNextNumber(ctx, like, 318), core.ErrNumberChange)
 
 		tx, err := c.Tx(ctx)
 		require.NoError(t, err)
 		tx.Quote.DeleteOne(issued).ExecX(ctx)
-		require.NoError(t, s.drv.SetNext(ctx, tx.Client(), like, "number", 318))
+		require.NoError(t, tx.Client().Quote.SetNextNumber(ctx, like, 318))
 		assert.Equal(t, "Q-26/27-318", peek(tx.Client(), like))
 		require.NoError(t, tx.Rollback())
 		assert.Equal(t, "Q-26/27-319", peek(c, like))
 
-		assert.Equal(t, "INV-0002", peek(c, c.Doc.Create().SetSlug("no shop").SaveX(ctx)), "its scope is NULL")
+		next, err := c.Doc.PeekNumber(ctx, c.Doc.Create().SetSlug("no shop").SaveX(ctx))
+		require.NoError(t, err)
+		assert.Equal(t, "INV-0002", next, "its scope is NULL")
 	})
 }
 
@@ -120,16 +121,14 @@ func TestReassignMovesARow(t *testing.T) {
 		ctx := t.Context()
 		from, to := c.Shop.Create().SaveX(ctx), c.Shop.Create().SaveX(ctx)
 		newDoc(t, c, to)
-		d := newDoc(t, c, from)
-		d.ShopID = to.ID
-		require.NoError(t, s.drv.Reassign(ctx, c, d, doc.FieldNumber))
+		d := newDoc(t, c, from).Update().SetShop(to).SetNote("moved").ReassignNumber().SaveX(ctx)
+		assert.Equal(t, "moved", d.Note)
 		assert.Equal(t, "INV-0002", d.Number)
 		assertUnchanged(t, c, d, "")
 
 		visit := c.Visit.Create().SetSlug("a").SaveX(ctx)
 		c.Visit.Create().SetSlug("b").SetDesk("b").ExecX(ctx)
-		visit.Desk = "b"
-		require.NoError(t, s.drv.Reassign(ctx, c, visit, "turn"))
+		visit.Update().SetDesk("b").ReassignTurn().ExecX(ctx)
 		assert.Equal(t, []string{"2"}, s.texts(t, "SELECT turn FROM visits WHERE slug = 'a' AND desk = 'b'"))
 	})
 }
@@ -138,21 +137,18 @@ func TestAssignNumbersOldRows(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
 		ctx := t.Context()
 		s.exec(t, "INSERT INTO docs (id, slug, note) VALUES (90, 'a', ''), (91, 'b', '')")
-		old := []*shapes.Doc{{ID: 91}, {ID: 90}}
-		require.NoError(t, s.drv.Assign(ctx, c, old, doc.FieldNumber))
-		require.NoError(t, s.drv.Assign(ctx, c, old, doc.FieldSerial))
-		assert.Equal(t, []any{"INV-0002", int64(2)}, []any{old[1].Number, old[1].Serial})
-		assertUnchanged(t, c, old[0], "")
-		assertUnchanged(t, c, old[1], "")
+		c.Doc.Update().AssignNumber(doc.BySlug(entsql.OrderDesc())).AssignSerial().ExecX(ctx)
+		last := c.Doc.GetX(ctx, 90)
+		assert.Equal(t, []any{"INV-0002", int64(2)}, []any{last.Number, last.Serial})
 	})
 }
 
 func TestAuditFindsGaps(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
 		ctx := t.Context()
 		whole, holed := c.Shop.Create().SaveX(ctx), c.Shop.Create().SaveX(ctx)
-		audit := func(c *shapes.Client, where ...func(*entsql.Selector)) core.Audit {
-			found, err := s.drv.Audit(ctx, c, &shapes.Doc{}, doc.FieldNumber, where...)
+		audit := func(c *shapes.Client, where ...predicate.Doc) core.Audit {
+			found, err := c.Doc.AuditNumber(ctx, where...)
 			require.NoError(t, err)
 			return found
 		}
@@ -173,44 +169,29 @@ func TestAuditFindsGaps(t *testing.T) {
 }
 
 func TestBadInputToTheVerbs(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
-		ctx, draft := t.Context(), draftQuote(t, c, 1)
-		assign := func(rows any, field string) error { return s.drv.Assign(ctx, c, rows, field) }
-		moved, gone := *draft, draftQuote(t, c, 1)
-		moved.Tenant = 2
+	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
+		ctx, draft, gone := t.Context(), draftQuote(t, c, 1), draftQuote(t, c, 1)
 		c.Quote.DeleteOne(gone).ExecX(ctx)
-		_, peekErr := s.drv.Peek(ctx, c, &shapes.Visit{}, "turn")
-		_, nilErr := s.drv.Audit(ctx, c, draft, "number", nil)
-		_, joinErr := s.drv.Audit(ctx, c, draft, "number", func(s *entsql.Selector) { s.Join(entsql.Table("shops")) })
+		assert.True(t, shapes.IsNotFound(gone.Update().AssignNumber().Exec(ctx)))
+		assert.True(t, shapes.IsNotFound(gone.Update().SetPrefix("X").AssignNumber().Exec(ctx)))
+		_, peekErr := c.Quote.PeekNumber(ctx, nil)
+		_, nilErr := c.Quote.AuditNumber(ctx, nil)
+		_, joinErr := c.Quote.AuditNumber(ctx, func(s *entsql.Selector) { s.Join(entsql.Table("shops")) })
+		narrow := func(u *entsql.UpdateBuilder) { u.Where(entsql.EQ("prefix", "X")) }
 		for i, c := range []struct {
 			err   error
 			cause string
 		}{
-			{assign(draft, "numbr"), `"numbr"`},
-			{assign(draft, "slug"), "Quote.Slug"},
-			{assign(&shapes.Post{ID: 1}, "id"), "Post.ID"},
-			{assign(&shapes.Tag{ID: 1}, "name"), "no idgen tag"},
-			{assign(&shapes.Misfit{}, "id"), "Misfit.ID"},
-			{assign(&shapes.Quote{}, "number"), "key"},
-			{assign([]*shapes.Quote{draft, gone}, "number"), "Quote.Number"},
-			{assign(&moved, "number"), "Quote.Tenant"},
-			{assign(nil, "number"), "pass an entity"},
-			{assign(*draft, "number"), "pass an entity"},
-			{assign([]*shapes.Quote{draft, nil}, "number"), "is nil"},
-			{assign(&ent.Draft{ID: 1}, "number"), "that has the entity"},
-			{s.drv.Assign(ctx, nil, draft, "number"), "no generated *ent.Client"},
-			{s.drv.Assign(ctx, c.Quote, draft, "number"), "no generated *ent.Client"},
-			{s.drv.Assign(ctx, hookedShapes(s.drv, bare(s.Database, s.db)), draft, "number"), "enthook.Wrap"},
-			{s.drv.SetNext(ctx, c, draft, "number", 0), "Quote.Number"},
-			{s.drv.SetNext(ctx, c, []*shapes.Quote{}, "number", 5), "one row"},
-			{peekErr, "gapless"},
+			{c.Quote.Update().AssignNumber(nil).Exec(ctx), "is nil"},
+			{c.Quote.Update().SetPrefix("Y").Modify(narrow).AssignNumber().Exec(ctx), "choose them with Where"},
+			{c.Quote.SetNextNumber(ctx, draft, 0), "Quote.Number"},
+			{c.Quote.SetNextNumber(ctx, nil, 5), "is nil"},
+			{peekErr, "is nil"},
 			{nilErr, "is nil"},
 			{joinErr, "subquery"},
 		} {
 			assert.ErrorContains(t, c.err, c.cause, "case %d", i)
 		}
-		require.Nil(t, draft.Number)
-		require.NoError(t, assign(draft, "number"))
-		assert.Equal(t, "Q-26/27-1", *draft.Number, "none of them has used a number")
+		assert.Equal(t, "Q-26/27-1", *issue(t, draft).Number, "none of them has used a number")
 	})
 }

@@ -63,7 +63,6 @@ var (
 	client             *generated.Client
 	gen, shop, billing *core.Generator
 	ids                *gormplugin.Plugin
-	drv                *enthook.Driver
 	hash               func(password string) string
 )
 `

@@ -14,7 +14,6 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/logger"
 
-	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/entdb/shapes"
@@ -100,11 +99,7 @@ func (p gormProcess) close() error { return errors.Join(p.ids.Close(), p.pool.Cl
 type entProcess struct{ *shapes.Client }
 
 func startEnt(t *testing.T, d dbtest.Database) process {
-	drv, err := enthook.Wrap(entDriver(d, openPool(t, d)), enthook.Config{})
-	require.NoError(t, err)
-	client := shapes.NewClient(shapes.Driver(drv))
-	client.Use(drv.Hook())
-	return entProcess{client}
+	return entProcess{shapes.NewClient(shapes.Driver(entDriver(d, openPool(t, d))))}
 }
 
 func (p entProcess) send(rows []row, configure func(*shapes.PostCreateBulk)) error {

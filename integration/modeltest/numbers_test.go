@@ -67,8 +67,7 @@ func newNumberWorld(t *testing.T, d dbtest.Database, table app.Table, seed uint6
 		want:    map[int64]app.Row{}, uncertain: map[string]bool{}, createTime: time.Millisecond,
 	}
 	w.createTable()
-	hooked := app.Way[app.ORM]{Name: "ent with a hook", Start: app.StartEntWithHook}
-	for _, way := range append(app.ORMs(), app.ORMs()[0], hooked) {
+	for _, way := range append(app.ORMs(), app.ORMs()...) {
 		p := &worker{way: way}
 		w.start(p)
 		w.workers = append(w.workers, p)
@@ -191,13 +190,12 @@ func (w *numberWorld) newRow() *app.Row {
 	return &app.Row{Ref: w.name(), Tenant: tenants[w.random.IntN(len(tenants))]}
 }
 
-// newRows returns one to three, in the order of their counters, as ent asks for if a hook follows idgen's.
+// newRows returns one to three.
 func (w *numberWorld) newRows() []*app.Row {
 	rows := make([]*app.Row, 1+w.random.IntN(3))
 	for i := range rows {
 		rows[i] = w.newRow()
 	}
-	slices.SortFunc(rows, func(a, b *app.Row) int { return cmp.Compare(a.Tenant, b.Tenant) })
 	return rows
 }
 

@@ -2,7 +2,6 @@ package sqldialect
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -23,12 +22,17 @@ func Compose(format string, parts ...Expr) Expr {
 	return e
 }
 
-// AnyOf is the condition that one of conditions holds. With none it is false.
+// AnyOf is the condition that one of conditions holds, in parentheses. With none it is false. It nests them evenly,
+// since SQLite limits the depth.
 func AnyOf(conditions []Expr) Expr {
-	if len(conditions) == 0 {
-		return Expr{SQL: "1 = 0"}
+	switch len(conditions) {
+	case 0:
+		return Expr{SQL: "(1 = 0)"}
+	case 1:
+		return Compose("(%s)", conditions[0])
 	}
-	return Compose(strings.Join(slices.Repeat([]string{"(%s)"}, len(conditions)), " OR "), conditions...)
+	half := len(conditions) / 2
+	return Compose("(%s OR %s)", AnyOf(conditions[:half]), AnyOf(conditions[half:]))
 }
 
 // Write hands e to an ORM's builder piece by piece, so that the builder writes the placeholders.

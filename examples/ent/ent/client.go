@@ -16,12 +16,11 @@ import (
 	"entgo.io/ent/dialect"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
-	"github.com/idgen/idgen/examples/ent/ent/idgapless"
-	"github.com/idgen/idgen/examples/ent/ent/idsegment"
-	"github.com/idgen/idgen/examples/ent/ent/idworker"
 	"github.com/idgen/idgen/examples/ent/ent/invoice"
 	"github.com/idgen/idgen/examples/ent/ent/item"
 	"github.com/idgen/idgen/examples/ent/ent/order"
+
+	"github.com/idgen/idgen/enthook/entruntime"
 )
 
 // Client is the client that holds all ent builders.
@@ -29,12 +28,6 @@ type Client struct {
 	config
 	// Schema is the client for creating, migrating and dropping schema.
 	Schema *migrate.Schema
-	// IDGapless is the client for interacting with the IDGapless builders.
-	IDGapless *IDGaplessClient
-	// IDSegment is the client for interacting with the IDSegment builders.
-	IDSegment *IDSegmentClient
-	// IDWorker is the client for interacting with the IDWorker builders.
-	IDWorker *IDWorkerClient
 	// Invoice is the client for interacting with the Invoice builders.
 	Invoice *InvoiceClient
 	// Item is the client for interacting with the Item builders.
@@ -52,9 +45,6 @@ func NewClient(opts ...Option) *Client {
 
 func (c *Client) init() {
 	c.Schema = migrate.NewSchema(c.driver)
-	c.IDGapless = NewIDGaplessClient(c.config)
-	c.IDSegment = NewIDSegmentClient(c.config)
-	c.IDWorker = NewIDWorkerClient(c.config)
 	c.Invoice = NewInvoiceClient(c.config)
 	c.Item = NewItemClient(c.config)
 	c.Order = NewOrderClient(c.config)
@@ -73,6 +63,9 @@ type (
 		hooks *hooks
 		// interceptors to execute on queries.
 		inters *inters
+
+		// ids fills the fields that have an idgen tag.
+		ids *entruntime.Runtime
 	}
 	// Option function to configure the client.
 	Option func(*config)
@@ -81,6 +74,8 @@ type (
 // newConfig creates a new config for the client.
 func newConfig(opts ...Option) config {
 	cfg := config{log: log.Println, hooks: &hooks{}, inters: &inters{}}
+	cfg.ids = new(entruntime.Runtime)
+	opts = append(opts[:len(opts):len(opts)], attachIDs)
 	cfg.options(opts...)
 	return cfg
 }
@@ -148,14 +143,11 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 	cfg := c.config
 	cfg.driver = tx
 	return &Tx{
-		ctx:       ctx,
-		config:    cfg,
-		IDGapless: NewIDGaplessClient(cfg),
-		IDSegment: NewIDSegmentClient(cfg),
-		IDWorker:  NewIDWorkerClient(cfg),
-		Invoice:   NewInvoiceClient(cfg),
-		Item:      NewItemClient(cfg),
-		Order:     NewOrderClient(cfg),
+		ctx:     ctx,
+		config:  cfg,
+		Invoice: NewInvoiceClient(cfg),
+		Item:    NewItemClient(cfg),
+		Order:   NewOrderClient(cfg),
 	}, nil
 }
 
@@ -173,21 +165,18 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 	cfg := c.config
 	cfg.driver = &txDriver{tx: tx, drv: c.driver}
 	return &Tx{
-		ctx:       ctx,
-		config:    cfg,
-		IDGapless: NewIDGaplessClient(cfg),
-		IDSegment: NewIDSegmentClient(cfg),
-		IDWorker:  NewIDWorkerClient(cfg),
-		Invoice:   NewInvoiceClient(cfg),
-		Item:      NewItemClient(cfg),
-		Order:     NewOrderClient(cfg),
+		ctx:     ctx,
+		config:  cfg,
+		Invoice: NewInvoiceClient(cfg),
+		Item:    NewItemClient(cfg),
+		Order:   NewOrderClient(cfg),
 	}, nil
 }
 
 // Debug returns a new debug-client. It's used to get verbose logging on specific operations.
 //
 //	client.Debug().
-//		IDGapless.
+//		Invoice.
 //		Query().
 //		Count(ctx)
 func (c *Client) Debug() *Client {
@@ -209,32 +198,22 @@ func (c *Client) Close() error {
 // Use adds the mutation hooks to all the entity clients.
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
-	for _, n := range []interface{ Use(...Hook) }{
-		c.IDGapless, c.IDSegment, c.IDWorker, c.Invoice, c.Item, c.Order,
-	} {
-		n.Use(hooks...)
-	}
+	c.Invoice.Use(hooks...)
+	c.Item.Use(hooks...)
+	c.Order.Use(hooks...)
 }
 
 // Intercept adds the query interceptors to all the entity clients.
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
-	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.IDGapless, c.IDSegment, c.IDWorker, c.Invoice, c.Item, c.Order,
-	} {
-		n.Intercept(interceptors...)
-	}
+	c.Invoice.Intercept(interceptors...)
+	c.Item.Intercept(interceptors...)
+	c.Order.Intercept(interceptors...)
 }
 
 // Mutate implements the ent.Mutator interface.
 func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 	switch m := m.(type) {
-	case *IDGaplessMutation:
-		return c.IDGapless.mutate(ctx, m)
-	case *IDSegmentMutation:
-		return c.IDSegment.mutate(ctx, m)
-	case *IDWorkerMutation:
-		return c.IDWorker.mutate(ctx, m)
 	case *InvoiceMutation:
 		return c.Invoice.mutate(ctx, m)
 	case *ItemMutation:
@@ -243,405 +222,6 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Order.mutate(ctx, m)
 	default:
 		return nil, fmt.Errorf("ent: unknown mutation type %T", m)
-	}
-}
-
-// IDGaplessClient is a client for the IDGapless schema.
-type IDGaplessClient struct {
-	config
-}
-
-// NewIDGaplessClient returns a client for the IDGapless from the given config.
-func NewIDGaplessClient(c config) *IDGaplessClient {
-	return &IDGaplessClient{config: c}
-}
-
-// Use adds a list of mutation hooks to the hooks stack.
-// A call to `Use(f, g, h)` equals to `idgapless.Hooks(f(g(h())))`.
-func (c *IDGaplessClient) Use(hooks ...Hook) {
-	c.hooks.IDGapless = append(c.hooks.IDGapless, hooks...)
-}
-
-// Intercept adds a list of query interceptors to the interceptors stack.
-// A call to `Intercept(f, g, h)` equals to `idgapless.Intercept(f(g(h())))`.
-func (c *IDGaplessClient) Intercept(interceptors ...Interceptor) {
-	c.inters.IDGapless = append(c.inters.IDGapless, interceptors...)
-}
-
-// Create returns a builder for creating a IDGapless entity.
-func (c *IDGaplessClient) Create() *IDGaplessCreate {
-	mutation := newIDGaplessMutation(c.config, OpCreate)
-	return &IDGaplessCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// CreateBulk returns a builder for creating a bulk of IDGapless entities.
-func (c *IDGaplessClient) CreateBulk(builders ...*IDGaplessCreate) *IDGaplessCreateBulk {
-	return &IDGaplessCreateBulk{config: c.config, builders: builders}
-}
-
-// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
-// a builder and applies setFunc on it.
-func (c *IDGaplessClient) MapCreateBulk(slice any, setFunc func(*IDGaplessCreate, int)) *IDGaplessCreateBulk {
-	rv := reflect.ValueOf(slice)
-	if rv.Kind() != reflect.Slice {
-		return &IDGaplessCreateBulk{err: fmt.Errorf("calling to IDGaplessClient.MapCreateBulk with wrong type %T, need slice", slice)}
-	}
-	builders := make([]*IDGaplessCreate, rv.Len())
-	for i := 0; i < rv.Len(); i++ {
-		builders[i] = c.Create()
-		setFunc(builders[i], i)
-	}
-	return &IDGaplessCreateBulk{config: c.config, builders: builders}
-}
-
-// Update returns an update builder for IDGapless.
-func (c *IDGaplessClient) Update() *IDGaplessUpdate {
-	mutation := newIDGaplessMutation(c.config, OpUpdate)
-	return &IDGaplessUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// UpdateOne returns an update builder for the given entity.
-func (c *IDGaplessClient) UpdateOne(_m *IDGapless) *IDGaplessUpdateOne {
-	mutation := newIDGaplessMutation(c.config, OpUpdateOne, withIDGapless(_m))
-	return &IDGaplessUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// UpdateOneID returns an update builder for the given id.
-func (c *IDGaplessClient) UpdateOneID(id string) *IDGaplessUpdateOne {
-	mutation := newIDGaplessMutation(c.config, OpUpdateOne, withIDGaplessID(id))
-	return &IDGaplessUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// Delete returns a delete builder for IDGapless.
-func (c *IDGaplessClient) Delete() *IDGaplessDelete {
-	mutation := newIDGaplessMutation(c.config, OpDelete)
-	return &IDGaplessDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// DeleteOne returns a builder for deleting the given entity.
-func (c *IDGaplessClient) DeleteOne(_m *IDGapless) *IDGaplessDeleteOne {
-	return c.DeleteOneID(_m.ID)
-}
-
-// DeleteOneID returns a builder for deleting the given entity by its id.
-func (c *IDGaplessClient) DeleteOneID(id string) *IDGaplessDeleteOne {
-	builder := c.Delete().Where(idgapless.ID(id))
-	builder.mutation.id = &id
-	builder.mutation.op = OpDeleteOne
-	return &IDGaplessDeleteOne{builder}
-}
-
-// Query returns a query builder for IDGapless.
-func (c *IDGaplessClient) Query() *IDGaplessQuery {
-	return &IDGaplessQuery{
-		config: c.config,
-		ctx:    &QueryContext{Type: TypeIDGapless},
-		inters: c.Interceptors(),
-	}
-}
-
-// Get returns a IDGapless entity by its id.
-func (c *IDGaplessClient) Get(ctx context.Context, id string) (*IDGapless, error) {
-	return c.Query().Where(idgapless.ID(id)).Only(ctx)
-}
-
-// GetX is like Get, but panics if an error occurs.
-func (c *IDGaplessClient) GetX(ctx context.Context, id string) *IDGapless {
-	obj, err := c.Get(ctx, id)
-	if err != nil {
-		panic(err)
-	}
-	return obj
-}
-
-// Hooks returns the client hooks.
-func (c *IDGaplessClient) Hooks() []Hook {
-	return c.hooks.IDGapless
-}
-
-// Interceptors returns the client interceptors.
-func (c *IDGaplessClient) Interceptors() []Interceptor {
-	return c.inters.IDGapless
-}
-
-func (c *IDGaplessClient) mutate(ctx context.Context, m *IDGaplessMutation) (Value, error) {
-	switch m.Op() {
-	case OpCreate:
-		return (&IDGaplessCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpUpdate:
-		return (&IDGaplessUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpUpdateOne:
-		return (&IDGaplessUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpDelete, OpDeleteOne:
-		return (&IDGaplessDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
-	default:
-		return nil, fmt.Errorf("ent: unknown IDGapless mutation op: %q", m.Op())
-	}
-}
-
-// IDSegmentClient is a client for the IDSegment schema.
-type IDSegmentClient struct {
-	config
-}
-
-// NewIDSegmentClient returns a client for the IDSegment from the given config.
-func NewIDSegmentClient(c config) *IDSegmentClient {
-	return &IDSegmentClient{config: c}
-}
-
-// Use adds a list of mutation hooks to the hooks stack.
-// A call to `Use(f, g, h)` equals to `idsegment.Hooks(f(g(h())))`.
-func (c *IDSegmentClient) Use(hooks ...Hook) {
-	c.hooks.IDSegment = append(c.hooks.IDSegment, hooks...)
-}
-
-// Intercept adds a list of query interceptors to the interceptors stack.
-// A call to `Intercept(f, g, h)` equals to `idsegment.Intercept(f(g(h())))`.
-func (c *IDSegmentClient) Intercept(interceptors ...Interceptor) {
-	c.inters.IDSegment = append(c.inters.IDSegment, interceptors...)
-}
-
-// Create returns a builder for creating a IDSegment entity.
-func (c *IDSegmentClient) Create() *IDSegmentCreate {
-	mutation := newIDSegmentMutation(c.config, OpCreate)
-	return &IDSegmentCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// CreateBulk returns a builder for creating a bulk of IDSegment entities.
-func (c *IDSegmentClient) CreateBulk(builders ...*IDSegmentCreate) *IDSegmentCreateBulk {
-	return &IDSegmentCreateBulk{config: c.config, builders: builders}
-}
-
-// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
-// a builder and applies setFunc on it.
-func (c *IDSegmentClient) MapCreateBulk(slice any, setFunc func(*IDSegmentCreate, int)) *IDSegmentCreateBulk {
-	rv := reflect.ValueOf(slice)
-	if rv.Kind() != reflect.Slice {
-		return &IDSegmentCreateBulk{err: fmt.Errorf("calling to IDSegmentClient.MapCreateBulk with wrong type %T, need slice", slice)}
-	}
-	builders := make([]*IDSegmentCreate, rv.Len())
-	for i := 0; i < rv.Len(); i++ {
-		builders[i] = c.Create()
-		setFunc(builders[i], i)
-	}
-	return &IDSegmentCreateBulk{config: c.config, builders: builders}
-}
-
-// Update returns an update builder for IDSegment.
-func (c *IDSegmentClient) Update() *IDSegmentUpdate {
-	mutation := newIDSegmentMutation(c.config, OpUpdate)
-	return &IDSegmentUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// UpdateOne returns an update builder for the given entity.
-func (c *IDSegmentClient) UpdateOne(_m *IDSegment) *IDSegmentUpdateOne {
-	mutation := newIDSegmentMutation(c.config, OpUpdateOne, withIDSegment(_m))
-	return &IDSegmentUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// UpdateOneID returns an update builder for the given id.
-func (c *IDSegmentClient) UpdateOneID(id int64) *IDSegmentUpdateOne {
-	mutation := newIDSegmentMutation(c.config, OpUpdateOne, withIDSegmentID(id))
-	return &IDSegmentUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// Delete returns a delete builder for IDSegment.
-func (c *IDSegmentClient) Delete() *IDSegmentDelete {
-	mutation := newIDSegmentMutation(c.config, OpDelete)
-	return &IDSegmentDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// DeleteOne returns a builder for deleting the given entity.
-func (c *IDSegmentClient) DeleteOne(_m *IDSegment) *IDSegmentDeleteOne {
-	return c.DeleteOneID(_m.ID)
-}
-
-// DeleteOneID returns a builder for deleting the given entity by its id.
-func (c *IDSegmentClient) DeleteOneID(id int64) *IDSegmentDeleteOne {
-	builder := c.Delete().Where(idsegment.ID(id))
-	builder.mutation.id = &id
-	builder.mutation.op = OpDeleteOne
-	return &IDSegmentDeleteOne{builder}
-}
-
-// Query returns a query builder for IDSegment.
-func (c *IDSegmentClient) Query() *IDSegmentQuery {
-	return &IDSegmentQuery{
-		config: c.config,
-		ctx:    &QueryContext{Type: TypeIDSegment},
-		inters: c.Interceptors(),
-	}
-}
-
-// Get returns a IDSegment entity by its id.
-func (c *IDSegmentClient) Get(ctx context.Context, id int64) (*IDSegment, error) {
-	return c.Query().Where(idsegment.ID(id)).Only(ctx)
-}
-
-// GetX is like Get, but panics if an error occurs.
-func (c *IDSegmentClient) GetX(ctx context.Context, id int64) *IDSegment {
-	obj, err := c.Get(ctx, id)
-	if err != nil {
-		panic(err)
-	}
-	return obj
-}
-
-// Hooks returns the client hooks.
-func (c *IDSegmentClient) Hooks() []Hook {
-	return c.hooks.IDSegment
-}
-
-// Interceptors returns the client interceptors.
-func (c *IDSegmentClient) Interceptors() []Interceptor {
-	return c.inters.IDSegment
-}
-
-func (c *IDSegmentClient) mutate(ctx context.Context, m *IDSegmentMutation) (Value, error) {
-	switch m.Op() {
-	case OpCreate:
-		return (&IDSegmentCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpUpdate:
-		return (&IDSegmentUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpUpdateOne:
-		return (&IDSegmentUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpDelete, OpDeleteOne:
-		return (&IDSegmentDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
-	default:
-		return nil, fmt.Errorf("ent: unknown IDSegment mutation op: %q", m.Op())
-	}
-}
-
-// IDWorkerClient is a client for the IDWorker schema.
-type IDWorkerClient struct {
-	config
-}
-
-// NewIDWorkerClient returns a client for the IDWorker from the given config.
-func NewIDWorkerClient(c config) *IDWorkerClient {
-	return &IDWorkerClient{config: c}
-}
-
-// Use adds a list of mutation hooks to the hooks stack.
-// A call to `Use(f, g, h)` equals to `idworker.Hooks(f(g(h())))`.
-func (c *IDWorkerClient) Use(hooks ...Hook) {
-	c.hooks.IDWorker = append(c.hooks.IDWorker, hooks...)
-}
-
-// Intercept adds a list of query interceptors to the interceptors stack.
-// A call to `Intercept(f, g, h)` equals to `idworker.Intercept(f(g(h())))`.
-func (c *IDWorkerClient) Intercept(interceptors ...Interceptor) {
-	c.inters.IDWorker = append(c.inters.IDWorker, interceptors...)
-}
-
-// Create returns a builder for creating a IDWorker entity.
-func (c *IDWorkerClient) Create() *IDWorkerCreate {
-	mutation := newIDWorkerMutation(c.config, OpCreate)
-	return &IDWorkerCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// CreateBulk returns a builder for creating a bulk of IDWorker entities.
-func (c *IDWorkerClient) CreateBulk(builders ...*IDWorkerCreate) *IDWorkerCreateBulk {
-	return &IDWorkerCreateBulk{config: c.config, builders: builders}
-}
-
-// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
-// a builder and applies setFunc on it.
-func (c *IDWorkerClient) MapCreateBulk(slice any, setFunc func(*IDWorkerCreate, int)) *IDWorkerCreateBulk {
-	rv := reflect.ValueOf(slice)
-	if rv.Kind() != reflect.Slice {
-		return &IDWorkerCreateBulk{err: fmt.Errorf("calling to IDWorkerClient.MapCreateBulk with wrong type %T, need slice", slice)}
-	}
-	builders := make([]*IDWorkerCreate, rv.Len())
-	for i := 0; i < rv.Len(); i++ {
-		builders[i] = c.Create()
-		setFunc(builders[i], i)
-	}
-	return &IDWorkerCreateBulk{config: c.config, builders: builders}
-}
-
-// Update returns an update builder for IDWorker.
-func (c *IDWorkerClient) Update() *IDWorkerUpdate {
-	mutation := newIDWorkerMutation(c.config, OpUpdate)
-	return &IDWorkerUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// UpdateOne returns an update builder for the given entity.
-func (c *IDWorkerClient) UpdateOne(_m *IDWorker) *IDWorkerUpdateOne {
-	mutation := newIDWorkerMutation(c.config, OpUpdateOne, withIDWorker(_m))
-	return &IDWorkerUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// UpdateOneID returns an update builder for the given id.
-func (c *IDWorkerClient) UpdateOneID(id int64) *IDWorkerUpdateOne {
-	mutation := newIDWorkerMutation(c.config, OpUpdateOne, withIDWorkerID(id))
-	return &IDWorkerUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// Delete returns a delete builder for IDWorker.
-func (c *IDWorkerClient) Delete() *IDWorkerDelete {
-	mutation := newIDWorkerMutation(c.config, OpDelete)
-	return &IDWorkerDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// DeleteOne returns a builder for deleting the given entity.
-func (c *IDWorkerClient) DeleteOne(_m *IDWorker) *IDWorkerDeleteOne {
-	return c.DeleteOneID(_m.ID)
-}
-
-// DeleteOneID returns a builder for deleting the given entity by its id.
-func (c *IDWorkerClient) DeleteOneID(id int64) *IDWorkerDeleteOne {
-	builder := c.Delete().Where(idworker.ID(id))
-	builder.mutation.id = &id
-	builder.mutation.op = OpDeleteOne
-	return &IDWorkerDeleteOne{builder}
-}
-
-// Query returns a query builder for IDWorker.
-func (c *IDWorkerClient) Query() *IDWorkerQuery {
-	return &IDWorkerQuery{
-		config: c.config,
-		ctx:    &QueryContext{Type: TypeIDWorker},
-		inters: c.Interceptors(),
-	}
-}
-
-// Get returns a IDWorker entity by its id.
-func (c *IDWorkerClient) Get(ctx context.Context, id int64) (*IDWorker, error) {
-	return c.Query().Where(idworker.ID(id)).Only(ctx)
-}
-
-// GetX is like Get, but panics if an error occurs.
-func (c *IDWorkerClient) GetX(ctx context.Context, id int64) *IDWorker {
-	obj, err := c.Get(ctx, id)
-	if err != nil {
-		panic(err)
-	}
-	return obj
-}
-
-// Hooks returns the client hooks.
-func (c *IDWorkerClient) Hooks() []Hook {
-	return c.hooks.IDWorker
-}
-
-// Interceptors returns the client interceptors.
-func (c *IDWorkerClient) Interceptors() []Interceptor {
-	return c.inters.IDWorker
-}
-
-func (c *IDWorkerClient) mutate(ctx context.Context, m *IDWorkerMutation) (Value, error) {
-	switch m.Op() {
-	case OpCreate:
-		return (&IDWorkerCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpUpdate:
-		return (&IDWorkerUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpUpdateOne:
-		return (&IDWorkerUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpDelete, OpDeleteOne:
-		return (&IDWorkerDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
-	default:
-		return nil, fmt.Errorf("ent: unknown IDWorker mutation op: %q", m.Op())
 	}
 }
 
@@ -1063,9 +643,9 @@ func (c *OrderClient) mutate(ctx context.Context, m *OrderMutation) (Value, erro
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		IDGapless, IDSegment, IDWorker, Invoice, Item, Order []ent.Hook
+		Invoice, Item, Order []ent.Hook
 	}
 	inters struct {
-		IDGapless, IDSegment, IDWorker, Invoice, Item, Order []ent.Interceptor
+		Invoice, Item, Order []ent.Interceptor
 	}
 )

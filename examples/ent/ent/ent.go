@@ -12,9 +12,6 @@ import (
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
-	"github.com/idgen/idgen/examples/ent/ent/idgapless"
-	"github.com/idgen/idgen/examples/ent/ent/idsegment"
-	"github.com/idgen/idgen/examples/ent/ent/idworker"
 	"github.com/idgen/idgen/examples/ent/ent/invoice"
 	"github.com/idgen/idgen/examples/ent/ent/item"
 	"github.com/idgen/idgen/examples/ent/ent/order"
@@ -78,12 +75,9 @@ var (
 func checkColumn(t, c string) error {
 	initCheck.Do(func() {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
-			idgapless.Table: idgapless.ValidColumn,
-			idsegment.Table: idsegment.ValidColumn,
-			idworker.Table:  idworker.ValidColumn,
-			invoice.Table:   invoice.ValidColumn,
-			item.Table:      item.ValidColumn,
-			order.Table:     order.ValidColumn,
+			invoice.Table: invoice.ValidColumn,
+			item.Table:    item.ValidColumn,
+			order.Table:   order.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

@@ -16,7 +16,7 @@ import (
 type Invoice struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID core.ID `json:"id,omitempty" idgen:"snowflake" enthook:"int64"`
+	ID core.ID `json:"id,omitempty" idgen:"snowflake"`
 	// TenantID holds the value of the "tenant_id" field.
 	TenantID int64 `json:"tenant_id,omitempty"`
 	// Number holds the value of the "number" field.

@@ -16,7 +16,7 @@ import (
 type Item struct {
 	config `json:"-"`
 	// ID of the ent.
-	ID core.ID `json:"id,omitempty" idgen:"snowflake" enthook:"int64"`
+	ID core.ID `json:"id,omitempty" idgen:"snowflake"`
 	// Name holds the value of the "name" field.
 	Name         string `json:"name,omitempty"`
 	order_items  *int64

@@ -15,7 +15,7 @@ import (
 type Order struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"segment,biz=example_order" enthook:"int64"`
+	ID int64 `json:"id,omitempty" idgen:"segment,biz=example_order"`
 	// Number holds the value of the "number" field.
 	Number string `json:"number,omitempty" idgen:"segment,biz=example_order_no,prefix=ORD-,width=8"`
 	// Cart holds the value of the "cart" field.

@@ -4,7 +4,6 @@ package ent
 
 import (
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/examples/ent/ent/idsegment"
 	"github.com/idgen/idgen/examples/ent/ent/invoice"
 	"github.com/idgen/idgen/examples/ent/ent/item"
 	"github.com/idgen/idgen/examples/ent/ent/order"
@@ -15,20 +14,6 @@ import (
 // (default values, validators, hooks and policies) and stitches it
 // to their package variables.
 func init() {
-	idsegmentFields := schema.IDSegment{}.Fields()
-	_ = idsegmentFields
-	// idsegmentDescMaxID is the schema descriptor for max_id field.
-	idsegmentDescMaxID := idsegmentFields[2].Descriptor()
-	// idsegment.DefaultMaxID holds the default value on creation for the max_id field.
-	idsegment.DefaultMaxID = idsegmentDescMaxID.Default.(int64)
-	// idsegmentDescStep is the schema descriptor for step field.
-	idsegmentDescStep := idsegmentFields[3].Descriptor()
-	// idsegment.DefaultStep holds the default value on creation for the step field.
-	idsegment.DefaultStep = idsegmentDescStep.Default.(int32)
-	// idsegmentDescVersion is the schema descriptor for version field.
-	idsegmentDescVersion := idsegmentFields[4].Descriptor()
-	// idsegment.DefaultVersion holds the default value on creation for the version field.
-	idsegment.DefaultVersion = idsegmentDescVersion.Default.(int32)
 	invoiceMixin := schema.Invoice{}.Mixin()
 	invoiceMixinFields0 := invoiceMixin[0].Fields()
 	_ = invoiceMixinFields0
@@ -38,8 +23,6 @@ func init() {
 	invoiceDescID := invoiceMixinFields0[0].Descriptor()
 	// invoice.DefaultID holds the default value on creation for the id field.
 	invoice.DefaultID = invoiceDescID.Default.(func() core.ID)
-	// invoice.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	invoice.IDValidator = invoiceDescID.Validators[0].(func(int64) error)
 	itemMixin := schema.Item{}.Mixin()
 	itemMixinFields0 := itemMixin[0].Fields()
 	_ = itemMixinFields0
@@ -49,8 +32,6 @@ func init() {
 	itemDescID := itemMixinFields0[0].Descriptor()
 	// item.DefaultID holds the default value on creation for the id field.
 	item.DefaultID = itemDescID.Default.(func() core.ID)
-	// item.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	item.IDValidator = itemDescID.Validators[0].(func(int64) error)
 	orderMixin := schema.Order{}.Mixin()
 	orderMixinFields0 := orderMixin[0].Fields()
 	_ = orderMixinFields0
@@ -60,12 +41,8 @@ func init() {
 	orderDescNumber := orderFields[0].Descriptor()
 	// order.DefaultNumber holds the default value on creation for the number field.
 	order.DefaultNumber = orderDescNumber.Default.(func() string)
-	// order.NumberValidator is a validator for the "number" field. It is called by the builders before save.
-	order.NumberValidator = orderDescNumber.Validators[0].(func(string) error)
 	// orderDescID is the schema descriptor for id field.
 	orderDescID := orderMixinFields0[0].Descriptor()
 	// order.DefaultID holds the default value on creation for the id field.
 	order.DefaultID = orderDescID.Default.(func() int64)
-	// order.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	order.IDValidator = orderDescID.Validators[0].(func(int64) error)
 }

@@ -12,12 +12,6 @@ import (
 // Tx is a transactional client that is created by calling Client.Tx().
 type Tx struct {
 	config
-	// IDGapless is the client for interacting with the IDGapless builders.
-	IDGapless *IDGaplessClient
-	// IDSegment is the client for interacting with the IDSegment builders.
-	IDSegment *IDSegmentClient
-	// IDWorker is the client for interacting with the IDWorker builders.
-	IDWorker *IDWorkerClient
 	// Invoice is the client for interacting with the Invoice builders.
 	Invoice *InvoiceClient
 	// Item is the client for interacting with the Item builders.
@@ -155,9 +149,6 @@ func (tx *Tx) Client() *Client {
 }
 
 func (tx *Tx) init() {
-	tx.IDGapless = NewIDGaplessClient(tx.config)
-	tx.IDSegment = NewIDSegmentClient(tx.config)
-	tx.IDWorker = NewIDWorkerClient(tx.config)
 	tx.Invoice = NewInvoiceClient(tx.config)
 	tx.Item = NewItemClient(tx.config)
 	tx.Order = NewOrderClient(tx.config)
@@ -170,7 +161,7 @@ func (tx *Tx) init() {
 // of them in order to commit or rollback the transaction.
 //
 // If a closed transaction is embedded in one of the generated entities, and the entity
-// applies a query, for example: IDGapless.QueryXXX(), the query will be executed
+// applies a query, for example: Invoice.QueryXXX(), the query will be executed
 // through the driver which created this transaction.
 //
 // Note that txDriver is not goroutine safe.

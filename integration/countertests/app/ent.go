@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"reflect"
 
 	"entgo.io/ent/dialect"
@@ -18,7 +17,7 @@ import (
 
 type entSession struct {
 	client *ent.Client
-	drv    *enthook.Driver
+	drv    dialect.Driver
 }
 
 type entTx struct {
@@ -36,33 +35,13 @@ func StartEnt(d dbtest.Database, cfg core.Config) (ORM, error) {
 	if d.Dialect == schema.SQLite {
 		name = dialect.SQLite
 	}
-	drv, err := enthook.Wrap(entsql.OpenDB(name, pool), enthook.Config{Core: cfg})
-	if err != nil {
-		return nil, errors.Join(err, pool.Close())
-	}
-	return newEntSession(drv), nil
+	drv := entsql.OpenDB(name, pool)
+	return entSession{ent.NewClient(ent.Driver(drv), ent.IDConfig(enthook.Config{Core: cfg})), drv}, nil
 }
 
-// StartEntWithHook is [StartEnt] with a hook that follows idgen's, for whose sake gapless numbers are drawn earlier.
-func StartEntWithHook(d dbtest.Database, cfg core.Config) (ORM, error) {
-	p, err := StartEnt(d, cfg)
-	if s, ok := p.(entSession); ok {
-		s.client.Use(func(next ent.Mutator) ent.Mutator { return ent.MutateFunc(next.Mutate) })
-	}
-	return p, err
-}
+func (s entSession) Prepare(ctx context.Context, _ ...Table) error { return s.client.PrepareIDs(ctx) }
 
-func newEntSession(drv *enthook.Driver, options ...ent.Option) entSession {
-	client := ent.NewClient(append(options, ent.Driver(drv))...)
-	client.Use(drv.Hook())
-	return entSession{client, drv}
-}
-
-func (s entSession) Prepare(ctx context.Context, _ ...Table) error {
-	return s.drv.Prepare(ctx, s.client)
-}
-
-func (s entSession) Generator() *core.Generator { return s.drv.Generator() }
+func (s entSession) Generator() *core.Generator { return s.client.IDGenerator() }
 
 func (s entSession) Close() error { return s.client.Close() }
 
@@ -75,7 +54,8 @@ func (s entSession) Begin() (Tx, error) {
 }
 
 func (s entSession) InSchema(name string) Creator {
-	return newEntSession(s.drv, ent.AlternateSchema(ent.SchemaConfig{Order: name, Receipt: name, Invoice: name}))
+	return entSession{client: ent.NewClient(ent.Driver(s.drv), ent.IDConfig(enthook.Config{Generator: s.Generator()}),
+		ent.AlternateSchema(ent.SchemaConfig{Order: name, Receipt: name, Invoice: name}))}
 }
 
 func (t entTx) Commit() error { return t.tx.Commit() }
@@ -175,25 +155,32 @@ func (s entSession) CreateMissing(ctx context.Context, table Table, rows ...*Row
 }
 
 func (s entSession) Assign(ctx context.Context, table Table, rows ...*Row) error {
-	assign := func(value any) error { return s.drv.Assign(ctx, s.client, value, "Number") }
-	if len(rows) == 1 {
-		return withModel(table, rows[0], assign)
+	for _, row := range rows {
+		if err := saveOne(ctx, build(build(s.clientOf(table), "UpdateOneID", row.ID), "AssignNumber"), row); err != nil {
+			return err
+		}
 	}
-	return withModels(table, rows, func(models any) error { return assign(reflect.ValueOf(models).Elem().Interface()) })
+	return nil
 }
 
 func (s entSession) SetNext(ctx context.Context, table Table, row Row, n int64) error {
-	return withModel(table, &row, func(model any) error { return s.drv.SetNext(ctx, s.client, model, "Number", n) })
+	return withModel(table, &row, func(model any) error {
+		_, err := call(s.clientOf(table), "SetNextNumber", ctx, model, n)
+		return err
+	})
 }
 
 func (s entSession) Peek(ctx context.Context, table Table, row Row) (text string, err error) {
-	err = withModel(table, &row, func(model any) (err error) {
-		text, err = s.drv.Peek(ctx, s.client, model, "Number")
+	err = withModel(table, &row, func(model any) error {
+		next, err := call(s.clientOf(table), "PeekNumber", ctx, model)
+		text, _ = next.(string)
 		return err
 	})
 	return text, err
 }
 
 func (s entSession) Audit(ctx context.Context, table Table) (core.Audit, error) {
-	return s.drv.Audit(ctx, s.client, reflect.New(table.model).Interface(), "Number")
+	result, err := call(s.clientOf(table), "AuditNumber", ctx)
+	audit, _ := result.(core.Audit)
+	return audit, err
 }

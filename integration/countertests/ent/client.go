@@ -24,6 +24,8 @@ import (
 	"github.com/idgen/idgen/integration/countertests/ent/refund"
 	"github.com/idgen/idgen/integration/countertests/ent/voucher"
 
+	"github.com/idgen/idgen/enthook/entruntime"
+
 	stdsql "database/sql"
 
 	"github.com/idgen/idgen/integration/countertests/ent/internal"
@@ -87,6 +89,10 @@ type (
 		hooks *hooks
 		// interceptors to execute on queries.
 		inters *inters
+
+		// ids fills the fields that have an idgen tag.
+		ids *entruntime.Runtime
+
 		// schemaConfig contains alternative names for all tables.
 		schemaConfig SchemaConfig
 	}
@@ -97,6 +103,8 @@ type (
 // newConfig creates a new config for the client.
 func newConfig(opts ...Option) config {
 	cfg := config{log: log.Println, hooks: &hooks{}, inters: &inters{}}
+	cfg.ids = new(entruntime.Runtime)
+	opts = append(opts[:len(opts):len(opts)], attachIDs)
 	cfg.options(opts...)
 	return cfg
 }

@@ -12,8 +12,9 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
 	"github.com/idgen/idgen/integration/countertests/ent/coupon"
-	"github.com/idgen/idgen/integration/countertests/ent/internal"
 	"github.com/idgen/idgen/integration/countertests/ent/predicate"
+
+	"github.com/idgen/idgen/integration/countertests/ent/internal"
 )
 
 // CouponQuery is the builder for querying Coupon entities.

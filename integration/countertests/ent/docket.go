@@ -24,7 +24,7 @@ type Docket struct {
 	// Note holds the value of the "note" field.
 	Note string `json:"note,omitempty"`
 	// Number holds the value of the "number" field.
-	Number string `json:"number,omitempty" idgen:"segment,biz=docket_no,reset=year,at=IssuedAt,format={yy}{n},width=4"`
+	Number string `json:"number,omitempty" idgen:"segment,biz=docket_no,reset=year,at=IssuedAt,zone=UTC,format={yy}{n},width=4"`
 	// IssuedAt holds the value of the "issued_at" field.
 	IssuedAt     *time.Time `json:"issued_at,omitempty"`
 	selectValues sql.SelectValues

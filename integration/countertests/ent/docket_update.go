@@ -12,8 +12,9 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
 	"github.com/idgen/idgen/integration/countertests/ent/docket"
-	"github.com/idgen/idgen/integration/countertests/ent/internal"
 	"github.com/idgen/idgen/integration/countertests/ent/predicate"
+
+	"github.com/idgen/idgen/integration/countertests/ent/internal"
 )
 
 // DocketUpdate is the builder for updating Docket entities.
@@ -166,7 +167,7 @@ func (_u *DocketUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Docket
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
-	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
+	if _node, err = _u.idUpdate(ctx, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{docket.Label}
 		} else if sqlgraph.IsConstraintError(err) {
@@ -356,7 +357,7 @@ func (_u *DocketUpdateOne) sqlSave(ctx context.Context) (_node *Docket, err erro
 	_node = &Docket{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = sqlgraph.UpdateNode(ctx, _u.driver, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{docket.Label}
 		} else if sqlgraph.IsConstraintError(err) {

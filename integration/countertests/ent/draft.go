@@ -24,7 +24,7 @@ type Draft struct {
 	// Note holds the value of the "note" field.
 	Note string `json:"note,omitempty"`
 	// Number holds the value of the "number" field.
-	Number *string `json:"number,omitempty" idgen:"gapless,deferred,biz=draft_no,per=Tenant,at=IssuedAt,format=DR-{n}-{yyyy},width=4"`
+	Number *string `json:"number,omitempty" idgen:"gapless,deferred,biz=draft_no,per=Tenant,at=IssuedAt,zone=UTC,format=DR-{n}-{yyyy},width=4"`
 	// IssuedAt holds the value of the "issued_at" field.
 	IssuedAt     *time.Time `json:"issued_at,omitempty"`
 	selectValues sql.SelectValues

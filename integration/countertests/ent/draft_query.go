@@ -12,8 +12,9 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
 	"github.com/idgen/idgen/integration/countertests/ent/draft"
-	"github.com/idgen/idgen/integration/countertests/ent/internal"
 	"github.com/idgen/idgen/integration/countertests/ent/predicate"
+
+	"github.com/idgen/idgen/integration/countertests/ent/internal"
 )
 
 // DraftQuery is the builder for querying Draft entities.

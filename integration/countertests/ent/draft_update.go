@@ -12,8 +12,9 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
 	"github.com/idgen/idgen/integration/countertests/ent/draft"
-	"github.com/idgen/idgen/integration/countertests/ent/internal"
 	"github.com/idgen/idgen/integration/countertests/ent/predicate"
+
+	"github.com/idgen/idgen/integration/countertests/ent/internal"
 )
 
 // DraftUpdate is the builder for updating Draft entities.
@@ -175,7 +176,7 @@ func (_u *DraftUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	_spec.Node.Schema = _u.schemaConfig.Draft
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
-	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
+	if _node, err = _u.idUpdate(ctx, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{draft.Label}
 		} else if sqlgraph.IsConstraintError(err) {
@@ -374,7 +375,7 @@ func (_u *DraftUpdateOne) sqlSave(ctx context.Context) (_node *Draft, err error)
 	_node = &Draft{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = sqlgraph.UpdateNode(ctx, _u.driver, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{draft.Label}
 		} else if sqlgraph.IsConstraintError(err) {

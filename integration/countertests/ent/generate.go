@@ -1,4 +1,4 @@
 // Package ent is a generated client whose entities differ only in the tags of their numbers.
 package ent
 
-//go:generate go tool ent generate --feature sql/upsert,sql/execquery,sql/schemaconfig ./schema
+//go:generate go run entc.go

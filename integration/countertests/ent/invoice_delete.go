@@ -8,9 +8,10 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+	"github.com/idgen/idgen/integration/countertests/ent/predicate"
+
 	"github.com/idgen/idgen/integration/countertests/ent/internal"
 	"github.com/idgen/idgen/integration/countertests/ent/invoice"
-	"github.com/idgen/idgen/integration/countertests/ent/predicate"
 )
 
 // InvoiceDelete is the builder for deleting a Invoice entity.

@@ -11,6 +11,7 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+	"github.com/idgen/idgen/enthook/entruntime"
 	"github.com/idgen/idgen/integration/countertests/ent/coupon"
 	"github.com/idgen/idgen/integration/countertests/ent/delivery"
 	"github.com/idgen/idgen/integration/countertests/ent/docket"
@@ -57,6 +58,8 @@ type CouponMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Coupon, error)
 	predicates    []predicate.Coupon
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*CouponMutation)(nil)
@@ -551,6 +554,8 @@ type DeliveryMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Delivery, error)
 	predicates    []predicate.Delivery
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*DeliveryMutation)(nil)
@@ -1046,6 +1051,8 @@ type DocketMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Docket, error)
 	predicates    []predicate.Docket
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*DocketMutation)(nil)
@@ -1616,6 +1623,8 @@ type DraftMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Draft, error)
 	predicates    []predicate.Draft
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*DraftMutation)(nil)
@@ -2204,6 +2213,8 @@ type InvoiceMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Invoice, error)
 	predicates    []predicate.Invoice
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*InvoiceMutation)(nil)
@@ -2698,6 +2709,8 @@ type OrderMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Order, error)
 	predicates    []predicate.Order
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*OrderMutation)(nil)
@@ -3192,6 +3205,8 @@ type ReceiptMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Receipt, error)
 	predicates    []predicate.Receipt
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*ReceiptMutation)(nil)
@@ -3686,6 +3701,8 @@ type RefundMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Refund, error)
 	predicates    []predicate.Refund
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*RefundMutation)(nil)
@@ -4180,6 +4197,8 @@ type VoucherMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Voucher, error)
 	predicates    []predicate.Voucher
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*VoucherMutation)(nil)

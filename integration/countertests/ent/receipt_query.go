@@ -11,9 +11,10 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
-	"github.com/idgen/idgen/integration/countertests/ent/internal"
 	"github.com/idgen/idgen/integration/countertests/ent/predicate"
 	"github.com/idgen/idgen/integration/countertests/ent/receipt"
+
+	"github.com/idgen/idgen/integration/countertests/ent/internal"
 )
 
 // ReceiptQuery is the builder for querying Receipt entities.

@@ -23,6 +23,8 @@ import (
 	"github.com/idgen/idgen/integration/entdb/ent/plainitem"
 	"github.com/idgen/idgen/integration/entdb/ent/plainorder"
 
+	"github.com/idgen/idgen/enthook/entruntime"
+
 	stdsql "database/sql"
 )
 
@@ -78,6 +80,9 @@ type (
 		hooks *hooks
 		// interceptors to execute on queries.
 		inters *inters
+
+		// ids fills the fields that have an idgen tag.
+		ids *entruntime.Runtime
 	}
 	// Option function to configure the client.
 	Option func(*config)
@@ -86,6 +91,8 @@ type (
 // newConfig creates a new config for the client.
 func newConfig(opts ...Option) config {
 	cfg := config{log: log.Println, hooks: &hooks{}, inters: &inters{}}
+	cfg.ids = new(entruntime.Runtime)
+	opts = append(opts[:len(opts):len(opts)], attachIDs)
 	cfg.options(opts...)
 	return cfg
 }

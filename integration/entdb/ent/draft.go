@@ -16,7 +16,7 @@ import (
 type Draft struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"snowflake" enthook:"int64"`
+	ID int64 `json:"id,omitempty" idgen:"snowflake"`
 	// Tenant holds the value of the "tenant" field.
 	Tenant int64 `json:"tenant,omitempty"`
 	// IssuedAt holds the value of the "issued_at" field.

@@ -1,4 +1,4 @@
 // Package ent is a generated client of orders and events, for tests and benchmarks.
 package ent
 
-//go:generate go tool ent generate --feature sql/execquery ./schema
+//go:generate go run entc.go

@@ -15,7 +15,7 @@ import (
 type Invoice struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"snowflake" enthook:"int64"`
+	ID int64 `json:"id,omitempty" idgen:"snowflake"`
 	// Tenant holds the value of the "tenant" field.
 	Tenant int64 `json:"tenant,omitempty"`
 	// Number holds the value of the "number" field.

@@ -121,21 +121,8 @@ func (_c *InvoiceCreate) check() error {
 	if _, ok := _c.mutation.Tenant(); !ok {
 		return &ValidationError{Name: "tenant", err: errors.New(`ent: missing required field "Invoice.tenant"`)}
 	}
-	if _, ok := _c.mutation.Number(); !ok {
-		return &ValidationError{Name: "number", err: errors.New(`ent: missing required field "Invoice.number"`)}
-	}
-	if v, ok := _c.mutation.Number(); ok {
-		if err := invoice.NumberValidator(v); err != nil {
-			return &ValidationError{Name: "number", err: fmt.Errorf(`ent: validator failed for field "Invoice.number": %w`, err)}
-		}
-	}
 	if _, ok := _c.mutation.Note(); !ok {
 		return &ValidationError{Name: "note", err: errors.New(`ent: missing required field "Invoice.note"`)}
-	}
-	if v, ok := _c.mutation.ID(); ok {
-		if err := invoice.IDValidator(v); err != nil {
-			return &ValidationError{Name: "id", err: fmt.Errorf(`ent: validator failed for field "Invoice.id": %w`, err)}
-		}
 	}
 	return nil
 }
@@ -145,7 +132,7 @@ func (_c *InvoiceCreate) sqlSave(ctx context.Context) (*Invoice, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -219,7 +206,7 @@ func (_c *InvoiceCreateBulk) Save(ctx context.Context) ([]*Invoice, error) {
 				} else {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

@@ -16,7 +16,7 @@ import (
 type Item struct {
 	config `json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"snowflake" enthook:"int64"`
+	ID int64 `json:"id,omitempty" idgen:"snowflake"`
 	// Note holds the value of the "note" field.
 	Note string `json:"note,omitempty"`
 	// OrderID holds the value of the "order_id" field.

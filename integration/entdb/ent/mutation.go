@@ -11,6 +11,7 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+	"github.com/idgen/idgen/enthook/entruntime"
 	"github.com/idgen/idgen/integration/entdb/ent/draft"
 	"github.com/idgen/idgen/integration/entdb/ent/event"
 	"github.com/idgen/idgen/integration/entdb/ent/invoice"
@@ -55,6 +56,8 @@ type DraftMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Draft, error)
 	predicates    []predicate.Draft
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*DraftMutation)(nil)
@@ -655,6 +658,8 @@ type EventMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Event, error)
 	predicates    []predicate.Event
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*EventMutation)(nil)
@@ -991,6 +996,8 @@ type InvoiceMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Invoice, error)
 	predicates    []predicate.Invoice
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*InvoiceMutation)(nil)
@@ -1498,6 +1505,8 @@ type ItemMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Item, error)
 	predicates    []predicate.Item
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*ItemMutation)(nil)
@@ -1964,6 +1973,8 @@ type OrderMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Order, error)
 	predicates    []predicate.Order
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*OrderMutation)(nil)

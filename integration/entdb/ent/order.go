@@ -15,7 +15,7 @@ import (
 type Order struct {
 	config `json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"segment,biz=order" enthook:"int64"`
+	ID int64 `json:"id,omitempty" idgen:"segment,biz=order"`
 	// Note holds the value of the "note" field.
 	Note string `json:"note,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.

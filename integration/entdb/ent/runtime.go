@@ -30,8 +30,6 @@ func init() {
 	draftDescID := draftMixinFields0[0].Descriptor()
 	// draft.DefaultID holds the default value on creation for the id field.
 	draft.DefaultID = draftDescID.Default.(func() int64)
-	// draft.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	draft.IDValidator = draftDescID.Validators[0].(func(int64) error)
 	eventMixin := schema.Event{}.Mixin()
 	eventMixinFields0 := eventMixin[0].Fields()
 	_ = eventMixinFields0
@@ -45,8 +43,6 @@ func init() {
 	eventDescID := eventMixinFields0[0].Descriptor()
 	// event.DefaultID holds the default value on creation for the id field.
 	event.DefaultID = eventDescID.Default.(func() int64)
-	// event.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	event.IDValidator = eventDescID.Validators[0].(func(int64) error)
 	invoiceMixin := schema.Invoice{}.Mixin()
 	invoiceMixinFields0 := invoiceMixin[0].Fields()
 	_ = invoiceMixinFields0
@@ -56,8 +52,6 @@ func init() {
 	invoiceDescNumber := invoiceFields[1].Descriptor()
 	// invoice.DefaultNumber holds the default value on creation for the number field.
 	invoice.DefaultNumber = invoiceDescNumber.Default.(func() int64)
-	// invoice.NumberValidator is a validator for the "number" field. It is called by the builders before save.
-	invoice.NumberValidator = invoiceDescNumber.Validators[0].(func(int64) error)
 	// invoiceDescNote is the schema descriptor for note field.
 	invoiceDescNote := invoiceFields[2].Descriptor()
 	// invoice.DefaultNote holds the default value on creation for the note field.
@@ -66,8 +60,6 @@ func init() {
 	invoiceDescID := invoiceMixinFields0[0].Descriptor()
 	// invoice.DefaultID holds the default value on creation for the id field.
 	invoice.DefaultID = invoiceDescID.Default.(func() int64)
-	// invoice.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	invoice.IDValidator = invoiceDescID.Validators[0].(func(int64) error)
 	itemMixin := schema.Item{}.Mixin()
 	itemMixinFields0 := itemMixin[0].Fields()
 	_ = itemMixinFields0
@@ -81,8 +73,6 @@ func init() {
 	itemDescID := itemMixinFields0[0].Descriptor()
 	// item.DefaultID holds the default value on creation for the id field.
 	item.DefaultID = itemDescID.Default.(func() int64)
-	// item.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	item.IDValidator = itemDescID.Validators[0].(func(int64) error)
 	orderMixin := schema.Order{}.Mixin()
 	orderMixinFields0 := orderMixin[0].Fields()
 	_ = orderMixinFields0
@@ -96,8 +86,6 @@ func init() {
 	orderDescID := orderMixinFields0[0].Descriptor()
 	// order.DefaultID holds the default value on creation for the id field.
 	order.DefaultID = orderDescID.Default.(func() int64)
-	// order.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	order.IDValidator = orderDescID.Validators[0].(func(int64) error)
 	plainitemFields := schema.PlainItem{}.Fields()
 	_ = plainitemFields
 	// plainitemDescNote is the schema descriptor for note field.

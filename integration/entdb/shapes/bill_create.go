@@ -172,14 +172,6 @@ func (_c *BillCreate) check() error {
 	if _, ok := _c.mutation.Region(); !ok {
 		return &ValidationError{Name: "region", err: errors.New(`shapes: missing required field "Bill.region"`)}
 	}
-	if _, ok := _c.mutation.Number(); !ok {
-		return &ValidationError{Name: "number", err: errors.New(`shapes: missing required field "Bill.number"`)}
-	}
-	if v, ok := _c.mutation.Number(); ok {
-		if err := bill.NumberValidator(v); err != nil {
-			return &ValidationError{Name: "number", err: fmt.Errorf(`shapes: validator failed for field "Bill.number": %w`, err)}
-		}
-	}
 	if v, ok := _c.mutation.Line(); ok {
 		if err := bill.LineValidator(v); err != nil {
 			return &ValidationError{Name: "line", err: fmt.Errorf(`shapes: validator failed for field "Bill.line": %w`, err)}
@@ -193,7 +185,7 @@ func (_c *BillCreate) sqlSave(ctx context.Context) (*Bill, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -617,7 +609,7 @@ func (_c *BillCreateBulk) Save(ctx context.Context) ([]*Bill, error) {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					spec.OnConflict = _c.conflict
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

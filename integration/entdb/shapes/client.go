@@ -9,6 +9,7 @@ import (
 	"log"
 	"reflect"
 
+	"github.com/google/uuid"
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/entdb/shapes/migrate"
 
@@ -19,9 +20,9 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/bill"
 	"github.com/idgen/idgen/integration/entdb/shapes/coin"
 	"github.com/idgen/idgen/integration/entdb/shapes/doc"
+	"github.com/idgen/idgen/integration/entdb/shapes/entry"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/legacy"
-	"github.com/idgen/idgen/integration/entdb/shapes/misfit"
 	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
 	"github.com/idgen/idgen/integration/entdb/shapes/permit"
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
@@ -29,11 +30,13 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
 	"github.com/idgen/idgen/integration/entdb/shapes/shop"
+	"github.com/idgen/idgen/integration/entdb/shapes/tab"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
 	"github.com/idgen/idgen/integration/entdb/shapes/ticket"
-	"github.com/idgen/idgen/integration/entdb/shapes/usurper"
 	"github.com/idgen/idgen/integration/entdb/shapes/visit"
 	"github.com/idgen/idgen/integration/entdb/shapes/vote"
+
+	"github.com/idgen/idgen/enthook/entruntime"
 
 	stdsql "database/sql"
 
@@ -51,12 +54,12 @@ type Client struct {
 	Coin *CoinClient
 	// Doc is the client for interacting with the Doc builders.
 	Doc *DocClient
+	// Entry is the client for interacting with the Entry builders.
+	Entry *EntryClient
 	// Ledger is the client for interacting with the Ledger builders.
 	Ledger *LedgerClient
 	// Legacy is the client for interacting with the Legacy builders.
 	Legacy *LegacyClient
-	// Misfit is the client for interacting with the Misfit builders.
-	Misfit *MisfitClient
 	// Parcel is the client for interacting with the Parcel builders.
 	Parcel *ParcelClient
 	// Permit is the client for interacting with the Permit builders.
@@ -71,12 +74,12 @@ type Client struct {
 	Secret *SecretClient
 	// Shop is the client for interacting with the Shop builders.
 	Shop *ShopClient
+	// Tab is the client for interacting with the Tab builders.
+	Tab *TabClient
 	// Tag is the client for interacting with the Tag builders.
 	Tag *TagClient
 	// Ticket is the client for interacting with the Ticket builders.
 	Ticket *TicketClient
-	// Usurper is the client for interacting with the Usurper builders.
-	Usurper *UsurperClient
 	// Visit is the client for interacting with the Visit builders.
 	Visit *VisitClient
 	// Vote is the client for interacting with the Vote builders.
@@ -95,9 +98,9 @@ func (c *Client) init() {
 	c.Bill = NewBillClient(c.config)
 	c.Coin = NewCoinClient(c.config)
 	c.Doc = NewDocClient(c.config)
+	c.Entry = NewEntryClient(c.config)
 	c.Ledger = NewLedgerClient(c.config)
 	c.Legacy = NewLegacyClient(c.config)
-	c.Misfit = NewMisfitClient(c.config)
 	c.Parcel = NewParcelClient(c.config)
 	c.Permit = NewPermitClient(c.config)
 	c.Post = NewPostClient(c.config)
@@ -105,9 +108,9 @@ func (c *Client) init() {
 	c.Receipt = NewReceiptClient(c.config)
 	c.Secret = NewSecretClient(c.config)
 	c.Shop = NewShopClient(c.config)
+	c.Tab = NewTabClient(c.config)
 	c.Tag = NewTagClient(c.config)
 	c.Ticket = NewTicketClient(c.config)
-	c.Usurper = NewUsurperClient(c.config)
 	c.Visit = NewVisitClient(c.config)
 	c.Vote = NewVoteClient(c.config)
 }
@@ -125,6 +128,10 @@ type (
 		hooks *hooks
 		// interceptors to execute on queries.
 		inters *inters
+
+		// ids fills the fields that have an idgen tag.
+		ids *entruntime.Runtime
+
 		// schemaConfig contains alternative names for all tables.
 		schemaConfig SchemaConfig
 	}
@@ -135,6 +142,8 @@ type (
 // newConfig creates a new config for the client.
 func newConfig(opts ...Option) config {
 	cfg := config{log: log.Println, hooks: &hooks{}, inters: &inters{}}
+	cfg.ids = new(entruntime.Runtime)
+	opts = append(opts[:len(opts):len(opts)], attachIDs)
 	cfg.options(opts...)
 	return cfg
 }
@@ -207,9 +216,9 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Bill:    NewBillClient(cfg),
 		Coin:    NewCoinClient(cfg),
 		Doc:     NewDocClient(cfg),
+		Entry:   NewEntryClient(cfg),
 		Ledger:  NewLedgerClient(cfg),
 		Legacy:  NewLegacyClient(cfg),
-		Misfit:  NewMisfitClient(cfg),
 		Parcel:  NewParcelClient(cfg),
 		Permit:  NewPermitClient(cfg),
 		Post:    NewPostClient(cfg),
@@ -217,9 +226,9 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Receipt: NewReceiptClient(cfg),
 		Secret:  NewSecretClient(cfg),
 		Shop:    NewShopClient(cfg),
+		Tab:     NewTabClient(cfg),
 		Tag:     NewTagClient(cfg),
 		Ticket:  NewTicketClient(cfg),
-		Usurper: NewUsurperClient(cfg),
 		Visit:   NewVisitClient(cfg),
 		Vote:    NewVoteClient(cfg),
 	}, nil
@@ -244,9 +253,9 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Bill:    NewBillClient(cfg),
 		Coin:    NewCoinClient(cfg),
 		Doc:     NewDocClient(cfg),
+		Entry:   NewEntryClient(cfg),
 		Ledger:  NewLedgerClient(cfg),
 		Legacy:  NewLegacyClient(cfg),
-		Misfit:  NewMisfitClient(cfg),
 		Parcel:  NewParcelClient(cfg),
 		Permit:  NewPermitClient(cfg),
 		Post:    NewPostClient(cfg),
@@ -254,9 +263,9 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Receipt: NewReceiptClient(cfg),
 		Secret:  NewSecretClient(cfg),
 		Shop:    NewShopClient(cfg),
+		Tab:     NewTabClient(cfg),
 		Tag:     NewTagClient(cfg),
 		Ticket:  NewTicketClient(cfg),
-		Usurper: NewUsurperClient(cfg),
 		Visit:   NewVisitClient(cfg),
 		Vote:    NewVoteClient(cfg),
 	}, nil
@@ -288,9 +297,8 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.Bill, c.Coin, c.Doc, c.Ledger, c.Legacy, c.Misfit, c.Parcel, c.Permit, c.Post,
-		c.Quote, c.Receipt, c.Secret, c.Shop, c.Tag, c.Ticket, c.Usurper, c.Visit,
-		c.Vote,
+		c.Bill, c.Coin, c.Doc, c.Entry, c.Ledger, c.Legacy, c.Parcel, c.Permit, c.Post,
+		c.Quote, c.Receipt, c.Secret, c.Shop, c.Tab, c.Tag, c.Ticket, c.Visit, c.Vote,
 	} {
 		n.Use(hooks...)
 	}
@@ -300,9 +308,8 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.Bill, c.Coin, c.Doc, c.Ledger, c.Legacy, c.Misfit, c.Parcel, c.Permit, c.Post,
-		c.Quote, c.Receipt, c.Secret, c.Shop, c.Tag, c.Ticket, c.Usurper, c.Visit,
-		c.Vote,
+		c.Bill, c.Coin, c.Doc, c.Entry, c.Ledger, c.Legacy, c.Parcel, c.Permit, c.Post,
+		c.Quote, c.Receipt, c.Secret, c.Shop, c.Tab, c.Tag, c.Ticket, c.Visit, c.Vote,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -317,12 +324,12 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Coin.mutate(ctx, m)
 	case *DocMutation:
 		return c.Doc.mutate(ctx, m)
+	case *EntryMutation:
+		return c.Entry.mutate(ctx, m)
 	case *LedgerMutation:
 		return c.Ledger.mutate(ctx, m)
 	case *LegacyMutation:
 		return c.Legacy.mutate(ctx, m)
-	case *MisfitMutation:
-		return c.Misfit.mutate(ctx, m)
 	case *ParcelMutation:
 		return c.Parcel.mutate(ctx, m)
 	case *PermitMutation:
@@ -337,12 +344,12 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Secret.mutate(ctx, m)
 	case *ShopMutation:
 		return c.Shop.mutate(ctx, m)
+	case *TabMutation:
+		return c.Tab.mutate(ctx, m)
 	case *TagMutation:
 		return c.Tag.mutate(ctx, m)
 	case *TicketMutation:
 		return c.Ticket.mutate(ctx, m)
-	case *UsurperMutation:
-		return c.Usurper.mutate(ctx, m)
 	case *VisitMutation:
 		return c.Visit.mutate(ctx, m)
 	case *VoteMutation:
@@ -846,6 +853,139 @@ func (c *DocClient) mutate(ctx context.Context, m *DocMutation) (Value, error) {
 	}
 }
 
+// EntryClient is a client for the Entry schema.
+type EntryClient struct {
+	config
+}
+
+// NewEntryClient returns a client for the Entry from the given config.
+func NewEntryClient(c config) *EntryClient {
+	return &EntryClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `entry.Hooks(f(g(h())))`.
+func (c *EntryClient) Use(hooks ...Hook) {
+	c.hooks.Entry = append(c.hooks.Entry, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `entry.Intercept(f(g(h())))`.
+func (c *EntryClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Entry = append(c.inters.Entry, interceptors...)
+}
+
+// Create returns a builder for creating a Entry entity.
+func (c *EntryClient) Create() *EntryCreate {
+	mutation := newEntryMutation(c.config, OpCreate)
+	return &EntryCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Entry entities.
+func (c *EntryClient) CreateBulk(builders ...*EntryCreate) *EntryCreateBulk {
+	return &EntryCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *EntryClient) MapCreateBulk(slice any, setFunc func(*EntryCreate, int)) *EntryCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &EntryCreateBulk{err: fmt.Errorf("calling to EntryClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*EntryCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &EntryCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Entry.
+func (c *EntryClient) Update() *EntryUpdate {
+	mutation := newEntryMutation(c.config, OpUpdate)
+	return &EntryUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *EntryClient) UpdateOne(_m *Entry) *EntryUpdateOne {
+	mutation := newEntryMutation(c.config, OpUpdateOne, withEntry(_m))
+	return &EntryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *EntryClient) UpdateOneID(id uuid.UUID) *EntryUpdateOne {
+	mutation := newEntryMutation(c.config, OpUpdateOne, withEntryID(id))
+	return &EntryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Entry.
+func (c *EntryClient) Delete() *EntryDelete {
+	mutation := newEntryMutation(c.config, OpDelete)
+	return &EntryDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *EntryClient) DeleteOne(_m *Entry) *EntryDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *EntryClient) DeleteOneID(id uuid.UUID) *EntryDeleteOne {
+	builder := c.Delete().Where(entry.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &EntryDeleteOne{builder}
+}
+
+// Query returns a query builder for Entry.
+func (c *EntryClient) Query() *EntryQuery {
+	return &EntryQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeEntry},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Entry entity by its id.
+func (c *EntryClient) Get(ctx context.Context, id uuid.UUID) (*Entry, error) {
+	return c.Query().Where(entry.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *EntryClient) GetX(ctx context.Context, id uuid.UUID) *Entry {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *EntryClient) Hooks() []Hook {
+	return c.hooks.Entry
+}
+
+// Interceptors returns the client interceptors.
+func (c *EntryClient) Interceptors() []Interceptor {
+	return c.inters.Entry
+}
+
+func (c *EntryClient) mutate(ctx context.Context, m *EntryMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&EntryCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&EntryUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&EntryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&EntryDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("shapes: unknown Entry mutation op: %q", m.Op())
+	}
+}
+
 // LedgerClient is a client for the Ledger schema.
 type LedgerClient struct {
 	config
@@ -1185,139 +1325,6 @@ func (c *LegacyClient) mutate(ctx context.Context, m *LegacyMutation) (Value, er
 		return (&LegacyDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("shapes: unknown Legacy mutation op: %q", m.Op())
-	}
-}
-
-// MisfitClient is a client for the Misfit schema.
-type MisfitClient struct {
-	config
-}
-
-// NewMisfitClient returns a client for the Misfit from the given config.
-func NewMisfitClient(c config) *MisfitClient {
-	return &MisfitClient{config: c}
-}
-
-// Use adds a list of mutation hooks to the hooks stack.
-// A call to `Use(f, g, h)` equals to `misfit.Hooks(f(g(h())))`.
-func (c *MisfitClient) Use(hooks ...Hook) {
-	c.hooks.Misfit = append(c.hooks.Misfit, hooks...)
-}
-
-// Intercept adds a list of query interceptors to the interceptors stack.
-// A call to `Intercept(f, g, h)` equals to `misfit.Intercept(f(g(h())))`.
-func (c *MisfitClient) Intercept(interceptors ...Interceptor) {
-	c.inters.Misfit = append(c.inters.Misfit, interceptors...)
-}
-
-// Create returns a builder for creating a Misfit entity.
-func (c *MisfitClient) Create() *MisfitCreate {
-	mutation := newMisfitMutation(c.config, OpCreate)
-	return &MisfitCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// CreateBulk returns a builder for creating a bulk of Misfit entities.
-func (c *MisfitClient) CreateBulk(builders ...*MisfitCreate) *MisfitCreateBulk {
-	return &MisfitCreateBulk{config: c.config, builders: builders}
-}
-
-// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
-// a builder and applies setFunc on it.
-func (c *MisfitClient) MapCreateBulk(slice any, setFunc func(*MisfitCreate, int)) *MisfitCreateBulk {
-	rv := reflect.ValueOf(slice)
-	if rv.Kind() != reflect.Slice {
-		return &MisfitCreateBulk{err: fmt.Errorf("calling to MisfitClient.MapCreateBulk with wrong type %T, need slice", slice)}
-	}
-	builders := make([]*MisfitCreate, rv.Len())
-	for i := 0; i < rv.Len(); i++ {
-		builders[i] = c.Create()
-		setFunc(builders[i], i)
-	}
-	return &MisfitCreateBulk{config: c.config, builders: builders}
-}
-
-// Update returns an update builder for Misfit.
-func (c *MisfitClient) Update() *MisfitUpdate {
-	mutation := newMisfitMutation(c.config, OpUpdate)
-	return &MisfitUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// UpdateOne returns an update builder for the given entity.
-func (c *MisfitClient) UpdateOne(_m *Misfit) *MisfitUpdateOne {
-	mutation := newMisfitMutation(c.config, OpUpdateOne, withMisfit(_m))
-	return &MisfitUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// UpdateOneID returns an update builder for the given id.
-func (c *MisfitClient) UpdateOneID(id int32) *MisfitUpdateOne {
-	mutation := newMisfitMutation(c.config, OpUpdateOne, withMisfitID(id))
-	return &MisfitUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// Delete returns a delete builder for Misfit.
-func (c *MisfitClient) Delete() *MisfitDelete {
-	mutation := newMisfitMutation(c.config, OpDelete)
-	return &MisfitDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// DeleteOne returns a builder for deleting the given entity.
-func (c *MisfitClient) DeleteOne(_m *Misfit) *MisfitDeleteOne {
-	return c.DeleteOneID(_m.ID)
-}
-
-// DeleteOneID returns a builder for deleting the given entity by its id.
-func (c *MisfitClient) DeleteOneID(id int32) *MisfitDeleteOne {
-	builder := c.Delete().Where(misfit.ID(id))
-	builder.mutation.id = &id
-	builder.mutation.op = OpDeleteOne
-	return &MisfitDeleteOne{builder}
-}
-
-// Query returns a query builder for Misfit.
-func (c *MisfitClient) Query() *MisfitQuery {
-	return &MisfitQuery{
-		config: c.config,
-		ctx:    &QueryContext{Type: TypeMisfit},
-		inters: c.Interceptors(),
-	}
-}
-
-// Get returns a Misfit entity by its id.
-func (c *MisfitClient) Get(ctx context.Context, id int32) (*Misfit, error) {
-	return c.Query().Where(misfit.ID(id)).Only(ctx)
-}
-
-// GetX is like Get, but panics if an error occurs.
-func (c *MisfitClient) GetX(ctx context.Context, id int32) *Misfit {
-	obj, err := c.Get(ctx, id)
-	if err != nil {
-		panic(err)
-	}
-	return obj
-}
-
-// Hooks returns the client hooks.
-func (c *MisfitClient) Hooks() []Hook {
-	return c.hooks.Misfit
-}
-
-// Interceptors returns the client interceptors.
-func (c *MisfitClient) Interceptors() []Interceptor {
-	return c.inters.Misfit
-}
-
-func (c *MisfitClient) mutate(ctx context.Context, m *MisfitMutation) (Value, error) {
-	switch m.Op() {
-	case OpCreate:
-		return (&MisfitCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpUpdate:
-		return (&MisfitUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpUpdateOne:
-		return (&MisfitUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpDelete, OpDeleteOne:
-		return (&MisfitDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
-	default:
-		return nil, fmt.Errorf("shapes: unknown Misfit mutation op: %q", m.Op())
 	}
 }
 
@@ -2389,6 +2396,139 @@ func (c *ShopClient) mutate(ctx context.Context, m *ShopMutation) (Value, error)
 	}
 }
 
+// TabClient is a client for the Tab schema.
+type TabClient struct {
+	config
+}
+
+// NewTabClient returns a client for the Tab from the given config.
+func NewTabClient(c config) *TabClient {
+	return &TabClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `tab.Hooks(f(g(h())))`.
+func (c *TabClient) Use(hooks ...Hook) {
+	c.hooks.Tab = append(c.hooks.Tab, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `tab.Intercept(f(g(h())))`.
+func (c *TabClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Tab = append(c.inters.Tab, interceptors...)
+}
+
+// Create returns a builder for creating a Tab entity.
+func (c *TabClient) Create() *TabCreate {
+	mutation := newTabMutation(c.config, OpCreate)
+	return &TabCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Tab entities.
+func (c *TabClient) CreateBulk(builders ...*TabCreate) *TabCreateBulk {
+	return &TabCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *TabClient) MapCreateBulk(slice any, setFunc func(*TabCreate, int)) *TabCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &TabCreateBulk{err: fmt.Errorf("calling to TabClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*TabCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &TabCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Tab.
+func (c *TabClient) Update() *TabUpdate {
+	mutation := newTabMutation(c.config, OpUpdate)
+	return &TabUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *TabClient) UpdateOne(_m *Tab) *TabUpdateOne {
+	mutation := newTabMutation(c.config, OpUpdateOne, withTab(_m))
+	return &TabUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *TabClient) UpdateOneID(id int) *TabUpdateOne {
+	mutation := newTabMutation(c.config, OpUpdateOne, withTabID(id))
+	return &TabUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Tab.
+func (c *TabClient) Delete() *TabDelete {
+	mutation := newTabMutation(c.config, OpDelete)
+	return &TabDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *TabClient) DeleteOne(_m *Tab) *TabDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *TabClient) DeleteOneID(id int) *TabDeleteOne {
+	builder := c.Delete().Where(tab.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &TabDeleteOne{builder}
+}
+
+// Query returns a query builder for Tab.
+func (c *TabClient) Query() *TabQuery {
+	return &TabQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeTab},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Tab entity by its id.
+func (c *TabClient) Get(ctx context.Context, id int) (*Tab, error) {
+	return c.Query().Where(tab.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *TabClient) GetX(ctx context.Context, id int) *Tab {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *TabClient) Hooks() []Hook {
+	return c.hooks.Tab
+}
+
+// Interceptors returns the client interceptors.
+func (c *TabClient) Interceptors() []Interceptor {
+	return c.inters.Tab
+}
+
+func (c *TabClient) mutate(ctx context.Context, m *TabMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&TabCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&TabUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&TabUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&TabDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("shapes: unknown Tab mutation op: %q", m.Op())
+	}
+}
+
 // TagClient is a client for the Tag schema.
 type TagClient struct {
 	config
@@ -2845,139 +2985,6 @@ func (c *TicketClient) mutate(ctx context.Context, m *TicketMutation) (Value, er
 	}
 }
 
-// UsurperClient is a client for the Usurper schema.
-type UsurperClient struct {
-	config
-}
-
-// NewUsurperClient returns a client for the Usurper from the given config.
-func NewUsurperClient(c config) *UsurperClient {
-	return &UsurperClient{config: c}
-}
-
-// Use adds a list of mutation hooks to the hooks stack.
-// A call to `Use(f, g, h)` equals to `usurper.Hooks(f(g(h())))`.
-func (c *UsurperClient) Use(hooks ...Hook) {
-	c.hooks.Usurper = append(c.hooks.Usurper, hooks...)
-}
-
-// Intercept adds a list of query interceptors to the interceptors stack.
-// A call to `Intercept(f, g, h)` equals to `usurper.Intercept(f(g(h())))`.
-func (c *UsurperClient) Intercept(interceptors ...Interceptor) {
-	c.inters.Usurper = append(c.inters.Usurper, interceptors...)
-}
-
-// Create returns a builder for creating a Usurper entity.
-func (c *UsurperClient) Create() *UsurperCreate {
-	mutation := newUsurperMutation(c.config, OpCreate)
-	return &UsurperCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// CreateBulk returns a builder for creating a bulk of Usurper entities.
-func (c *UsurperClient) CreateBulk(builders ...*UsurperCreate) *UsurperCreateBulk {
-	return &UsurperCreateBulk{config: c.config, builders: builders}
-}
-
-// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
-// a builder and applies setFunc on it.
-func (c *UsurperClient) MapCreateBulk(slice any, setFunc func(*UsurperCreate, int)) *UsurperCreateBulk {
-	rv := reflect.ValueOf(slice)
-	if rv.Kind() != reflect.Slice {
-		return &UsurperCreateBulk{err: fmt.Errorf("calling to UsurperClient.MapCreateBulk with wrong type %T, need slice", slice)}
-	}
-	builders := make([]*UsurperCreate, rv.Len())
-	for i := 0; i < rv.Len(); i++ {
-		builders[i] = c.Create()
-		setFunc(builders[i], i)
-	}
-	return &UsurperCreateBulk{config: c.config, builders: builders}
-}
-
-// Update returns an update builder for Usurper.
-func (c *UsurperClient) Update() *UsurperUpdate {
-	mutation := newUsurperMutation(c.config, OpUpdate)
-	return &UsurperUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// UpdateOne returns an update builder for the given entity.
-func (c *UsurperClient) UpdateOne(_m *Usurper) *UsurperUpdateOne {
-	mutation := newUsurperMutation(c.config, OpUpdateOne, withUsurper(_m))
-	return &UsurperUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// UpdateOneID returns an update builder for the given id.
-func (c *UsurperClient) UpdateOneID(id int64) *UsurperUpdateOne {
-	mutation := newUsurperMutation(c.config, OpUpdateOne, withUsurperID(id))
-	return &UsurperUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// Delete returns a delete builder for Usurper.
-func (c *UsurperClient) Delete() *UsurperDelete {
-	mutation := newUsurperMutation(c.config, OpDelete)
-	return &UsurperDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
-}
-
-// DeleteOne returns a builder for deleting the given entity.
-func (c *UsurperClient) DeleteOne(_m *Usurper) *UsurperDeleteOne {
-	return c.DeleteOneID(_m.ID)
-}
-
-// DeleteOneID returns a builder for deleting the given entity by its id.
-func (c *UsurperClient) DeleteOneID(id int64) *UsurperDeleteOne {
-	builder := c.Delete().Where(usurper.ID(id))
-	builder.mutation.id = &id
-	builder.mutation.op = OpDeleteOne
-	return &UsurperDeleteOne{builder}
-}
-
-// Query returns a query builder for Usurper.
-func (c *UsurperClient) Query() *UsurperQuery {
-	return &UsurperQuery{
-		config: c.config,
-		ctx:    &QueryContext{Type: TypeUsurper},
-		inters: c.Interceptors(),
-	}
-}
-
-// Get returns a Usurper entity by its id.
-func (c *UsurperClient) Get(ctx context.Context, id int64) (*Usurper, error) {
-	return c.Query().Where(usurper.ID(id)).Only(ctx)
-}
-
-// GetX is like Get, but panics if an error occurs.
-func (c *UsurperClient) GetX(ctx context.Context, id int64) *Usurper {
-	obj, err := c.Get(ctx, id)
-	if err != nil {
-		panic(err)
-	}
-	return obj
-}
-
-// Hooks returns the client hooks.
-func (c *UsurperClient) Hooks() []Hook {
-	return c.hooks.Usurper
-}
-
-// Interceptors returns the client interceptors.
-func (c *UsurperClient) Interceptors() []Interceptor {
-	return c.inters.Usurper
-}
-
-func (c *UsurperClient) mutate(ctx context.Context, m *UsurperMutation) (Value, error) {
-	switch m.Op() {
-	case OpCreate:
-		return (&UsurperCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpUpdate:
-		return (&UsurperUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpUpdateOne:
-		return (&UsurperUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
-	case OpDelete, OpDeleteOne:
-		return (&UsurperDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
-	default:
-		return nil, fmt.Errorf("shapes: unknown Usurper mutation op: %q", m.Op())
-	}
-}
-
 // VisitClient is a client for the Visit schema.
 type VisitClient struct {
 	config
@@ -3285,12 +3292,12 @@ func (c *VoteClient) mutate(ctx context.Context, m *VoteMutation) (Value, error)
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		Bill, Coin, Doc, Ledger, Legacy, Misfit, Parcel, Permit, Post, Quote, Receipt,
-		Secret, Shop, Tag, Ticket, Usurper, Visit, Vote []ent.Hook
+		Bill, Coin, Doc, Entry, Ledger, Legacy, Parcel, Permit, Post, Quote, Receipt,
+		Secret, Shop, Tab, Tag, Ticket, Visit, Vote []ent.Hook
 	}
 	inters struct {
-		Bill, Coin, Doc, Ledger, Legacy, Misfit, Parcel, Permit, Post, Quote, Receipt,
-		Secret, Shop, Tag, Ticket, Usurper, Visit, Vote []ent.Interceptor
+		Bill, Coin, Doc, Entry, Ledger, Legacy, Parcel, Permit, Post, Quote, Receipt,
+		Secret, Shop, Tab, Tag, Ticket, Visit, Vote []ent.Interceptor
 	}
 )
 

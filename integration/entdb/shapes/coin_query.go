@@ -14,9 +14,10 @@ import (
 	"entgo.io/ent/schema/field"
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/entdb/shapes/coin"
-	"github.com/idgen/idgen/integration/entdb/shapes/internal"
 	"github.com/idgen/idgen/integration/entdb/shapes/predicate"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
+
+	"github.com/idgen/idgen/integration/entdb/shapes/internal"
 )
 
 // CoinQuery is the builder for querying Coin entities.

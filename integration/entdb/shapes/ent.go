@@ -15,9 +15,9 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/bill"
 	"github.com/idgen/idgen/integration/entdb/shapes/coin"
 	"github.com/idgen/idgen/integration/entdb/shapes/doc"
+	"github.com/idgen/idgen/integration/entdb/shapes/entry"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/legacy"
-	"github.com/idgen/idgen/integration/entdb/shapes/misfit"
 	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
 	"github.com/idgen/idgen/integration/entdb/shapes/permit"
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
@@ -25,9 +25,9 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
 	"github.com/idgen/idgen/integration/entdb/shapes/shop"
+	"github.com/idgen/idgen/integration/entdb/shapes/tab"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
 	"github.com/idgen/idgen/integration/entdb/shapes/ticket"
-	"github.com/idgen/idgen/integration/entdb/shapes/usurper"
 	"github.com/idgen/idgen/integration/entdb/shapes/visit"
 	"github.com/idgen/idgen/integration/entdb/shapes/vote"
 )
@@ -93,9 +93,9 @@ func checkColumn(t, c string) error {
 			bill.Table:    bill.ValidColumn,
 			coin.Table:    coin.ValidColumn,
 			doc.Table:     doc.ValidColumn,
+			entry.Table:   entry.ValidColumn,
 			ledger.Table:  ledger.ValidColumn,
 			legacy.Table:  legacy.ValidColumn,
-			misfit.Table:  misfit.ValidColumn,
 			parcel.Table:  parcel.ValidColumn,
 			permit.Table:  permit.ValidColumn,
 			post.Table:    post.ValidColumn,
@@ -103,9 +103,9 @@ func checkColumn(t, c string) error {
 			receipt.Table: receipt.ValidColumn,
 			secret.Table:  secret.ValidColumn,
 			shop.Table:    shop.ValidColumn,
+			tab.Table:     tab.ValidColumn,
 			tag.Table:     tag.ValidColumn,
 			ticket.Table:  ticket.ValidColumn,
-			usurper.Table: usurper.ValidColumn,
 			visit.Table:   visit.ValidColumn,
 			vote.Table:    vote.ValidColumn,
 		})

@@ -15,7 +15,7 @@ import (
 type Ledger struct {
 	config `json:"-"`
 	// ID of the ent.
-	ID uint64 `json:"id,omitempty,string" idgen:"snowflake,reverse" enthook:"uint64"`
+	ID uint64 `json:"id,omitempty,string" idgen:"snowflake,reverse"`
 	// Slug holds the value of the "slug" field.
 	Slug string `json:"slug,omitempty"`
 	// Body holds the value of the "body" field.

@@ -132,11 +132,6 @@ func (_c *LedgerCreate) check() error {
 	if _, ok := _c.mutation.Slug(); !ok {
 		return &ValidationError{Name: "slug", err: errors.New(`shapes: missing required field "Ledger.slug"`)}
 	}
-	if v, ok := _c.mutation.ID(); ok {
-		if err := ledger.IDValidator(v); err != nil {
-			return &ValidationError{Name: "id", err: fmt.Errorf(`shapes: validator failed for field "Ledger.id": %w`, err)}
-		}
-	}
 	return nil
 }
 
@@ -145,7 +140,7 @@ func (_c *LedgerCreate) sqlSave(ctx context.Context) (*Ledger, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -448,7 +443,7 @@ func (_c *LedgerCreateBulk) Save(ctx context.Context) ([]*Ledger, error) {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					spec.OnConflict = _c.conflict
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

@@ -11,10 +11,13 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+	"github.com/google/uuid"
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/enthook/entruntime"
 	"github.com/idgen/idgen/integration/entdb/shapes/bill"
 	"github.com/idgen/idgen/integration/entdb/shapes/coin"
 	"github.com/idgen/idgen/integration/entdb/shapes/doc"
+	"github.com/idgen/idgen/integration/entdb/shapes/entry"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/legacy"
 	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
@@ -25,6 +28,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
 	"github.com/idgen/idgen/integration/entdb/shapes/shop"
+	"github.com/idgen/idgen/integration/entdb/shapes/tab"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
 	"github.com/idgen/idgen/integration/entdb/shapes/ticket"
 	"github.com/idgen/idgen/integration/entdb/shapes/visit"
@@ -43,9 +47,9 @@ const (
 	TypeBill    = "Bill"
 	TypeCoin    = "Coin"
 	TypeDoc     = "Doc"
+	TypeEntry   = "Entry"
 	TypeLedger  = "Ledger"
 	TypeLegacy  = "Legacy"
-	TypeMisfit  = "Misfit"
 	TypeParcel  = "Parcel"
 	TypePermit  = "Permit"
 	TypePost    = "Post"
@@ -53,9 +57,9 @@ const (
 	TypeReceipt = "Receipt"
 	TypeSecret  = "Secret"
 	TypeShop    = "Shop"
+	TypeTab     = "Tab"
 	TypeTag     = "Tag"
 	TypeTicket  = "Ticket"
-	TypeUsurper = "Usurper"
 	TypeVisit   = "Visit"
 	TypeVote    = "Vote"
 )
@@ -81,6 +85,8 @@ type BillMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Bill, error)
 	predicates    []predicate.Bill
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*BillMutation)(nil)
@@ -910,6 +916,8 @@ type CoinMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Coin, error)
 	predicates    []predicate.Coin
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*CoinMutation)(nil)
@@ -1493,6 +1501,8 @@ type DocMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Doc, error)
 	predicates    []predicate.Doc
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*DocMutation)(nil)
@@ -2169,6 +2179,543 @@ func (m *DocMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Doc edge %s", name)
 }
 
+// EntryMutation represents an operation that mutates the Entry nodes in the graph.
+type EntryMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *uuid.UUID
+	booked_on     *time.Time
+	posted_at     *time.Time
+	folio         *string
+	batch         *string
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*Entry, error)
+	predicates    []predicate.Entry
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
+}
+
+var _ ent.Mutation = (*EntryMutation)(nil)
+
+// entryOption allows management of the mutation configuration using functional options.
+type entryOption func(*EntryMutation)
+
+// newEntryMutation creates new mutation for the Entry entity.
+func newEntryMutation(c config, op Op, opts ...entryOption) *EntryMutation {
+	m := &EntryMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeEntry,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withEntryID sets the ID field of the mutation.
+func withEntryID(id uuid.UUID) entryOption {
+	return func(m *EntryMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Entry
+		)
+		m.oldValue = func(ctx context.Context) (*Entry, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Entry.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withEntry sets the old Entry of the mutation.
+func withEntry(node *Entry) entryOption {
+	return func(m *EntryMutation) {
+		m.oldValue = func(context.Context) (*Entry, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m EntryMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m EntryMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("shapes: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Entry entities.
+func (m *EntryMutation) SetID(id uuid.UUID) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *EntryMutation) ID() (id uuid.UUID, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *EntryMutation) IDs(ctx context.Context) ([]uuid.UUID, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []uuid.UUID{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Entry.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetBookedOn sets the "booked_on" field.
+func (m *EntryMutation) SetBookedOn(t time.Time) {
+	m.booked_on = &t
+}
+
+// BookedOn returns the value of the "booked_on" field in the mutation.
+func (m *EntryMutation) BookedOn() (r time.Time, exists bool) {
+	v := m.booked_on
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBookedOn returns the old "booked_on" field's value of the Entry entity.
+// If the Entry object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *EntryMutation) OldBookedOn(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBookedOn is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBookedOn requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBookedOn: %w", err)
+	}
+	return oldValue.BookedOn, nil
+}
+
+// ResetBookedOn resets all changes to the "booked_on" field.
+func (m *EntryMutation) ResetBookedOn() {
+	m.booked_on = nil
+}
+
+// SetPostedAt sets the "posted_at" field.
+func (m *EntryMutation) SetPostedAt(t time.Time) {
+	m.posted_at = &t
+}
+
+// PostedAt returns the value of the "posted_at" field in the mutation.
+func (m *EntryMutation) PostedAt() (r time.Time, exists bool) {
+	v := m.posted_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPostedAt returns the old "posted_at" field's value of the Entry entity.
+// If the Entry object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *EntryMutation) OldPostedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPostedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPostedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPostedAt: %w", err)
+	}
+	return oldValue.PostedAt, nil
+}
+
+// ClearPostedAt clears the value of the "posted_at" field.
+func (m *EntryMutation) ClearPostedAt() {
+	m.posted_at = nil
+	m.clearedFields[entry.FieldPostedAt] = struct{}{}
+}
+
+// PostedAtCleared returns if the "posted_at" field was cleared in this mutation.
+func (m *EntryMutation) PostedAtCleared() bool {
+	_, ok := m.clearedFields[entry.FieldPostedAt]
+	return ok
+}
+
+// ResetPostedAt resets all changes to the "posted_at" field.
+func (m *EntryMutation) ResetPostedAt() {
+	m.posted_at = nil
+	delete(m.clearedFields, entry.FieldPostedAt)
+}
+
+// SetFolio sets the "folio" field.
+func (m *EntryMutation) SetFolio(s string) {
+	m.folio = &s
+}
+
+// Folio returns the value of the "folio" field in the mutation.
+func (m *EntryMutation) Folio() (r string, exists bool) {
+	v := m.folio
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFolio returns the old "folio" field's value of the Entry entity.
+// If the Entry object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *EntryMutation) OldFolio(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFolio is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFolio requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFolio: %w", err)
+	}
+	return oldValue.Folio, nil
+}
+
+// ResetFolio resets all changes to the "folio" field.
+func (m *EntryMutation) ResetFolio() {
+	m.folio = nil
+}
+
+// SetBatch sets the "batch" field.
+func (m *EntryMutation) SetBatch(s string) {
+	m.batch = &s
+}
+
+// Batch returns the value of the "batch" field in the mutation.
+func (m *EntryMutation) Batch() (r string, exists bool) {
+	v := m.batch
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBatch returns the old "batch" field's value of the Entry entity.
+// If the Entry object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *EntryMutation) OldBatch(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBatch is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBatch requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBatch: %w", err)
+	}
+	return oldValue.Batch, nil
+}
+
+// ClearBatch clears the value of the "batch" field.
+func (m *EntryMutation) ClearBatch() {
+	m.batch = nil
+	m.clearedFields[entry.FieldBatch] = struct{}{}
+}
+
+// BatchCleared returns if the "batch" field was cleared in this mutation.
+func (m *EntryMutation) BatchCleared() bool {
+	_, ok := m.clearedFields[entry.FieldBatch]
+	return ok
+}
+
+// ResetBatch resets all changes to the "batch" field.
+func (m *EntryMutation) ResetBatch() {
+	m.batch = nil
+	delete(m.clearedFields, entry.FieldBatch)
+}
+
+// Where appends a list predicates to the EntryMutation builder.
+func (m *EntryMutation) Where(ps ...predicate.Entry) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the EntryMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *EntryMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Entry, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *EntryMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *EntryMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Entry).
+func (m *EntryMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *EntryMutation) Fields() []string {
+	fields := make([]string, 0, 4)
+	if m.booked_on != nil {
+		fields = append(fields, entry.FieldBookedOn)
+	}
+	if m.posted_at != nil {
+		fields = append(fields, entry.FieldPostedAt)
+	}
+	if m.folio != nil {
+		fields = append(fields, entry.FieldFolio)
+	}
+	if m.batch != nil {
+		fields = append(fields, entry.FieldBatch)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *EntryMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case entry.FieldBookedOn:
+		return m.BookedOn()
+	case entry.FieldPostedAt:
+		return m.PostedAt()
+	case entry.FieldFolio:
+		return m.Folio()
+	case entry.FieldBatch:
+		return m.Batch()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *EntryMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case entry.FieldBookedOn:
+		return m.OldBookedOn(ctx)
+	case entry.FieldPostedAt:
+		return m.OldPostedAt(ctx)
+	case entry.FieldFolio:
+		return m.OldFolio(ctx)
+	case entry.FieldBatch:
+		return m.OldBatch(ctx)
+	}
+	return nil, fmt.Errorf("unknown Entry field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *EntryMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case entry.FieldBookedOn:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBookedOn(v)
+		return nil
+	case entry.FieldPostedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPostedAt(v)
+		return nil
+	case entry.FieldFolio:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFolio(v)
+		return nil
+	case entry.FieldBatch:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBatch(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Entry field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *EntryMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *EntryMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *EntryMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown Entry numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *EntryMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(entry.FieldPostedAt) {
+		fields = append(fields, entry.FieldPostedAt)
+	}
+	if m.FieldCleared(entry.FieldBatch) {
+		fields = append(fields, entry.FieldBatch)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *EntryMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *EntryMutation) ClearField(name string) error {
+	switch name {
+	case entry.FieldPostedAt:
+		m.ClearPostedAt()
+		return nil
+	case entry.FieldBatch:
+		m.ClearBatch()
+		return nil
+	}
+	return fmt.Errorf("unknown Entry nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *EntryMutation) ResetField(name string) error {
+	switch name {
+	case entry.FieldBookedOn:
+		m.ResetBookedOn()
+		return nil
+	case entry.FieldPostedAt:
+		m.ResetPostedAt()
+		return nil
+	case entry.FieldFolio:
+		m.ResetFolio()
+		return nil
+	case entry.FieldBatch:
+		m.ResetBatch()
+		return nil
+	}
+	return fmt.Errorf("unknown Entry field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *EntryMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *EntryMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *EntryMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *EntryMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *EntryMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *EntryMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *EntryMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown Entry unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *EntryMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Entry edge %s", name)
+}
+
 // LedgerMutation represents an operation that mutates the Ledger nodes in the graph.
 type LedgerMutation struct {
 	config
@@ -2187,6 +2734,8 @@ type LedgerMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Ledger, error)
 	predicates    []predicate.Ledger
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*LedgerMutation)(nil)
@@ -2773,6 +3322,8 @@ type LegacyMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Legacy, error)
 	predicates    []predicate.Legacy
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*LegacyMutation)(nil)
@@ -3447,276 +3998,6 @@ func (m *LegacyMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Legacy edge %s", name)
 }
 
-// MisfitMutation represents an operation that mutates the Misfit nodes in the graph.
-type MisfitMutation struct {
-	config
-	op            Op
-	typ           string
-	id            *int32
-	clearedFields map[string]struct{}
-	done          bool
-	oldValue      func(context.Context) (*Misfit, error)
-	predicates    []predicate.Misfit
-}
-
-var _ ent.Mutation = (*MisfitMutation)(nil)
-
-// misfitOption allows management of the mutation configuration using functional options.
-type misfitOption func(*MisfitMutation)
-
-// newMisfitMutation creates new mutation for the Misfit entity.
-func newMisfitMutation(c config, op Op, opts ...misfitOption) *MisfitMutation {
-	m := &MisfitMutation{
-		config:        c,
-		op:            op,
-		typ:           TypeMisfit,
-		clearedFields: make(map[string]struct{}),
-	}
-	for _, opt := range opts {
-		opt(m)
-	}
-	return m
-}
-
-// withMisfitID sets the ID field of the mutation.
-func withMisfitID(id int32) misfitOption {
-	return func(m *MisfitMutation) {
-		var (
-			err   error
-			once  sync.Once
-			value *Misfit
-		)
-		m.oldValue = func(ctx context.Context) (*Misfit, error) {
-			once.Do(func() {
-				if m.done {
-					err = errors.New("querying old values post mutation is not allowed")
-				} else {
-					value, err = m.Client().Misfit.Get(ctx, id)
-				}
-			})
-			return value, err
-		}
-		m.id = &id
-	}
-}
-
-// withMisfit sets the old Misfit of the mutation.
-func withMisfit(node *Misfit) misfitOption {
-	return func(m *MisfitMutation) {
-		m.oldValue = func(context.Context) (*Misfit, error) {
-			return node, nil
-		}
-		m.id = &node.ID
-	}
-}
-
-// Client returns a new `ent.Client` from the mutation. If the mutation was
-// executed in a transaction (ent.Tx), a transactional client is returned.
-func (m MisfitMutation) Client() *Client {
-	client := &Client{config: m.config}
-	client.init()
-	return client
-}
-
-// Tx returns an `ent.Tx` for mutations that were executed in transactions;
-// it returns an error otherwise.
-func (m MisfitMutation) Tx() (*Tx, error) {
-	if _, ok := m.driver.(*txDriver); !ok {
-		return nil, errors.New("shapes: mutation is not running in a transaction")
-	}
-	tx := &Tx{config: m.config}
-	tx.init()
-	return tx, nil
-}
-
-// SetID sets the value of the id field. Note that this
-// operation is only accepted on creation of Misfit entities.
-func (m *MisfitMutation) SetID(id int32) {
-	m.id = &id
-}
-
-// ID returns the ID value in the mutation. Note that the ID is only available
-// if it was provided to the builder or after it was returned from the database.
-func (m *MisfitMutation) ID() (id int32, exists bool) {
-	if m.id == nil {
-		return
-	}
-	return *m.id, true
-}
-
-// IDs queries the database and returns the entity ids that match the mutation's predicate.
-// That means, if the mutation is applied within a transaction with an isolation level such
-// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
-// or updated by the mutation.
-func (m *MisfitMutation) IDs(ctx context.Context) ([]int32, error) {
-	switch {
-	case m.op.Is(OpUpdateOne | OpDeleteOne):
-		id, exists := m.ID()
-		if exists {
-			return []int32{id}, nil
-		}
-		fallthrough
-	case m.op.Is(OpUpdate | OpDelete):
-		return m.Client().Misfit.Query().Where(m.predicates...).IDs(ctx)
-	default:
-		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
-	}
-}
-
-// Where appends a list predicates to the MisfitMutation builder.
-func (m *MisfitMutation) Where(ps ...predicate.Misfit) {
-	m.predicates = append(m.predicates, ps...)
-}
-
-// WhereP appends storage-level predicates to the MisfitMutation builder. Using this method,
-// users can use type-assertion to append predicates that do not depend on any generated package.
-func (m *MisfitMutation) WhereP(ps ...func(*sql.Selector)) {
-	p := make([]predicate.Misfit, len(ps))
-	for i := range ps {
-		p[i] = ps[i]
-	}
-	m.Where(p...)
-}
-
-// Op returns the operation name.
-func (m *MisfitMutation) Op() Op {
-	return m.op
-}
-
-// SetOp allows setting the mutation operation.
-func (m *MisfitMutation) SetOp(op Op) {
-	m.op = op
-}
-
-// Type returns the node type of this mutation (Misfit).
-func (m *MisfitMutation) Type() string {
-	return m.typ
-}
-
-// Fields returns all fields that were changed during this mutation. Note that in
-// order to get all numeric fields that were incremented/decremented, call
-// AddedFields().
-func (m *MisfitMutation) Fields() []string {
-	fields := make([]string, 0, 0)
-	return fields
-}
-
-// Field returns the value of a field with the given name. The second boolean
-// return value indicates that this field was not set, or was not defined in the
-// schema.
-func (m *MisfitMutation) Field(name string) (ent.Value, bool) {
-	return nil, false
-}
-
-// OldField returns the old value of the field from the database. An error is
-// returned if the mutation operation is not UpdateOne, or the query to the
-// database failed.
-func (m *MisfitMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
-	return nil, fmt.Errorf("unknown Misfit field %s", name)
-}
-
-// SetField sets the value of a field with the given name. It returns an error if
-// the field is not defined in the schema, or if the type mismatched the field
-// type.
-func (m *MisfitMutation) SetField(name string, value ent.Value) error {
-	switch name {
-	}
-	return fmt.Errorf("unknown Misfit field %s", name)
-}
-
-// AddedFields returns all numeric fields that were incremented/decremented during
-// this mutation.
-func (m *MisfitMutation) AddedFields() []string {
-	return nil
-}
-
-// AddedField returns the numeric value that was incremented/decremented on a field
-// with the given name. The second boolean return value indicates that this field
-// was not set, or was not defined in the schema.
-func (m *MisfitMutation) AddedField(name string) (ent.Value, bool) {
-	return nil, false
-}
-
-// AddField adds the value to the field with the given name. It returns an error if
-// the field is not defined in the schema, or if the type mismatched the field
-// type.
-func (m *MisfitMutation) AddField(name string, value ent.Value) error {
-	return fmt.Errorf("unknown Misfit numeric field %s", name)
-}
-
-// ClearedFields returns all nullable fields that were cleared during this
-// mutation.
-func (m *MisfitMutation) ClearedFields() []string {
-	return nil
-}
-
-// FieldCleared returns a boolean indicating if a field with the given name was
-// cleared in this mutation.
-func (m *MisfitMutation) FieldCleared(name string) bool {
-	_, ok := m.clearedFields[name]
-	return ok
-}
-
-// ClearField clears the value of the field with the given name. It returns an
-// error if the field is not defined in the schema.
-func (m *MisfitMutation) ClearField(name string) error {
-	return fmt.Errorf("unknown Misfit nullable field %s", name)
-}
-
-// ResetField resets all changes in the mutation for the field with the given name.
-// It returns an error if the field is not defined in the schema.
-func (m *MisfitMutation) ResetField(name string) error {
-	return fmt.Errorf("unknown Misfit field %s", name)
-}
-
-// AddedEdges returns all edge names that were set/added in this mutation.
-func (m *MisfitMutation) AddedEdges() []string {
-	edges := make([]string, 0, 0)
-	return edges
-}
-
-// AddedIDs returns all IDs (to other nodes) that were added for the given edge
-// name in this mutation.
-func (m *MisfitMutation) AddedIDs(name string) []ent.Value {
-	return nil
-}
-
-// RemovedEdges returns all edge names that were removed in this mutation.
-func (m *MisfitMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 0)
-	return edges
-}
-
-// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
-// the given name in this mutation.
-func (m *MisfitMutation) RemovedIDs(name string) []ent.Value {
-	return nil
-}
-
-// ClearedEdges returns all edge names that were cleared in this mutation.
-func (m *MisfitMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 0)
-	return edges
-}
-
-// EdgeCleared returns a boolean which indicates if the edge with the given name
-// was cleared in this mutation.
-func (m *MisfitMutation) EdgeCleared(name string) bool {
-	return false
-}
-
-// ClearEdge clears the value of the edge with the given name. It returns an error
-// if that edge is not defined in the schema.
-func (m *MisfitMutation) ClearEdge(name string) error {
-	return fmt.Errorf("unknown Misfit unique edge %s", name)
-}
-
-// ResetEdge resets all changes to the edge with the given name in this mutation.
-// It returns an error if the edge is not defined in the schema.
-func (m *MisfitMutation) ResetEdge(name string) error {
-	return fmt.Errorf("unknown Misfit edge %s", name)
-}
-
 // ParcelMutation represents an operation that mutates the Parcel nodes in the graph.
 type ParcelMutation struct {
 	config
@@ -3741,6 +4022,8 @@ type ParcelMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Parcel, error)
 	predicates    []predicate.Parcel
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*ParcelMutation)(nil)
@@ -4619,6 +4902,8 @@ type PermitMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Permit, error)
 	predicates    []predicate.Permit
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*PermitMutation)(nil)
@@ -5087,6 +5372,8 @@ type PostMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Post, error)
 	predicates    []predicate.Post
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*PostMutation)(nil)
@@ -5970,6 +6257,8 @@ type QuoteMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Quote, error)
 	predicates    []predicate.Quote
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*QuoteMutation)(nil)
@@ -6609,6 +6898,8 @@ type ReceiptMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Receipt, error)
 	predicates    []predicate.Receipt
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*ReceiptMutation)(nil)
@@ -7183,6 +7474,8 @@ type SecretMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Secret, error)
 	predicates    []predicate.Secret
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*SecretMutation)(nil)
@@ -7517,6 +7810,8 @@ type ShopMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Shop, error)
 	predicates    []predicate.Shop
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*ShopMutation)(nil)
@@ -7861,6 +8156,929 @@ func (m *ShopMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Shop edge %s", name)
 }
 
+// TabMutation represents an operation that mutates the Tab nodes in the graph.
+type TabMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int
+	slug          *string
+	tenant        *int64
+	addtenant     *int64
+	zone          *string
+	period        *string
+	fiscal        *int
+	addfiscal     *int
+	pattern       *string
+	issued_at     *time.Time
+	seq           *int64
+	addseq        *int64
+	number        *string
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*Tab, error)
+	predicates    []predicate.Tab
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
+}
+
+var _ ent.Mutation = (*TabMutation)(nil)
+
+// tabOption allows management of the mutation configuration using functional options.
+type tabOption func(*TabMutation)
+
+// newTabMutation creates new mutation for the Tab entity.
+func newTabMutation(c config, op Op, opts ...tabOption) *TabMutation {
+	m := &TabMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeTab,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withTabID sets the ID field of the mutation.
+func withTabID(id int) tabOption {
+	return func(m *TabMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Tab
+		)
+		m.oldValue = func(ctx context.Context) (*Tab, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Tab.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withTab sets the old Tab of the mutation.
+func withTab(node *Tab) tabOption {
+	return func(m *TabMutation) {
+		m.oldValue = func(context.Context) (*Tab, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m TabMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m TabMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("shapes: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *TabMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *TabMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Tab.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetSlug sets the "slug" field.
+func (m *TabMutation) SetSlug(s string) {
+	m.slug = &s
+}
+
+// Slug returns the value of the "slug" field in the mutation.
+func (m *TabMutation) Slug() (r string, exists bool) {
+	v := m.slug
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSlug returns the old "slug" field's value of the Tab entity.
+// If the Tab object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TabMutation) OldSlug(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSlug is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSlug requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSlug: %w", err)
+	}
+	return oldValue.Slug, nil
+}
+
+// ResetSlug resets all changes to the "slug" field.
+func (m *TabMutation) ResetSlug() {
+	m.slug = nil
+}
+
+// SetTenant sets the "tenant" field.
+func (m *TabMutation) SetTenant(i int64) {
+	m.tenant = &i
+	m.addtenant = nil
+}
+
+// Tenant returns the value of the "tenant" field in the mutation.
+func (m *TabMutation) Tenant() (r int64, exists bool) {
+	v := m.tenant
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTenant returns the old "tenant" field's value of the Tab entity.
+// If the Tab object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TabMutation) OldTenant(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTenant is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTenant requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTenant: %w", err)
+	}
+	return oldValue.Tenant, nil
+}
+
+// AddTenant adds i to the "tenant" field.
+func (m *TabMutation) AddTenant(i int64) {
+	if m.addtenant != nil {
+		*m.addtenant += i
+	} else {
+		m.addtenant = &i
+	}
+}
+
+// AddedTenant returns the value that was added to the "tenant" field in this mutation.
+func (m *TabMutation) AddedTenant() (r int64, exists bool) {
+	v := m.addtenant
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetTenant resets all changes to the "tenant" field.
+func (m *TabMutation) ResetTenant() {
+	m.tenant = nil
+	m.addtenant = nil
+}
+
+// SetZone sets the "zone" field.
+func (m *TabMutation) SetZone(s string) {
+	m.zone = &s
+}
+
+// Zone returns the value of the "zone" field in the mutation.
+func (m *TabMutation) Zone() (r string, exists bool) {
+	v := m.zone
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldZone returns the old "zone" field's value of the Tab entity.
+// If the Tab object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TabMutation) OldZone(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldZone is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldZone requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldZone: %w", err)
+	}
+	return oldValue.Zone, nil
+}
+
+// ResetZone resets all changes to the "zone" field.
+func (m *TabMutation) ResetZone() {
+	m.zone = nil
+}
+
+// SetPeriod sets the "period" field.
+func (m *TabMutation) SetPeriod(s string) {
+	m.period = &s
+}
+
+// Period returns the value of the "period" field in the mutation.
+func (m *TabMutation) Period() (r string, exists bool) {
+	v := m.period
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPeriod returns the old "period" field's value of the Tab entity.
+// If the Tab object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TabMutation) OldPeriod(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPeriod is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPeriod requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPeriod: %w", err)
+	}
+	return oldValue.Period, nil
+}
+
+// ResetPeriod resets all changes to the "period" field.
+func (m *TabMutation) ResetPeriod() {
+	m.period = nil
+}
+
+// SetFiscal sets the "fiscal" field.
+func (m *TabMutation) SetFiscal(i int) {
+	m.fiscal = &i
+	m.addfiscal = nil
+}
+
+// Fiscal returns the value of the "fiscal" field in the mutation.
+func (m *TabMutation) Fiscal() (r int, exists bool) {
+	v := m.fiscal
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFiscal returns the old "fiscal" field's value of the Tab entity.
+// If the Tab object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TabMutation) OldFiscal(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFiscal is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFiscal requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFiscal: %w", err)
+	}
+	return oldValue.Fiscal, nil
+}
+
+// AddFiscal adds i to the "fiscal" field.
+func (m *TabMutation) AddFiscal(i int) {
+	if m.addfiscal != nil {
+		*m.addfiscal += i
+	} else {
+		m.addfiscal = &i
+	}
+}
+
+// AddedFiscal returns the value that was added to the "fiscal" field in this mutation.
+func (m *TabMutation) AddedFiscal() (r int, exists bool) {
+	v := m.addfiscal
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetFiscal resets all changes to the "fiscal" field.
+func (m *TabMutation) ResetFiscal() {
+	m.fiscal = nil
+	m.addfiscal = nil
+}
+
+// SetPattern sets the "pattern" field.
+func (m *TabMutation) SetPattern(s string) {
+	m.pattern = &s
+}
+
+// Pattern returns the value of the "pattern" field in the mutation.
+func (m *TabMutation) Pattern() (r string, exists bool) {
+	v := m.pattern
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPattern returns the old "pattern" field's value of the Tab entity.
+// If the Tab object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TabMutation) OldPattern(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPattern is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPattern requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPattern: %w", err)
+	}
+	return oldValue.Pattern, nil
+}
+
+// ResetPattern resets all changes to the "pattern" field.
+func (m *TabMutation) ResetPattern() {
+	m.pattern = nil
+}
+
+// SetIssuedAt sets the "issued_at" field.
+func (m *TabMutation) SetIssuedAt(t time.Time) {
+	m.issued_at = &t
+}
+
+// IssuedAt returns the value of the "issued_at" field in the mutation.
+func (m *TabMutation) IssuedAt() (r time.Time, exists bool) {
+	v := m.issued_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldIssuedAt returns the old "issued_at" field's value of the Tab entity.
+// If the Tab object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TabMutation) OldIssuedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldIssuedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldIssuedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldIssuedAt: %w", err)
+	}
+	return oldValue.IssuedAt, nil
+}
+
+// ClearIssuedAt clears the value of the "issued_at" field.
+func (m *TabMutation) ClearIssuedAt() {
+	m.issued_at = nil
+	m.clearedFields[tab.FieldIssuedAt] = struct{}{}
+}
+
+// IssuedAtCleared returns if the "issued_at" field was cleared in this mutation.
+func (m *TabMutation) IssuedAtCleared() bool {
+	_, ok := m.clearedFields[tab.FieldIssuedAt]
+	return ok
+}
+
+// ResetIssuedAt resets all changes to the "issued_at" field.
+func (m *TabMutation) ResetIssuedAt() {
+	m.issued_at = nil
+	delete(m.clearedFields, tab.FieldIssuedAt)
+}
+
+// SetSeq sets the "seq" field.
+func (m *TabMutation) SetSeq(i int64) {
+	m.seq = &i
+	m.addseq = nil
+}
+
+// Seq returns the value of the "seq" field in the mutation.
+func (m *TabMutation) Seq() (r int64, exists bool) {
+	v := m.seq
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSeq returns the old "seq" field's value of the Tab entity.
+// If the Tab object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TabMutation) OldSeq(ctx context.Context) (v *int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSeq is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSeq requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSeq: %w", err)
+	}
+	return oldValue.Seq, nil
+}
+
+// AddSeq adds i to the "seq" field.
+func (m *TabMutation) AddSeq(i int64) {
+	if m.addseq != nil {
+		*m.addseq += i
+	} else {
+		m.addseq = &i
+	}
+}
+
+// AddedSeq returns the value that was added to the "seq" field in this mutation.
+func (m *TabMutation) AddedSeq() (r int64, exists bool) {
+	v := m.addseq
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearSeq clears the value of the "seq" field.
+func (m *TabMutation) ClearSeq() {
+	m.seq = nil
+	m.addseq = nil
+	m.clearedFields[tab.FieldSeq] = struct{}{}
+}
+
+// SeqCleared returns if the "seq" field was cleared in this mutation.
+func (m *TabMutation) SeqCleared() bool {
+	_, ok := m.clearedFields[tab.FieldSeq]
+	return ok
+}
+
+// ResetSeq resets all changes to the "seq" field.
+func (m *TabMutation) ResetSeq() {
+	m.seq = nil
+	m.addseq = nil
+	delete(m.clearedFields, tab.FieldSeq)
+}
+
+// SetNumber sets the "number" field.
+func (m *TabMutation) SetNumber(s string) {
+	m.number = &s
+}
+
+// Number returns the value of the "number" field in the mutation.
+func (m *TabMutation) Number() (r string, exists bool) {
+	v := m.number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumber returns the old "number" field's value of the Tab entity.
+// If the Tab object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TabMutation) OldNumber(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumber is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumber requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumber: %w", err)
+	}
+	return oldValue.Number, nil
+}
+
+// ClearNumber clears the value of the "number" field.
+func (m *TabMutation) ClearNumber() {
+	m.number = nil
+	m.clearedFields[tab.FieldNumber] = struct{}{}
+}
+
+// NumberCleared returns if the "number" field was cleared in this mutation.
+func (m *TabMutation) NumberCleared() bool {
+	_, ok := m.clearedFields[tab.FieldNumber]
+	return ok
+}
+
+// ResetNumber resets all changes to the "number" field.
+func (m *TabMutation) ResetNumber() {
+	m.number = nil
+	delete(m.clearedFields, tab.FieldNumber)
+}
+
+// Where appends a list predicates to the TabMutation builder.
+func (m *TabMutation) Where(ps ...predicate.Tab) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the TabMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *TabMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Tab, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *TabMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *TabMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Tab).
+func (m *TabMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *TabMutation) Fields() []string {
+	fields := make([]string, 0, 9)
+	if m.slug != nil {
+		fields = append(fields, tab.FieldSlug)
+	}
+	if m.tenant != nil {
+		fields = append(fields, tab.FieldTenant)
+	}
+	if m.zone != nil {
+		fields = append(fields, tab.FieldZone)
+	}
+	if m.period != nil {
+		fields = append(fields, tab.FieldPeriod)
+	}
+	if m.fiscal != nil {
+		fields = append(fields, tab.FieldFiscal)
+	}
+	if m.pattern != nil {
+		fields = append(fields, tab.FieldPattern)
+	}
+	if m.issued_at != nil {
+		fields = append(fields, tab.FieldIssuedAt)
+	}
+	if m.seq != nil {
+		fields = append(fields, tab.FieldSeq)
+	}
+	if m.number != nil {
+		fields = append(fields, tab.FieldNumber)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *TabMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case tab.FieldSlug:
+		return m.Slug()
+	case tab.FieldTenant:
+		return m.Tenant()
+	case tab.FieldZone:
+		return m.Zone()
+	case tab.FieldPeriod:
+		return m.Period()
+	case tab.FieldFiscal:
+		return m.Fiscal()
+	case tab.FieldPattern:
+		return m.Pattern()
+	case tab.FieldIssuedAt:
+		return m.IssuedAt()
+	case tab.FieldSeq:
+		return m.Seq()
+	case tab.FieldNumber:
+		return m.Number()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *TabMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case tab.FieldSlug:
+		return m.OldSlug(ctx)
+	case tab.FieldTenant:
+		return m.OldTenant(ctx)
+	case tab.FieldZone:
+		return m.OldZone(ctx)
+	case tab.FieldPeriod:
+		return m.OldPeriod(ctx)
+	case tab.FieldFiscal:
+		return m.OldFiscal(ctx)
+	case tab.FieldPattern:
+		return m.OldPattern(ctx)
+	case tab.FieldIssuedAt:
+		return m.OldIssuedAt(ctx)
+	case tab.FieldSeq:
+		return m.OldSeq(ctx)
+	case tab.FieldNumber:
+		return m.OldNumber(ctx)
+	}
+	return nil, fmt.Errorf("unknown Tab field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *TabMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case tab.FieldSlug:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSlug(v)
+		return nil
+	case tab.FieldTenant:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTenant(v)
+		return nil
+	case tab.FieldZone:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetZone(v)
+		return nil
+	case tab.FieldPeriod:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPeriod(v)
+		return nil
+	case tab.FieldFiscal:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFiscal(v)
+		return nil
+	case tab.FieldPattern:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPattern(v)
+		return nil
+	case tab.FieldIssuedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetIssuedAt(v)
+		return nil
+	case tab.FieldSeq:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSeq(v)
+		return nil
+	case tab.FieldNumber:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumber(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Tab field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *TabMutation) AddedFields() []string {
+	var fields []string
+	if m.addtenant != nil {
+		fields = append(fields, tab.FieldTenant)
+	}
+	if m.addfiscal != nil {
+		fields = append(fields, tab.FieldFiscal)
+	}
+	if m.addseq != nil {
+		fields = append(fields, tab.FieldSeq)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *TabMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case tab.FieldTenant:
+		return m.AddedTenant()
+	case tab.FieldFiscal:
+		return m.AddedFiscal()
+	case tab.FieldSeq:
+		return m.AddedSeq()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *TabMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case tab.FieldTenant:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTenant(v)
+		return nil
+	case tab.FieldFiscal:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddFiscal(v)
+		return nil
+	case tab.FieldSeq:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddSeq(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Tab numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *TabMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(tab.FieldIssuedAt) {
+		fields = append(fields, tab.FieldIssuedAt)
+	}
+	if m.FieldCleared(tab.FieldSeq) {
+		fields = append(fields, tab.FieldSeq)
+	}
+	if m.FieldCleared(tab.FieldNumber) {
+		fields = append(fields, tab.FieldNumber)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *TabMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *TabMutation) ClearField(name string) error {
+	switch name {
+	case tab.FieldIssuedAt:
+		m.ClearIssuedAt()
+		return nil
+	case tab.FieldSeq:
+		m.ClearSeq()
+		return nil
+	case tab.FieldNumber:
+		m.ClearNumber()
+		return nil
+	}
+	return fmt.Errorf("unknown Tab nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *TabMutation) ResetField(name string) error {
+	switch name {
+	case tab.FieldSlug:
+		m.ResetSlug()
+		return nil
+	case tab.FieldTenant:
+		m.ResetTenant()
+		return nil
+	case tab.FieldZone:
+		m.ResetZone()
+		return nil
+	case tab.FieldPeriod:
+		m.ResetPeriod()
+		return nil
+	case tab.FieldFiscal:
+		m.ResetFiscal()
+		return nil
+	case tab.FieldPattern:
+		m.ResetPattern()
+		return nil
+	case tab.FieldIssuedAt:
+		m.ResetIssuedAt()
+		return nil
+	case tab.FieldSeq:
+		m.ResetSeq()
+		return nil
+	case tab.FieldNumber:
+		m.ResetNumber()
+		return nil
+	}
+	return fmt.Errorf("unknown Tab field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *TabMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *TabMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *TabMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *TabMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *TabMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *TabMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *TabMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown Tab unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *TabMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Tab edge %s", name)
+}
+
 // TagMutation represents an operation that mutates the Tag nodes in the graph.
 type TagMutation struct {
 	config
@@ -7896,6 +9114,8 @@ type TagMutation struct {
 	done            bool
 	oldValue        func(context.Context) (*Tag, error)
 	predicates      []predicate.Tag
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*TagMutation)(nil)
@@ -8879,6 +10099,8 @@ type TicketMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Ticket, error)
 	predicates    []predicate.Ticket
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*TicketMutation)(nil)
@@ -9445,276 +10667,6 @@ func (m *TicketMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Ticket edge %s", name)
 }
 
-// UsurperMutation represents an operation that mutates the Usurper nodes in the graph.
-type UsurperMutation struct {
-	config
-	op            Op
-	typ           string
-	id            *int64
-	clearedFields map[string]struct{}
-	done          bool
-	oldValue      func(context.Context) (*Usurper, error)
-	predicates    []predicate.Usurper
-}
-
-var _ ent.Mutation = (*UsurperMutation)(nil)
-
-// usurperOption allows management of the mutation configuration using functional options.
-type usurperOption func(*UsurperMutation)
-
-// newUsurperMutation creates new mutation for the Usurper entity.
-func newUsurperMutation(c config, op Op, opts ...usurperOption) *UsurperMutation {
-	m := &UsurperMutation{
-		config:        c,
-		op:            op,
-		typ:           TypeUsurper,
-		clearedFields: make(map[string]struct{}),
-	}
-	for _, opt := range opts {
-		opt(m)
-	}
-	return m
-}
-
-// withUsurperID sets the ID field of the mutation.
-func withUsurperID(id int64) usurperOption {
-	return func(m *UsurperMutation) {
-		var (
-			err   error
-			once  sync.Once
-			value *Usurper
-		)
-		m.oldValue = func(ctx context.Context) (*Usurper, error) {
-			once.Do(func() {
-				if m.done {
-					err = errors.New("querying old values post mutation is not allowed")
-				} else {
-					value, err = m.Client().Usurper.Get(ctx, id)
-				}
-			})
-			return value, err
-		}
-		m.id = &id
-	}
-}
-
-// withUsurper sets the old Usurper of the mutation.
-func withUsurper(node *Usurper) usurperOption {
-	return func(m *UsurperMutation) {
-		m.oldValue = func(context.Context) (*Usurper, error) {
-			return node, nil
-		}
-		m.id = &node.ID
-	}
-}
-
-// Client returns a new `ent.Client` from the mutation. If the mutation was
-// executed in a transaction (ent.Tx), a transactional client is returned.
-func (m UsurperMutation) Client() *Client {
-	client := &Client{config: m.config}
-	client.init()
-	return client
-}
-
-// Tx returns an `ent.Tx` for mutations that were executed in transactions;
-// it returns an error otherwise.
-func (m UsurperMutation) Tx() (*Tx, error) {
-	if _, ok := m.driver.(*txDriver); !ok {
-		return nil, errors.New("shapes: mutation is not running in a transaction")
-	}
-	tx := &Tx{config: m.config}
-	tx.init()
-	return tx, nil
-}
-
-// SetID sets the value of the id field. Note that this
-// operation is only accepted on creation of Usurper entities.
-func (m *UsurperMutation) SetID(id int64) {
-	m.id = &id
-}
-
-// ID returns the ID value in the mutation. Note that the ID is only available
-// if it was provided to the builder or after it was returned from the database.
-func (m *UsurperMutation) ID() (id int64, exists bool) {
-	if m.id == nil {
-		return
-	}
-	return *m.id, true
-}
-
-// IDs queries the database and returns the entity ids that match the mutation's predicate.
-// That means, if the mutation is applied within a transaction with an isolation level such
-// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
-// or updated by the mutation.
-func (m *UsurperMutation) IDs(ctx context.Context) ([]int64, error) {
-	switch {
-	case m.op.Is(OpUpdateOne | OpDeleteOne):
-		id, exists := m.ID()
-		if exists {
-			return []int64{id}, nil
-		}
-		fallthrough
-	case m.op.Is(OpUpdate | OpDelete):
-		return m.Client().Usurper.Query().Where(m.predicates...).IDs(ctx)
-	default:
-		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
-	}
-}
-
-// Where appends a list predicates to the UsurperMutation builder.
-func (m *UsurperMutation) Where(ps ...predicate.Usurper) {
-	m.predicates = append(m.predicates, ps...)
-}
-
-// WhereP appends storage-level predicates to the UsurperMutation builder. Using this method,
-// users can use type-assertion to append predicates that do not depend on any generated package.
-func (m *UsurperMutation) WhereP(ps ...func(*sql.Selector)) {
-	p := make([]predicate.Usurper, len(ps))
-	for i := range ps {
-		p[i] = ps[i]
-	}
-	m.Where(p...)
-}
-
-// Op returns the operation name.
-func (m *UsurperMutation) Op() Op {
-	return m.op
-}
-
-// SetOp allows setting the mutation operation.
-func (m *UsurperMutation) SetOp(op Op) {
-	m.op = op
-}
-
-// Type returns the node type of this mutation (Usurper).
-func (m *UsurperMutation) Type() string {
-	return m.typ
-}
-
-// Fields returns all fields that were changed during this mutation. Note that in
-// order to get all numeric fields that were incremented/decremented, call
-// AddedFields().
-func (m *UsurperMutation) Fields() []string {
-	fields := make([]string, 0, 0)
-	return fields
-}
-
-// Field returns the value of a field with the given name. The second boolean
-// return value indicates that this field was not set, or was not defined in the
-// schema.
-func (m *UsurperMutation) Field(name string) (ent.Value, bool) {
-	return nil, false
-}
-
-// OldField returns the old value of the field from the database. An error is
-// returned if the mutation operation is not UpdateOne, or the query to the
-// database failed.
-func (m *UsurperMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
-	return nil, fmt.Errorf("unknown Usurper field %s", name)
-}
-
-// SetField sets the value of a field with the given name. It returns an error if
-// the field is not defined in the schema, or if the type mismatched the field
-// type.
-func (m *UsurperMutation) SetField(name string, value ent.Value) error {
-	switch name {
-	}
-	return fmt.Errorf("unknown Usurper field %s", name)
-}
-
-// AddedFields returns all numeric fields that were incremented/decremented during
-// this mutation.
-func (m *UsurperMutation) AddedFields() []string {
-	return nil
-}
-
-// AddedField returns the numeric value that was incremented/decremented on a field
-// with the given name. The second boolean return value indicates that this field
-// was not set, or was not defined in the schema.
-func (m *UsurperMutation) AddedField(name string) (ent.Value, bool) {
-	return nil, false
-}
-
-// AddField adds the value to the field with the given name. It returns an error if
-// the field is not defined in the schema, or if the type mismatched the field
-// type.
-func (m *UsurperMutation) AddField(name string, value ent.Value) error {
-	return fmt.Errorf("unknown Usurper numeric field %s", name)
-}
-
-// ClearedFields returns all nullable fields that were cleared during this
-// mutation.
-func (m *UsurperMutation) ClearedFields() []string {
-	return nil
-}
-
-// FieldCleared returns a boolean indicating if a field with the given name was
-// cleared in this mutation.
-func (m *UsurperMutation) FieldCleared(name string) bool {
-	_, ok := m.clearedFields[name]
-	return ok
-}
-
-// ClearField clears the value of the field with the given name. It returns an
-// error if the field is not defined in the schema.
-func (m *UsurperMutation) ClearField(name string) error {
-	return fmt.Errorf("unknown Usurper nullable field %s", name)
-}
-
-// ResetField resets all changes in the mutation for the field with the given name.
-// It returns an error if the field is not defined in the schema.
-func (m *UsurperMutation) ResetField(name string) error {
-	return fmt.Errorf("unknown Usurper field %s", name)
-}
-
-// AddedEdges returns all edge names that were set/added in this mutation.
-func (m *UsurperMutation) AddedEdges() []string {
-	edges := make([]string, 0, 0)
-	return edges
-}
-
-// AddedIDs returns all IDs (to other nodes) that were added for the given edge
-// name in this mutation.
-func (m *UsurperMutation) AddedIDs(name string) []ent.Value {
-	return nil
-}
-
-// RemovedEdges returns all edge names that were removed in this mutation.
-func (m *UsurperMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 0)
-	return edges
-}
-
-// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
-// the given name in this mutation.
-func (m *UsurperMutation) RemovedIDs(name string) []ent.Value {
-	return nil
-}
-
-// ClearedEdges returns all edge names that were cleared in this mutation.
-func (m *UsurperMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 0)
-	return edges
-}
-
-// EdgeCleared returns a boolean which indicates if the edge with the given name
-// was cleared in this mutation.
-func (m *UsurperMutation) EdgeCleared(name string) bool {
-	return false
-}
-
-// ClearEdge clears the value of the edge with the given name. It returns an error
-// if that edge is not defined in the schema.
-func (m *UsurperMutation) ClearEdge(name string) error {
-	return fmt.Errorf("unknown Usurper unique edge %s", name)
-}
-
-// ResetEdge resets all changes to the edge with the given name in this mutation.
-// It returns an error if the edge is not defined in the schema.
-func (m *UsurperMutation) ResetEdge(name string) error {
-	return fmt.Errorf("unknown Usurper edge %s", name)
-}
-
 // VisitMutation represents an operation that mutates the Visit nodes in the graph.
 type VisitMutation struct {
 	config
@@ -9731,6 +10683,8 @@ type VisitMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Visit, error)
 	predicates    []predicate.Visit
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*VisitMutation)(nil)
@@ -10356,6 +11310,8 @@ type VoteMutation struct {
 	done          bool
 	oldValue      func(context.Context) (*Vote, error)
 	predicates    []predicate.Vote
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
 }
 
 var _ ent.Mutation = (*VoteMutation)(nil)

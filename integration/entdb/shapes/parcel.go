@@ -16,7 +16,7 @@ import (
 type Parcel struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID core.ID `json:"id,omitempty" idgen:"snowflake,shard=user_id%16" yaml:"key" enthook:"int64"`
+	ID core.ID `json:"id,omitempty" idgen:"snowflake,shard=user_id%16" yaml:"key"`
 	// Slug holds the value of the "slug" field.
 	Slug string `json:"slug,omitempty"`
 	// Body holds the value of the "body" field.
@@ -26,7 +26,7 @@ type Parcel struct {
 	// Public holds the value of the "public" field.
 	Public int64 `json:"public,omitempty" idgen:"segment,biz=public,scramble=10"`
 	// Short holds the value of the "short" field.
-	Short string `json:"short,omitempty" idgen:"segment,biz=short,start=1234,base=32"`
+	Short string `json:"short,omitempty" idgen:"segment,unindexed,biz=short,start=1234,base=32"`
 	// Checked holds the value of the "checked" field.
 	Checked string `json:"checked,omitempty" idgen:"segment,biz=checked,start=7992739871,format={n}{check}"`
 	// Edges holds the relations/edges for other nodes in the graph.

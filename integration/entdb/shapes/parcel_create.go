@@ -226,28 +226,8 @@ func (_c *ParcelCreate) check() error {
 	if _, ok := _c.mutation.Public(); !ok {
 		return &ValidationError{Name: "public", err: errors.New(`shapes: missing required field "Parcel.public"`)}
 	}
-	if v, ok := _c.mutation.Public(); ok {
-		if err := parcel.PublicValidator(v); err != nil {
-			return &ValidationError{Name: "public", err: fmt.Errorf(`shapes: validator failed for field "Parcel.public": %w`, err)}
-		}
-	}
-	if v, ok := _c.mutation.Short(); ok {
-		if err := parcel.ShortValidator(v); err != nil {
-			return &ValidationError{Name: "short", err: fmt.Errorf(`shapes: validator failed for field "Parcel.short": %w`, err)}
-		}
-	}
 	if _, ok := _c.mutation.Checked(); !ok {
 		return &ValidationError{Name: "checked", err: errors.New(`shapes: missing required field "Parcel.checked"`)}
-	}
-	if v, ok := _c.mutation.Checked(); ok {
-		if err := parcel.CheckedValidator(v); err != nil {
-			return &ValidationError{Name: "checked", err: fmt.Errorf(`shapes: validator failed for field "Parcel.checked": %w`, err)}
-		}
-	}
-	if v, ok := _c.mutation.ID(); ok {
-		if err := parcel.IDValidator(int64(v)); err != nil {
-			return &ValidationError{Name: "id", err: fmt.Errorf(`shapes: validator failed for field "Parcel.id": %w`, err)}
-		}
 	}
 	return nil
 }
@@ -257,7 +237,7 @@ func (_c *ParcelCreate) sqlSave(ctx context.Context) (*Parcel, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -627,7 +607,7 @@ func (_c *ParcelCreateBulk) Save(ctx context.Context) ([]*Parcel, error) {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					spec.OnConflict = _c.conflict
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

@@ -15,7 +15,7 @@ import (
 type Permit struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"segment,biz=permit" enthook:"int64"`
+	ID int64 `json:"id,omitempty" idgen:"segment,biz=permit"`
 	// Tenant holds the value of the "tenant" field.
 	Tenant int64 `json:"tenant,omitempty"`
 	// Number holds the value of the "number" field.

@@ -114,19 +114,6 @@ func (_c *PermitCreate) check() error {
 	if _, ok := _c.mutation.Tenant(); !ok {
 		return &ValidationError{Name: "tenant", err: errors.New(`shapes: missing required field "Permit.tenant"`)}
 	}
-	if _, ok := _c.mutation.Number(); !ok {
-		return &ValidationError{Name: "number", err: errors.New(`shapes: missing required field "Permit.number"`)}
-	}
-	if v, ok := _c.mutation.Number(); ok {
-		if err := permit.NumberValidator(v); err != nil {
-			return &ValidationError{Name: "number", err: fmt.Errorf(`shapes: validator failed for field "Permit.number": %w`, err)}
-		}
-	}
-	if v, ok := _c.mutation.ID(); ok {
-		if err := permit.IDValidator(v); err != nil {
-			return &ValidationError{Name: "id", err: fmt.Errorf(`shapes: validator failed for field "Permit.id": %w`, err)}
-		}
-	}
 	return nil
 }
 
@@ -135,7 +122,7 @@ func (_c *PermitCreate) sqlSave(ctx context.Context) (*Permit, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -381,7 +368,7 @@ func (_c *PermitCreateBulk) Save(ctx context.Context) ([]*Permit, error) {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					spec.OnConflict = _c.conflict
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

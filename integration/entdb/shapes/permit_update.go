@@ -10,9 +10,10 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
-	"github.com/idgen/idgen/integration/entdb/shapes/internal"
 	"github.com/idgen/idgen/integration/entdb/shapes/permit"
 	"github.com/idgen/idgen/integration/entdb/shapes/predicate"
+
+	"github.com/idgen/idgen/integration/entdb/shapes/internal"
 )
 
 // PermitUpdate is the builder for updating Permit entities.
@@ -106,7 +107,7 @@ func (_u *PermitUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	_spec.Node.Schema = _u.schemaConfig.Permit
 	ctx = internal.NewSchemaConfigContext(ctx, _u.schemaConfig)
 	_spec.AddModifiers(_u.modifiers...)
-	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
+	if _node, err = _u.idUpdate(ctx, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{permit.Label}
 		} else if sqlgraph.IsConstraintError(err) {
@@ -237,7 +238,7 @@ func (_u *PermitUpdateOne) sqlSave(ctx context.Context) (_node *Permit, err erro
 	_node = &Permit{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = sqlgraph.UpdateNode(ctx, _u.driver, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{permit.Label}
 		} else if sqlgraph.IsConstraintError(err) {

@@ -15,7 +15,7 @@ import (
 type Post struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"segment" enthook:"int64"`
+	ID int64 `json:"id,omitempty" idgen:"segment"`
 	// Slug holds the value of the "slug" field.
 	Slug string `json:"slug,omitempty"`
 	// Body holds the value of the "body" field.

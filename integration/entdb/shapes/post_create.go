@@ -202,23 +202,8 @@ func (_c *PostCreate) check() error {
 	if _, ok := _c.mutation.Number(); !ok {
 		return &ValidationError{Name: "number", err: errors.New(`shapes: missing required field "Post.number"`)}
 	}
-	if v, ok := _c.mutation.Number(); ok {
-		if err := post.NumberValidator(v); err != nil {
-			return &ValidationError{Name: "number", err: fmt.Errorf(`shapes: validator failed for field "Post.number": %w`, err)}
-		}
-	}
 	if _, ok := _c.mutation.Trace(); !ok {
 		return &ValidationError{Name: "trace", err: errors.New(`shapes: missing required field "Post.trace"`)}
-	}
-	if v, ok := _c.mutation.Trace(); ok {
-		if err := post.TraceValidator(v); err != nil {
-			return &ValidationError{Name: "trace", err: fmt.Errorf(`shapes: validator failed for field "Post.trace": %w`, err)}
-		}
-	}
-	if v, ok := _c.mutation.ID(); ok {
-		if err := post.IDValidator(v); err != nil {
-			return &ValidationError{Name: "id", err: fmt.Errorf(`shapes: validator failed for field "Post.id": %w`, err)}
-		}
 	}
 	return nil
 }
@@ -228,7 +213,7 @@ func (_c *PostCreate) sqlSave(ctx context.Context) (*Post, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -586,7 +571,7 @@ func (_c *PostCreateBulk) Save(ctx context.Context) ([]*Post, error) {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					spec.OnConflict = _c.conflict
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

@@ -26,7 +26,7 @@ type Quote struct {
 	// IssuedAt holds the value of the "issued_at" field.
 	IssuedAt *time.Time `json:"issued_at,omitempty"`
 	// Number holds the value of the "number" field.
-	Number       *string `json:"number,omitempty" idgen:"gapless,deferred,biz=quote,per=tenant,reset=year,fiscal=4,at=issued_at,format={prefix}-{yy}/{yy+1}-{n}"`
+	Number       *string `json:"number,omitempty" idgen:"gapless,deferred,biz=quote,per=tenant,reset=year,fiscal=4,at=issued_at,zone=UTC,format={prefix}-{yy}/{yy+1}-{n}"`
 	selectValues sql.SelectValues
 }
 

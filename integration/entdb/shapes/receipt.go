@@ -22,7 +22,7 @@ type Receipt struct {
 	// PaidAt holds the value of the "paid_at" field.
 	PaidAt time.Time `json:"paid_at,omitempty"`
 	// Number holds the value of the "number" field.
-	Number string `json:"number,omitempty" idgen:"gapless,biz=receipt,per=tenant,reset=year,at=paid_at,format={yyyy}/{n}"`
+	Number string `json:"number,omitempty" idgen:"gapless,biz=receipt,per=tenant,reset=year,at=paid_at,zone=Europe/Warsaw,format={yyyy}/{n}"`
 	// Line holds the value of the "line" field.
 	Line         int64 `json:"line,omitempty" idgen:"segment,biz=receipt_line,per=tenant"`
 	selectValues sql.SelectValues

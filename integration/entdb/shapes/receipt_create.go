@@ -129,22 +129,6 @@ func (_c *ReceiptCreate) check() error {
 	if _, ok := _c.mutation.Tenant(); !ok {
 		return &ValidationError{Name: "tenant", err: errors.New(`shapes: missing required field "Receipt.tenant"`)}
 	}
-	if _, ok := _c.mutation.Number(); !ok {
-		return &ValidationError{Name: "number", err: errors.New(`shapes: missing required field "Receipt.number"`)}
-	}
-	if v, ok := _c.mutation.Number(); ok {
-		if err := receipt.NumberValidator(v); err != nil {
-			return &ValidationError{Name: "number", err: fmt.Errorf(`shapes: validator failed for field "Receipt.number": %w`, err)}
-		}
-	}
-	if _, ok := _c.mutation.Line(); !ok {
-		return &ValidationError{Name: "line", err: errors.New(`shapes: missing required field "Receipt.line"`)}
-	}
-	if v, ok := _c.mutation.Line(); ok {
-		if err := receipt.LineValidator(v); err != nil {
-			return &ValidationError{Name: "line", err: fmt.Errorf(`shapes: validator failed for field "Receipt.line": %w`, err)}
-		}
-	}
 	return nil
 }
 
@@ -153,7 +137,7 @@ func (_c *ReceiptCreate) sqlSave(ctx context.Context) (*Receipt, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -437,7 +421,7 @@ func (_c *ReceiptCreateBulk) Save(ctx context.Context) ([]*Receipt, error) {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					spec.OnConflict = _c.conflict
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

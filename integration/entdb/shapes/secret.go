@@ -15,7 +15,7 @@ import (
 type Secret struct {
 	config `json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"segment" enthook:"int64"`
+	ID int64 `json:"id,omitempty" idgen:"segment"`
 	// Deleted holds the value of the "deleted" field.
 	Deleted      bool `json:"deleted,omitempty"`
 	selectValues sql.SelectValues

@@ -105,11 +105,6 @@ func (_c *SecretCreate) check() error {
 	if _, ok := _c.mutation.Deleted(); !ok {
 		return &ValidationError{Name: "deleted", err: errors.New(`shapes: missing required field "Secret.deleted"`)}
 	}
-	if v, ok := _c.mutation.ID(); ok {
-		if err := secret.IDValidator(v); err != nil {
-			return &ValidationError{Name: "id", err: fmt.Errorf(`shapes: validator failed for field "Secret.id": %w`, err)}
-		}
-	}
 	return nil
 }
 
@@ -118,7 +113,7 @@ func (_c *SecretCreate) sqlSave(ctx context.Context) (*Secret, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -344,7 +339,7 @@ func (_c *SecretCreateBulk) Save(ctx context.Context) ([]*Secret, error) {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					spec.OnConflict = _c.conflict
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

@@ -13,9 +13,10 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
 	"github.com/idgen/idgen/integration/entdb/shapes/doc"
-	"github.com/idgen/idgen/integration/entdb/shapes/internal"
 	"github.com/idgen/idgen/integration/entdb/shapes/predicate"
 	"github.com/idgen/idgen/integration/entdb/shapes/shop"
+
+	"github.com/idgen/idgen/integration/entdb/shapes/internal"
 )
 
 // ShopQuery is the builder for querying Shop entities.

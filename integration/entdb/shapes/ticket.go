@@ -15,7 +15,7 @@ import (
 type Ticket struct {
 	config `json:"-"`
 	// ID of the ent.
-	ID string `json:"id,omitempty" idgen:"segment,biz=ticket,step=50,start=7000,prefix=T\x60\"-,width=8" enthook:"string"`
+	ID string `json:"id,omitempty" idgen:"segment,biz=ticket,step=50,start=7000,prefix=T\x60\"-,width=8"`
 	// Slug holds the value of the "slug" field.
 	Slug string `json:"slug,omitempty"`
 	// Body holds the value of the "body" field.

@@ -133,11 +133,6 @@ func (_c *TicketCreate) check() error {
 	if _, ok := _c.mutation.Slug(); !ok {
 		return &ValidationError{Name: "slug", err: errors.New(`shapes: missing required field "Ticket.slug"`)}
 	}
-	if v, ok := _c.mutation.ID(); ok {
-		if err := ticket.IDValidator(v); err != nil {
-			return &ValidationError{Name: "id", err: fmt.Errorf(`shapes: validator failed for field "Ticket.id": %w`, err)}
-		}
-	}
 	return nil
 }
 
@@ -146,7 +141,7 @@ func (_c *TicketCreate) sqlSave(ctx context.Context) (*Ticket, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -457,7 +452,7 @@ func (_c *TicketCreateBulk) Save(ctx context.Context) ([]*Ticket, error) {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					spec.OnConflict = _c.conflict
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

@@ -20,12 +20,12 @@ type Tx struct {
 	Coin *CoinClient
 	// Doc is the client for interacting with the Doc builders.
 	Doc *DocClient
+	// Entry is the client for interacting with the Entry builders.
+	Entry *EntryClient
 	// Ledger is the client for interacting with the Ledger builders.
 	Ledger *LedgerClient
 	// Legacy is the client for interacting with the Legacy builders.
 	Legacy *LegacyClient
-	// Misfit is the client for interacting with the Misfit builders.
-	Misfit *MisfitClient
 	// Parcel is the client for interacting with the Parcel builders.
 	Parcel *ParcelClient
 	// Permit is the client for interacting with the Permit builders.
@@ -40,12 +40,12 @@ type Tx struct {
 	Secret *SecretClient
 	// Shop is the client for interacting with the Shop builders.
 	Shop *ShopClient
+	// Tab is the client for interacting with the Tab builders.
+	Tab *TabClient
 	// Tag is the client for interacting with the Tag builders.
 	Tag *TagClient
 	// Ticket is the client for interacting with the Ticket builders.
 	Ticket *TicketClient
-	// Usurper is the client for interacting with the Usurper builders.
-	Usurper *UsurperClient
 	// Visit is the client for interacting with the Visit builders.
 	Visit *VisitClient
 	// Vote is the client for interacting with the Vote builders.
@@ -184,9 +184,9 @@ func (tx *Tx) init() {
 	tx.Bill = NewBillClient(tx.config)
 	tx.Coin = NewCoinClient(tx.config)
 	tx.Doc = NewDocClient(tx.config)
+	tx.Entry = NewEntryClient(tx.config)
 	tx.Ledger = NewLedgerClient(tx.config)
 	tx.Legacy = NewLegacyClient(tx.config)
-	tx.Misfit = NewMisfitClient(tx.config)
 	tx.Parcel = NewParcelClient(tx.config)
 	tx.Permit = NewPermitClient(tx.config)
 	tx.Post = NewPostClient(tx.config)
@@ -194,9 +194,9 @@ func (tx *Tx) init() {
 	tx.Receipt = NewReceiptClient(tx.config)
 	tx.Secret = NewSecretClient(tx.config)
 	tx.Shop = NewShopClient(tx.config)
+	tx.Tab = NewTabClient(tx.config)
 	tx.Tag = NewTagClient(tx.config)
 	tx.Ticket = NewTicketClient(tx.config)
-	tx.Usurper = NewUsurperClient(tx.config)
 	tx.Visit = NewVisitClient(tx.config)
 	tx.Vote = NewVoteClient(tx.config)
 }

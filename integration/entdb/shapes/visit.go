@@ -16,7 +16,7 @@ import (
 type Visit struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID int64 `json:"id,omitempty" idgen:"segment,biz=visit" enthook:"int64"`
+	ID int64 `json:"id,omitempty" idgen:"segment,biz=visit"`
 	// Slug holds the value of the "slug" field.
 	Slug string `json:"slug,omitempty"`
 	// Note holds the value of the "note" field.
@@ -26,7 +26,7 @@ type Visit struct {
 	// SeenAt holds the value of the "seen_at" field.
 	SeenAt time.Time `json:"seen_at,omitempty"`
 	// Turn holds the value of the "turn" field.
-	Turn         int64 `json:"turn,omitempty" idgen:"segment,biz=turn,per=desk,reset=day,at=seen_at"`
+	Turn         int64 `json:"turn,omitempty" idgen:"segment,biz=turn,per=desk,reset=day,at=seen_at,zone=UTC"`
 	selectValues sql.SelectValues
 }
 

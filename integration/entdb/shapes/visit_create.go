@@ -158,11 +158,6 @@ func (_c *VisitCreate) check() error {
 	if _, ok := _c.mutation.Desk(); !ok {
 		return &ValidationError{Name: "desk", err: errors.New(`shapes: missing required field "Visit.desk"`)}
 	}
-	if v, ok := _c.mutation.ID(); ok {
-		if err := visit.IDValidator(v); err != nil {
-			return &ValidationError{Name: "id", err: fmt.Errorf(`shapes: validator failed for field "Visit.id": %w`, err)}
-		}
-	}
 	return nil
 }
 
@@ -171,7 +166,7 @@ func (_c *VisitCreate) sqlSave(ctx context.Context) (*Visit, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -556,7 +551,7 @@ func (_c *VisitCreateBulk) Save(ctx context.Context) ([]*Visit, error) {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					spec.OnConflict = _c.conflict
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

@@ -17,7 +17,7 @@ import (
 type Vote struct {
 	config `idgen:"-" json:"-"`
 	// ID of the ent.
-	ID int `json:"id,omitempty" idgen:"segment,biz=vote" enthook:"int"`
+	ID int `json:"id,omitempty" idgen:"segment,biz=vote"`
 	// PostID holds the value of the "post_id" field.
 	PostID int64 `json:"post_id,omitempty"`
 	// TagID holds the value of the "tag_id" field.

@@ -129,16 +129,6 @@ func (_c *VoteCreate) check() error {
 	if _, ok := _c.mutation.Receipt(); !ok {
 		return &ValidationError{Name: "receipt", err: errors.New(`shapes: missing required field "Vote.receipt"`)}
 	}
-	if v, ok := _c.mutation.Receipt(); ok {
-		if err := vote.ReceiptValidator(v); err != nil {
-			return &ValidationError{Name: "receipt", err: fmt.Errorf(`shapes: validator failed for field "Vote.receipt": %w`, err)}
-		}
-	}
-	if v, ok := _c.mutation.ID(); ok {
-		if err := vote.IDValidator(v); err != nil {
-			return &ValidationError{Name: "id", err: fmt.Errorf(`shapes: validator failed for field "Vote.id": %w`, err)}
-		}
-	}
 	if len(_c.mutation.PostIDs()) == 0 {
 		return &ValidationError{Name: "post", err: errors.New(`shapes: missing required edge "Vote.post"`)}
 	}
@@ -153,7 +143,7 @@ func (_c *VoteCreate) sqlSave(ctx context.Context) (*Vote, error) {
 		return nil, err
 	}
 	_node, _spec := _c.createSpec()
-	if err := sqlgraph.CreateNode(ctx, _c.driver, _spec); err != nil {
+	if err := _c.idCreate(ctx, _spec, _node); err != nil {
 		if sqlgraph.IsConstraintError(err) {
 			err = &ConstraintError{msg: err.Error(), wrap: err}
 		}
@@ -444,7 +434,7 @@ func (_c *VoteCreateBulk) Save(ctx context.Context) ([]*Vote, error) {
 					spec := &sqlgraph.BatchCreateSpec{Nodes: specs}
 					spec.OnConflict = _c.conflict
 					// Invoke the actual operation on the latest mutation in the chain.
-					if err = sqlgraph.BatchCreate(ctx, _c.driver, spec); err != nil {
+					if err = _c.idCreate(ctx, spec, nodes); err != nil {
 						if sqlgraph.IsConstraintError(err) {
 							err = &ConstraintError{msg: err.Error(), wrap: err}
 						}

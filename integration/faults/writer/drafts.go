@@ -4,9 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"math/rand/v2"
+	"slices"
 	"time"
 
-	"github.com/idgen/idgen/integration/entdb/ent"
+	entdraft "github.com/idgen/idgen/integration/entdb/ent/draft"
 	"github.com/idgen/idgen/integration/faults/ledger"
 	"github.com/idgen/idgen/schema"
 )
@@ -39,13 +40,16 @@ func (s entInvoices) createDraft(tenant int64) error {
 }
 
 func (s entInvoices) assign(ctx context.Context, drafts []*draft) error {
-	entities := make([]*ent.Draft, len(drafts))
+	ids := make([]int64, len(drafts))
 	for i, d := range drafts {
-		entities[i] = &ent.Draft{ID: d.ID, Tenant: d.Tenant, Number: d.Number}
+		ids[i] = d.ID
 	}
-	err := s.drv.Assign(ctx, s.client, entities, "Number")
-	for i, e := range entities {
-		drafts[i].Number = e.Number
+	if err := s.client.Draft.Update().Where(entdraft.IDIn(ids...)).AssignNumber().Exec(ctx); err != nil {
+		return err
+	}
+	issued, err := s.client.Draft.Query().Where(entdraft.IDIn(ids...)).All(context.WithoutCancel(ctx))
+	for _, e := range issued {
+		drafts[slices.Index(ids, e.ID)].Number = e.Number
 	}
 	return err
 }

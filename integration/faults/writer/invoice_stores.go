@@ -6,7 +6,6 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/idgen/idgen/enthook"
 	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/entdb/ent"
 )
@@ -29,7 +28,6 @@ func (s gormInvoices) transaction(work func(invoiceStore) error) error {
 
 type entInvoices struct {
 	client *ent.Client
-	drv    *enthook.Driver
 	inTx   bool
 }
 
@@ -70,7 +68,7 @@ func (s entInvoices) transaction(work func(invoiceStore) error) error {
 	if err != nil {
 		return err
 	}
-	if err := work(entInvoices{tx.Client(), s.drv, true}); err != nil {
+	if err := work(entInvoices{tx.Client(), true}); err != nil {
 		return undone(err, tx.Rollback())
 	}
 	return tx.Commit()

@@ -84,16 +84,9 @@ func (p *process) openGORM() *app {
 func (p *process) openEnt() *app {
 	pool := p.openPool()
 	cfg := enthook.Config{Core: p.config(), DAO: p.storeConfig()}
-	drv, err := enthook.Wrap(entsql.OpenDB(string(p.Database.Dialect), pool), cfg)
-	must(err)
-	client := ent.NewClient(ent.Driver(drv))
-	client.Use(drv.Hook())
+	client := ent.NewClient(ent.Driver(entsql.OpenDB(string(p.Database.Dialect), pool)), ent.IDConfig(cfg))
 	if p.Invoices {
-		// With a hook after idgen's the numbers are drawn earlier, and a bulk that would lock out of order is refused.
-		if p.Serial%2 == 0 {
-			client.Use(func(next ent.Mutator) ent.Mutator { return ent.MutateFunc(next.Mutate) })
-		}
-		return &app{pool, drv.Generator(), p.gaplessTasks(entInvoices{client: client, drv: drv}, pool)}
+		return &app{pool, client.IDGenerator(), p.gaplessTasks(entInvoices{client: client}, pool)}
 	}
 	ctx := context.Background()
 
@@ -118,7 +111,7 @@ func (p *process) openEnt() *app {
 		}
 		return err
 	}
-	return &app{pool, drv.Generator(), []task{createEvent, inTransaction}}
+	return &app{pool, client.IDGenerator(), []task{createEvent, inTransaction}}
 }
 
 func entOrder(ctx context.Context, tx *ent.Tx, owner int64) ([]ledger.Entry, error) {

@@ -58,21 +58,6 @@ func (g *Gapless) Drawn(f *tagged.Field) []tagged.Value {
 	return g.drawn[f]
 }
 
-// GaplessCounters returns the counters that [Model.FillGapless] would lock for st's rows. The names sort as the locks
-// are taken.
-func (m *Model) GaplessCounters(st *Statement) (counters []string, err error) {
-	for _, f := range m.gapless {
-		groups, err := f.Groups(st.Rows, func(int) bool { return !f.Tag.Deferred }, nil)
-		if err != nil {
-			return nil, err
-		}
-		for _, g := range groups {
-			counters = append(counters, f.Biz+"\x00"+g.Counter)
-		}
-	}
-	return counters, nil
-}
-
 // fill goes through the counters in order of their names, so that two batches cannot deadlock on them.
 func (g *Gapless) fill(ctx context.Context, f *tagged.Field) error {
 	w, err := g.model.writerFor(ctx, g.st, f)

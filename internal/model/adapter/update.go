@@ -119,7 +119,8 @@ func (m *Model) followNumbers(ctx context.Context, u *Update, table *adopt.Table
 	return c.settle(ctx)
 }
 
-// CheckUpdate is for the adapter that reads ent's SQL.
+// CheckUpdate locks the rows of u, and is [Model.CheckChange] for each. It is for the rows that an upsert may meet.
+// If the statement then fails, the result has to be undone.
 func (m *Model) CheckUpdate(ctx context.Context, u *Update) (*Gapless, error) {
 	table, err := m.tableOf(ctx, &u.Statement)
 	if err != nil || m.source.InMemory {

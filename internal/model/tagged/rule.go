@@ -44,7 +44,8 @@ func ReadRules(model string, t reflect.Type, embeds func(path []string) bool) ([
 			if rule.Embedded {
 				walk(field.Type, rule.Path)
 			}
-			switch given, err := rule.read(field.Tag); {
+			tag, given, err := ReadTag(field.Tag)
+			switch rule.Tag = tag; {
 			case err != nil:
 				errs = append(errs, fmt.Errorf("%s: %w", rule.Name, err))
 			case given:
@@ -56,11 +57,12 @@ func ReadRules(model string, t reflect.Type, embeds func(path []string) bool) ([
 	return rules, errors.Join(errs...)
 }
 
-func (r *Rule) read(structTag reflect.StructTag) (given bool, err error) {
+// ReadTag returns the idgen tag in a struct tag. It fails for one that Go itself would pass over.
+func ReadTag(structTag reflect.StructTag) (tag core.Tag, given bool, err error) {
 	text, given := structTag.Lookup("idgen")
 	switch {
 	case given:
-		r.Tag, err = core.ParseTag(text)
+		tag, err = core.ParseTag(text)
 	case brokenTag.MatchString(string(structTag)):
 		err = fmt.Errorf(
 			"%w: Go cannot read it in `%s`; write idgen:\"…\", with only spaces between tags",
@@ -68,7 +70,7 @@ func (r *Rule) read(structTag reflect.StructTag) (given bool, err error) {
 			structTag,
 		)
 	}
-	return given, err
+	return tag, given, err
 }
 
 // CheckJSON refuses a [core.ID] whose json tag has the option string. encoding/json then strips the quotes before the

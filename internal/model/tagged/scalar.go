@@ -35,20 +35,22 @@ func IsEmpty(v reflect.Value) bool {
 // NULL, and returns the integer or string inside it. A pointer is replaced, never
 // written through: several rows may share its target.
 func Slot(v reflect.Value) reflect.Value {
-	for {
-		switch v.Kind() {
-		case reflect.Pointer:
-			v.Set(reflect.New(v.Type().Elem()))
-			v = v.Elem()
-		case reflect.Struct:
-			if v.NumField() == 2 {
-				v.Field(1).SetBool(true)
-			}
-			v = v.Field(0)
-		default:
-			return v
-		}
+	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Struct {
+		v = Enter(v)
 	}
+	return v
+}
+
+// Enter is one step of [Slot]. v is a pointer or a sql.Null type.
+func Enter(v reflect.Value) reflect.Value {
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		return v.Elem()
+	}
+	if v.NumField() == 2 {
+		v.Field(1).SetBool(true)
+	}
+	return v.Field(0)
 }
 
 // maxDepth stops at a type such as `type P *P`.

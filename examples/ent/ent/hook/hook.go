@@ -9,42 +9,6 @@ import (
 	"github.com/idgen/idgen/examples/ent/ent"
 )
 
-// The IDGaplessFunc type is an adapter to allow the use of ordinary
-// function as IDGapless mutator.
-type IDGaplessFunc func(context.Context, *ent.IDGaplessMutation) (ent.Value, error)
-
-// Mutate calls f(ctx, m).
-func (f IDGaplessFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
-	if mv, ok := m.(*ent.IDGaplessMutation); ok {
-		return f(ctx, mv)
-	}
-	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.IDGaplessMutation", m)
-}
-
-// The IDSegmentFunc type is an adapter to allow the use of ordinary
-// function as IDSegment mutator.
-type IDSegmentFunc func(context.Context, *ent.IDSegmentMutation) (ent.Value, error)
-
-// Mutate calls f(ctx, m).
-func (f IDSegmentFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
-	if mv, ok := m.(*ent.IDSegmentMutation); ok {
-		return f(ctx, mv)
-	}
-	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.IDSegmentMutation", m)
-}
-
-// The IDWorkerFunc type is an adapter to allow the use of ordinary
-// function as IDWorker mutator.
-type IDWorkerFunc func(context.Context, *ent.IDWorkerMutation) (ent.Value, error)
-
-// Mutate calls f(ctx, m).
-func (f IDWorkerFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
-	if mv, ok := m.(*ent.IDWorkerMutation); ok {
-		return f(ctx, mv)
-	}
-	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.IDWorkerMutation", m)
-}
-
 // The InvoiceFunc type is an adapter to allow the use of ordinary
 // function as Invoice mutator.
 type InvoiceFunc func(context.Context, *ent.InvoiceMutation) (ent.Value, error)

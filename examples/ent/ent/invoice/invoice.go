@@ -40,8 +40,6 @@ func ValidColumn(column string) bool {
 var (
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() core.ID
-	// IDValidator is a validator for the "id" field. It is called by the builders before save.
-	IDValidator func(int64) error
 )
 
 // OrderOption defines the ordering options for the Invoice queries.

@@ -9,55 +9,6 @@ import (
 )
 
 var (
-	// IDGaplessColumns holds the columns for the "id_gapless" table.
-	IDGaplessColumns = []*schema.Column{
-		{Name: "counter", Type: field.TypeString, SchemaType: map[string]string{"mysql": "varchar(191)", "postgres": "varchar(191)"}},
-		{Name: "last_number", Type: field.TypeInt64},
-	}
-	// IDGaplessTable holds the schema information for the "id_gapless" table.
-	IDGaplessTable = &schema.Table{
-		Name:       "id_gapless",
-		Columns:    IDGaplessColumns,
-		PrimaryKey: []*schema.Column{IDGaplessColumns[0]},
-	}
-	// IDSegmentColumns holds the columns for the "id_segment" table.
-	IDSegmentColumns = []*schema.Column{
-		{Name: "id", Type: field.TypeInt64, Increment: true, SchemaType: map[string]string{"mysql": "bigint unsigned"}},
-		{Name: "business_type", Type: field.TypeString, SchemaType: map[string]string{"mysql": "varchar(64)", "postgres": "varchar(64)"}},
-		{Name: "max_id", Type: field.TypeInt64, Default: 0, SchemaType: map[string]string{"mysql": "bigint unsigned"}},
-		{Name: "step", Type: field.TypeInt32, Default: 1000},
-		{Name: "version", Type: field.TypeInt32, Default: 0},
-		{Name: "created_at", Type: field.TypeTime, Default: "CURRENT_TIMESTAMP", SchemaType: map[string]string{"mysql": "timestamp"}},
-		{Name: "updated_at", Type: field.TypeTime, Default: "CURRENT_TIMESTAMP", SchemaType: map[string]string{"mysql": "timestamp"}},
-	}
-	// IDSegmentTable holds the schema information for the "id_segment" table.
-	IDSegmentTable = &schema.Table{
-		Name:       "id_segment",
-		Columns:    IDSegmentColumns,
-		PrimaryKey: []*schema.Column{IDSegmentColumns[0]},
-		Indexes: []*schema.Index{
-			{
-				Name:    "uk_business_type",
-				Unique:  true,
-				Columns: []*schema.Column{IDSegmentColumns[1]},
-			},
-		},
-	}
-	// IDWorkerColumns holds the columns for the "id_worker" table.
-	IDWorkerColumns = []*schema.Column{
-		{Name: "worker_id", Type: field.TypeInt64},
-		{Name: "holder", Type: field.TypeString, SchemaType: map[string]string{"mysql": "varchar(128)", "postgres": "varchar(128)"}},
-		{Name: "since_tick", Type: field.TypeInt64},
-		{Name: "ceiling_tick", Type: field.TypeInt64},
-		{Name: "version", Type: field.TypeInt64},
-		{Name: "layout", Type: field.TypeString, SchemaType: map[string]string{"mysql": "varchar(128)", "postgres": "varchar(128)"}},
-	}
-	// IDWorkerTable holds the schema information for the "id_worker" table.
-	IDWorkerTable = &schema.Table{
-		Name:       "id_worker",
-		Columns:    IDWorkerColumns,
-		PrimaryKey: []*schema.Column{IDWorkerColumns[0]},
-	}
 	// ExampleInvoicesColumns holds the columns for the "example_invoices" table.
 	ExampleInvoicesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
@@ -111,9 +62,6 @@ var (
 	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
-		IDGaplessTable,
-		IDSegmentTable,
-		IDWorkerTable,
 		ExampleInvoicesTable,
 		ExampleItemsTable,
 		ExampleOrdersTable,
@@ -121,21 +69,6 @@ var (
 )
 
 func init() {
-	IDGaplessTable.Annotation = &entsql.Annotation{
-		Table:     "id_gapless",
-		Charset:   "utf8mb4",
-		Collation: "utf8mb4_bin",
-	}
-	IDSegmentTable.Annotation = &entsql.Annotation{
-		Table:     "id_segment",
-		Charset:   "utf8mb4",
-		Collation: "utf8mb4_bin",
-	}
-	IDWorkerTable.Annotation = &entsql.Annotation{
-		Table:     "id_worker",
-		Charset:   "utf8mb4",
-		Collation: "utf8mb4_bin",
-	}
 	ExampleInvoicesTable.Annotation = &entsql.Annotation{
 		Table: "example_invoices",
 	}

@@ -6,15 +6,6 @@ import (
 	"entgo.io/ent/dialect/sql"
 )
 
-// IDGapless is the predicate function for idgapless builders.
-type IDGapless func(*sql.Selector)
-
-// IDSegment is the predicate function for idsegment builders.
-type IDSegment func(*sql.Selector)
-
-// IDWorker is the predicate function for idworker builders.
-type IDWorker func(*sql.Selector)
-
 // Invoice is the predicate function for invoice builders.
 type Invoice func(*sql.Selector)
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook"
-	"github.com/idgen/idgen/enthook/entschema"
 )
 
 // Order has an id that counts up, and a number to show to customers.
@@ -76,12 +75,3 @@ func (Invoice) Indexes() []ent.Index {
 func (Invoice) Annotations() []schema.Annotation {
 	return []schema.Annotation{entsql.Table("example_invoices")}
 }
-
-// IDGapless keeps migrations from dropping the invoices' counters.
-type IDGapless struct{ entschema.Gapless }
-
-// IDSegment keeps migrations from dropping idgen's counters.
-type IDSegment struct{ entschema.Segment }
-
-// IDWorker keeps migrations from dropping idgen's worker leases.
-type IDWorker struct{ entschema.Worker }

@@ -21,6 +21,13 @@ var (
 		Name:       "coupons",
 		Columns:    CouponsColumns,
 		PrimaryKey: []*schema.Column{CouponsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "coupon_number",
+				Unique:  true,
+				Columns: []*schema.Column{CouponsColumns[4]},
+			},
+		},
 	}
 	// DeliveriesColumns holds the columns for the "deliveries" table.
 	DeliveriesColumns = []*schema.Column{
@@ -35,6 +42,13 @@ var (
 		Name:       "deliveries",
 		Columns:    DeliveriesColumns,
 		PrimaryKey: []*schema.Column{DeliveriesColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "delivery_tenant_number",
+				Unique:  true,
+				Columns: []*schema.Column{DeliveriesColumns[2], DeliveriesColumns[4]},
+			},
+		},
 	}
 	// DocketsColumns holds the columns for the "dockets" table.
 	DocketsColumns = []*schema.Column{
@@ -50,6 +64,13 @@ var (
 		Name:       "dockets",
 		Columns:    DocketsColumns,
 		PrimaryKey: []*schema.Column{DocketsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "docket_number",
+				Unique:  true,
+				Columns: []*schema.Column{DocketsColumns[4]},
+			},
+		},
 	}
 	// DraftsColumns holds the columns for the "drafts" table.
 	DraftsColumns = []*schema.Column{
@@ -65,6 +86,13 @@ var (
 		Name:       "drafts",
 		Columns:    DraftsColumns,
 		PrimaryKey: []*schema.Column{DraftsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "draft_tenant_number",
+				Unique:  true,
+				Columns: []*schema.Column{DraftsColumns[2], DraftsColumns[4]},
+			},
+		},
 	}
 	// InvoicesColumns holds the columns for the "invoices" table.
 	InvoicesColumns = []*schema.Column{
@@ -79,6 +107,13 @@ var (
 		Name:       "invoices",
 		Columns:    InvoicesColumns,
 		PrimaryKey: []*schema.Column{InvoicesColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "invoice_tenant_number",
+				Unique:  true,
+				Columns: []*schema.Column{InvoicesColumns[2], InvoicesColumns[4]},
+			},
+		},
 	}
 	// OrdersColumns holds the columns for the "orders" table.
 	OrdersColumns = []*schema.Column{
@@ -93,6 +128,13 @@ var (
 		Name:       "orders",
 		Columns:    OrdersColumns,
 		PrimaryKey: []*schema.Column{OrdersColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "order_number",
+				Unique:  true,
+				Columns: []*schema.Column{OrdersColumns[4]},
+			},
+		},
 	}
 	// ReceiptsColumns holds the columns for the "receipts" table.
 	ReceiptsColumns = []*schema.Column{
@@ -107,6 +149,13 @@ var (
 		Name:       "receipts",
 		Columns:    ReceiptsColumns,
 		PrimaryKey: []*schema.Column{ReceiptsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "receipt_number",
+				Unique:  true,
+				Columns: []*schema.Column{ReceiptsColumns[4]},
+			},
+		},
 	}
 	// RefundsColumns holds the columns for the "refunds" table.
 	RefundsColumns = []*schema.Column{
@@ -121,6 +170,13 @@ var (
 		Name:       "refunds",
 		Columns:    RefundsColumns,
 		PrimaryKey: []*schema.Column{RefundsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "refund_number",
+				Unique:  true,
+				Columns: []*schema.Column{RefundsColumns[4]},
+			},
+		},
 	}
 	// VouchersColumns holds the columns for the "vouchers" table.
 	VouchersColumns = []*schema.Column{
@@ -135,6 +191,13 @@ var (
 		Name:       "vouchers",
 		Columns:    VouchersColumns,
 		PrimaryKey: []*schema.Column{VouchersColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "voucher_number",
+				Unique:  true,
+				Columns: []*schema.Column{VouchersColumns[4]},
+			},
+		},
 	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{

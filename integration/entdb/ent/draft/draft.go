@@ -47,8 +47,6 @@ var (
 	DefaultNote string
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() int64
-	// IDValidator is a validator for the "id" field. It is called by the builders before save.
-	IDValidator func(int64) error
 )
 
 // OrderOption defines the ordering options for the Draft queries.

@@ -42,14 +42,10 @@ func ValidColumn(column string) bool {
 var (
 	// DefaultNumber holds the default value on creation for the "number" field.
 	DefaultNumber func() int64
-	// NumberValidator is a validator for the "number" field. It is called by the builders before save.
-	NumberValidator func(int64) error
 	// DefaultNote holds the default value on creation for the "note" field.
 	DefaultNote string
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() int64
-	// IDValidator is a validator for the "id" field. It is called by the builders before save.
-	IDValidator func(int64) error
 )
 
 // OrderOption defines the ordering options for the Invoice queries.

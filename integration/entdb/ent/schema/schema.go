@@ -5,6 +5,7 @@ import (
 	"entgo.io/ent"
 	"entgo.io/ent/schema/edge"
 	"entgo.io/ent/schema/field"
+	"entgo.io/ent/schema/index"
 
 	"github.com/idgen/idgen/enthook"
 )
@@ -57,6 +58,9 @@ func (Invoice) Fields() []ent.Field {
 	return []ent.Field{field.Int64("tenant"), enthook.GaplessField("number", "invoice", enthook.Per("tenant")), note()}
 }
 
+// Indexes of Invoice.
+func (Invoice) Indexes() []ent.Index { return []ent.Index{index.Fields("tenant", "number").Unique()} }
+
 // PlainOrder is Order with an auto-increment id.
 type PlainOrder struct{ ent.Schema }
 
@@ -94,3 +98,6 @@ func (Draft) Fields() []ent.Field {
 		note(),
 	}
 }
+
+// Indexes of Draft.
+func (Draft) Indexes() []ent.Index { return []ent.Index{index.Fields("tenant", "number").Unique()} }

@@ -72,8 +72,6 @@ var (
 	DefaultRegion string
 	// DefaultNumber holds the default value on creation for the "number" field.
 	DefaultNumber func() string
-	// NumberValidator is a validator for the "number" field. It is called by the builders before save.
-	NumberValidator func(string) error
 	// LineValidator is a validator for the "line" field. It is called by the builders before save.
 	LineValidator func(int32) error
 )

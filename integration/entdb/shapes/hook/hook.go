@@ -45,6 +45,18 @@ func (f DocFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, e
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.DocMutation", m)
 }
 
+// The EntryFunc type is an adapter to allow the use of ordinary
+// function as Entry mutator.
+type EntryFunc func(context.Context, *shapes.EntryMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f EntryFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.EntryMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.EntryMutation", m)
+}
+
 // The LedgerFunc type is an adapter to allow the use of ordinary
 // function as Ledger mutator.
 type LedgerFunc func(context.Context, *shapes.LedgerMutation) (shapes.Value, error)
@@ -67,18 +79,6 @@ func (f LegacyFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.LegacyMutation", m)
-}
-
-// The MisfitFunc type is an adapter to allow the use of ordinary
-// function as Misfit mutator.
-type MisfitFunc func(context.Context, *shapes.MisfitMutation) (shapes.Value, error)
-
-// Mutate calls f(ctx, m).
-func (f MisfitFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
-	if mv, ok := m.(*shapes.MisfitMutation); ok {
-		return f(ctx, mv)
-	}
-	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.MisfitMutation", m)
 }
 
 // The ParcelFunc type is an adapter to allow the use of ordinary
@@ -165,6 +165,18 @@ func (f ShopFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, 
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.ShopMutation", m)
 }
 
+// The TabFunc type is an adapter to allow the use of ordinary
+// function as Tab mutator.
+type TabFunc func(context.Context, *shapes.TabMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f TabFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.TabMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.TabMutation", m)
+}
+
 // The TagFunc type is an adapter to allow the use of ordinary
 // function as Tag mutator.
 type TagFunc func(context.Context, *shapes.TagMutation) (shapes.Value, error)
@@ -187,18 +199,6 @@ func (f TicketFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.TicketMutation", m)
-}
-
-// The UsurperFunc type is an adapter to allow the use of ordinary
-// function as Usurper mutator.
-type UsurperFunc func(context.Context, *shapes.UsurperMutation) (shapes.Value, error)
-
-// Mutate calls f(ctx, m).
-func (f UsurperFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
-	if mv, ok := m.(*shapes.UsurperMutation); ok {
-		return f(ctx, mv)
-	}
-	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.UsurperMutation", m)
 }
 
 // The VisitFunc type is an adapter to allow the use of ordinary

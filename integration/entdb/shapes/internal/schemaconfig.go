@@ -11,11 +11,11 @@ type SchemaConfig struct {
 	Coin       string // Coin table.
 	CoinTags   string // Coin-tags->Tag table.
 	Doc        string // Doc table.
+	Entry      string // Entry table.
 	Ledger     string // Ledger table.
 	LedgerTags string // Ledger-tags->Tag table.
 	Legacy     string // Legacy table.
 	LegacyTags string // Legacy-tags->Tag table.
-	Misfit     string // Misfit table.
 	Parcel     string // Parcel table.
 	ParcelTags string // Parcel-tags->Tag table.
 	Permit     string // Permit table.
@@ -26,10 +26,10 @@ type SchemaConfig struct {
 	Receipt    string // Receipt table.
 	Secret     string // Secret table.
 	Shop       string // Shop table.
+	Tab        string // Tab table.
 	Tag        string // Tag table.
 	Ticket     string // Ticket table.
 	TicketTags string // Ticket-tags->Tag table.
-	Usurper    string // Usurper table.
 	Visit      string // Visit table.
 	Vote       string // Vote table.
 }

@@ -64,8 +64,6 @@ func ValidColumn(column string) bool {
 var (
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() uint64
-	// IDValidator is a validator for the "id" field. It is called by the builders before save.
-	IDValidator func(uint64) error
 )
 
 // OrderOption defines the ordering options for the Ledger queries.

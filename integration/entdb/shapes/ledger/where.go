@@ -5,8 +5,9 @@ package ledger
 import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
-	"github.com/idgen/idgen/integration/entdb/shapes/internal"
 	"github.com/idgen/idgen/integration/entdb/shapes/predicate"
+
+	"github.com/idgen/idgen/integration/entdb/shapes/internal"
 )
 
 // ID filters vertices based on their ID field.

@@ -38,6 +38,11 @@ var (
 				Unique:  true,
 				Columns: []*schema.Column{BillsColumns[6], BillsColumns[4]},
 			},
+			{
+				Name:    "bill_region_line",
+				Unique:  true,
+				Columns: []*schema.Column{BillsColumns[2], BillsColumns[5]},
+			},
 		},
 	}
 	// CoinsColumns holds the columns for the "coins" table.
@@ -58,7 +63,7 @@ var (
 		{Name: "slug", Type: field.TypeString, Unique: true},
 		{Name: "note", Type: field.TypeString, Default: ""},
 		{Name: "number", Type: field.TypeString, Nullable: true},
-		{Name: "serial", Type: field.TypeInt64, Nullable: true},
+		{Name: "serial", Type: field.TypeInt64, Unique: true, Nullable: true},
 		{Name: "shop_id", Type: field.TypeInt, Nullable: true},
 	}
 	// DocsTable holds the schema information for the "docs" table.
@@ -74,6 +79,27 @@ var (
 				OnDelete:   schema.SetNull,
 			},
 		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "doc_shop_id_number",
+				Unique:  true,
+				Columns: []*schema.Column{DocsColumns[5], DocsColumns[3]},
+			},
+		},
+	}
+	// EntriesColumns holds the columns for the "entries" table.
+	EntriesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "booked_on", Type: field.TypeTime, SchemaType: map[string]string{"mysql": "date", "postgres": "date", "sqlite3": "date"}},
+		{Name: "posted_at", Type: field.TypeTime, Nullable: true, SchemaType: map[string]string{"postgres": "timestamp"}},
+		{Name: "folio", Type: field.TypeString, Unique: true},
+		{Name: "batch", Type: field.TypeString, Unique: true, Nullable: true},
+	}
+	// EntriesTable holds the schema information for the "entries" table.
+	EntriesTable = &schema.Table{
+		Name:       "entries",
+		Columns:    EntriesColumns,
+		PrimaryKey: []*schema.Column{EntriesColumns[0]},
 	}
 	// LedgersColumns holds the columns for the "ledgers" table.
 	LedgersColumns = []*schema.Column{
@@ -92,23 +118,13 @@ var (
 		{Name: "id", Type: field.TypeInt, Increment: true},
 		{Name: "slug", Type: field.TypeString, Unique: true},
 		{Name: "body", Type: field.TypeString, Nullable: true},
-		{Name: "serial", Type: field.TypeInt32, Nullable: true},
+		{Name: "serial", Type: field.TypeInt32, Unique: true, Nullable: true},
 	}
 	// LegaciesTable holds the schema information for the "legacies" table.
 	LegaciesTable = &schema.Table{
 		Name:       "legacies",
 		Columns:    LegaciesColumns,
 		PrimaryKey: []*schema.Column{LegaciesColumns[0]},
-	}
-	// MisfitsColumns holds the columns for the "misfits" table.
-	MisfitsColumns = []*schema.Column{
-		{Name: "id", Type: field.TypeInt32, Increment: true},
-	}
-	// MisfitsTable holds the schema information for the "misfits" table.
-	MisfitsTable = &schema.Table{
-		Name:       "misfits",
-		Columns:    MisfitsColumns,
-		PrimaryKey: []*schema.Column{MisfitsColumns[0]},
 	}
 	// ParcelsColumns holds the columns for the "parcels" table.
 	ParcelsColumns = []*schema.Column{
@@ -118,7 +134,7 @@ var (
 		{Name: "user_id", Type: field.TypeInt64, Default: 0},
 		{Name: "public", Type: field.TypeInt64, Unique: true},
 		{Name: "short", Type: field.TypeString, Nullable: true},
-		{Name: "checked", Type: field.TypeString},
+		{Name: "checked", Type: field.TypeString, Unique: true},
 	}
 	// ParcelsTable holds the schema information for the "parcels" table.
 	ParcelsTable = &schema.Table{
@@ -137,13 +153,20 @@ var (
 		Name:       "permits",
 		Columns:    PermitsColumns,
 		PrimaryKey: []*schema.Column{PermitsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "permit_tenant_number",
+				Unique:  true,
+				Columns: []*schema.Column{PermitsColumns[1], PermitsColumns[2]},
+			},
+		},
 	}
 	// PostsColumns holds the columns for the "posts" table.
 	PostsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt64},
 		{Name: "slug", Type: field.TypeString, Unique: true},
 		{Name: "body", Type: field.TypeString, Nullable: true},
-		{Name: "post_no", Type: field.TypeString},
+		{Name: "post_no", Type: field.TypeString, Unique: true},
 		{Name: "trace", Type: field.TypeInt64},
 	}
 	// PostsTable holds the schema information for the "posts" table.
@@ -166,6 +189,13 @@ var (
 		Name:       "quotes",
 		Columns:    QuotesColumns,
 		PrimaryKey: []*schema.Column{QuotesColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "quote_tenant_number",
+				Unique:  true,
+				Columns: []*schema.Column{QuotesColumns[2], QuotesColumns[5]},
+			},
+		},
 	}
 	// ReceiptsColumns holds the columns for the "receipts" table.
 	ReceiptsColumns = []*schema.Column{
@@ -180,6 +210,18 @@ var (
 		Name:       "receipts",
 		Columns:    ReceiptsColumns,
 		PrimaryKey: []*schema.Column{ReceiptsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "receipt_tenant_number",
+				Unique:  true,
+				Columns: []*schema.Column{ReceiptsColumns[1], ReceiptsColumns[3]},
+			},
+			{
+				Name:    "receipt_tenant_line",
+				Unique:  true,
+				Columns: []*schema.Column{ReceiptsColumns[1], ReceiptsColumns[4]},
+			},
+		},
 	}
 	// SelectColumns holds the columns for the "select" table.
 	SelectColumns = []*schema.Column{
@@ -201,6 +243,32 @@ var (
 		Name:       "shops",
 		Columns:    ShopsColumns,
 		PrimaryKey: []*schema.Column{ShopsColumns[0]},
+	}
+	// TabsColumns holds the columns for the "tabs" table.
+	TabsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "slug", Type: field.TypeString, Unique: true},
+		{Name: "tenant", Type: field.TypeInt64},
+		{Name: "zone", Type: field.TypeString},
+		{Name: "period", Type: field.TypeString},
+		{Name: "fiscal", Type: field.TypeInt, Default: 0},
+		{Name: "pattern", Type: field.TypeString},
+		{Name: "issued_at", Type: field.TypeTime, Nullable: true},
+		{Name: "seq", Type: field.TypeInt64, Nullable: true},
+		{Name: "number", Type: field.TypeString, Nullable: true},
+	}
+	// TabsTable holds the schema information for the "tabs" table.
+	TabsTable = &schema.Table{
+		Name:       "tabs",
+		Columns:    TabsColumns,
+		PrimaryKey: []*schema.Column{TabsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "tab_tenant_number",
+				Unique:  true,
+				Columns: []*schema.Column{TabsColumns[2], TabsColumns[9]},
+			},
+		},
 	}
 	// TagsColumns holds the columns for the "tags" table.
 	TagsColumns = []*schema.Column{
@@ -275,16 +343,6 @@ var (
 		Name:       "tickets",
 		Columns:    TicketsColumns,
 		PrimaryKey: []*schema.Column{TicketsColumns[0]},
-	}
-	// UsurpersColumns holds the columns for the "usurpers" table.
-	UsurpersColumns = []*schema.Column{
-		{Name: "id", Type: field.TypeInt64, Increment: true},
-	}
-	// UsurpersTable holds the schema information for the "usurpers" table.
-	UsurpersTable = &schema.Table{
-		Name:       "usurpers",
-		Columns:    UsurpersColumns,
-		PrimaryKey: []*schema.Column{UsurpersColumns[0]},
 	}
 	// VisitsColumns holds the columns for the "visits" table.
 	VisitsColumns = []*schema.Column{
@@ -490,9 +548,9 @@ var (
 		BillsTable,
 		CoinsTable,
 		DocsTable,
+		EntriesTable,
 		LedgersTable,
 		LegaciesTable,
-		MisfitsTable,
 		ParcelsTable,
 		PermitsTable,
 		PostsTable,
@@ -500,9 +558,9 @@ var (
 		ReceiptsTable,
 		SelectTable,
 		ShopsTable,
+		TabsTable,
 		TagsTable,
 		TicketsTable,
-		UsurpersTable,
 		VisitsTable,
 		VotesTable,
 		CoinTagsTable,

@@ -79,25 +79,17 @@ func ValidColumn(column string) bool {
 //
 //	import _ "github.com/idgen/idgen/integration/entdb/shapes/runtime"
 var (
-	Hooks [2]ent.Hook
+	Hooks [1]ent.Hook
 	// DefaultUserID holds the default value on creation for the "user_id" field.
 	DefaultUserID int64
 	// DefaultPublic holds the default value on creation for the "public" field.
 	DefaultPublic func() int64
-	// PublicValidator is a validator for the "public" field. It is called by the builders before save.
-	PublicValidator func(int64) error
 	// DefaultShort holds the default value on creation for the "short" field.
 	DefaultShort func() string
-	// ShortValidator is a validator for the "short" field. It is called by the builders before save.
-	ShortValidator func(string) error
 	// DefaultChecked holds the default value on creation for the "checked" field.
 	DefaultChecked func() string
-	// CheckedValidator is a validator for the "checked" field. It is called by the builders before save.
-	CheckedValidator func(string) error
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() core.ID
-	// IDValidator is a validator for the "id" field. It is called by the builders before save.
-	IDValidator func(int64) error
 )
 
 // OrderOption defines the ordering options for the Parcel queries.

@@ -15,14 +15,14 @@ type Coin func(*sql.Selector)
 // Doc is the predicate function for doc builders.
 type Doc func(*sql.Selector)
 
+// Entry is the predicate function for entry builders.
+type Entry func(*sql.Selector)
+
 // Ledger is the predicate function for ledger builders.
 type Ledger func(*sql.Selector)
 
 // Legacy is the predicate function for legacy builders.
 type Legacy func(*sql.Selector)
-
-// Misfit is the predicate function for misfit builders.
-type Misfit func(*sql.Selector)
 
 // Parcel is the predicate function for parcel builders.
 type Parcel func(*sql.Selector)
@@ -45,14 +45,14 @@ type Secret func(*sql.Selector)
 // Shop is the predicate function for shop builders.
 type Shop func(*sql.Selector)
 
+// Tab is the predicate function for tab builders.
+type Tab func(*sql.Selector)
+
 // Tag is the predicate function for tag builders.
 type Tag func(*sql.Selector)
 
 // Ticket is the predicate function for ticket builders.
 type Ticket func(*sql.Selector)
-
-// Usurper is the predicate function for usurper builders.
-type Usurper func(*sql.Selector)
 
 // Visit is the predicate function for visit builders.
 type Visit func(*sql.Selector)

@@ -52,12 +52,8 @@ var (
 	Hooks [1]ent.Hook
 	// DefaultNumber holds the default value on creation for the "number" field.
 	DefaultNumber func() string
-	// NumberValidator is a validator for the "number" field. It is called by the builders before save.
-	NumberValidator func(string) error
 	// DefaultLine holds the default value on creation for the "line" field.
 	DefaultLine func() int64
-	// LineValidator is a validator for the "line" field. It is called by the builders before save.
-	LineValidator func(int64) error
 )
 
 // OrderOption defines the ordering options for the Receipt queries.

@@ -5,9 +5,11 @@ package runtime
 import (
 	"context"
 
+	"github.com/google/uuid"
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/entdb/shapes/bill"
 	"github.com/idgen/idgen/integration/entdb/shapes/doc"
+	"github.com/idgen/idgen/integration/entdb/shapes/entry"
 	"github.com/idgen/idgen/integration/entdb/shapes/ledger"
 	"github.com/idgen/idgen/integration/entdb/shapes/parcel"
 	"github.com/idgen/idgen/integration/entdb/shapes/permit"
@@ -16,6 +18,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
 	"github.com/idgen/idgen/integration/entdb/shapes/schema"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
+	"github.com/idgen/idgen/integration/entdb/shapes/tab"
 	"github.com/idgen/idgen/integration/entdb/shapes/ticket"
 	"github.com/idgen/idgen/integration/entdb/shapes/visit"
 	"github.com/idgen/idgen/integration/entdb/shapes/vote"
@@ -38,8 +41,6 @@ func init() {
 	billDescNumber := billFields[4].Descriptor()
 	// bill.DefaultNumber holds the default value on creation for the number field.
 	bill.DefaultNumber = billDescNumber.Default.(func() string)
-	// bill.NumberValidator is a validator for the "number" field. It is called by the builders before save.
-	bill.NumberValidator = billDescNumber.Validators[0].(func(string) error)
 	// billDescLine is the schema descriptor for line field.
 	billDescLine := billFields[5].Descriptor()
 	// bill.LineValidator is a validator for the "line" field. It is called by the builders before save.
@@ -50,6 +51,16 @@ func init() {
 	docDescNote := docFields[1].Descriptor()
 	// doc.DefaultNote holds the default value on creation for the note field.
 	doc.DefaultNote = docDescNote.Default.(string)
+	entryFields := schema.Entry{}.Fields()
+	_ = entryFields
+	// entryDescFolio is the schema descriptor for folio field.
+	entryDescFolio := entryFields[3].Descriptor()
+	// entry.FolioValidator is a validator for the "folio" field. It is called by the builders before save.
+	entry.FolioValidator = entryDescFolio.Validators[0].(func(string) error)
+	// entryDescID is the schema descriptor for id field.
+	entryDescID := entryFields[0].Descriptor()
+	// entry.DefaultID holds the default value on creation for the id field.
+	entry.DefaultID = entryDescID.Default.(func() uuid.UUID)
 	ledgerMixin := schema.Ledger{}.Mixin()
 	ledgerMixinFields0 := ledgerMixin[0].Fields()
 	_ = ledgerMixinFields0
@@ -59,12 +70,9 @@ func init() {
 	ledgerDescID := ledgerMixinFields0[0].Descriptor()
 	// ledger.DefaultID holds the default value on creation for the id field.
 	ledger.DefaultID = ledgerDescID.Default.(func() uint64)
-	// ledger.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	ledger.IDValidator = ledgerDescID.Validators[0].(func(uint64) error)
 	parcelMixin := schema.Parcel{}.Mixin()
 	parcelHooks := schema.Parcel{}.Hooks()
 	parcel.Hooks[0] = parcelHooks[0]
-	parcel.Hooks[1] = parcelHooks[1]
 	parcelMixinFields0 := parcelMixin[0].Fields()
 	_ = parcelMixinFields0
 	parcelFields := schema.Parcel{}.Fields()
@@ -77,26 +85,18 @@ func init() {
 	parcelDescPublic := parcelFields[1].Descriptor()
 	// parcel.DefaultPublic holds the default value on creation for the public field.
 	parcel.DefaultPublic = parcelDescPublic.Default.(func() int64)
-	// parcel.PublicValidator is a validator for the "public" field. It is called by the builders before save.
-	parcel.PublicValidator = parcelDescPublic.Validators[0].(func(int64) error)
 	// parcelDescShort is the schema descriptor for short field.
 	parcelDescShort := parcelFields[2].Descriptor()
 	// parcel.DefaultShort holds the default value on creation for the short field.
 	parcel.DefaultShort = parcelDescShort.Default.(func() string)
-	// parcel.ShortValidator is a validator for the "short" field. It is called by the builders before save.
-	parcel.ShortValidator = parcelDescShort.Validators[0].(func(string) error)
 	// parcelDescChecked is the schema descriptor for checked field.
 	parcelDescChecked := parcelFields[3].Descriptor()
 	// parcel.DefaultChecked holds the default value on creation for the checked field.
 	parcel.DefaultChecked = parcelDescChecked.Default.(func() string)
-	// parcel.CheckedValidator is a validator for the "checked" field. It is called by the builders before save.
-	parcel.CheckedValidator = parcelDescChecked.Validators[0].(func(string) error)
 	// parcelDescID is the schema descriptor for id field.
 	parcelDescID := parcelMixinFields0[0].Descriptor()
 	// parcel.DefaultID holds the default value on creation for the id field.
 	parcel.DefaultID = parcelDescID.Default.(func() core.ID)
-	// parcel.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	parcel.IDValidator = parcelDescID.Validators[0].(func(int64) error)
 	permitMixin := schema.Permit{}.Mixin()
 	permit.Policy = privacy.NewPolicies(schema.Permit{})
 	permit.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -115,14 +115,10 @@ func init() {
 	permitDescNumber := permitFields[1].Descriptor()
 	// permit.DefaultNumber holds the default value on creation for the number field.
 	permit.DefaultNumber = permitDescNumber.Default.(func() int64)
-	// permit.NumberValidator is a validator for the "number" field. It is called by the builders before save.
-	permit.NumberValidator = permitDescNumber.Validators[0].(func(int64) error)
 	// permitDescID is the schema descriptor for id field.
 	permitDescID := permitMixinFields0[0].Descriptor()
 	// permit.DefaultID holds the default value on creation for the id field.
 	permit.DefaultID = permitDescID.Default.(func() int64)
-	// permit.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	permit.IDValidator = permitDescID.Validators[0].(func(int64) error)
 	postMixin := schema.Post{}.Mixin()
 	postMixinFields0 := postMixin[0].Fields()
 	_ = postMixinFields0
@@ -132,20 +128,14 @@ func init() {
 	postDescNumber := postFields[0].Descriptor()
 	// post.DefaultNumber holds the default value on creation for the number field.
 	post.DefaultNumber = postDescNumber.Default.(func() string)
-	// post.NumberValidator is a validator for the "number" field. It is called by the builders before save.
-	post.NumberValidator = postDescNumber.Validators[0].(func(string) error)
 	// postDescTrace is the schema descriptor for trace field.
 	postDescTrace := postFields[1].Descriptor()
 	// post.DefaultTrace holds the default value on creation for the trace field.
 	post.DefaultTrace = postDescTrace.Default.(func() int64)
-	// post.TraceValidator is a validator for the "trace" field. It is called by the builders before save.
-	post.TraceValidator = postDescTrace.Validators[0].(func(int64) error)
 	// postDescID is the schema descriptor for id field.
 	postDescID := postMixinFields0[0].Descriptor()
 	// post.DefaultID holds the default value on creation for the id field.
 	post.DefaultID = postDescID.Default.(func() int64)
-	// post.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	post.IDValidator = postDescID.Validators[0].(func(int64) error)
 	quoteFields := schema.Quote{}.Fields()
 	_ = quoteFields
 	// quoteDescPrefix is the schema descriptor for prefix field.
@@ -160,14 +150,10 @@ func init() {
 	receiptDescNumber := receiptFields[2].Descriptor()
 	// receipt.DefaultNumber holds the default value on creation for the number field.
 	receipt.DefaultNumber = receiptDescNumber.Default.(func() string)
-	// receipt.NumberValidator is a validator for the "number" field. It is called by the builders before save.
-	receipt.NumberValidator = receiptDescNumber.Validators[0].(func(string) error)
 	// receiptDescLine is the schema descriptor for line field.
 	receiptDescLine := receiptFields[3].Descriptor()
 	// receipt.DefaultLine holds the default value on creation for the line field.
 	receipt.DefaultLine = receiptDescLine.Default.(func() int64)
-	// receipt.LineValidator is a validator for the "line" field. It is called by the builders before save.
-	receipt.LineValidator = receiptDescLine.Validators[0].(func(int64) error)
 	secretMixin := schema.Secret{}.Mixin()
 	secret.Policy = privacy.NewPolicies(schema.Secret{})
 	secret.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -190,8 +176,12 @@ func init() {
 	secretDescID := secretMixinFields0[0].Descriptor()
 	// secret.DefaultID holds the default value on creation for the id field.
 	secret.DefaultID = secretDescID.Default.(func() int64)
-	// secret.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	secret.IDValidator = secretDescID.Validators[0].(func(int64) error)
+	tabFields := schema.Tab{}.Fields()
+	_ = tabFields
+	// tabDescFiscal is the schema descriptor for fiscal field.
+	tabDescFiscal := tabFields[4].Descriptor()
+	// tab.DefaultFiscal holds the default value on creation for the fiscal field.
+	tab.DefaultFiscal = tabDescFiscal.Default.(int)
 	ticketMixin := schema.Ticket{}.Mixin()
 	ticketMixinFields0 := ticketMixin[0].Fields()
 	_ = ticketMixinFields0
@@ -201,8 +191,6 @@ func init() {
 	ticketDescID := ticketMixinFields0[0].Descriptor()
 	// ticket.DefaultID holds the default value on creation for the id field.
 	ticket.DefaultID = ticketDescID.Default.(func() string)
-	// ticket.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	ticket.IDValidator = ticketDescID.Validators[0].(func(string) error)
 	visitMixin := schema.Visit{}.Mixin()
 	visitMixinFields0 := visitMixin[0].Fields()
 	_ = visitMixinFields0
@@ -220,8 +208,6 @@ func init() {
 	visitDescID := visitMixinFields0[0].Descriptor()
 	// visit.DefaultID holds the default value on creation for the id field.
 	visit.DefaultID = visitDescID.Default.(func() int64)
-	// visit.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	visit.IDValidator = visitDescID.Validators[0].(func(int64) error)
 	voteMixin := schema.Vote{}.Mixin()
 	voteMixinFields0 := voteMixin[0].Fields()
 	_ = voteMixinFields0
@@ -231,14 +217,10 @@ func init() {
 	voteDescReceipt := voteFields[2].Descriptor()
 	// vote.DefaultReceipt holds the default value on creation for the receipt field.
 	vote.DefaultReceipt = voteDescReceipt.Default.(func() string)
-	// vote.ReceiptValidator is a validator for the "receipt" field. It is called by the builders before save.
-	vote.ReceiptValidator = voteDescReceipt.Validators[0].(func(string) error)
 	// voteDescID is the schema descriptor for id field.
 	voteDescID := voteMixinFields0[0].Descriptor()
 	// vote.DefaultID holds the default value on creation for the id field.
 	vote.DefaultID = voteDescID.Default.(func() int)
-	// vote.IDValidator is a validator for the "id" field. It is called by the builders before save.
-	vote.IDValidator = voteDescID.Validators[0].(func(int) error)
 }
 
 const (

@@ -5,9 +5,12 @@ import (
 	"time"
 
 	"entgo.io/ent"
+	"entgo.io/ent/dialect"
 	"entgo.io/ent/privacy"
 	"entgo.io/ent/schema/edge"
 	"entgo.io/ent/schema/field"
+	"entgo.io/ent/schema/index"
+	"github.com/google/uuid"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook"
@@ -29,9 +32,12 @@ func (Doc) Fields() []ent.Field {
 		field.String("note").Default(""),
 		field.Int("shop_id").Optional(),
 		field.String("number").Optional().StructTag(`idgen:"gapless,biz=doc,per=shop_id,prefix=INV-,width=4"`),
-		field.Int64("serial").Optional().StructTag(`idgen:"segment,biz=doc_serial"`),
+		field.Int64("serial").Optional().Unique().StructTag(`idgen:"segment,biz=doc_serial"`),
 	}
 }
+
+// Indexes of Doc.
+func (Doc) Indexes() []ent.Index { return []ent.Index{index.Fields("shop_id", "number").Unique()} }
 
 // Edges of Doc.
 func (Doc) Edges() []ent.Edge {
@@ -51,7 +57,7 @@ func (Visit) Fields() []ent.Field {
 		field.String("note").Default(""),
 		field.String("desk").Default("a"),
 		field.Time("seen_at").Optional(),
-		field.Int64("turn").Optional().StructTag(`idgen:"segment,biz=turn,per=desk,reset=day,at=seen_at"`),
+		field.Int64("turn").Optional().StructTag(`idgen:"segment,biz=turn,per=desk,reset=day,at=seen_at,zone=UTC"`),
 	}
 }
 
@@ -66,9 +72,13 @@ func (Quote) Fields() []ent.Field {
 		field.String("prefix").Default("Q"),
 		field.Time("issued_at").Optional().Nillable(),
 		enthook.GaplessField("number", "quote", enthook.Deferred(), enthook.Per("tenant"), enthook.At("issued_at"),
-			enthook.Reset(core.PeriodYear), enthook.Fiscal(time.April), enthook.Format("{prefix}-{yy}/{yy+1}-{n}")),
+			enthook.Zone("UTC"), enthook.Reset(core.PeriodYear), enthook.Fiscal(time.April),
+			enthook.Format("{prefix}-{yy}/{yy+1}-{n}")),
 	}
 }
+
+// Indexes of Quote.
+func (Quote) Indexes() []ent.Index { return []ent.Index{index.Fields("tenant", "number").Unique()} }
 
 // Permit has a privacy policy, which denies the tenant -1.
 type Permit struct{ ent.Schema }
@@ -80,6 +90,9 @@ func (Permit) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Segment("permit")
 func (Permit) Fields() []ent.Field {
 	return []ent.Field{field.Int64("tenant"), enthook.GaplessField("number", "permit_no", enthook.Per("tenant"))}
 }
+
+// Indexes of Permit.
+func (Permit) Indexes() []ent.Index { return []ent.Index{index.Fields("tenant", "number").Unique()} }
 
 // Policy of Permit.
 func (Permit) Policy() ent.Policy {
@@ -104,9 +117,14 @@ func (Receipt) Fields() []ent.Field {
 		field.Int64("tenant"),
 		field.Time("paid_at").Optional(),
 		enthook.GaplessField("number", "receipt", enthook.Per("tenant"), enthook.Reset(core.PeriodYear),
-			enthook.At("paid_at"), enthook.Format("{yyyy}/{n}")),
+			enthook.At("paid_at"), enthook.Zone("Europe/Warsaw"), enthook.Format("{yyyy}/{n}")),
 		enthook.SegmentField("line", "receipt_line", enthook.Per("tenant")),
 	}
+}
+
+// Indexes of Receipt.
+func (Receipt) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("tenant", "number").Unique(), index.Fields("tenant", "line").Unique()}
 }
 
 // PublishKey is the context key of the func(ent.Value) that Receipt's hook calls.
@@ -124,3 +142,42 @@ func (Receipt) Hooks() []ent.Hook {
 		})
 	}}
 }
+
+// Entry has a UUID, and times in columns that keep no zone. Its required fields are filled only at the INSERT.
+type Entry struct{ ent.Schema }
+
+// Fields of Entry.
+func (Entry) Fields() []ent.Field {
+	date := map[string]string{dialect.MySQL: "date", dialect.Postgres: "date", dialect.SQLite: "date"}
+	return []ent.Field{
+		field.UUID("id", uuid.UUID{}).Default(uuid.New),
+		field.Time("booked_on").SchemaType(date),
+		field.Time("posted_at").SchemaType(map[string]string{dialect.Postgres: "timestamp"}).Optional(),
+		field.String("folio").NotEmpty().Unique().
+			StructTag(`idgen:"gapless,biz=folio,reset=year,at=booked_on,zone=America/New_York,format={yyyy}-{n}"`),
+		enthook.SegmentField("batch", "batch", enthook.Deferred(), enthook.Unique(), enthook.Reset(core.PeriodDay),
+			enthook.At("posted_at"), enthook.Zone("Europe/Berlin"), enthook.Format("{yyyyMMdd}-{n}")),
+	}
+}
+
+// Tab has a zone, a period and a pattern of its tenant's choosing.
+type Tab struct{ ent.Schema }
+
+// Fields of Tab.
+func (Tab) Fields() []ent.Field {
+	return []ent.Field{
+		field.String("slug").Unique(),
+		field.Int64("tenant"),
+		field.String("zone"),
+		field.String("period"),
+		field.Int("fiscal").Default(0),
+		field.String("pattern"),
+		field.Time("issued_at").Optional().Nillable(),
+		enthook.GaplessField("seq", "tab", enthook.Deferred(), enthook.Per("tenant"), enthook.At("issued_at"),
+			enthook.ZoneFrom("zone"), enthook.ResetFrom("period"), enthook.FiscalFrom("fiscal")),
+		enthook.TextField("number", "seq", enthook.Deferred(), enthook.FormatFrom("pattern")),
+	}
+}
+
+// Indexes of Tab.
+func (Tab) Indexes() []ent.Index { return []ent.Index{index.Fields("tenant", "number").Unique()} }

@@ -42,7 +42,9 @@ func (Bill) Edges() []ent.Edge {
 }
 
 // Indexes of Bill.
-func (Bill) Indexes() []ent.Index { return []ent.Index{index.Fields("shop_id", "number").Unique()} }
+func (Bill) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("shop_id", "number").Unique(), index.Fields("region", "line").Unique()}
+}
 
 // Parcel has a sharded id, and numbers for the outside world.
 type Parcel struct{ ent.Schema }
@@ -60,8 +62,8 @@ func (Parcel) Fields() []ent.Field {
 	return []ent.Field{
 		field.Int64("user_id").Default(0),
 		enthook.SegmentField("public", "public", enthook.Scramble(10), enthook.Unique()),
-		enthook.SegmentField("short", "short", enthook.Base(32), enthook.Start(1234), enthook.Optional()),
-		enthook.SegmentField("checked", "checked", enthook.Format("{n}{check}"), enthook.Start(7992739871)),
+		enthook.SegmentField("short", "short", enthook.Base(32), enthook.Start(1234), enthook.Optional(), enthook.Unindexed()),
+		enthook.SegmentField("checked", "checked", enthook.Format("{n}{check}"), enthook.Start(7992739871), enthook.Unique()),
 	}
 }
 
@@ -82,5 +84,5 @@ func (Parcel) Hooks() []ent.Hook {
 			}
 			return next.Mutate(ctx, m)
 		})
-	}, enthook.LastHook()}
+	}}
 }

@@ -61,20 +61,3 @@ func (secrecy) EvalMutation(_ context.Context, m ent.Mutation) error {
 	}
 	return privacy.Denyf("the rule sees no id")
 }
-
-// Misfit has a tag on a field that cannot hold its ids.
-type Misfit struct{ ent.Schema }
-
-// Fields of Misfit.
-func (Misfit) Fields() []ent.Field {
-	return []ent.Field{field.Int32("id").StructTag(`idgen:"snowflake"`)}
-}
-
-// Usurper declares an id of its own, over the mixin's.
-type Usurper struct{ ent.Schema }
-
-// Mixin of Usurper.
-func (Usurper) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Snowflake()} }
-
-// Fields of Usurper.
-func (Usurper) Fields() []ent.Field { return []ent.Field{field.Int64("id")} }

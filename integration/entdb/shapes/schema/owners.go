@@ -33,7 +33,8 @@ func (Post) Mixin() []ent.Mixin { return []ent.Mixin{enthook.Segment(""), owner{
 // Fields of Post.
 func (Post) Fields() []ent.Field {
 	return []ent.Field{
-		enthook.SegmentField("number", "post_no", enthook.Prefix("P-"), enthook.Width(6), enthook.StorageKey("post_no")),
+		enthook.SegmentField("number", "post_no", enthook.Prefix("P-"), enthook.Width(6), enthook.StorageKey("post_no"),
+			enthook.Unique()),
 		enthook.SnowflakeField("trace"),
 	}
 }
@@ -53,7 +54,7 @@ func (Legacy) Mixin() []ent.Mixin { return []ent.Mixin{owner{}} }
 func (Legacy) Fields() []ent.Field {
 	return []ent.Field{
 		field.Int("id").StructTag(`idgen:"segment,biz=legacy,start=500"`),
-		field.Int32("serial").Optional().Nillable().StructTag(`json:"n" idgen:"segment;biz:serial"`),
+		field.Int32("serial").Optional().Nillable().Unique().StructTag(`json:"n" idgen:"segment;biz:serial"`),
 	}
 }
 

@@ -62,8 +62,6 @@ func ValidColumn(column string) bool {
 var (
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() string
-	// IDValidator is a validator for the "id" field. It is called by the builders before save.
-	IDValidator func(string) error
 )
 
 // OrderOption defines the ordering options for the Ticket queries.

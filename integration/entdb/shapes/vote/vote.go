@@ -61,12 +61,8 @@ func ValidColumn(column string) bool {
 var (
 	// DefaultReceipt holds the default value on creation for the "receipt" field.
 	DefaultReceipt func() string
-	// ReceiptValidator is a validator for the "receipt" field. It is called by the builders before save.
-	ReceiptValidator func(string) error
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() int
-	// IDValidator is a validator for the "id" field. It is called by the builders before save.
-	IDValidator func(int) error
 )
 
 // OrderOption defines the ordering options for the Vote queries.

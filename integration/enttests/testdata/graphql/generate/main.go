@@ -7,13 +7,15 @@ import (
 	"entgo.io/contrib/entgql"
 	"entgo.io/ent/entc"
 	"entgo.io/ent/entc/gen"
+
+	"github.com/idgen/idgen/enthook/entcgen"
 )
 
 func main() {
 	extension, err := entgql.NewExtension(entgql.WithSchemaGenerator(), entgql.WithSchemaPath("ent.graphql"),
 		entgql.WithConfigPath("gqlgen.yml"))
 	if err == nil {
-		err = entc.Generate("./ent/schema", &gen.Config{}, entc.Extensions(extension))
+		err = entc.Generate("./ent/schema", &gen.Config{}, entc.Extensions(extension, entcgen.Extension{}))
 	}
 	if err != nil {
 		log.Fatal(err)

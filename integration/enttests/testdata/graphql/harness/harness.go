@@ -16,19 +16,14 @@ import (
 	"github.com/99designs/gqlgen/graphql/handler/transport"
 	_ "github.com/glebarez/go-sqlite"
 	"github.com/stretchr/testify/require"
-
-	"github.com/idgen/idgen/enthook"
 )
 
 // Driver returns a driver on an empty database.
-func Driver(t *testing.T) *enthook.Driver {
+func Driver(t *testing.T) dialect.Driver {
 	db, err := sql.Open("sqlite", ":memory:?_pragma=foreign_keys(1)")
 	require.NoError(t, err)
 	db.SetMaxOpenConns(1)
-	drv, err := enthook.Wrap(entsql.OpenDB(dialect.SQLite, db), enthook.Config{})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, drv.Close()) })
-	return drv
+	return entsql.OpenDB(dialect.SQLite, db)
 }
 
 // Client sends a query over HTTP, and decodes its data. An id that is a JSON number does not decode into a string.

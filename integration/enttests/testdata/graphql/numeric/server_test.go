@@ -40,9 +40,8 @@ func (r resolver) Orders(
 }
 
 func TestServer(t *testing.T) {
-	ctx, drv := t.Context(), harness.Driver(t)
-	client := ent.NewClient(ent.Driver(drv))
-	client.Use(drv.Hook())
+	ctx, client := t.Context(), ent.NewClient(ent.Driver(harness.Driver(t)))
+	defer func() { require.NoError(t, client.Close()) }()
 	require.NoError(t, client.Schema.Create(ctx))
 	api := harness.Serve(t, NewExecutableSchema(Config{Resolvers: resolver{client: client}}))
 

@@ -1,0 +1,22 @@
+//go:build ignore
+
+// This program generates the client.
+package main
+
+import (
+	"log"
+
+	"entgo.io/ent/entc"
+	"entgo.io/ent/entc/gen"
+
+	"github.com/idgen/idgen/enthook/entcgen"
+)
+
+func main() {
+	config := &gen.Config{Features: []gen.Feature{
+		gen.FeatureUpsert, gen.FeatureExecQuery, gen.FeatureSchemaConfig, gen.FeatureModifier,
+	}}
+	if err := entc.Generate("./schema", config, entc.Extensions(entcgen.Extension{SkipTables: true})); err != nil {
+		log.Fatal(err)
+	}
+}
