@@ -162,6 +162,8 @@ type fieldCall struct {
 	model  *model
 	column *tagged.Field
 	rows   *batch.Rows
+	// ownTx is set if the verb has begun its transaction itself.
+	ownTx bool
 }
 
 func (p *Plugin) onField(verb string, db *gorm.DB, rows any, field string, work func(*fieldCall) error) error {
@@ -213,6 +215,7 @@ func (p *Plugin) onRows(verb string, db *gorm.DB, rows any) (*fieldCall, error) 
 
 func (c *fieldCall) statement(rows adapter.Rows) *adapter.Statement {
 	st := c.plugin.statementOn(c.db.Statement, c.model.tableOf(c.db.Statement).Quoted, rows)
+	st.OwnTx = c.ownTx
 	return &st
 }
 
@@ -220,7 +223,10 @@ func (c *fieldCall) inTransaction(work func() error) error {
 	if err := c.model.Shared.PrepareGapless(c.ctx); err != nil {
 		return c.column.Named(err)
 	}
+	_, wasHeld := statement.Conn(c.db.Statement)
 	statement.InTransaction(c.db, func() bool {
+		_, held := statement.Conn(c.db.Statement)
+		c.ownTx = held && !wasHeld
 		c.db.Error = work()
 		return c.db.Error == nil
 	})
