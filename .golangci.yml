@@ -155,9 +155,9 @@ linters:
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
-            - github.com/idgen/idgen/internal/engine/series$
+            - github.com/idgen/idgen/core/store$
+            - github.com/idgen/idgen/internal/model/tagged$
             - github.com/idgen/idgen/internal/sqldialect$
-            - github.com/idgen/idgen/leafdao$
         adopt:
           list-mode: strict
           files: ["${base-path}/internal/model/adopt/*.go", "!$test"]

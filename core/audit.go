@@ -19,9 +19,6 @@ type Audit struct {
 	Omitted int64
 	// Unnumbered counts the rows that have no number, such as drafts. They are no finding.
 	Unnumbered int64
-	// ZoneAssumed is set if only a row's time tells its period, and the tag has no zone. A server does not keep the
-	// zone that a time carried, so a row near the turn of a period may have been counted in the wrong one.
-	ZoneAssumed bool
 }
 
 // AuditedCounter sums up the rows that one counter has numbered.
@@ -30,7 +27,8 @@ type AuditedCounter struct {
 	Name string
 	// Rows counts its rows. First and Last are their lowest and highest number, or 0 if there are none.
 	Rows, First, Last int64
-	// Missing counts the numbers between First and Last that no row has. Repeated counts those that several have.
+	// Missing counts the numbers that no row has, from where the series began up to Last.
+	// Repeated counts those that several have.
 	Missing, Repeated int64
 	// Value is the last number that the counter has issued, or 0.
 	Value int64
@@ -43,7 +41,7 @@ type FindingKind string
 
 // The kinds of finding.
 const (
-	// FindingMissing is a run of numbers that no row has, though there are rows before and after it.
+	// FindingMissing is a run of numbers that no row has, from where the series began on, and before the last row's.
 	FindingMissing FindingKind = "missing"
 	// FindingRepeated is a run of numbers that more than one row each has.
 	FindingRepeated FindingKind = "repeated"
@@ -63,6 +61,9 @@ type Finding struct {
 	First, Last int64
 	// Text is the unreadable value, or its first 200 bytes.
 	Text string
+	// MayBeStart is set if the numbers are the counter's first, and it has no record of a later beginning. They are no
+	// fault if an earlier release of idgen began the series after them. String says how to record that.
+	MayBeStart bool
 }
 
 // OK tells whether the audit found nothing wrong.
@@ -89,14 +90,18 @@ func (a Audit) String() string {
 	if a.Omitted > 0 {
 		fmt.Fprintf(&text, "\nand %d more", a.Omitted)
 	}
-	if a.ZoneAssumed && !a.OK() {
-		text.WriteString("\nThe times were read in the driver's zone. If they were written in another, add zone to the tag.")
-	}
 	return text.String()
 }
 
 // String returns the finding as a sentence.
 func (f Finding) String() string {
+	if f.MayBeStart {
+		return fmt.Sprintf("%s; if the series began at %d, run: idgen began '%s' %[2]d", f.fault(), f.Last+1, f.Counter)
+	}
+	return f.fault()
+}
+
+func (f Finding) fault() string {
 	numbers := strconv.FormatInt(f.First, 10)
 	if f.Last != f.First {
 		numbers += " to " + strconv.FormatInt(f.Last, 10)

@@ -1,6 +1,7 @@
 package leafdao
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -47,17 +48,18 @@ func (s *Store) advanceGapless(ctx context.Context, tx gaplessTx, req store.Gapl
 				return err
 			}
 		}
-		if last, err = s.addToGapless(ctx, q, req); last != 0 || err != nil {
+		if last, err = s.addToExisting(ctx, q, req); last != 0 || err != nil {
 			return err
 		}
 		initial, err := req.Initial(ctx)
 		if err != nil {
 			return classifiedError{err}
 		}
-		if err := s.insertGapless(ctx, q, req.Counter, initial); err != nil {
+		initial.First = cmp.Or(initial.First, req.First)
+		if err := s.insertCounter(ctx, q, req.Counter, initial); err != nil {
 			return err
 		}
-		last, err = s.addToGapless(ctx, q, req)
+		last, err = s.addToGapless(ctx, q, req, 0)
 		return err
 	})
 	switch {
@@ -77,8 +79,8 @@ func (s *Store) isStuck(counter string) bool {
 	return stuck
 }
 
-// addToGapless returns 0 if the counter has no row.
-func (s *Store) addToGapless(ctx context.Context, q querier, req store.GaplessRequest) (int64, error) {
+// addToGapless returns 0 if the counter has no row, or is below least.
+func (s *Store) addToGapless(ctx context.Context, q querier, req store.GaplessRequest, least int64) (int64, error) {
 	// A waiter that gives up leaves its session waiting on the server, unless its statement has a deadline. Here only
 	// a SELECT can have one, which costs a round trip while the lock is held. So it is sent once sessions could pile up.
 	if q.locksBySelect && s.isStuck(req.Counter) {
@@ -86,10 +88,14 @@ func (s *Store) addToGapless(ctx context.Context, q querier, req store.GaplessRe
 			return 0, err
 		}
 	}
-	last, _, err := q.updateAndRead(ctx, sqldialect.Update{
+	u := sqldialect.Update{
 		Column: "last_number", Value: s.dialect.Store.Greatest + "(last_number, ?) + ?", Rest: " WHERE counter = ?",
 		Args: []any{req.Floor, req.Count, req.Counter},
-	})
+	}
+	if least > 0 {
+		u.Rest, u.Args = u.Rest+" AND last_number >= ?", append(u.Args, least)
+	}
+	last, _, err := q.updateAndRead(ctx, u)
 	return last, err
 }
 
@@ -103,7 +109,16 @@ func (s *Store) SetGapless(ctx context.Context, counter string, last int64) erro
 	if err != nil {
 		return err
 	}
-	return s.explainGapless(s.changeGapless(ctx, tx, func(q querier) error { return setGapless(ctx, q, counter, last) }))
+	return s.explainGapless(s.changeGapless(ctx, tx, func(q querier) error {
+		drawn, err := lockGapless(ctx, q, counter)
+		if err == nil && drawn > 0 {
+			err = s.moveFirst(ctx, q, counter, drawn-1, last)
+		}
+		if err != nil {
+			return err
+		}
+		return setGapless(ctx, q, counter, last)
+	}))
 }
 
 // insertGapless leaves a row that exists as it is.

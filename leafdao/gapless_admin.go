@@ -48,25 +48,9 @@ func (s *Store) readGapless(ctx context.Context, w work) error {
 	return s.explainGapless(err)
 }
 
-// GaplessCounters returns the gapless counters in order of name. It reads in the transaction given to [WithTx],
-// if there is one, and locks and creates nothing. A missing table counts as empty.
-func (s *Store) GaplessCounters(ctx context.Context) (counters []GaplessCounter, err error) {
-	err = s.readGapless(ctx, func(ctx context.Context, q querier) error {
-		counters = nil
-		all := statement{text: "SELECT counter, last_number FROM " + q.table + " ORDER BY counter"}
-		return q.each(ctx, all, func(rows *sql.Rows) error {
-			var c GaplessCounter
-			err := rows.Scan(&c.Name, &c.Last)
-			counters = append(counters, c)
-			return err
-		})
-	})
-	return counters, err
-}
-
 // RaiseGapless makes the named counter's next number higher than last, and returns
 // the counter's value. It never lowers a counter, creates one that is missing, and
-// waits for a transaction that has drawn from it.
+// waits for a transaction that has drawn from it. A series that has used no number then begins after last.
 func (s *Store) RaiseGapless(ctx context.Context, name string, last int64) (value int64, err error) {
 	if last < 1 || last > core.MaxGapless {
 		return 0, fmt.Errorf("%w: a gapless number is from 1 to %d, not %d", core.ErrInvalidID, core.MaxGapless, last)
@@ -75,7 +59,19 @@ func (s *Store) RaiseGapless(ctx context.Context, name string, last int64) (valu
 		return 0, fmt.Errorf("%w: a gapless counter's name is 1 to %d characters of UTF-8",
 			core.ErrInvalidBiz, maxGaplessName)
 	}
+	if isReserved(name) {
+		return 0, fmt.Errorf("%w: that name is reserved for idgen's own records", core.ErrInvalidBiz)
+	}
 	err = s.write(ctx, s.gapless, func(ctx context.Context, q querier) error {
+		var before int64
+		if err := q.each(ctx, selectGapless(q, name), into(&before)); err != nil {
+			return err
+		}
+		if last > before {
+			if err := s.moveFirst(ctx, q, name, before, last); err != nil {
+				return err
+			}
+		}
 		if err := s.insertGapless(ctx, q, name, last); err != nil {
 			return err
 		}

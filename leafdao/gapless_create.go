@@ -52,22 +52,19 @@ func (s *Store) commitCounter(ctx context.Context, tx Tx, req store.GaplessReque
 		return false, err
 	}
 	// Not inside write: it runs on the caller's connection, and may take long.
-	last, err := req.Initial(ctx)
+	initial, err := req.Initial(ctx)
 	if err != nil || s.hasBlockedInsert(tx) {
-		return last == 0, err
+		return initial.Last == 0, err
 	}
-	if last > 0 {
+	if initial.Last > 0 {
 		// The numbers may be those of a rival who has inserted the row itself, and may yet roll both back.
 		if exists, err := s.hasUncommittedRow(ctx, req.Counter); exists || err != nil {
 			return false, err
 		}
 	}
 	var gaveUp bool
-	err = s.write(ctx, s.gapless, func(ctx context.Context, q querier) error {
-		brief, cancel := context.WithTimeout(ctx, insertPatience)
-		defer cancel()
-		err := s.insertGapless(brief, q, req.Counter, last)
-		gaveUp = err != nil && brief.Err() != nil
+	err = s.write(ctx, s.gapless, func(ctx context.Context, q querier) (err error) {
+		gaveUp, err = briefly(ctx, func(ctx context.Context) error { return s.insertCounter(ctx, q, req.Counter, initial) })
 		return err
 	})
 	if err == nil {
@@ -82,7 +79,15 @@ func (s *Store) commitCounter(ctx context.Context, tx Tx, req store.GaplessReque
 	if isComparable(tx) {
 		s.blockingTxs.Put(tx, struct{}{})
 	}
-	return last == 0, nil
+	return initial.Last == 0, nil
+}
+
+// briefly runs an insert that may be waiting for the caller's own transaction, and gives up after insertPatience.
+func briefly(ctx context.Context, insert func(context.Context) error) (gaveUp bool, err error) {
+	brief, cancel := context.WithTimeout(ctx, insertPatience)
+	defer cancel()
+	err = insert(brief)
+	return err != nil && brief.Err() != nil, err
 }
 
 // hasBlockedInsert tells whether an INSERT has had to give up for tx before. Each one that does so wastes its

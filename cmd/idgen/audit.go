@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -16,24 +15,15 @@ import (
 
 	"github.com/idgen/idgen/cmd/idgen/internal/dsn"
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/internal/model/audit"
+	"github.com/idgen/idgen/internal/model/adopt"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
-
-// boolTypes are what GORM and ent declare for a bool, where the driver may return it as 0 or 1.
-var boolTypes = []string{"bool", "boolean", "tinyint(1)", "numeric"}
 
 type auditFlags struct {
 	databaseFlags
 	tags         []string
 	where        string
 	listCounters bool
-}
-
-// auditedColumn is a column of numbers, as the command line names it.
-type auditedColumn struct {
-	table, name string
-	tag         core.Tag
 }
 
 func (a *app) auditCommand() *cobra.Command {
@@ -47,7 +37,7 @@ have written, and for counters that are ahead of or behind their rows. It reads 
 The exit status is 0 if all is well, 3 if there are findings, and 1 if the audit failed.
 
 If other tables draw from the same biz, name each TABLE and COLUMN too, with a --tag for each
-if they differ. Their numbers then count as used.` + dsnHelp,
+if they differ. Their numbers then count as used. The audit fails if one is left out.` + dsnHelp,
 		Example: `  idgen audit invoices number --tag 'gapless,per=TenantID,reset=year,format=INV-{yyyy}-{n}' --dsn shop.db
   idgen audit invoices number --tag gapless,per=TenantID --where 'tenant_id = 42' --counters
   idgen audit invoices number credit_notes number --tag gapless,biz=documents --json`,
@@ -108,80 +98,55 @@ func (f *auditFlags) columns(cmd *cobra.Command, args []string) ([]auditedColumn
 	return columns, nil
 }
 
-func (db *database) audit(ctx context.Context, columns []auditedColumn, where string) (result core.Audit, err error) {
-	gen, err := core.New(db.store, core.Config{Logger: slog.New(slog.DiscardHandler)})
+// audit audits the first column, whose counters the others share.
+func (db *database) audit(ctx context.Context, columns []auditedColumn, where string) (best core.Audit, err error) {
+	gen, err := core.New(db.store, core.Config{WaitTimeout: db.timeout, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
-		return result, err
+		return best, err
 	}
 	defer func() { _ = gen.Close() }() // it has issued nothing
-	conn, err := db.pool.Conn(ctx)
-	if err != nil {
-		return result, err
-	}
-	defer func() { _ = conn.Close() }()
-
 	d := sqldialect.For(db.tables.Dialect)
-	err = d.ReadSnapshot(ctx, conn, func(snapshot sqldialect.Conn) (err error) {
-		tables := make([]audit.Table, len(columns))
+	adopter := adopt.New(adopt.Config{Generator: gen, Dialect: d, SkipAdoption: true})
+	defer adopter.Close()
+
+	var maybeBools uint64
+	for i := range columns {
+		if err := columns[i].lookUp(ctx, db.pool, d); err != nil {
+			return best, fmt.Errorf("table %q: %w", columns[i].table, err)
+		}
+		for _, place := range columns[i].maybeBools {
+			maybeBools |= 1 << place
+		}
+	}
+	auditAs := func(bools uint64) (core.Audit, error) {
+		placed, statements := make([]*adopt.Column, len(columns)), make([]*adopt.Statement, len(columns))
 		for i, c := range columns {
-			if tables[i], err = c.lookUp(ctx, snapshot, d, gen); err != nil {
-				return fmt.Errorf("table %q: %w", c.table, err)
+			statements[i] = &adopt.Statement{Table: c.quoted, Conn: db.pool, Pool: db.pool}
+			var err error
+			if placed[i], err = c.place(ctx, gen, adopter, statements[i], bools); err != nil {
+				return core.Audit{}, err
 			}
 		}
-		result, err = audit.Run(ctx, snapshot, audit.Request{
-			Dialect: d, Table: tables[0], Where: where, Sharers: tables[1:], Counters: db.store.GaplessCounters,
-		})
-		return err
-	})
-	return result, err
-}
+		return placed[0].AuditWith(ctx, statements[0], placed[1:], where, nil)
+	}
 
-// lookUp finds the columns that the tag names in the catalog.
-func (c auditedColumn) lookUp(
-	ctx context.Context, conn sqldialect.Conn, d *sqldialect.Dialect, gen *core.Generator,
-) (t audit.Table, err error) {
-	parts := strings.SplitN(c.table, ".", 2)
-	for i, part := range parts {
-		parts[i] = d.Quote(part)
-	}
-	t = audit.Table{Name: strings.Join(parts, "."), Tag: c.tag}
-	catalog, err := d.ReadTable(ctx, conn, t.Name)
-	switch {
-	case err != nil:
-		return t, err
-	case catalog.Missing:
-		return t, errors.New("there is no such table")
-	}
-	if t.Number, err = findColumn(catalog, c.name); err != nil {
-		return t, err
-	}
-	for _, field := range c.tag.PerFields() {
-		name, err := findColumn(catalog, field)
-		if err != nil {
-			return t, err
-		}
-		declared := strings.ToLower(catalog.Column(name).Declared)
-		isBool := slices.Contains(boolTypes, declared) && (declared != "numeric" || d.SingleWriter)
-		t.Per = append(t.Per, audit.Column{Name: name, Bool: isBool})
-	}
-	if c.tag.At != "" {
-		if t.At, err = findColumn(catalog, c.tag.At); err != nil {
-			return t, err
+	// A counter's name has "true" for a bool and "1" for a number, and some columns do not tell which they hold. Then
+	// the right reading is the one under which the rows find their counters. The loop tries each subset of those columns.
+	best, err = auditAs(0)
+	for bools := maybeBools; err == nil && bools != 0 && rowsWithNoCounter(best) > 0; bools = (bools - 1) & maybeBools {
+		// A column with other values than 0 and 1 fails as a bool.
+		if other, err := auditAs(bools); err == nil && rowsWithNoCounter(other) < rowsWithNoCounter(best) {
+			best = other
 		}
 	}
-	t.Series, err = gen.Series(c.tag)
-	return t, err
+	return best, cmp.Or(err, ctx.Err())
 }
 
-// findColumn prefers a column of that very name. After that it takes TenantID for tenant_id, as the adapters do.
-func findColumn(catalog *sqldialect.Table, name string) (string, error) {
-	if column, found := catalog.Columns[strings.ToLower(name)]; found {
-		return column.Name, nil
+func rowsWithNoCounter(result core.Audit) (rows int64) {
+	for _, c := range result.Counters {
+		if !c.Exists {
+			rows += c.Rows
+		}
 	}
-	plain := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
-	names := slices.Sorted(maps.Keys(catalog.Columns))
-	if at := slices.IndexFunc(names, func(other string) bool { return plain(other) == plain(name) }); at >= 0 {
-		return catalog.Columns[names[at]].Name, nil
-	}
-	return "", fmt.Errorf("it has no column like %q; write one of %s in its place", name, strings.Join(names, ", "))
+	return rows
 }

@@ -9,20 +9,20 @@ import (
 
 // auditReport is a [core.Audit] in JSON.
 type auditReport struct {
-	OK          bool             `json:"ok"`
-	Findings    []findingRow     `json:"findings"`
-	Omitted     int64            `json:"omitted"`
-	Unnumbered  int64            `json:"unnumbered"`
-	ZoneAssumed bool             `json:"zone_assumed,omitempty"`
-	Counters    []auditedCounter `json:"counters"`
+	OK         bool             `json:"ok"`
+	Findings   []findingRow     `json:"findings"`
+	Omitted    int64            `json:"omitted"`
+	Unnumbered int64            `json:"unnumbered"`
+	Counters   []auditedCounter `json:"counters"`
 }
 
 type findingRow struct {
-	Kind    core.FindingKind `json:"kind"`
-	Counter string           `json:"counter,omitempty"`
-	First   core.ID          `json:"first,omitempty"`
-	Last    core.ID          `json:"last,omitempty"`
-	Text    string           `json:"text,omitempty"`
+	Kind       core.FindingKind `json:"kind"`
+	Counter    string           `json:"counter,omitempty"`
+	First      core.ID          `json:"first,omitempty"`
+	Last       core.ID          `json:"last,omitempty"`
+	Text       string           `json:"text,omitempty"`
+	MayBeStart bool             `json:"may_be_start,omitempty"`
 }
 
 type auditedCounter struct {
@@ -37,11 +37,11 @@ type auditedCounter struct {
 
 func newAuditReport(result core.Audit) auditReport {
 	r := auditReport{
-		OK: result.OK(), Omitted: result.Omitted, Unnumbered: result.Unnumbered, ZoneAssumed: result.ZoneAssumed,
+		OK: result.OK(), Omitted: result.Omitted, Unnumbered: result.Unnumbered,
 		Findings: make([]findingRow, len(result.Findings)), Counters: make([]auditedCounter, len(result.Counters)),
 	}
 	for i, f := range result.Findings {
-		r.Findings[i] = findingRow{f.Kind, f.Counter, core.ID(f.First), core.ID(f.Last), f.Text}
+		r.Findings[i] = findingRow{f.Kind, f.Counter, core.ID(f.First), core.ID(f.Last), f.Text, f.MayBeStart}
 	}
 	for i, c := range result.Counters {
 		r.Counters[i] = auditedCounter{c.Name, c.Rows, core.ID(c.First), core.ID(c.Last), c.Missing, c.Repeated, nil}

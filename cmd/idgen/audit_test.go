@@ -56,7 +56,7 @@ invoices,2027,2: the counter is behind its rows, and has yet to issue 2 to 4
 		s.fails(t, "no such table", "audit", "bills", "number", "--tag", tag)
 		s.fails(t, `no column like "no"; write one of number, prefix, tenant_id`, "audit", "invoices", "no", "--tag", tag)
 		s.fails(t, `no column like "Shop"`, "audit", "invoices", "number", "--tag", "gapless,per=Shop")
-		s.fails(t, "give the tag an at", "audit", "invoices", "number", "--tag", "gapless,reset=year")
+		s.fails(t, "add at with the field", "audit", "invoices", "number", "--tag", "gapless,reset=year")
 		s.fails(t, "nonsense", audit("--where", "nonsense = 1")...)
 	})
 }
@@ -76,7 +76,7 @@ func TestAuditReadsBoolsTimesAndFiscalYears(t *testing.T) {
 		s.ok(t, strings.Fields("raise --gapless order 1 --period 2027 --per false")...)
 		s.dsn = strings.Replace(d.DSN, "parseTime=true", "parseTime=false", 1)
 		require.Equal(t, "OK: 3 numbered rows in 2 counters\n",
-			s.ok(t, "audit", "Order", "key", "--tag", "gapless,biz=order,per=IsTest,reset=year,fiscal=4,at=IssuedAt"))
+			s.ok(t, "audit", "Order", "key", "--tag", "gapless,biz=order,per=IsTest,reset=year,fiscal=4,at=IssuedAt,zone=UTC"))
 	})
 }
 

@@ -82,7 +82,7 @@ func (a *app) rootCommand() *cobra.Command {
 	})
 	root.PersistentFlags().BoolVar(&a.out.json, "json", false, "print JSON, one object on each line, with ids as strings")
 	root.AddCommand(a.decodeCommand(), a.boundsCommand(), a.ddlCommand(),
-		a.statusCommand(), a.auditCommand(), a.raiseCommand(), a.nextCommand())
+		a.statusCommand(), a.auditCommand(), a.beganCommand(), a.forgetCommand(), a.raiseCommand(), a.nextCommand())
 	return root
 }
 

@@ -55,7 +55,7 @@ func fromJSON[T any](t *testing.T, text string) T {
 
 func TestEveryCommandHasExamples(t *testing.T) {
 	require.Contains(t, shell{}.ok(t), "Examples:")
-	for _, name := range []string{"decode", "bounds", "ddl", "status", "audit", "raise", "next"} {
+	for _, name := range []string{"decode", "bounds", "ddl", "status", "audit", "began", "forget", "raise", "next"} {
 		help := shell{}.ok(t, name, "--help")
 		require.Contains(t, help, "Examples:\n  idgen "+name)
 		require.Contains(t, help, "--json")

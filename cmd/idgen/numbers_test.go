@@ -81,7 +81,7 @@ func TestDDLOfEveryTable(t *testing.T) {
 		require.ElementsMatch(t, []string{"id_segment", "id_worker", "id_gapless", "id_key", "invoices", "secrets"},
 			tableNames(t, d))
 		s.ok(t, "raise", "invoice", "9", "--gapless", "--gapless-table", "invoices")
-		require.EqualValues(t, 9, dbtest.Value[int64](t, d.Open(t), "SELECT last_number FROM invoices"))
+		require.EqualValues(t, 9, dbtest.Value[int64](t, d.Open(t), "SELECT MIN(last_number) FROM invoices"))
 	})
 }
 

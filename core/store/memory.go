@@ -98,7 +98,7 @@ func (m *Memory) AdvanceGapless(ctx context.Context, req GaplessRequest) (int64,
 	m.mu.Lock()
 	_, exists := m.gapless[req.Counter]
 	m.mu.Unlock()
-	var initial int64
+	var initial GaplessCounter
 	if !exists {
 		var err error
 		if initial, err = req.Initial(ctx); err != nil {
@@ -111,7 +111,7 @@ func (m *Memory) AdvanceGapless(ctx context.Context, req GaplessRequest) (int64,
 	if m.gapless == nil {
 		m.gapless = map[string]int64{}
 	}
-	m.gapless[req.Counter] = max(m.gapless[req.Counter], initial, req.Floor) + req.Count
+	m.gapless[req.Counter] = max(m.gapless[req.Counter], initial.Last, req.Floor) + req.Count
 	return m.gapless[req.Counter], nil
 }
 

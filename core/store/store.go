@@ -50,13 +50,24 @@ type Store interface {
 	// ReturnGapless takes back the numbers first through last, the latest that the
 	// caller's transaction drew. If a rollback has already undone them, it does nothing.
 	ReturnGapless(ctx context.Context, counter string, first, last int64) error
-	// SetGapless sets the counter's last number, in the caller's transaction, which has drawn from it.
+	// SetGapless sets the counter's last number, in the caller's transaction, which has drawn one number from it. If
+	// that was the first of its series, or the counter goes back below its first, the series now begins after last.
 	SetGapless(ctx context.Context, counter string, last int64) error
 	// ReadGapless returns the counter's last number, as the caller's transaction sees it if
 	// there is one. It locks and creates nothing.
 	ReadGapless(ctx context.Context, counter string) (last int64, exists bool, err error)
 	// GaplessCounters returns all gapless counters in order of name, for an audit. It reads as ReadGapless does.
 	GaplessCounters(ctx context.Context) ([]GaplessCounter, error)
+	// FindGapless is GaplessCounters for those of the named counters that exist, in any order.
+	FindGapless(ctx context.Context, names []string) ([]GaplessCounter, error)
+	// GaplessPeriods returns the names of an earliest and a latest gapless counter, among those whose names have prefix
+	// and then a period. Both are "" if there are none.
+	GaplessPeriods(ctx context.Context, prefix string) (earliest, latest string, err error)
+	// RecordGaplessTable notes that an application's table draws from biz. tentative is
+	// set if it had to write that in the caller's transaction, where a rollback would undo it.
+	RecordGaplessTable(ctx context.Context, biz, table string) (tentative bool, err error)
+	// GaplessTables returns the tables that are recorded for biz. It reads as ReadGapless does.
+	GaplessTables(ctx context.Context, biz string) ([]string, error)
 	// GaplessSchema returns the SQL schema that holds the gapless counters, or "" if they are in none. The ORM
 	// adapters use it to notice that the tables of several tenants' schemas would share one counter.
 	GaplessSchema(ctx context.Context) (string, error)

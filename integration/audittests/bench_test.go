@@ -78,9 +78,9 @@ func fillInvoices(books *books, c benchCase, count int) audit.Request {
 		for i := range each * c.tenants {
 			tenant, n := i%c.tenants, int64(i/c.tenants+1)
 			row := core.Row{Per: []core.Value{{Text: fmt.Sprint(tenant)}}, At: time.Date(year, 1, 1, 0, 0, i, 0, time.UTC)}
-			rows = append(rows, []any{tenant, row.At, table.Series.Text(row, n)})
+			rows = append(rows, []any{tenant, row.At, table.Field.Series.Text(row, n)})
 			if n == int64(each) {
-				books.setCounter(table.Series.Counter(row), n)
+				books.setCounter(table.Field.Series.Counter(row), 1, n)
 			}
 		}
 	}
@@ -94,7 +94,7 @@ func fillInvoices(books *books, c benchCase, count int) audit.Request {
 // selectPlain reads the columns that an audit of table needs.
 func selectPlain(books *books, table audit.Table) error {
 	columns, dest := "number, tenant", []any{new(string), new(int64)}
-	if table.At != "" {
+	if table.Field.Tag.At != "" {
 		columns, dest = columns+", issued", append(dest, new(time.Time))
 	}
 	scan := func(rows *sql.Rows) error { return rows.Scan(dest...) }

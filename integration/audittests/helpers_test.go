@@ -4,15 +4,19 @@ import (
 	"context"
 	"database/sql"
 	"log/slog"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/internal/model/adopt"
 	"github.com/idgen/idgen/internal/model/audit"
+	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
@@ -52,18 +56,36 @@ func (b *books) exec(statements ...string) {
 	dbtest.Exec(b.t, b.db, statements...)
 }
 
-// table describes a table whose numbers are in the column "number". The tag names its other columns.
+// table describes a table whose numbers are in the column "number". The tag names its other columns, whose
+// fields are bools if they start with "is_", integers if they are "tenant", and otherwise strings or the time.
 func (b *books) table(name, tagText string) audit.Table {
 	b.t.Helper()
-	tag, err := core.ParseTag(tagText)
+	tag, err := core.ParseTag("gapless,unindexed" + strings.TrimPrefix(tagText, "gapless"))
 	require.NoError(b.t, err)
-	series, err := b.gen.Series(tag)
-	require.NoError(b.t, err)
-	t := audit.Table{Name: name, Number: "number", At: tag.At, Tag: tag, Series: series}
-	for _, field := range tag.PerFields() {
-		t.Per = append(t.Per, audit.Column{Name: field, Bool: strings.HasPrefix(field, "is_")})
+	var columns []tagged.Column
+	for _, column := range slices.Concat([]string{"number"}, tag.PerFields(), tag.FormatFields(), strings.Fields(tag.At)) {
+		c := tagged.Column{Name: column, DBName: column, Quoted: b.dialect.Quote(column), Type: reflect.TypeFor[string]()}
+		switch {
+		case column == "number":
+			c.Tag = tag
+		case column == tag.At:
+			c.Type = reflect.TypeFor[time.Time]()
+		case column == "tenant":
+			c.Type = reflect.TypeFor[int64]()
+		case strings.HasPrefix(column, "is_"):
+			c.Type = reflect.TypeFor[bool]()
+		}
+		columns = append(columns, c)
 	}
-	return t
+	fields, err := tagged.NewFields(columns, core.Layout{})
+	require.NoError(b.t, err)
+	require.NoError(b.t, fields[0].Bind(b.gen, name))
+	adopter := adopt.New(adopt.Config{Generator: b.gen, Dialect: b.dialect, SkipAdoption: true})
+	b.t.Cleanup(adopter.Close)
+	st := &adopt.Statement{Table: name, Conn: b.db}
+	table, err := adopter.Tables(columns, fields, adopt.Declarations{}).Read(b.t.Context(), st)
+	require.NoError(b.t, err)
+	return audit.Table{Name: name, Field: table.Tagged[0].Field}
 }
 
 func (b *books) insert(table string, rows [][]any) {
@@ -76,15 +98,19 @@ func (b *books) insert(table string, rows [][]any) {
 	}
 }
 
-func (b *books) setCounter(name string, last int64) {
+// setCounter makes a counter whose series began at first.
+func (b *books) setCounter(name string, first, last int64) {
 	b.t.Helper()
-	_, err := b.store.RaiseGapless(b.t.Context(), name, last)
-	require.NoError(b.t, err)
+	require.NoError(b.t, b.store.PrepareGapless(b.t.Context()))
+	b.insert("id_gapless", [][]any{{name, last}})
+	if first > 1 {
+		b.insert("id_gapless", [][]any{{"#first," + name, first}})
+	}
 }
 
-// run audits through conn. req needs no dialect and no counters, and its Where has ? for placeholders.
+// run audits through conn. req needs no dialect and no store, and its Where has ? for placeholders.
 func (b *books) run(conn sqldialect.Conn, req audit.Request) (core.Audit, error) {
-	req.Dialect, req.Counters, req.Where = b.dialect, b.store.GaplessCounters, b.dialect.Bind(req.Where)
+	req.Dialect, req.Store, req.Where = b.dialect, b.store, b.dialect.Bind(req.Where)
 	return audit.Run(b.t.Context(), conn, req)
 }
 

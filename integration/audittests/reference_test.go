@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,9 +58,11 @@ type fact struct {
 	marked       bool
 }
 
-// plant returns the rows of a random table, and the values of its counters.
-func plant(random *rand.Rand, biz string, s shape, faulty bool) (facts []fact, counters map[string]int64) {
-	counters = map[string]int64{}
+// plant returns the rows of a random table, the values of its counters, and what each counter's first number was for.
+func plant(
+	random *rand.Rand, biz string, s shape, faulty bool,
+) (facts []fact, counters map[string]int64, firsts map[string]fact) {
+	counters, firsts = map[string]int64{}, map[string]fact{}
 	fault := func(oneIn int) bool { return faulty && random.IntN(oneIn) == 0 }
 	for tenant := range 4 {
 		for year := 2026; year <= 2027; year++ {
@@ -67,6 +70,9 @@ func plant(random *rand.Rand, biz string, s shape, faulty bool) (facts []fact, c
 			add := func(n int64) { facts = append(facts, fact{tenant, year, name, n, random.IntN(40) == 0}) }
 			if counters[name] == 0 && random.IntN(3) == 0 {
 				counters[name] = random.Int64N(500) // it continues an old system
+			}
+			if _, begun := firsts[name]; !begun {
+				firsts[name] = fact{tenant: tenant, number: counters[name] + 1}
 			}
 			for range 1 + random.IntN(90) {
 				counters[name]++
@@ -95,14 +101,26 @@ func plant(random *rand.Rand, biz string, s shape, faulty bool) (facts []fact, c
 			delete(counters, name)
 		case fault(7):
 			facts = slices.DeleteFunc(facts, func(f fact) bool { return f.counter == name })
+		case fault(4):
+			first := firsts[name].number
+			facts = slices.DeleteFunc(facts, func(f fact) bool { return f.counter == name && f.number == first })
 		}
 	}
 	random.Shuffle(len(facts), func(i, j int) { facts[i], facts[j] = facts[j], facts[i] })
-	return facts, counters
+	return facts, counters, firsts
 }
 
-// reference audits by counting. meets is nil for an audit with no condition.
-func reference(facts []fact, counters map[string]int64, unreadable string, meets func(fact) bool) core.Audit {
+// choice is a condition, and what it means.
+type choice struct {
+	where string
+	args  []any
+	// meets is nil for an audit with no condition.
+	meets func(fact) bool
+}
+
+// reference audits by counting.
+func reference(facts []fact, counters map[string]int64, firsts map[string]fact, s shape, c choice) core.Audit {
+	meets, unreadable := c.meets, fmt.Sprint(s.unreadable)
 	want := core.Audit{Counters: []core.AuditedCounter{}}
 	rows, chosen := map[string]map[int64]int64{}, map[string]bool{}
 	for name := range counters {
@@ -124,8 +142,13 @@ func reference(facts []fact, counters map[string]int64, unreadable string, meets
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(chosen)) {
+		// Of a counter's lost rows, only their tenant can still be known.
+		first := firsts[name]
+		if !chosen[name] && rows[name] == nil && counters[name] >= first.number {
+			chosen[name] = !strings.Contains(s.tag, "per=") || meets(fact{tenant: first.tenant, marked: true})
+		}
 		if chosen[name] {
-			addCounter(&want, name, rows[name], counters[name])
+			addCounter(&want, name, rows[name], first.number, counters[name])
 		}
 	}
 	want.Findings = append(want.Findings, unreadables...)
@@ -133,7 +156,7 @@ func reference(facts []fact, counters map[string]int64, unreadable string, meets
 }
 
 // addCounter takes how many rows have each number, and 0 for the value of a counter that does not exist.
-func addCounter(want *core.Audit, name string, rows map[int64]int64, value int64) {
+func addCounter(want *core.Audit, name string, rows map[int64]int64, first, value int64) {
 	note := func(kind core.FindingKind, n int64) {
 		if i := len(want.Findings) - 1; i >= 0 {
 			if f := &want.Findings[i]; f.Kind == kind && f.Counter == name && f.Last == n-1 {
@@ -141,13 +164,18 @@ func addCounter(want *core.Audit, name string, rows map[int64]int64, value int64
 				return
 			}
 		}
-		want.Findings = append(want.Findings, core.Finding{Kind: kind, Counter: name, First: n, Last: n})
+		want.Findings = append(want.Findings, core.Finding{
+			Kind: kind, Counter: name, First: n, Last: n, MayBeStart: n == 1 && rows[n] == 0,
+		})
 	}
 	c := core.AuditedCounter{Name: name, Value: value, Exists: value > 0}
 	if numbers := slices.Sorted(maps.Keys(rows)); len(numbers) > 0 {
 		c.First, c.Last = numbers[0], numbers[len(numbers)-1]
 	}
-	for n := max(c.First, 1); n <= c.Last; n++ {
+	if !c.Exists {
+		first = c.First
+	}
+	for n := first; n <= c.Last; n++ {
 		c.Rows += rows[n]
 		if rows[n] == 0 {
 			c.Missing++
@@ -157,7 +185,7 @@ func addCounter(want *core.Audit, name string, rows map[int64]int64, value int64
 			note(core.FindingRepeated, n)
 		}
 	}
-	for n := c.Last + 1; n <= value; n++ {
+	for n := max(c.Last+1, first); n <= value; n++ {
 		note(core.FindingAhead, n)
 	}
 	for n := value + 1; c.Exists && n <= c.Last; n++ {
@@ -172,7 +200,7 @@ func TestAuditAgreesWithAPlainReference(t *testing.T) {
 		b, seen := openBooks(t, d), map[core.FindingKind]bool{}
 		for seed := range 3 * len(shapes) {
 			s, name, faulty := shapes[seed%len(shapes)], fmt.Sprint("bills", seed), seed >= len(shapes)
-			facts, counters := plant(rand.New(rand.NewPCG(uint64(seed), 1)), name, s, faulty)
+			facts, counters, firsts := plant(rand.New(rand.NewPCG(uint64(seed), 1)), name, s, faulty)
 			rows := make([][]any, len(facts))
 			for i, f := range facts {
 				// In UTC these times are still in the year before.
@@ -187,22 +215,20 @@ func TestAuditAgreesWithAPlainReference(t *testing.T) {
 				name, b.timeType, s.columnType))
 			b.insert(name, rows)
 			for counter, last := range counters {
-				b.setCounter(counter, last)
+				b.setCounter(counter, firsts[counter].number, last)
 			}
 
 			table := b.table(name, "gapless,biz="+name+","+s.tag)
-			for _, c := range []struct {
-				where string
-				args  []any
-				meets func(fact) bool
-			}{
+			for _, c := range []choice{
 				{"", nil, nil},
 				{"tenant = ? OR tenant = ?", []any{1, 3}, func(f fact) bool { return f.tenant%2 == 1 }},
+				{"tenant IN (?, 3)", []any{1}, func(f fact) bool { return f.tenant%2 == 1 }},
+				{"marked = ? AND tenant = ?", []any{true, 2}, func(f fact) bool { return f.marked && f.tenant == 2 }},
 				{name + ".marked = ?", []any{true}, func(f fact) bool { return f.marked }},
 				{"tenant > 9", nil, func(fact) bool { return false }},
 			} {
 				got := b.audit(audit.Request{Table: table, Where: c.where, Args: c.args})
-				require.Equal(t, reference(facts, counters, fmt.Sprint(s.unreadable), c.meets), got, "seed %d, %s", seed, c.where)
+				require.Equal(t, reference(facts, counters, firsts, s, c), got, "seed %d, %s", seed, c.where)
 				require.True(t, faulty || got.OK(), "seed %d, %s: %s", seed, c.where, got)
 				for _, f := range got.Findings {
 					seen[f.Kind] = true

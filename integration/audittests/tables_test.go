@@ -1,7 +1,6 @@
 package audittests
 
 import (
-	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -28,12 +27,12 @@ func TestScopesOfEveryTypeFindTheirCounters(t *testing.T) {
 			{uuid, "Nørd, 1", true, "B-1"}, {uuid, "Nørd, 1", true, "B-2"}, {nil, "", false, "B-1"}, {nil, nil, nil, "B-1"},
 		})
 		table, null := b.table("bills", "gapless,biz=Bill,per=shop+till+is_test,prefix=B-"), core.Value{Null: true}
-		b.setCounter(table.Series.Counter(core.Row{Per: []core.Value{{Text: uuid}, {Text: "Nørd, 1"}, {Text: "true"}}}), 2)
-		b.setCounter(table.Series.Counter(core.Row{Per: []core.Value{null, {}, {Text: "false"}}}), 1)
-		b.setCounter(table.Series.Counter(core.Row{Per: []core.Value{null, null, null}}), 1)
+		b.setCounter(table.Field.Series.Counter(core.Row{Per: []core.Value{{Text: uuid}, {Text: "Nørd, 1"}, {Text: "true"}}}), 1, 2)
+		b.setCounter(table.Field.Series.Counter(core.Row{Per: []core.Value{null, {}, {Text: "false"}}}), 1, 1)
+		b.setCounter(table.Field.Series.Counter(core.Row{Per: []core.Value{null, null, null}}), 1, 1)
 		// Other tags' counters, and those that this one had before it changed, are not its business.
 		for _, name := range []string{"Bill", "^bill,,7", "^bill,2026,a,b,true", "^bills,,a,b,true", "other,,a,#00"} {
-			b.setCounter(name, 5)
+			b.setCounter(name, 1, 5)
 		}
 		for _, where := range []string{"", "number = 'B-1'"} {
 			result := b.audit(audit.Request{Table: table, Where: where})
@@ -43,7 +42,7 @@ func TestScopesOfEveryTypeFindTheirCounters(t *testing.T) {
 			}
 		}
 		b.exec("DELETE FROM bills WHERE shop IS NOT NULL")
-		require.Regexp(t, "\n.bill,,0b7e.*,#.*: the counter is ahead .* 1 to 2$", b.audit(audit.Request{Table: table}))
+		require.Regexp(t, "\n.bill,,0b7e.*,#.*: the counter is ahead .* 1 to 2;", b.audit(audit.Request{Table: table}))
 	})
 }
 
@@ -60,19 +59,16 @@ func TestARowsPeriod(t *testing.T) {
 			result, err := auditWith("at=day," + zone)
 			require.NoError(t, err)
 			require.Equal(t, "OK: 2 numbered rows in 2 counters, and 1 row with no number", result.String(), zone)
-			require.Equal(t, zone == "", result.ZoneAssumed)
 		}
 
 		b.insert("bills", [][]any{{nil, 2}})
 		result, err := auditWith("at=day")
 		require.NoError(t, err)
 		require.Equal(t, []core.Finding{{Kind: core.FindingUnreadable, Text: "2"}}, result.Findings)
-		require.Contains(t, result.String(), "add zone to the tag")
 
-		_, err = auditWith("")
-		require.ErrorIs(t, err, core.ErrUnsupported)
-		_, err = auditWith("at=date")
-		require.ErrorContains(t, err, `no column "date"`)
+		b.exec("ALTER TABLE bills ADD issued " + b.timeType)
+		_, err = auditWith("at=issued")
+		require.ErrorContains(t, err, "add the zone")
 	})
 }
 
@@ -92,30 +88,6 @@ func TestFindingsAreBounded(t *testing.T) {
 
 	b.exec("DELETE FROM bills WHERE number NOT LIKE 'x%'")
 	require.Len(t, b.audit(req).Findings[0].Text, 200)
-}
-
-func TestAConditionOnFewScopesSparesTheOthersRows(t *testing.T) {
-	dbtest.Each(t, dbtest.All(), func(t *testing.T, d dbtest.Database) {
-		b := openBooks(t, d)
-		b.exec("CREATE TABLE bills (tenant INT, number INT)")
-		var rows [][]any
-		for tenant := range 300 {
-			rows = append(rows, []any{tenant, 1}, []any{tenant, 2}, []any{tenant, 3})
-		}
-		b.insert("bills", rows)
-		for tenants, narrowed := range map[int]bool{100: true, 250: false} {
-			req := audit.Request{
-				Table: b.table("bills", "gapless,biz=bill,per=tenant"), Where: "tenant < ? AND number <> 2", Args: []any{tenants},
-			}
-			var last string
-			require.NoError(t, b.inSnapshot(func(conn sqldialect.Conn) error {
-				result, err := b.run(watched{conn, func(query string) { last = query }}, req)
-				require.Equal(t, fmt.Sprintf("OK: %d numbered rows in %d counters", 3*tenants, tenants), result.String())
-				return err
-			}))
-			require.Equal(t, narrowed, strings.Contains(last, "WHERE"), last)
-		}
-	})
 }
 
 func TestRowsThatMayBeHiddenAreNotAudited(t *testing.T) {

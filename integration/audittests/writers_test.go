@@ -22,7 +22,7 @@ func twoTables(b *books) audit.Request {
 		Table:   b.table("invoices", "gapless,biz=docs,per=tenant,prefix=INV-"),
 		Sharers: []audit.Table{b.table("credits", "gapless,biz=docs,per=tenant")},
 	}
-	require.NoError(b.t, req.Table.Series.Warm(b.t.Context()))
+	require.NoError(b.t, b.store.PrepareGapless(b.t.Context()))
 	return req
 }
 
@@ -33,7 +33,8 @@ func (b *books) issue(table audit.Table, tenant string, end func(*sql.Tx) error)
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	text, err := table.Series.NextText(leafdao.WithTx(b.t.Context(), tx), core.Row{Per: []core.Value{{Text: tenant}}})
+	series := (*core.Series)(table.Field.Series)
+	text, err := series.NextText(leafdao.WithTx(b.t.Context(), tx), core.Row{Per: []core.Value{{Text: tenant}}})
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 // Table is one reading of a table in the catalog.
 type Table struct {
-	// Name is quoted, and has its schema if the catalog told that.
+	// Name is quoted, and has its schema if the catalog told that. It is the same however a statement spells it.
 	Name string
 	// Schema is not quoted. It is "" if the database has none.
 	Schema string

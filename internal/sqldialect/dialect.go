@@ -32,6 +32,8 @@ type Dialect struct {
 	HidesNewTables bool
 	// LocksGaps is set if a locking read that finds no row keeps others from inserting it.
 	LocksGaps bool
+	// MayReadUncommitted is set if a transaction can see the unfinished writes of others, and cannot be asked if it does.
+	MayReadUncommitted bool
 	// MayTruncate is set if a value that is too big for its column may be cut, with no error.
 	MayTruncate bool
 	// UpsertMeetsAnyKey is set if an upsert has no conflict target and no WHERE, and acts on every unique key.
@@ -135,6 +137,15 @@ var (
 
 // withoutAlias returns a table's name as a statement has it, with its schema and without what follows it.
 func withoutAlias(table string) string { return leadingName.FindString(table) }
+
+// Qualifier returns the name by which a statement refers to a table's columns: its alias, or else its own bare name.
+func Qualifier(table string) string {
+	parts := namePart.FindAllString(table, -1)
+	if len(parts) == 0 {
+		return table
+	}
+	return parts[len(parts)-1]
+}
 
 // SplitName returns the parts of a table's name as a statement has it, without their quotes.
 // schemaName is "" if the name has none.

@@ -9,7 +9,7 @@ import (
 // mysql is MySQL and MariaDB, and what speaks their protocol, such as TiDB and Vitess.
 var mysql = Dialect{
 	Known: true, LocksGaps: true, MayTruncate: true, HidesNewTables: true, UpsertMeetsAnyKey: true, ReportsInsertID: true,
-	ForUpdate: " FOR UPDATE", ForNoKeyUpdate: " FOR UPDATE",
+	MayReadUncommitted: true, ForUpdate: " FOR UPDATE", ForNoKeyUpdate: " FOR UPDATE",
 
 	quote:     "`",
 	incoming:  "VALUES(%s)",
@@ -114,14 +114,19 @@ func readMySQLTable(ctx context.Context, conn Conn, t *Table) error {
 	if err != nil {
 		return err
 	}
-	if t.Schema, _ = SplitName(t.Name); t.Schema == "" {
+	var bare string
+	if t.Schema, bare = SplitName(t.Name); t.Schema == "" {
 		if t.Schema, err = currentMySQLDatabase(ctx, conn); err != nil {
 			return err
 		}
-		t.Name = "`" + strings.ReplaceAll(t.Schema, "`", "``") + "`." + t.Name
 	}
+	variables, err := mysqlVariables(ctx, conn, "hostname", "port", "lower_case_table_names")
+	if folds := variables["lower_case_table_names"]; folds == "1" || folds == "2" {
+		t.Schema, bare = strings.ToLower(t.Schema), strings.ToLower(bare)
+	}
+	backquotes := Dialect{quote: "`"}
+	t.Name, t.Server = backquotes.Quote(t.Schema)+"."+backquotes.Quote(bare), mysqlServerIn(variables)
 	t.MayHaveTriggers = true // the catalog hides them from an account without the right TRIGGER
-	t.Server, err = readMySQLServer(ctx, conn)
 	return err
 }
 
@@ -133,7 +138,11 @@ func currentMySQLDatabase(ctx context.Context, conn Conn) (string, error) {
 
 func readMySQLServer(ctx context.Context, conn Conn) (string, error) {
 	variables, err := mysqlVariables(ctx, conn, "hostname", "port")
-	return variables["hostname"] + ":" + variables["port"], err
+	return mysqlServerIn(variables), err
+}
+
+func mysqlServerIn(variables map[string]string) string {
+	return variables["hostname"] + ":" + variables["port"]
 }
 
 func readMySQLIndexes(ctx context.Context, conn Conn, table string, add func(Index)) error {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 var sqlite = Dialect{
@@ -131,8 +132,24 @@ var (
 	sqliteTextual = regexp.MustCompile(`(?i)char|clob|text`)
 )
 
+// plainSQLiteName gives one spelling to the names of a table. SQLite ignores the case of ASCII letters, and needs no
+// schema for a table in main.
+func plainSQLiteName(table string) string {
+	schemaName, bare := SplitName(strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, table))
+	if schemaName == "" || schemaName == "main" {
+		return standard.Quote(bare)
+	}
+	return standard.Quote(schemaName) + "." + standard.Quote(bare)
+}
+
 // readSQLiteTable finds no limits, since a column holds any value whatever its type.
 func readSQLiteTable(ctx context.Context, conn Conn, t *Table) error {
+	t.Name = plainSQLiteName(t.Name)
 	// A missing table fails here with no lock. The catalog would leave the transaction a reader; see LockForWrite.
 	if err := EachRow(ctx, conn, "SELECT 1 FROM "+t.Name+" WHERE 0", nil, nil); err != nil {
 		return err

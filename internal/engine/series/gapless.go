@@ -70,7 +70,8 @@ func (st *gaplessStrategy) fill(ctx context.Context, call Call, numbers []int64)
 
 func (st *gaplessStrategy) draw(ctx context.Context, call Call, count int64) (first int64, err error) {
 	counter, floor := st.series.Counter(call.Row), max(st.series.spec.Start-1, 0)
-	last, err := st.advance(ctx, call, store.GaplessRequest{Counter: counter, Floor: floor, Count: count})
+	req := store.GaplessRequest{Counter: counter, Floor: floor, Count: count, First: st.series.spec.Start}
+	last, err := st.advance(ctx, call, req)
 	if err != nil {
 		return 0, err
 	}
@@ -93,7 +94,7 @@ func (st *gaplessStrategy) skip(ctx context.Context, call Call, numbers []int64)
 	case highest > st.limit:
 		return fmt.Errorf("counter %q: %w", counter, st.tooHigh(highest))
 	}
-	_, err := st.advance(ctx, call, store.GaplessRequest{Counter: counter, Floor: highest})
+	_, err := st.advance(ctx, call, store.GaplessRequest{Counter: counter, Floor: highest, First: slices.Min(numbers)})
 	return err
 }
 
@@ -107,10 +108,10 @@ func (st *gaplessStrategy) advance(
 ) (last int64, err error) {
 	var initialErr error
 	var reading time.Duration
-	req.Initial = func(ctx context.Context) (n int64, _ error) {
+	req.Initial = func(ctx context.Context) (initial store.GaplessCounter, _ error) {
 		defer func(began time.Time) { reading += time.Since(began) }(time.Now())
-		n, initialErr = st.initial(ctx, call)
-		return n, initialErr
+		initial, initialErr = st.initial(ctx, call)
+		return initial, initialErr
 	}
 	began := time.Now()
 	err = st.callStore(ctx, req.Counter, func(ctx context.Context) (err error) {
@@ -140,12 +141,19 @@ func (st *gaplessStrategy) record(ctx context.Context, counter string, waited ti
 	}
 }
 
-func (st *gaplessStrategy) initial(ctx context.Context, call Call) (int64, error) {
-	n, err := st.series.highestInTables(ctx, call, false)
-	if err == nil && n > st.limit {
-		err = st.tooHigh(n)
+// initial returns a new counter that goes on from the tables' rows. Its series began at the lowest of those. If only
+// the highest is known, all that can be said is that the series has every number after that.
+func (st *gaplessStrategy) initial(ctx context.Context, call Call) (store.GaplessCounter, error) {
+	lowest := store.MaxGapless
+	q := Question{Family: st.series.Family(), Row: call.Row, SawLowest: func(n int64) { lowest = min(lowest, n) }}
+	highest, err := st.series.engine.Tables.ask(ctx, q, call.Caller)
+	switch {
+	case err != nil || highest < 1:
+		return store.GaplessCounter{}, err
+	case highest > st.limit:
+		return store.GaplessCounter{}, st.tooHigh(highest)
 	}
-	return max(n, 0), err
+	return store.GaplessCounter{First: min(lowest, highest+1), Last: highest}, nil
 }
 
 func (*gaplessStrategy) count(_ context.Context, _ Row, n int64) (int64, error) { return n, nil }

@@ -20,7 +20,9 @@ func (s *Series) Peek(ctx context.Context, call Call) (string, error) {
 	}
 	last, exists, err := s.ReadGapless(ctx, call.Row)
 	if err == nil && !exists {
-		last, err = st.initial(ctx, call)
+		var initial store.GaplessCounter
+		initial, err = st.initial(ctx, call)
+		last = initial.Last
 	}
 	if err != nil {
 		return "", err

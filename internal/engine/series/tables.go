@@ -33,6 +33,8 @@ type Question struct {
 	// NeedsLatest is set if the asker holds a gapless counter's lock, and may lower the counter to just above
 	// the answer. That must then cover every row that is committed by now, or is the asker's own.
 	NeedsLatest bool
+	// SawLowest, unless it is nil, wants the lowest number of each table that has any. The same read finds it.
+	SawLowest func(int64)
 }
 
 // Family is equal for the series that draw from the same counters.

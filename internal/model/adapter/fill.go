@@ -85,10 +85,7 @@ func (m *Model) writerFor(ctx context.Context, st *Statement, f *tagged.Field) (
 // prepareToDraw checks the column, and on the table's first use moves the counter past rows that idgen did not number.
 // It returns the highest number that such a row was found to have, or 0.
 func (w writer) prepareToDraw(ctx context.Context) (highest int64, err error) {
-	if w.model.source.closed.Load() {
-		return 0, w.Named(core.ErrClosed)
-	}
-	if err := w.checkTable(); err != nil {
+	if err := w.checkUsable(); err != nil {
 		return 0, err
 	}
 	for _, text := range w.Texts { // they have the number's unique index
@@ -96,8 +93,21 @@ func (w writer) prepareToDraw(ctx context.Context) (highest int64, err error) {
 			return 0, err
 		}
 	}
-	highest, err = w.Adopt(ctx, w.st)
+	if !w.st.Tentative && !w.Table.Missing {
+		err = w.RecordTable(ctx, w.st)
+	}
+	if err == nil {
+		highest, err = w.Adopt(ctx, w.st)
+	}
 	return highest, w.Named(err)
+}
+
+// checkUsable returns why no number can be drawn for the field.
+func (w writer) checkUsable() error {
+	if w.model.source.closed.Load() {
+		return w.Named(core.ErrClosed)
+	}
+	return w.checkTable()
 }
 
 // checkTable returns why the table does not suit the field's tag, once no hook can pick another table.

@@ -126,6 +126,7 @@ func (m *Model) Warm(ctx context.Context, st *Statement) error {
 		if err != nil {
 			return c.Named(err)
 		}
+		_ = c.RecordTable(ctx, st) // a job that only reads must still start; the first draw tries again, and reports it
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (w writer) skip(ctx context.Context, s tagged.Scope, numbers []int64) (err 
 	switch {
 	case w.model.source.closed.Load(): // a row that needs no id may still be written
 	case w.IsGapless():
-		err = w.raiseGapless(ctx, s, slices.Max(numbers))
+		err = w.raiseGapless(ctx, s, numbers...)
 	case w.Tag.Strategy == core.StrategySnowflake:
 		w.Avoid(w.snowflakesAhead(numbers))
 	case w.Tag.Scramble != 0: // they lie all over their range, so no move of the counter gets past them
@@ -101,13 +101,14 @@ func (w writer) drawGapless(ctx context.Context, s tagged.Scope, numbers []int64
 	return nil
 }
 
-// raiseGapless moves the counter up to highest, however far that is: an import says in so many words what it means.
-func (w writer) raiseGapless(ctx context.Context, s tagged.Scope, highest int64) error {
+// raiseGapless moves the counter up to numbers, however far that is: an import says in so many words what it means.
+func (w writer) raiseGapless(ctx context.Context, s tagged.Scope, numbers ...int64) error {
+	highest := slices.Max(numbers)
 	next, err := w.lockGapless(ctx, s)
 	if err != nil || highest < next {
 		return err
 	}
-	if err := w.Series.Skip(w.InTx(ctx, w.st), w.Call(w.st, s), highest); err != nil {
+	if err := w.Series.Skip(w.InTx(ctx, w.st), w.Call(w.st, s), numbers...); err != nil {
 		return err
 	}
 	w.gapless.record(w, s, next, highest)

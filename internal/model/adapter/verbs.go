@@ -93,7 +93,7 @@ func (m *Model) counterOfRow(
 	if st.Rows.Len() != 1 {
 		return w, s, fmt.Errorf("%s: %w: %s takes one row, not %d", f.Name, core.ErrUnsupported, verb, st.Rows.Len())
 	}
-	if _, err = w.prepareToDraw(ctx); err != nil {
+	if err = w.checkUsable(); err != nil {
 		return w, s, err
 	}
 	get := tagged.GetterOf(st.Rows, 0)

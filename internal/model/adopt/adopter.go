@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/internal/bounded"
 	"github.com/idgen/idgen/internal/engine/series"
 	"github.com/idgen/idgen/internal/model/tagged"
 	"github.com/idgen/idgen/internal/sqldialect"
@@ -40,6 +41,10 @@ type Adopter struct {
 	// timeRules remembers how the driver and the server round and shift times, by the query that found that out.
 	timeRules sync.Map // string → sqldialect.TimeRules
 
+	// recorded has the tables that the store has been told of. Each has nil, or the transaction that
+	// holds its record and may be rolled back. The next transaction then has to tell the store again.
+	recorded *bounded.Map[drawer, sqldialect.Conn]
+
 	// mu guards the fields below. It also keeps a read in the background from starting once Close waits for those.
 	mu sync.Mutex
 	// byBiz has the models whose fields draw from each biz.
@@ -51,7 +56,7 @@ type Adopter struct {
 // New returns an adopter. From its first model until Close, the generator asks it about each new counter.
 func New(cfg Config) *Adopter {
 	a := &Adopter{cfg: cfg, dialect: cfg.Dialect, timeout: cfg.Generator.Config().WaitTimeout}
-	a.byBiz = map[string][]*Tables{}
+	a.byBiz, a.recorded = map[string][]*Tables{}, bounded.NewMap[drawer, sqldialect.Conn](maxTables)
 	a.life, a.end = context.WithCancel(context.Background())
 	return a
 }

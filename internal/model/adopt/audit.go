@@ -4,53 +4,89 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/model/audit"
-	"github.com/idgen/idgen/internal/model/tagged"
+	"github.com/idgen/idgen/internal/overflow"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // Audit compares the column's gapless numbers with each other and with their counters. where, which may be "", chooses
 // the counters; its placeholders count from 1. Other known tables that draw from them count too.
-func (c *Column) Audit(ctx context.Context, st *Statement, where string, args []any) (result core.Audit, err error) {
-	a := c.adopter
-	store := a.cfg.Generator.Store()
-	if a.cfg.InMemory {
-		return result, fmt.Errorf("%w: an audit needs the counters in a database, not in a %T",
-			core.ErrUnsupported, store)
+func (c *Column) Audit(ctx context.Context, st *Statement, where string, args []any) (core.Audit, error) {
+	if a := c.adopter; a.cfg.InMemory {
+		return core.Audit{}, fmt.Errorf("%w: an audit needs the counters in a database, not in a %T",
+			core.ErrUnsupported, a.cfg.Generator.Store())
 	}
-	req := audit.Request{
-		Dialect: a.dialect, Table: c.audited(st.Table), Where: where, Args: args, Counters: store.GaplessCounters,
+	sharers, err := c.sharers(ctx, st)
+	if err != nil {
+		return core.Audit{}, err
 	}
-	for _, other := range a.columnsOf(c.Series.Family(), &caller{column: c})[1:] {
-		if other, err = other.readAgain(ctx, st); err != nil {
-			return result, err
-		}
-		isListed := func(t audit.Table) bool { return t.Name == other.Table.Name && t.Number == other.DBName }
-		if !other.Table.Missing && !isListed(c.audited(c.Table.Name)) && !slices.ContainsFunc(req.Sharers, isListed) {
-			req.Sharers = append(req.Sharers, other.audited(other.Table.Name))
-		}
-	}
-	err = a.inSnapshot(ctx, st, c.Table, func(conn sqldialect.Conn) (err error) {
-		result, err = audit.Run(ctx, conn, req)
-		return err
-	})
-	return result, err
+	return c.AuditWith(ctx, st, sharers, where, args)
 }
 
-func (c *Column) audited(table string) audit.Table {
-	t := audit.Table{Name: table, Number: c.DBName, Tag: c.Tag, Series: (*core.Series)(c.Series)}
-	for _, column := range c.ScopeColumns() {
-		per := &c.Columns[column]
-		t.Per = append(t.Per, audit.Column{Name: per.DBName, Bool: tagged.ScalarType(per.Type).Kind() == reflect.Bool})
+// AuditWith is [Column.Audit] for a caller who names the other columns that draw from the counters.
+func (c *Column) AuditWith(
+	ctx context.Context, st *Statement, sharers []*Column, where string, args []any,
+) (result core.Audit, err error) {
+	a := c.adopter
+	if err := c.checkAllKnown(ctx, st, sharers); err != nil {
+		return result, err
 	}
-	if at, named := c.TimeColumn(); named {
-		t.At = c.Columns[at].DBName
+	req := audit.Request{
+		Dialect: a.dialect, Store: a.cfg.Generator.Store(), Table: audit.Table{Name: st.Table, Field: c.Field},
+		Where: where, Args: args,
 	}
-	return t
+	for _, other := range sharers {
+		if !other.Table.Missing {
+			req.Sharers = append(req.Sharers, audit.Table{Name: other.Table.Name, Field: other.Field})
+		}
+	}
+	run := func(conn sqldialect.Conn) (err error) {
+		result, err = audit.Run(ctx, conn, req)
+		return err
+	}
+	if err = a.inSnapshot(ctx, st, c.Table, run); err == nil && !result.OK() && st.InTx && a.dialect.MayReadUncommitted {
+		err = c.confirm(ctx, st, req, result.Findings)
+	}
+	if err != nil {
+		return core.Audit{}, err
+	}
+	return result, nil
+}
+
+// confirm fails unless an audit of the committed rows has the findings that one in st's transaction had. That
+// transaction may see others' unfinished writes, and the server does not tell whether it does.
+func (c *Column) confirm(ctx context.Context, st *Statement, req audit.Request, findings []core.Finding) error {
+	a := c.adopter
+	var committed core.Audit
+	if pool := a.poolFor(st, c.Table); pool != nil {
+		waiting, cancel := context.WithTimeout(ctx, a.timeout)
+		defer cancel()
+		conn, release, err := overflow.Conn(waiting, pool, overflow.Options{Strict: a.cfg.StrictPool})
+		if err != nil {
+			return a.readError("taking a connection to confirm the findings", err)
+		}
+		defer release()
+		req.Table.Name = c.Table.Name + " AS " + sqldialect.Qualifier(st.Table) // the pool may be in another database
+		err = a.dialect.ReadSnapshot(ctx, conn, func(snapshot sqldialect.Conn) (err error) {
+			if a.dialect.Reaches(waiting, snapshot, &c.Table.Table) {
+				committed, err = audit.Run(ctx, snapshot, req)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, f := range findings {
+		if !slices.Contains(committed.Findings, f) {
+			return fmt.Errorf("%w: a finding could be seen only inside this transaction, which may be reading uncommitted "+
+				"rows; audit outside any transaction (%s)", core.ErrUnsupported, f)
+		}
+	}
+	return nil
 }
 
 // inSnapshot runs read in st's transaction, or else in a new one that blocks no writer.

@@ -58,6 +58,8 @@ type columnState struct {
 	adopted, hasDrawn atomic.Bool
 	// adoptedIn is the SQLite transaction for which alone that has been done.
 	adoptedIn atomic.Pointer[leafdao.Tx]
+	// recorded is set once the store is known to have a lasting record of the table.
+	recorded atomic.Bool
 	// scattered is set once the table is known to have scrambled values that may be drawn.
 	scattered atomic.Bool
 	// collided has, by counter, the lowest number drawn by an INSERT that has collided.

@@ -29,11 +29,15 @@ type caller struct {
 }
 
 func (call *caller) Highest(ctx context.Context, q series.Question) (int64, error) {
-	if c := call.column; !c.adopter.adopts() { // then only SetNext asks, and only about its own table
-		highest, err := c.startingPoint(ctx, call, q.NeedsLatest)
-		return max(highest, 0), err
+	a := call.column.adopter
+	highest, err := a.highestFor(ctx, q, call)
+	if !a.adopts() { // then only SetNext asks, and a missing table has no row that it could repeat
+		highest = max(highest, 0)
 	}
-	return call.column.adopter.highestFor(ctx, q, call)
+	if err == nil && q.NeedsLatest {
+		err = call.column.checkAllKnown(ctx, call.st, a.columnsOf(q.Family, call))
+	}
+	return highest, err
 }
 
 func (call *caller) Replaces(tables series.Tables) bool { return tables == call.column.adopter }
@@ -94,7 +98,7 @@ func (a *Adopter) highestFor(ctx context.Context, q series.Question, call *calle
 		if own {
 			scoped := *call
 			scoped.scope = c.scopeLike(q.Row, call)
-			n, err = c.startingPoint(ctx, &scoped, q.NeedsLatest)
+			n, err = c.startingPoint(ctx, &scoped, q)
 		} else {
 			n, err = c.startingPointFrom(ctx, q, call)
 		}
@@ -170,7 +174,7 @@ func (c *Column) startingPointFrom(ctx context.Context, q series.Question, call 
 	if call != nil {
 		here.next = call.next
 	}
-	return c.startingPoint(ctx, here, q.NeedsLatest)
+	return c.startingPoint(ctx, here, q)
 }
 
 // readAgain returns the column as the catalog shows it now, on st's connection.
@@ -183,17 +187,16 @@ func (c *Column) readAgain(ctx context.Context, st *Statement) (*Column, error) 
 }
 
 // startingPoint returns the number that a new counter for call's scope has to start above, as far as this column goes.
-// needsLatest is as in [series.Question].
-func (c *Column) startingPoint(ctx context.Context, call *caller, needsLatest bool) (highest int64, err error) {
+func (c *Column) startingPoint(ctx context.Context, call *caller, q series.Question) (highest int64, err error) {
 	st, s := call.st, call.scope
 	switch t := c.Table; {
 	case !t.has(c.Index):
 		return series.NoTable, nil
 	case c.Tag.Scramble != 0:
 		err = c.checkScrambled(ctx, st, s)
-	case needsLatest && t.RowSecurity && !c.IsScoped():
+	case q.NeedsLatest && t.RowSecurity && !c.IsScoped():
 		return series.NoTable, nil // its other rows may be hidden
-	case needsLatest:
+	case q.NeedsLatest:
 		var found scanResult
 		found, err = c.scanLatest(ctx, st, s)
 		highest = slices.Max(append(found.strays, found.highest))
@@ -205,7 +208,7 @@ func (c *Column) startingPoint(ctx context.Context, call *caller, needsLatest bo
 			t.Name,
 		)
 	default:
-		if highest, err = c.highestInRows(ctx, call); err == nil {
+		if highest, err = c.highestInRows(ctx, call, q); err == nil {
 			highest, err = c.aboveSequence(ctx, st, s, highest)
 		}
 	}
@@ -217,11 +220,14 @@ func (c *Column) startingPoint(ctx context.Context, call *caller, needsLatest bo
 
 // highestInRows returns the highest number that the table's rows have of call's scope. It refuses to guess where a
 // gapless series goes on, since one that started again from 1 could never be put right.
-func (c *Column) highestInRows(ctx context.Context, call *caller) (int64, error) {
+func (c *Column) highestInRows(ctx context.Context, call *caller, q series.Question) (int64, error) {
 	if call.highest != 0 {
 		return call.highest, nil
 	}
 	found, err := c.sharedScan(ctx, call.st, call.scope)
+	if found.lowest > 0 && q.SawLowest != nil {
+		q.SawLowest(found.lowest)
+	}
 	switch {
 	case found.unreadable == "" || c.Tag.Start != 0:
 		return c.acceptScan(found, call.scope.Row), err

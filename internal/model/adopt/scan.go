@@ -6,10 +6,8 @@ import (
 	"database/sql"
 	"fmt"
 	"math"
-	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/idgen/idgen/core"
@@ -46,7 +44,12 @@ func (c *Column) scan(ctx context.Context, conn sqldialect.Conn, s tagged.Scope)
 	if !c.StoresText() && !c.IsScoped() {
 		highest, err := c.readMax(ctx, conn, math.MaxInt64)
 		if err != nil || c.leavesRoom(s.Row, highest) {
-			return scanResult{highest: highest}, err
+			found := scanResult{highest: highest}
+			if err == nil && highest > 0 && c.IsGapless() {
+				lowest := "SELECT MIN(" + c.Quoted + ") FROM " + c.Table.Name + " WHERE " + c.Quoted + " > 0"
+				err = sqldialect.ScanRow(ctx, conn, lowest, nil, &found.lowest)
+			}
+			return found, err
 		}
 		q.tail = fmt.Sprintf(" ORDER BY %s DESC LIMIT %d", c.Quoted, maxHighNumbers)
 	}
@@ -238,48 +241,25 @@ func (c *Column) eachNumber(
 func (c *Column) eachStored(
 	ctx context.Context, conn sqldialect.Conn, s tagged.Scope, q query, visit func(storedValue) error,
 ) error {
-	columns := c.columnsToRead()
-	var text sql.NullString
-	dest, scanned := c.Table.receiver(columns)
-	dest[0] = &text // the column may hold more than the field can
-	get := func(column int) reflect.Value {
-		if column == c.Index {
-			return reflect.ValueOf(&text.String).Elem()
-		}
-		return scanned(column)
-	}
+	r := c.NewReceiver(&c.Table.Table)
 	at, _ := c.TimeColumn()
 	hasSettings := len(c.SettingColumns()) > 0
-	return c.Table.each(ctx, conn, c.Table.Name, columns, q, dest, func() (err error) {
-		if text.String = strings.TrimRight(text.String, " "); text.String == "" {
+	return c.Table.each(ctx, conn, c.Table.Name, r.Columns, q, r.Dest, func() (err error) {
+		v := storedValue{text: r.Text(), dated: !tagged.IsEmpty(r.Get(at))}
+		if v.text == "" {
 			return nil
 		}
-		v := storedValue{text: text.String, dated: !tagged.IsEmpty(get(at))}
-		v.row, v.n, err = c.Read(get)
+		v.row, v.n, err = c.Read(r.Get)
 		if hasSettings && (err != nil || c.Series.Counter(v.row) != s.Counter) {
 			settings := s.Settings
 			settings.Zone = cmp.Or(settings.Zone, "UTC") // the scope that stands for all has none
-			v.row, v.n, err = c.ReadAs(get, settings)
+			v.row, v.n, err = c.ReadAs(r.Get, settings)
 		}
 		if err != nil {
 			return err
 		}
 		return visit(v)
 	})
-}
-
-// columnsToRead returns the tagged column, and then those that it takes to read a stored value of it.
-func (c *Column) columnsToRead() []int {
-	columns := slices.Concat([]int{c.Index}, c.ScopeColumns())
-	if at, named := c.TimeColumn(); named && c.Resets() && (c.IsGapless() || !c.Series.ShowsPeriod()) {
-		columns = append(columns, at)
-	}
-	for _, shown := range c.FormatColumns() {
-		if c.Table.has(shown) {
-			columns = append(columns, shown)
-		}
-	}
-	return columns
 }
 
 // has tells whether the table has one of the model's columns, as far as is known. A migration may have yet to add it.

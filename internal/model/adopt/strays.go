@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -76,6 +77,8 @@ type scanResult struct {
 	// highest is the highest that is no stray, or 0.
 	highest int64
 	strays  []int64
+	// lowest is where a gapless series began, or 0.
+	lowest int64
 	// unreadable is set for a gapless counter that has no readable number, but a text that may be one of its own.
 	unreadable string
 }
@@ -87,9 +90,12 @@ type highNumbers struct {
 	// sure is the highest number that leaves room, and high has the highest of those that leave none.
 	sure int64
 	high []int64
+	// lowest is 0 until a number is added.
+	lowest int64
 }
 
 func (t *highNumbers) add(n int64) {
+	t.lowest = min(cmp.Or(t.lowest, n), n)
 	switch {
 	case n <= t.sure:
 	case t.column.leavesRoom(t.row, n):
@@ -115,5 +121,5 @@ func (t *highNumbers) result() scanResult {
 		}
 	}
 	followed, strays := t.column.splitStrays(t.row, t.high, anchor)
-	return scanResult{highest: slices.Max(append([]int64{t.sure}, followed...)), strays: strays}
+	return scanResult{highest: slices.Max(append([]int64{t.sure}, followed...)), strays: strays, lowest: t.lowest}
 }

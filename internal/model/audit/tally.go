@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"github.com/idgen/idgen/core"
-	"github.com/idgen/idgen/leafdao"
+	"github.com/idgen/idgen/core/store"
+	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // maxText is how many bytes of an unreadable value are kept.
@@ -26,16 +27,20 @@ type counter struct {
 	// value is what the store had before the rows were read, if the counter exists. It has moved if that has changed.
 	value         int64
 	exists, moved bool
+	// first is where its series began. Unless that is recorded, it is where the tag starts.
+	first    int64
+	recorded bool
 	// chosen is set if it is part of the result.
 	chosen bool
 }
 
-// newTally starts from the stored counters. With chooseAll, those of the tag are chosen even if they have no rows.
-func newTally(stored []leafdao.GaplessCounter, names counterNames, chooseAll bool) *tally {
+// newTally starts from the stored counters. With chooseAll, those of f are chosen even if they have no rows.
+func newTally(stored []store.GaplessCounter, f *tagged.Field, chooseAll bool) *tally {
 	t := &tally{counters: map[string]*counter{}}
 	for _, s := range stored {
-		if ours := names.has(s.Name); ours || strings.Contains(s.Name, digestMark) {
-			t.counters[s.Name] = &counter{name: s.Name, value: s.Last, exists: true, chosen: chooseAll && ours && s.Last > 0}
+		t.counters[s.Name] = &counter{
+			name: s.Name, value: s.Last, exists: true, first: cmp.Or(s.First, f.Tag.Start, 1), recorded: s.First != 0,
+			chosen: chooseAll && s.Last > 0 && f.Series.HasCounter(s.Name),
 		}
 	}
 	return t
@@ -62,7 +67,7 @@ func (t *tally) add(row storedRow) {
 }
 
 // markMoved takes the stored counters as they are after the rows were read. In a snapshot none has moved.
-func (t *tally) markMoved(stored []leafdao.GaplessCounter) {
+func (t *tally) markMoved(stored []store.GaplessCounter) {
 	for _, s := range stored {
 		if c := t.counters[s.Name]; c != nil {
 			c.moved = s.Last != c.value
@@ -96,19 +101,21 @@ func (t *tally) result() core.Audit {
 func (c *counter) judge(found *findings) core.AuditedCounter {
 	sum := core.AuditedCounter{Name: c.name, Rows: c.rows, Value: c.value, Exists: c.exists}
 	report := func(kind core.FindingKind, first, last int64) {
-		found.add(core.Finding{Kind: kind, Counter: c.name, First: first, Last: last})
+		mayBeStart := kind != core.FindingRepeated && !c.recorded && sum.Last == 0
+		found.add(core.Finding{Kind: kind, Counter: c.name, First: first, Last: last, MayBeStart: mayBeStart})
 	}
+	next := c.first
 	for n, repeated := range c.numbers.all() {
 		lastMissing := n - 1
 		if c.moved {
 			lastMissing = min(lastMissing, c.value) // a later number may be in a table that had been read by then
 		}
-		if sum.First == 0 {
-			sum.First = n
-		} else if lastMissing > sum.Last {
-			sum.Missing += lastMissing - sum.Last
-			report(core.FindingMissing, sum.Last+1, lastMissing)
+		// A counter that is not stored yet will record its lowest row as its beginning.
+		if lastMissing >= next && (c.exists || sum.First != 0) {
+			sum.Missing += lastMissing - next + 1
+			report(core.FindingMissing, next, lastMissing)
 		}
+		sum.First, next = cmp.Or(sum.First, n), n+1
 		if repeated {
 			sum.Repeated++
 			report(core.FindingRepeated, n, n)
@@ -117,10 +124,10 @@ func (c *counter) judge(found *findings) core.AuditedCounter {
 	}
 	switch {
 	case !c.exists || c.moved:
-	case c.value > sum.Last:
-		report(core.FindingAhead, sum.Last+1, c.value)
 	case c.value < sum.Last:
 		report(core.FindingBehind, c.value+1, sum.Last)
+	case c.value >= next:
+		report(core.FindingAhead, next, c.value)
 	}
 	return sum
 }
