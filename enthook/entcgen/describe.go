@@ -299,6 +299,9 @@ func (e *entity) filledLate() (late []*gen.Field) {
 // HasTaggedID is for the template, as are the next two.
 func (e *entity) HasTaggedID() bool { return e.HasOneFieldID() && e.Columns[0].TagText != "" }
 
+// HasTags tells whether the type has a tagged field of its own, and not only edges to one that has.
+func (e *entity) HasTags() bool { return len(e.fields) > 0 }
+
 // NeedsHook tells whether some value does not depend on its row.
 func (e *entity) NeedsHook() bool {
 	return slices.ContainsFunc(e.fields, func(f *tagged.Field) bool { return !f.ReadsRow() })

@@ -146,13 +146,7 @@ func (n *newRows) seenByHooks(row, column int) tagged.Value {
 }
 
 func (n *newRows) SetTime(row, column int, at time.Time) {
-	field := reflect.New(n.entity.columns[column].Type).Elem()
-	slot := field
-	for !reflect.TypeOf(at).ConvertibleTo(slot.Type()) { // a pointer, or the likes of sql.NullTime
-		slot = tagged.Enter(slot)
-	}
-	slot.Set(reflect.ValueOf(at).Convert(slot.Type()))
-	n.put(row, column, field.Interface())
+	n.put(row, column, n.entity.timeFor(column, at).Interface())
 }
 
 // put leaves the column out of the INSERT if value is nil.

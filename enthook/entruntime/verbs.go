@@ -186,12 +186,7 @@ func (r *Runtime) beginWithNode(
 	if reflect.ValueOf(node).IsNil() {
 		return c, e, rows, e.named(fmt.Errorf("%w: the entity is nil", core.ErrUnsupported))
 	}
-	return c, e, readOnly{1, func(_, column int) reflect.Value {
-		if field := e.fieldIn(node, column); !e.Columns[column].Optional || !field.IsZero() {
-			return field
-		}
-		return reflect.Value{} // ent reads NULL as zero
-	}}, c.introduceSharers(ctx, e)
+	return c, e, readOnly{1, entities{e, []any{node}}.Get}, c.introduceSharers(ctx, e)
 }
 
 // Audit looks for missing and repeated numbers in a gapless column, in the counters of the rows that meet where.

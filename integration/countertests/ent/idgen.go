@@ -235,6 +235,14 @@ func (b *CouponUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpe
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *CouponClient) FillIDs(ctx context.Context, rows []*Coupon, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "coupons", rows, fields)
+}
+
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
 // row as the rest of the update leaves it.
 func (b *CouponUpdateOne) AssignNumber() *CouponUpdateOne {
@@ -291,6 +299,14 @@ func (b *DeliveryUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec
 
 func (b *DeliveryUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *DeliveryClient) FillIDs(ctx context.Context, rows []*Delivery, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "deliveries", rows, fields)
 }
 
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
@@ -351,6 +367,14 @@ func (b *DocketUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpe
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *DocketClient) FillIDs(ctx context.Context, rows []*Docket, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "dockets", rows, fields)
+}
+
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
 // row as the rest of the update leaves it.
 func (b *DocketUpdateOne) AssignNumber() *DocketUpdateOne {
@@ -407,6 +431,14 @@ func (b *DraftUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (
 
 func (b *DraftUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *DraftClient) FillIDs(ctx context.Context, rows []*Draft, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "drafts", rows, fields)
 }
 
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
@@ -486,6 +518,14 @@ func (b *InvoiceUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSp
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *InvoiceClient) FillIDs(ctx context.Context, rows []*Invoice, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "invoices", rows, fields)
+}
+
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
 // row as the rest of the update leaves it.
 func (b *InvoiceUpdateOne) AssignNumber() *InvoiceUpdateOne {
@@ -563,6 +603,14 @@ func (b *OrderUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *OrderClient) FillIDs(ctx context.Context, rows []*Order, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "orders", rows, fields)
+}
+
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
 // row as the rest of the update leaves it.
 func (b *OrderUpdateOne) AssignNumber() *OrderUpdateOne {
@@ -619,6 +667,14 @@ func (b *ReceiptUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec)
 
 func (b *ReceiptUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *ReceiptClient) FillIDs(ctx context.Context, rows []*Receipt, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "receipts", rows, fields)
 }
 
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
@@ -698,6 +754,14 @@ func (b *RefundUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpe
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *RefundClient) FillIDs(ctx context.Context, rows []*Refund, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "refunds", rows, fields)
+}
+
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
 // row as the rest of the update leaves it.
 func (b *RefundUpdateOne) AssignNumber() *RefundUpdateOne {
@@ -754,6 +818,14 @@ func (b *VoucherUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec)
 
 func (b *VoucherUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *VoucherClient) FillIDs(ctx context.Context, rows []*Voucher, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "vouchers", rows, fields)
 }
 
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the

@@ -143,6 +143,14 @@ func (b *DraftUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *DraftClient) FillIDs(ctx context.Context, rows []*Draft, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "drafts", rows, fields)
+}
+
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
 // row as the rest of the update leaves it.
 func (b *DraftUpdateOne) AssignNumber() *DraftUpdateOne {
@@ -219,6 +227,14 @@ func (b *EventUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *EventClient) FillIDs(ctx context.Context, rows []*Event, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "events", rows, fields)
+}
+
 func (m *InvoiceMutation) idState() (entruntime.Client, *entruntime.State) {
 	return (*idClient)(&m.config), &m.IDGenState
 }
@@ -245,6 +261,14 @@ func (b *InvoiceUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec)
 
 func (b *InvoiceUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *InvoiceClient) FillIDs(ctx context.Context, rows []*Invoice, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "invoices", rows, fields)
 }
 
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
@@ -323,6 +347,14 @@ func (b *ItemUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec)
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *ItemClient) FillIDs(ctx context.Context, rows []*Item, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "items", rows, fields)
+}
+
 func (m *OrderMutation) idState() (entruntime.Client, *entruntime.State) {
 	return (*idClient)(&m.config), &m.IDGenState
 }
@@ -349,4 +381,12 @@ func (b *OrderUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (
 
 func (b *OrderUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *OrderClient) FillIDs(ctx context.Context, rows []*Order, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "orders", rows, fields)
 }

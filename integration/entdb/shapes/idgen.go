@@ -390,6 +390,14 @@ func (b *BillUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec)
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *BillClient) FillIDs(ctx context.Context, rows []*Bill, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "bills", rows, fields)
+}
+
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
 // row as the rest of the update leaves it.
 func (b *BillUpdateOne) AssignNumber() *BillUpdateOne {
@@ -497,6 +505,14 @@ func (b *CoinUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec)
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *CoinClient) FillIDs(ctx context.Context, rows []*Coin, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "coins", rows, fields)
+}
+
 func (m *DocMutation) idState() (entruntime.Client, *entruntime.State) {
 	return (*idClient)(&m.config), &m.IDGenState
 }
@@ -523,6 +539,14 @@ func (b *DocUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (in
 
 func (b *DocUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *DocClient) FillIDs(ctx context.Context, rows []*Doc, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "docs", rows, fields)
 }
 
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
@@ -626,6 +650,14 @@ func (b *EntryUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (
 
 func (b *EntryUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *EntryClient) FillIDs(ctx context.Context, rows []*Entry, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "entries", rows, fields)
 }
 
 // AssignFolio gives the row the next "folio" of its counter, unless it has one. The number goes by the
@@ -735,6 +767,14 @@ func (b *LedgerUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpe
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *LedgerClient) FillIDs(ctx context.Context, rows []*Ledger, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "ledgers", rows, fields)
+}
+
 func (m *LegacyMutation) idState() (entruntime.Client, *entruntime.State) {
 	return (*idClient)(&m.config), &m.IDGenState
 }
@@ -761,6 +801,14 @@ func (b *LegacyUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) 
 
 func (b *LegacyUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *LegacyClient) FillIDs(ctx context.Context, rows []*Legacy, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "legacies", rows, fields)
 }
 
 // AssignSerial gives the row the next "serial" of its counter, unless it has one. The number goes by the
@@ -819,6 +867,14 @@ func (b *ParcelUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) 
 
 func (b *ParcelUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *ParcelClient) FillIDs(ctx context.Context, rows []*Parcel, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "parcels", rows, fields)
 }
 
 // AssignPublic gives the row the next "public" of its counter, unless it has one. The number goes by the
@@ -939,6 +995,14 @@ func (b *PermitUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpe
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *PermitClient) FillIDs(ctx context.Context, rows []*Permit, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "permits", rows, fields)
+}
+
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
 // row as the rest of the update leaves it.
 func (b *PermitUpdateOne) AssignNumber() *PermitUpdateOne {
@@ -1016,6 +1080,14 @@ func (b *PostUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec)
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *PostClient) FillIDs(ctx context.Context, rows []*Post, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "posts", rows, fields)
+}
+
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
 // row as the rest of the update leaves it.
 func (b *PostUpdateOne) AssignNumber() *PostUpdateOne {
@@ -1068,6 +1140,14 @@ func (b *QuoteUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (
 
 func (b *QuoteUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *QuoteClient) FillIDs(ctx context.Context, rows []*Quote, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "quotes", rows, fields)
 }
 
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
@@ -1141,6 +1221,14 @@ func (b *ReceiptUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec)
 
 func (b *ReceiptUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *ReceiptClient) FillIDs(ctx context.Context, rows []*Receipt, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "receipts", rows, fields)
 }
 
 // AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
@@ -1250,6 +1338,14 @@ func (b *SecretUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpe
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *SecretClient) FillIDs(ctx context.Context, rows []*Secret, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "select", rows, fields)
+}
+
 func (b *ShopCreate) idRow(node *Shop) entruntime.Row {
 	return entruntime.Row{Node: node, Mutation: b.mutation, State: &b.mutation.IDGenState, Hooked: len(b.hooks) > 1}
 }
@@ -1296,6 +1392,14 @@ func (b *TabUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (in
 
 func (b *TabUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *TabClient) FillIDs(ctx context.Context, rows []*Tab, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "tabs", rows, fields)
 }
 
 // AssignSeq gives the row the next "seq" of its counter, unless it has one. The number goes by the
@@ -1399,6 +1503,14 @@ func (b *TicketUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpe
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *TicketClient) FillIDs(ctx context.Context, rows []*Ticket, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "tickets", rows, fields)
+}
+
 func (m *VisitMutation) idState() (entruntime.Client, *entruntime.State) {
 	return (*idClient)(&m.config), &m.IDGenState
 }
@@ -1425,6 +1537,14 @@ func (b *VisitUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (
 
 func (b *VisitUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *VisitClient) FillIDs(ctx context.Context, rows []*Visit, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "visits", rows, fields)
 }
 
 // AssignTurn gives the row the next "turn" of its counter, unless it has one. The number goes by the
@@ -1483,4 +1603,12 @@ func (b *VoteUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (i
 
 func (b *VoteUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
 	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *VoteClient) FillIDs(ctx context.Context, rows []*Vote, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "votes", rows, fields)
 }
