@@ -49,7 +49,8 @@ func (ts *Tables) Failed(ctx context.Context, st *Statement, err error, drawnOf 
 		if found || taken {
 			collided = append(collided, c)
 		}
-		// Where nothing could be looked up, the next draw reads the table and finds out.
+		// In an aborted transaction with no pool beside it, nothing can be looked up. The caller then gets the database's
+		// own error, and the next draw reads the table in case it was a collision.
 		unknown := failure.aborted && failure.violated == nil && a.poolFor(st, t) == nil && len(c.uniqueIndexes()) > 0
 		if found || taken || unknown {
 			t.Tagged[cmp.Or(c.Of, c.Field).Position].noteCollision(st, drawn) // it is a text's number that has to move
@@ -95,7 +96,8 @@ func (c *Column) holdsInScope(ctx context.Context, d duplicate, drawn []tagged.V
 	return c.lookUp(ctx, d, names, drawn)
 }
 
-// allDrawnOnce tells whether the statement's own rows are ruled out as the cause of a duplicate.
+// allDrawnOnce tells whether every row has a drawn value of its own. The duplicate then cannot lie within the
+// statement, and so a stored row must have one of them.
 func allDrawnOnce(drawn []tagged.Value) bool {
 	seen := map[tagged.Value]bool{{}: true}
 	for _, v := range drawn {
@@ -156,16 +158,16 @@ func (c *Column) lookUp(ctx context.Context, d duplicate, names []string, drawn 
 	return found
 }
 
-// noteCollision has the counters of the drawn values read the table before they issue another.
+// noteCollision marks the counters that the drawn values came from. Each reads the table before its next draw.
 func (c *Column) noteCollision(st *Statement, drawn []tagged.Value) {
 	if c.Tag.Scramble != 0 {
-		c.scattered.Store(true)
+		c.mustLookUp.Store(true)
 		return
 	}
 	groups, _ := c.Groups(st.Rows, func(row int) bool { return isDrawn(drawn[row]) }, nil) // the draw read the same rows
 	for _, g := range groups {
 		c.collided.Put(g.Counter, drawn[g.Members[0].Index].Number)
-		c.unclaimed.Delete(g.Counter)
+		c.lateScans.Delete(g.Counter)
 		c.anyCollided.Store(true)
 	}
 }
@@ -205,8 +207,9 @@ func (c *Column) PassCollision(ctx context.Context, st *Statement, s tagged.Scop
 	if err != nil && !errors.Is(err, core.ErrRefused) { // an account that may only insert must still be able to
 		return err
 	}
-	if met, still := c.collided.Get(s.Counter); still && highest >= met {
-		// The rest of the reserved range goes too: whoever wrote those rows may be working through it.
+	if collidedAt, pending := c.collided.Get(s.Counter); pending && highest >= collidedAt {
+		// The rest of this process's reserved range is dropped too, since whoever wrote those rows may go on writing in
+		// it. With SkipAdoption the counter must not follow the table, so nothing beyond that range is skipped.
 		if reserved := c.reserved(s.Row); c.adopter.cfg.SkipAdoption {
 			highest = min(highest, reserved)
 		} else if c.leavesRoom(s.Row, reserved) {

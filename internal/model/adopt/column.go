@@ -16,11 +16,12 @@ import (
 )
 
 const (
-	// maxAvoided bounds a field's avoided numbers at a few megabytes. A number that is dropped can still never
-	// overwrite its row: at worst, one create fails.
+	// maxAvoided bounds a field's avoided numbers at a few megabytes. If one is forgotten and then drawn, the unique
+	// index refuses it, and one create fails.
 	maxAvoided = 1 << 19
-	// maxMarks bounds what is remembered of single counters. Forgetting costs one more read, or one more collision.
-	maxMarks = 4096
+	// maxRemembered bounds the counters whose collisions and late scans are remembered. To forget one costs one more
+	// collision, or one more read.
+	maxRemembered = 4096
 )
 
 // Column is a tagged field in one table.
@@ -33,15 +34,16 @@ type Column struct {
 	lacksIndex bool
 
 	adopter *Adopter
-	// warnAbove is the highest number that is far enough from the field's limit.
+	// warnAbove is the number above which a warning says that the field is running out of ids.
 	warnAbove int64
 	field     *fieldState
 	*columnState
 }
 
-// fieldState is what a field's columns in all tables share.
+// fieldState is what a process learns of a field. It holds for all the tables that the model's rows go to.
 type fieldState struct {
-	// avoided are taken numbers that the counter cannot simply be moved past. Nearly always there are none.
+	// avoided are numbers that rows have, and that the counter was not raised past, such as strays. A draw leaves them
+	// out. Nearly always there are none, and anyAvoided then spares it the look-up.
 	avoided    *bounded.Map[int64, struct{}]
 	anyAvoided atomic.Bool
 
@@ -52,27 +54,29 @@ func newFieldState() *fieldState {
 	return &fieldState{avoided: bounded.NewMap[int64, struct{}](maxAvoided)}
 }
 
-// columnState is what a process learns of a column.
+// columnState is what a process learns of a column. It outlasts a new reading of the catalog, which makes a new Column.
 type columnState struct {
-	// adopted is set once the end of the table has been compared with the counters, and hasDrawn after the first draw.
+	// adopted is set once [Column.Adopt] has done its work, and hasDrawn after the first draw.
 	adopted, hasDrawn atomic.Bool
-	// adoptedIn is the SQLite transaction for which alone that has been done.
+	// adoptedIn is the SQLite transaction in which Adopt has run, while a rollback could still undo its work.
 	adoptedIn atomic.Pointer[leafdao.Tx]
 	// recorded is set once the store is known to have a lasting record of the table.
 	recorded atomic.Bool
-	// scattered is set once the table is known to have scrambled values that may be drawn.
-	scattered atomic.Bool
+	// mustLookUp is set once the table is known to hold scrambled values that the counter may yet issue. Each new one is
+	// then looked up first; see [Column.DrawFree].
+	mustLookUp atomic.Bool
 	// collided has, by counter, the lowest number drawn by an INSERT that has collided.
 	collided    *bounded.Map[string, int64]
 	anyCollided atomic.Bool
-	// scans are the reads in the background, by counter. unclaimed has the results that came too late for their callers.
+	// scans are the reads that are running in the background, by counter. lateScans has the results of those that
+	// ended after their callers had stopped waiting.
 	scans     flight.Group[string, scanResult]
-	unclaimed *bounded.Map[string, lateScan]
+	lateScans *bounded.Map[string, lateScan]
 }
 
 func newColumnState() *columnState {
 	return &columnState{
-		collided: bounded.NewMap[string, int64](maxMarks), unclaimed: bounded.NewMap[string, lateScan](maxMarks),
+		collided: bounded.NewMap[string, int64](maxRemembered), lateScans: bounded.NewMap[string, lateScan](maxRemembered),
 	}
 }
 
@@ -82,7 +86,7 @@ func (t *Table) newColumn(position int) *Column {
 		Field: ts.fields[position].In(t.Name, t.Stored), Table: t,
 		adopter: ts.adopter, field: ts.fieldStates[position], columnState: t.columns[position],
 	}
-	// Snowflakes and scrambled numbers are high from the start.
+	// Only a plain counter warns at three quarters. Snowflakes and scrambled numbers are that high from the start.
 	if c.warnAbove = c.Limit(); c.Biz != "" && c.Tag.Scramble == 0 {
 		c.warnAbove -= c.warnAbove / 4
 	}
@@ -106,7 +110,8 @@ func (c *Column) CheckDrawn(v tagged.Value) error {
 
 func (c *Column) isNamed(column string) bool { return strings.EqualFold(column, c.DBName) }
 
-// uniqueIndexes returns those that have the column. Where the catalog is closed, the model's own count.
+// uniqueIndexes returns the unique indexes that have the column. If the catalog could not be read, it goes by those
+// that the model declares.
 func (c *Column) uniqueIndexes() []sqldialect.Index {
 	indexes := c.Table.Indexes
 	if !c.Table.isDescribed() {

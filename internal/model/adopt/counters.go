@@ -14,7 +14,8 @@ import (
 	"github.com/idgen/idgen/leafdao"
 )
 
-// The generator asks for the highest number of each counter that it is about to make, whoever draws from it.
+// Before the generator creates a counter, it asks the adopter for the highest number that the tables have of it. It
+// does so whoever wants the number, a create or a plain core.Series. This file has the answer.
 
 // caller is the statement that needs a number of one scope. It implements [series.Caller], and
 // reads the adopter's tables on that statement's connection.
@@ -91,7 +92,7 @@ func (a *Adopter) highestFor(ctx context.Context, q series.Question, call *calle
 	for _, c := range a.columnsOf(q.Family, call) {
 		own := call != nil && c == call.column
 		if !own && seen[[2]string{c.Table.Name, c.DBName}] {
-			continue // through another model, or under an older reading
+			continue // two models may share a table, and the catalog may have been read for it twice
 		}
 		seen[[2]string{c.Table.Name, c.DBName}] = true
 		var n int64
@@ -100,7 +101,7 @@ func (a *Adopter) highestFor(ctx context.Context, q series.Question, call *calle
 			scoped.scope = c.scopeLike(q.Row, call)
 			n, err = c.startingPoint(ctx, &scoped, q)
 		} else {
-			n, err = c.startingPointFrom(ctx, q, call)
+			n, err = c.startingPointOfSharer(ctx, q, call)
 		}
 		if err != nil {
 			return 0, err
@@ -139,7 +140,8 @@ func (a *Adopter) columnsOf(family series.Family, call *caller) (columns []*Colu
 	return columns
 }
 
-// scopeLike returns c's scope for row. If row has fewer values than the tag, the scope stands for all.
+// scopeLike returns the scope of c that row leads to, although row may come from another field of the same biz. A
+// scrambled series asks about its key with an empty row, and gets the zero Scope, which stands for all scopes.
 func (c *Column) scopeLike(row core.Row, call *caller) tagged.Scope {
 	switch {
 	case c.IsScoped() && len(row.Per) == 0 && row.At.IsZero() && c.Tag.Scramble != 0:
@@ -149,14 +151,14 @@ func (c *Column) scopeLike(row core.Row, call *caller) tagged.Scope {
 	case row.At.IsZero():
 		row.At = c.Now()
 	}
-	row.Fields = nil // they are another tag's
+	row.Fields = nil // they are the fields of another tag's format
 	return c.ScopeOf(row, nil)
 }
 
-// startingPointFrom is startingPoint for a table that no statement is about.
-// It may have come or gone since it was read.
-func (c *Column) startingPointFrom(ctx context.Context, q series.Question, call *caller) (int64, error) {
-	st := c.Table.outside
+// startingPointOfSharer is startingPoint for a table other than the one being written, which draws from the same
+// counter. It reads the catalog again, since that table may have been created or dropped meanwhile.
+func (c *Column) startingPointOfSharer(ctx context.Context, q series.Question, call *caller) (int64, error) {
+	st := c.Table.viaPool
 	switch tx := sqldialect.TxOf(ctx); {
 	case call != nil:
 		st = call.st
@@ -259,7 +261,8 @@ func (c *Column) aboveSequence(ctx context.Context, st *Statement, s tagged.Scop
 	return slices.Max(append(followed, highest)), err
 }
 
-// checkScrambled is for a new counter or key. The values that the table has may come from another, and be drawn again.
+// checkScrambled runs when a scrambled field gets a new counter or a new key. Values that the table has from an earlier
+// one could be drawn again, so if there are any, it turns on the look-ups of [Column.DrawFree].
 func (c *Column) checkScrambled(ctx context.Context, st *Statement, s tagged.Scope) error {
 	lowest, found := int64(math.Pow10(c.Tag.Scramble-1)), false
 	err := c.adopter.read(ctx, st, c.Table, func(ctx context.Context, conn sqldialect.Conn) error {
@@ -270,7 +273,7 @@ func (c *Column) checkScrambled(ctx context.Context, st *Statement, s tagged.Sco
 		return c.eachNumber(ctx, conn, s, q, func(n int64) { found = found || lowest <= n && n < 10*lowest })
 	})
 	if found {
-		c.scattered.Store(true)
+		c.mustLookUp.Store(true)
 	}
 	return err
 }

@@ -46,7 +46,7 @@ func (c *Column) Draw(ctx context.Context, st *Statement, s tagged.Scope, number
 // the rows that have them. Once the table is known to hold numbers that may yet be drawn, DrawFree looks each new one
 // up, and drops it if it is taken. It draws more in each round, so that a long run of taken ones costs few queries.
 func (c *Column) DrawFree(ctx context.Context, st *Statement, s tagged.Scope, numbers []int64) error {
-	if err := c.Draw(ctx, st, s, numbers); err != nil || !c.scattered.Load() {
+	if err := c.Draw(ctx, st, s, numbers); err != nil || !c.mustLookUp.Load() {
 		return err
 	}
 	candidates := slices.Clone(numbers)

@@ -75,7 +75,7 @@ func (c *Column) checkTenants(ctx context.Context, st *Statement) (fault, err er
 		"schema with DAO.GaplessTable", t.Name, home, schemas[0]), nil
 }
 
-// MayReplaceKeys tells whether a trigger could give a row another key than its tagged one, for all that is known.
+// MayReplaceKeys tells whether it is still unknown if a trigger replaces the keys that idgen gives this table's rows.
 func (t *Table) MayReplaceKeys() bool {
 	return t.MayHaveTriggers && !t.RowSecurity && !t.keepsKeys.Load() &&
 		slices.ContainsFunc(t.Tagged, func(c *Column) bool { return c.Key })

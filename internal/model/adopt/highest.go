@@ -36,7 +36,7 @@ func (c *Column) highestOf(ctx context.Context, st *Statement, s tagged.Scope) (
 func (c *Column) sharedScan(ctx context.Context, st *Statement, s tagged.Scope) (scanResult, error) {
 	a := c.adopter
 	found, err := scanResult{}, errElsewhere
-	if late, ok := c.unclaimed.Get(s.Counter); ok && time.Since(late.read) < maxScanTime {
+	if late, ok := c.lateScans.Get(s.Counter); ok && time.Since(late.read) < maxScanTime {
 		found, err = late.scanResult, nil
 	} else if pool := a.poolThatSees(ctx, st, c.Table); pool != nil {
 		found, err = c.awaitScan(ctx, pool, s)
@@ -47,7 +47,7 @@ func (c *Column) sharedScan(ctx context.Context, st *Statement, s tagged.Scope) 
 	if err != nil {
 		return scanResult{}, err
 	}
-	c.unclaimed.Delete(s.Counter)
+	c.lateScans.Delete(s.Counter)
 	return found, nil
 }
 
@@ -65,7 +65,7 @@ func (c *Column) awaitScan(ctx context.Context, pool *sql.DB, s tagged.Scope) (s
 		}
 		select {
 		case <-gaveUp:
-			c.unclaimed.Put(s.Counter, lateScan{found, time.Now()})
+			c.lateScans.Put(s.Counter, lateScan{found, time.Now()})
 		default:
 		}
 		return found, nil

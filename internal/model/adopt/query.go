@@ -35,7 +35,7 @@ func (q *query) whereEqual(column string, value driver.Value) {
 	}
 }
 
-// each selects columns, which are quoted, from table. It scans each row into dest, and then calls visit.
+// each selects some of the model's columns from table. It scans each row into dest, and then calls visit.
 func (t *Table) each(
 	ctx context.Context, conn sqldialect.Conn, table string, columns []int, q query, dest []any, visit func() error,
 ) error {
@@ -111,7 +111,7 @@ func (t *Table) LockRows(ctx context.Context, st *Statement, rows Selection, vis
 // maxListed is the most values in one query.
 const maxListed = 500
 
-// held returns those of values that rows of table have, among the rows that q matches.
+// held looks values up among the rows of table that q matches, and returns those that it finds.
 func (c *Column) held(
 	ctx context.Context, conn sqldialect.Conn, table string, q query, values []tagged.Value,
 ) (found []tagged.Value, err error) {

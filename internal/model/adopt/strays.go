@@ -15,9 +15,9 @@ import (
 const (
 	// maxSafeInteger is the highest integer that JavaScript holds exactly.
 	maxSafeInteger = 1<<53 - 1
-	// nearFraction is the fraction of a counter's value within which a number counts as its neighbour.
+	// A number counts as near another if it is within 1/nearFraction of it.
 	nearFraction = 1024
-	// manyRows is how many high numbers show that a table's rows really are up there.
+	// manyRows is the count from which odd values are no longer exceptions, but what the table normally holds.
 	manyRows = 16
 )
 
@@ -37,8 +37,9 @@ func (c *Column) isNearTheEnd(row core.Row, n int64) bool {
 	return n > math.MaxInt64-margin || !c.Fits(c.Encode(row, n+margin))
 }
 
-// splitStrays sorts numbers, and returns those that the counter of row may follow. A number that leaves no room is
-// followed only as the neighbour of one that is, of the counter, or of anchor.
+// splitStrays sorts numbers, and divides them into those that the counter of row may rise to, and strays. A number that
+// leaves no room is a stray unless it is near a lower one that is not, near the counter, or near anchor. So a table
+// that has really grown that far is still followed. anchor is a number that is known to be no stray, or 0.
 func (c *Column) splitStrays(row core.Row, numbers []int64, anchor int64) (followed, strays []int64) {
 	slices.Sort(numbers)
 	if len(numbers) == 0 || c.leavesRoom(row, numbers[len(numbers)-1]) {
@@ -69,7 +70,7 @@ func (c *Column) setAside(strays []int64) {
 	}
 }
 
-// maxHighNumbers is how many of a table's highest numbers are kept to tell its strays.
+// maxHighNumbers is how many of a table's highest numbers a scan keeps, to find out which of them are strays.
 const maxHighNumbers = 4096
 
 // scanResult is what a table holds of one counter's numbers.
@@ -83,7 +84,7 @@ type scanResult struct {
 	unreadable string
 }
 
-// highNumbers turns a table's numbers, in any order and in bounded memory, into scanResult.
+// highNumbers turns a table's numbers, in any order and in bounded memory, into a scanResult.
 type highNumbers struct {
 	column *Column
 	row    core.Row
@@ -114,6 +115,7 @@ func (t *highNumbers) result() scanResult {
 	if len(t.high) >= maxHighNumbers {
 		anchor = t.high[0] // the table is nearly used up
 	}
+	// A number with manyRows at or above it is no stray, unless they all crowd at the very end, as sentinels do.
 	for i := len(t.high) - manyRows; i >= 0; i-- {
 		if !t.column.isNearTheEnd(t.row, t.high[i]) {
 			anchor = t.high[i]

@@ -17,7 +17,7 @@ import (
 // A table that is forgotten is read once more.
 const maxTables = 20_000
 
-// Tables are all that one model's rows have gone to.
+// Tables are the tables that one model's rows have gone to. There are several with shards, or a schema for each tenant.
 type Tables struct {
 	adopter  *Adopter
 	columns  []tagged.Column
@@ -42,7 +42,7 @@ type Declarations struct {
 	Advise func(name string, columns []string) string
 }
 
-// name is a way in which statements reach a table.
+// name is a table's name as statements write it, together with their tenant. It remembers which table that led to.
 type name struct {
 	key   tableKey
 	table atomic.Pointer[Table]
@@ -65,15 +65,15 @@ type Table struct {
 	Stored []sqldialect.Column
 
 	tables *Tables
-	// outside reaches the table from no transaction. It is nil if no such way is known.
-	outside *Statement
+	// viaPool reads this table outside any transaction. It is nil if no pool is known.
+	viaPool *Statement
 	*tableState
 }
 
 // tableState is what a process learns of a real table, under whichever names statements reach it.
 type tableState struct {
 	current atomic.Pointer[Table]
-	// keepsKeys is set once a row has been found under the key that it was sent with.
+	// keepsKeys is set once a row has been found under the key that it was sent with, so no trigger replaces keys.
 	keepsKeys atomic.Bool
 	columns   []*columnState
 }
@@ -137,7 +137,7 @@ func (ts *Tables) Of(ctx context.Context, st *Statement) (*Table, error) {
 // Read asks the catalog about the statement's table, on the statement's own connection, since only that knows which
 // table the name leads to. If the catalog refuses, as it does behind a sharding layer, the table has no limits.
 func (ts *Tables) Read(ctx context.Context, st *Statement) (*Table, error) {
-	a, t := ts.adopter, &Table{Table: sqldialect.Table{Name: st.Table}, tables: ts, outside: outsideOf(st)}
+	a, t := ts.adopter, &Table{Table: sqldialect.Table{Name: st.Table}, tables: ts, viaPool: viaPoolOf(st)}
 	if !a.cfg.InMemory {
 		var described *sqldialect.Table
 		err := a.onOwnConn(ctx, st, ts.anyColumn(), func(ctx context.Context, conn sqldialect.Conn) (err error) {
@@ -156,7 +156,7 @@ func (ts *Tables) Read(ctx context.Context, st *Statement) (*Table, error) {
 	}
 	for _, c := range ts.columns {
 		stored := t.Column(c.DBName)
-		if stored.Name == "" { // a migration has yet to create it, or the catalog is closed
+		if stored.Name == "" { // a migration has yet to create it, or the catalog could not be read
 			stored.Time = a.dialect.TimeColumnOf(c.SQLType)
 		}
 		stored.FoldsCase = stored.FoldsCase || slices.ContainsFunc(t.Indexes, func(index sqldialect.Index) bool {
@@ -225,7 +225,7 @@ func (ts *Tables) newTableState() *tableState {
 	return state
 }
 
-func outsideOf(st *Statement) *Statement {
+func viaPoolOf(st *Statement) *Statement {
 	switch {
 	case !st.InTx:
 		return st.on(st.Table)
