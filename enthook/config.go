@@ -24,4 +24,8 @@ type Config struct {
 	// SkipAdoption keeps the first create of an entity from reading its table's
 	// highest key, above which segment ids otherwise start.
 	SkipAdoption bool
+	// GroupAssign lets concurrent UpdateOne calls that only assign a number of one gapless counter share a transaction,
+	// if they are in none. A busy counter then issues many times as many numbers. It is off by default, because one
+	// caller's session then writes another's row: leave it off if a context chooses a session's schema or role.
+	GroupAssign bool
 }

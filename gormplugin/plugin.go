@@ -50,6 +50,11 @@ type Config struct {
 	// above a table's highest value, nor rise to the values that rows are given.
 	// It also allows snowflakes that would sort before those that a table has.
 	SkipAdoption bool
+	// GroupAssign lets concurrent calls of [Plugin.Assign] for single rows of one gapless counter share a transaction,
+	// if they are in none. A busy counter then issues many times as many numbers. It is off by default, because one
+	// caller's session then writes another's row: leave it off if a context chooses a session's schema, role or
+	// variables.
+	GroupAssign bool
 
 	// Default is a tag, such as "snowflake", for every key that has none and that GORM
 	// would leave to auto-increment. A key tagged idgen:"-" is exempt.
@@ -122,7 +127,7 @@ func (p *Plugin) open(db *gorm.DB) (err error) {
 	}
 	shared := adapter.Config{
 		Core: cfg.Core, DAO: cfg.DAO, DB: cfg.DB, Store: cfg.Store, Generator: cfg.Generator,
-		SkipAdoption: cfg.SkipAdoption,
+		SkipAdoption: cfg.SkipAdoption, GroupAssign: cfg.GroupAssign,
 	}
 	if p.source, err = adapter.Open(shared, db.Name(), db.DB); err != nil {
 		return err

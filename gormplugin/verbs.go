@@ -31,15 +31,29 @@ import (
 // at field is set to the present. For a row that an update on db would not find, the error matches both
 // [gorm.ErrRecordNotFound] and [core.ErrUnknownRow].
 //
-// It starts its statement as db.Model does, so a hook may call it with its tx. It joins db's transaction, or opens one.
-// It runs no hooks, leaves UpdatedAt alone, and writes the field even under <-:create.
+// It starts its statement as db.Model does, so a hook may call it with its tx. It joins db's transaction, or opens one,
+// which calls may share with [Config].GroupAssign. It runs no hooks, leaves UpdatedAt alone, and writes the field even
+// under <-:create.
 func (p *Plugin) Assign(db *gorm.DB, rows any, field string) error {
 	return p.onField("Assign", db, rows, field, func(c *fieldCall) error {
-		return c.issue([]*tagged.Field{c.column}, func(where string, args []any) ([][]adapter.Issued, error) {
-			issued, err := c.model.Shared.Assign(c.ctx, c.statement(c.rows), c.column, where, args...)
-			return [][]adapter.Issued{issued}, err
+		return c.issue([]*tagged.Field{c.column}, c.assign)
+	})
+}
+
+func (c *fieldCall) assign(where string, args []any) ([][]adapter.Issued, error) {
+	var issued []adapter.Issued
+	call := adapter.Assignment{Statement: *c.statement(c.rows), Field: c.column, Where: where, Args: args}
+	served, err := c.model.Shared.AssignInGroup(c.ctx, call, func(ctx context.Context) error {
+		c.ctx, c.db.Statement.Context = ctx, ctx
+		return c.inTransaction(func() (err error) {
+			issued, err = c.model.Shared.Assign(ctx, c.statement(c.rows), c.column, where, args...)
+			return err
 		})
 	})
+	if served != nil {
+		issued = []adapter.Issued{served.Issued}
+	}
+	return [][]adapter.Issued{issued}, err
 }
 
 // Reassign moves a stored row to the counter that the struct's per and at fields name. It writes those fields and
@@ -64,8 +78,12 @@ func (p *Plugin) Reassign(db *gorm.DB, rows any, field string) error {
 		}
 		// A struct that has no field for a column leaves that as it is stored.
 		moved := slices.DeleteFunc(adapter.Movable(fields...), func(i int) bool { return c.model.Fields[i].Path == nil })
-		return c.issue(fields, func(where string, args []any) ([][]adapter.Issued, error) {
-			return c.model.Shared.Reassign(c.ctx, c.statement(c.rows), fields, moved, where, args...)
+		return c.issue(fields, func(where string, args []any) (issued [][]adapter.Issued, err error) {
+			err = c.inTransaction(func() (err error) {
+				issued, err = c.model.Shared.Reassign(c.ctx, c.statement(c.rows), fields, moved, where, args...)
+				return err
+			})
+			return issued, err
 		})
 	})
 }
@@ -120,11 +138,7 @@ func (c *fieldCall) issue(fields []*tagged.Field, run func(where string, args []
 				col.Name, core.ErrUnsupported, b.Structs.Type())
 		}
 	}
-	var issued [][]adapter.Issued
-	err := c.inTransaction(func() (err error) {
-		issued, err = run(statement.Conditions(c.db.Statement))
-		return err
-	})
+	issued, err := run(statement.Conditions(c.db.Statement))
 	if errors.Is(err, adapter.ErrNoMatch) {
 		return fmt.Errorf("%w (%w)", err, gorm.ErrRecordNotFound)
 	}

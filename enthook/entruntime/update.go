@@ -73,14 +73,20 @@ func (u *update) run(ctx context.Context, verbs []verb) (count int, err error) {
 		return 0, u.entity.named(fmt.Errorf("%w: a modifier does more than assign, so idgen cannot tell which rows this "+
 			"update writes; choose them with Where", core.ErrUnsupported))
 	}
-	err = u.inTransaction(ctx, u.entity, func(c conn) (err error) {
-		if u.conn = c; inSteps {
-			count, err = u.runSteps(ctx, verbs)
-		} else {
-			count, err = u.send(ctx, *u.spec)
-		}
-		return err
-	})
+	alone := func(ctx context.Context) error {
+		return u.inTransaction(ctx, u.entity, func(c conn) (err error) {
+			if u.conn = c; inSteps {
+				count, err = u.runSteps(ctx, verbs)
+			} else {
+				count, err = u.send(ctx, *u.spec)
+			}
+			return err
+		})
+	}
+	if u.mayShareTx(ctx, verbs) {
+		return 1, u.assignInGroup(ctx, verbs[0], alone)
+	}
+	err = alone(ctx)
 	return count, err
 }
 

@@ -127,12 +127,7 @@ func (u *update) runVerbs(ctx context.Context, verbs []verb, keys []any, moved m
 	if err := u.introduceSharers(ctx, e); err != nil {
 		return u.abandon(halfDone, err)
 	}
-	st := u.statement(ctx, e.Table, readOnly{len(keys), func(row, column int) reflect.Value {
-		if e.columns[column].Key {
-			return reflect.ValueOf(keys[row])
-		}
-		return moved[column]
-	}})
+	st := u.statement(ctx, e.Table, e.keyedRows(keys, moved))
 	if fields := u.reassigned(verbs); fields != nil {
 		_, err = e.model.Reassign(ctx, &st, fields, slices.Sorted(maps.Keys(moved)), "")
 		halfDone = halfDone || err == nil
@@ -153,6 +148,16 @@ func (u *update) runVerbs(ctx context.Context, verbs []verb, keys []any, moved m
 		return &sqlgraph.NotFoundError{}
 	}
 	return u.abandon(halfDone, err)
+}
+
+// keyedRows returns a row for each key. All have the given values, by column, and no others.
+func (e *entity) keyedRows(keys []any, values map[int]reflect.Value) readOnly {
+	return readOnly{len(keys), func(row, column int) reflect.Value {
+		if e.columns[column].Key {
+			return reflect.ValueOf(keys[row])
+		}
+		return values[column]
+	}}
 }
 
 // Peek returns the gapless number in column that a row like node would get now.

@@ -80,11 +80,18 @@ func (l *link) readReplies(onTheWay chan<- packet) {
 		request := l.request
 		l.request = nil
 		l.mu.Unlock()
+		fate := Pass
 		if request != nil {
-			if fate := l.relay.answered(request); fate != Pass {
-				l.muted.Store(fate == Mute)
-				return
-			}
+			fate = l.relay.answered(request)
+		}
+		switch fate {
+		case Mute:
+			l.muted.Store(true)
+		case CutAfter:
+			_ = l.server.Close()
+		}
+		if fate == Mute || fate == Cut {
+			return
 		}
 		onTheWay <- packet{bytes.Clone(buffer[:n]), due}
 	}

@@ -29,6 +29,8 @@ const (
 	Pass Fate = iota
 	// Cut closes the connection in its place.
 	Cut
+	// CutAfter delivers it, and then closes the connection, so the server does not get the next request.
+	CutAfter
 	// Mute swallows it and all that follows on its connection. Neither side learns if the other hangs up.
 	Mute
 )

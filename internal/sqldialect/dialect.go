@@ -48,6 +48,9 @@ type Dialect struct {
 	// ForNoKeyUpdate is ForUpdate for rows whose keys will not change. Where it can, it lets other
 	// transactions insert rows that refer to them.
 	ForNoKeyUpdate string
+	// ByPrimaryKey follows the table's name in a statement that lists its rows by their keys. Without it the database
+	// may read a small table whole, and then lock, or wait for, rows that are not listed.
+	ByPrimaryKey string
 	// PrimaryHint goes before a query that a proxy could send to a replica; see [Dialect.OnPrimary].
 	PrimaryHint string
 	// Store is for package leafdao.
@@ -60,6 +63,9 @@ type Dialect struct {
 	incoming, same, failIf, resetVariable string
 	// exactText is the format of a text that equals only the very same characters.
 	exactText string
+
+	// skipsLocked tells by a server's version whether it has [SkipLocked].
+	skipsLocked func(version string) bool
 
 	errors  errorRules
 	catalog catalogReader

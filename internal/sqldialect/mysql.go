@@ -10,6 +10,7 @@ import (
 var mysql = Dialect{
 	Known: true, LocksGaps: true, MayTruncate: true, HidesNewTables: true, UpsertMeetsAnyKey: true, ReportsInsertID: true,
 	MayReadUncommitted: true, ForUpdate: " FOR UPDATE", ForNoKeyUpdate: " FOR UPDATE",
+	ByPrimaryKey: " FORCE INDEX (PRIMARY)",
 
 	quote:     "`",
 	incoming:  "VALUES(%s)",
@@ -18,6 +19,7 @@ var mysql = Dialect{
 	// Adding 1 to ~0 overflows. Unlike most errors, neither IGNORE nor a lax sql_mode makes that one a warning.
 	failIf:        "IF(~0 + ((%[1]s) IS TRUE), %[2]s, NULL)",
 	resetVariable: "SET %s = NULL",
+	skipsLocked:   mysqlSkipsLocked,
 
 	errors: errorRules{read: readMySQLError, classify: classifyMySQL, outcome: mysqlOutcome, isGuard: isMySQLGuard},
 	catalog: catalogReader{

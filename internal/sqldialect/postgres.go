@@ -23,6 +23,7 @@ var postgres = Dialect{
 	failIf: "CASE WHEN %[1]s THEN CAST(current_setting(concat('" + postgresGuardMark + "', %[3]s)) AS boolean) " +
 		"ELSE %[2]s END",
 	resetVariable: "RESET %s",
+	skipsLocked:   func(string) bool { return true },
 
 	errors: errorRules{
 		read: readPostgresError, classify: classifyPostgres,

@@ -1,10 +1,12 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	entdraft "github.com/idgen/idgen/integration/entdb/ent/draft"
@@ -40,6 +42,13 @@ func (s entInvoices) createDraft(tenant int64) error {
 }
 
 func (s entInvoices) assign(ctx context.Context, drafts []*draft) error {
+	if len(drafts) == 1 {
+		issued, err := s.client.Draft.UpdateOneID(drafts[0].ID).AssignNumber().Save(ctx)
+		if err == nil {
+			drafts[0].Number = issued.Number
+		}
+		return err
+	}
 	ids := make([]int64, len(drafts))
 	for i, d := range drafts {
 		ids[i] = d.ID
@@ -56,7 +65,9 @@ func (s entInvoices) assign(ctx context.Context, drafts []*draft) error {
 
 // issuing returns the task that adds a draft and issues the oldest ones, which all writers go for at once.
 func (p *process) issuing(s invoiceStore, pool *sql.DB) task {
-	ways := []func(invoiceStore, []*draft) error{issue, issueAfterRollback, issueAfterSavepoint, issueAfterDeadline}
+	ways := []func(invoiceStore, []*draft) error{
+		issue, issueInGroups, issueInGroups, issueAfterRollback, issueAfterSavepoint, issueAfterDeadline,
+	}
 	return func(int64) error {
 		if err := s.createDraft(currentTenant()); err != nil {
 			return err
@@ -93,6 +104,24 @@ func oldestDrafts(pool *sql.DB) (drafts []*draft, err error) {
 }
 
 func issue(s invoiceStore, drafts []*draft) error { return s.assign(context.Background(), drafts) }
+
+// issueInGroups has a caller for each draft, all at once. The first has a deadline, and then tries again.
+func issueInGroups(s invoiceStore, drafts []*draft) error {
+	errs := make([]error, len(drafts))
+	var callers sync.WaitGroup
+	for i := range drafts {
+		callers.Go(func() {
+			if i == 0 {
+				ctx, cancel := shortDeadline()
+				defer cancel()
+				_ = s.assign(ctx, drafts[:1])
+			}
+			errs[i] = issue(s, drafts[i:i+1])
+		})
+	}
+	callers.Wait()
+	return cmp.Or(errs...)
+}
 
 // issueAfterRollback issues structs that still have the numbers of a first try, which went in another order.
 func issueAfterRollback(s invoiceStore, drafts []*draft) error {

@@ -48,7 +48,7 @@ func (p *process) openGORM() *app {
 		db, err = gorm.Open(p.Database.Dialector(pool), &gorm.Config{Logger: logger.Discard})
 		return err
 	}))
-	plugin := gormplugin.New(gormplugin.Config{Core: p.config(), DAO: p.storeConfig()})
+	plugin := gormplugin.New(gormplugin.Config{Core: p.config(), DAO: p.storeConfig(), GroupAssign: true})
 	must(db.Use(plugin))
 	if p.Invoices {
 		return &app{pool, plugin.Generator(), p.gaplessTasks(gormInvoices{db, plugin}, pool)}
@@ -83,7 +83,7 @@ func (p *process) openGORM() *app {
 
 func (p *process) openEnt() *app {
 	pool := p.openPool()
-	cfg := enthook.Config{Core: p.config(), DAO: p.storeConfig()}
+	cfg := enthook.Config{Core: p.config(), DAO: p.storeConfig(), GroupAssign: true}
 	client := ent.NewClient(ent.Driver(entsql.OpenDB(string(p.Database.Dialect), pool)), ent.IDConfig(cfg))
 	if p.Invoices {
 		return &app{pool, client.IDGenerator(), p.gaplessTasks(entInvoices{client: client}, pool)}

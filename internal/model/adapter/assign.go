@@ -165,10 +165,12 @@ func (is *issuing) plan(ctx context.Context, row *storedRow, given tagged.Getter
 		}
 		if needed && err == nil {
 			err = n.checkSaved(row.get, given)
-			row.numbered, n.pending = true, append(n.pending, row)
 		}
 		if err != nil {
 			return err
+		}
+		if needed {
+			row.numbered, n.pending = true, append(n.pending, row)
 		}
 	}
 	return nil

@@ -21,6 +21,7 @@ type Config struct {
 	Store        core.Store
 	Generator    *core.Generator
 	SkipAdoption bool
+	GroupAssign  bool
 }
 
 // Source is an adapter's generator.
@@ -35,6 +36,8 @@ type Source struct {
 	dialect      *sqldialect.Dialect
 	adopter      *adopt.Adopter
 	latestWriter latestWriter
+	// groups is nil unless Assign calls may share transactions.
+	groups *groups
 	// owned is set unless the generator was handed in.
 	owned  bool
 	closed atomic.Bool
@@ -75,6 +78,9 @@ func Open(cfg Config, dialectName string, pool func() (*sql.DB, error)) (*Source
 		Generator: s.Generator, Dialect: s.dialect, Pool: cfg.DB, StrictPool: cfg.DAO.StrictPool,
 		SkipAdoption: cfg.SkipAdoption, InMemory: s.InMemory,
 	})
+	if cfg.GroupAssign && !s.InMemory {
+		s.groups = newGroups(s.dialect, s.config.WaitTimeout)
+	}
 	return s, nil
 }
 
@@ -105,6 +111,9 @@ func openDAO(cfg Config, dialect schema.Dialect, pool func() (*sql.DB, error)) (
 // Close ends the adapter's use of the generator, and closes it unless it was handed in.
 func (s *Source) Close() error {
 	s.closed.Store(true)
+	if s.groups != nil {
+		s.groups.close()
+	}
 	s.adopter.Close()
 	if s.owned {
 		return s.Generator.Close()

@@ -32,7 +32,9 @@ var ErrNoMatch = errors.New("no row matches")
 type storedRow struct {
 	// fields has, by column, its key, its numbers and what those depend on.
 	fields []reflect.Value
-	key    []any
+	// key is as the database is sent it, and name is the same as a text to compare.
+	key  []any
+	name string
 	// first is the first place at which the caller lists it.
 	first int
 	// written are the columns whose fields are yet to be stored.
@@ -78,6 +80,21 @@ type condition struct {
 // lockStored returns the stored row for each of the statement's, with the given columns. It locks them in one order,
 // whatever the caller's is.
 func (w writer) lockStored(ctx context.Context, columns []int, only condition) ([]*storedRow, error) {
+	rows, err := w.lockFound(ctx, columns, only, waitForLocks)
+	if at := slices.IndexFunc(rows, func(row *storedRow) bool { return row.fields == nil }); at >= 0 {
+		return nil, fmt.Errorf("%w: %w: table %s has no row with the key %v, or a condition or a soft delete excludes it",
+			core.ErrUnknownRow, ErrNoMatch, w.Table.Name, rows[at].key)
+	}
+	return rows, err
+}
+
+// lockedRows is what a read does about a row that another transaction has locked.
+type lockedRows bool
+
+const waitForLocks, skipLocked lockedRows = false, true
+
+// lockFound is lockStored, but a row that it does not find has no fields.
+func (w writer) lockFound(ctx context.Context, columns []int, only condition, locked lockedRows) ([]*storedRow, error) {
 	rows, byKey, err := w.rowsByKey()
 	if err != nil {
 		return nil, err
@@ -104,13 +121,12 @@ func (w writer) lockStored(ctx context.Context, columns []int, only condition) (
 		if q.matchAny(chunk); len(chunk) > 1 {
 			q.write(" ORDER BY ", strings.Join(q.keys, ", "))
 		}
-		if err := w.lockInTime(ctx, adopt.Selection{Columns: columns, Where: q.String(), Args: q.args}, keep); err != nil {
+		selection := adopt.Selection{
+			Columns: columns, Where: q.String(), Args: q.args, ByKey: true, SkipLocked: locked == skipLocked,
+		}
+		if err := w.lockInTime(ctx, selection, keep); err != nil {
 			return nil, err
 		}
-	}
-	if at := slices.IndexFunc(rows, func(row *storedRow) bool { return row.fields == nil }); at >= 0 {
-		return nil, fmt.Errorf("%w: %w: table %s has no row with the key %v, or a condition or a soft delete excludes it",
-			core.ErrUnknownRow, ErrNoMatch, w.Table.Name, rows[at].key)
 	}
 	return rows, nil
 }
@@ -137,7 +153,7 @@ func (w writer) rowsByKey() ([]*storedRow, map[string]*storedRow, error) {
 			return nil, nil, err
 		}
 		if byKey[name] == nil {
-			byKey[name] = &storedRow{key: key, first: i}
+			byKey[name] = &storedRow{key: key, name: name, first: i}
 		}
 		rows[i] = byKey[name]
 	}
@@ -207,7 +223,7 @@ func (w writer) rowsPerUpdate() int {
 
 func (w writer) updateChunk(ctx context.Context, rows storedRows) (count int64, err error) {
 	q, separator := w.newKeyedSQL(), " SET "
-	q.write("UPDATE ", w.st.Table)
+	q.write("UPDATE ", w.Table.ByKey(w.st))
 	for column := range w.Columns {
 		written, values, err := rows.writtenTo(column)
 		if err != nil {

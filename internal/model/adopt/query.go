@@ -82,6 +82,19 @@ func (t *Table) receiver(columns []int) (dest []any, get tagged.Getter) {
 // keys returns the columns of the model's primary key.
 func (t *Table) keys() []int { return tagged.Keys(t.tables.columns) }
 
+// ByKey returns st's table for a statement that lists its rows by the model's key, and must lock no others.
+func (t *Table) ByKey(st *Statement) string {
+	startsWithKey := func(index sqldialect.Index) bool {
+		return index.Primary && slices.ContainsFunc(t.keys(), func(key int) bool {
+			return strings.EqualFold(t.tables.columns[key].DBName, index.Columns[0])
+		})
+	}
+	if !slices.ContainsFunc(t.Indexes, startsWithKey) { // a view has no index
+		return st.Table
+	}
+	return st.Table + t.tables.adopter.dialect.ByPrimaryKey
+}
+
 // Selection is some columns of some rows.
 type Selection struct {
 	Columns []int
@@ -90,6 +103,10 @@ type Selection struct {
 	// Where may be empty. Its placeholders are in the database's own form, and Args has their values.
 	Where string
 	Args  []any
+	// ByKey is set if Where lists the rows by their keys.
+	ByKey bool
+	// SkipLocked leaves out the rows that another transaction has locked; see [sqldialect.Dialect.SkipsLocked].
+	SkipLocked bool
 }
 
 // LockRows locks the rows that an UPDATE with this condition would, and shows them to visit.
@@ -100,12 +117,19 @@ func (t *Table) LockRows(ctx context.Context, st *Statement, rows Selection, vis
 			return err
 		}
 	}
-	text := t.selectFrom(st.Table, rows.Qualifier, rows.Columns)
+	table := st.Table
+	if rows.ByKey {
+		table = t.ByKey(st)
+	}
+	text := t.selectFrom(table, rows.Qualifier, rows.Columns)
 	if rows.Where != "" {
 		text += " WHERE " + rows.Where
 	}
+	if text += dialect.ForNoKeyUpdate; rows.SkipLocked {
+		text += sqldialect.SkipLocked
+	}
 	dest, get := t.receiver(rows.Columns)
-	return eachRow(ctx, st.Conn, text+dialect.ForNoKeyUpdate, rows.Args, dest, func() error { return visit(get) })
+	return eachRow(ctx, st.Conn, text, rows.Args, dest, func() error { return visit(get) })
 }
 
 // maxListed is the most values in one query.

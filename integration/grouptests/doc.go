@@ -1,0 +1,2 @@
+// Package grouptests runs Config.GroupAssign on real servers.
+package grouptests
