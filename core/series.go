@@ -83,6 +83,9 @@ func (s *Series) StartAbove(highest func(ctx context.Context, row Row) (int64, e
 // Next returns a number for row. A gapless series needs the row's transaction
 // in ctx, from leafdao.WithTx.
 func (s *Series) Next(ctx context.Context, row Row) (int64, error) {
+	if next := s.engine().Direct(); next != nil && len(row.Per) == 0 {
+		return next(ctx)
+	}
 	return s.engine().Next(ctx, series.Call{Row: row})
 }
 

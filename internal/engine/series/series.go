@@ -73,7 +73,7 @@ type Series struct {
 	ownTable Caller
 	// dated is set if a row's time matters, and scoped if a row chooses its counter.
 	dated, scoped bool
-	// direct is set for a tag that takes an engine's ids as they are. It spares the commonest tags a Row.
+	// direct is set for a tag that takes an engine's ids as they are.
 	direct func(context.Context) (int64, error)
 }
 
@@ -96,11 +96,12 @@ func (e *Engine) newSeries(spec Spec) *Series {
 // Engine returns what s shares with the other series of its generator.
 func (s *Series) Engine() *Engine { return s.engine }
 
+// Direct returns nil, or a function that does what Next does for a zero [Call]. Copying a Call would
+// take several times as long as drawing a plain segment's id.
+func (s *Series) Direct() func(context.Context) (int64, error) { return s.direct }
+
 // Next returns a number for the call's row.
 func (s *Series) Next(ctx context.Context, call Call) (int64, error) {
-	if s.direct != nil && len(call.Per) == 0 && call.Caller == nil && call.Column == nil {
-		return s.direct(ctx)
-	}
 	if err := s.begin(&call); err != nil {
 		return 0, err
 	}

@@ -74,9 +74,7 @@ func (l *leaseClient) findPast(
 ) (store.SwapRequest, error) {
 	if table.fromTop {
 		return store.SwapRequest{}, fmt.Errorf("%w: the database's primary has just changed, "+
-			"and it may not know every worker id "+
-			"in use; try again in %s",
-			errs.ErrNoWorker, l.cfg.Horizon)
+			"and it may not know every worker id in use; try again in %s", errs.ErrNoWorker, l.cfg.Horizon)
 	}
 	// A row of holder's that is not among held was made by a write whose answer was lost.
 	for _, swap := range table.matching(func(row store.Lease) bool { return row.Holder == holder }) {
@@ -86,8 +84,7 @@ func (l *leaseClient) findPast(
 	}
 	if len(held) >= maxBackfillWorkers {
 		return store.SwapRequest{}, fmt.Errorf("%w: %d worker ids have no room left at %s; "+
-			"spread the rows over more instants",
-			errs.ErrExhausted, len(held), Stamp(l.cfg.Layout.TimeOf(req.tick)))
+			"spread the rows over more instants", errs.ErrExhausted, len(held), Stamp(l.cfg.Layout.TimeOf(req.tick)))
 	}
 	// A failover may have lost the row of a worker id that is in use. Leases take the lowest ids, so choose among the
 	// highest, and at random, so as not to meet another backfill's. Leave out those that this one holds.
@@ -96,9 +93,7 @@ func (l *leaseClient) findPast(
 	})
 	if len(unused) == 0 {
 		return store.SwapRequest{}, fmt.Errorf("%w: worker ids %d to %d have all been used before, "+
-			"and a backfill needs one that "+
-			"never was; allow more in Workers",
-			errs.ErrNoWorker, table.first, table.last)
+			"and a backfill needs one that never was; allow more in Workers", errs.ErrNoWorker, table.first, table.last)
 	}
 	return unused[rand.IntN((len(unused)+1)/2)], nil
 }
