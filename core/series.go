@@ -22,11 +22,11 @@ type Value = series.Value
 // Row is what a number depends on. The zero Row suits a tag with no per and no shard. It is a
 //
 //	struct {
-//		Per    []Value   // one for each of Tag.PerFields
-//		Fields []Value   // one for each of Tag.FormatFields; only texts need them
-//		At     time.Time // decides the period, and the date in the text
-//		Shard  int64     // the value of the field that Tag.ShardBy names; it may be negative
-//		Settings Settings // for a tag with zone=@Field, reset=@Field or fiscal=@Field
+//		Per      []Value   // one for each of Tag.PerFields
+//		Fields   []Value   // one for each of Tag.FormatFields; only texts need them
+//		At       time.Time // decides the period, and the date in the text
+//		Shard    int64     // the value of the field that Tag.ShardBy names; it may be negative
+//		Settings Settings  // for a tag with zone=@Field, reset=@Field or fiscal=@Field
 //	}
 //
 // At is read in the tag's zone or, if the tag has none, in the zone that it carries. Zero means now, by

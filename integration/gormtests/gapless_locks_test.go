@@ -18,6 +18,11 @@ type tenantBill struct {
 	Number int64  `gorm:"uniqueIndex:tenant_bill_number" idgen:"gapless,per=Tenant"`
 }
 
+type draftBill struct {
+	ID     int64
+	Number *int64 `gorm:"unique" idgen:"gapless,deferred"`
+}
+
 var onInnoDB = []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB}
 
 // The batches are one transaction, and the counters of a later one sort among those that an earlier one has locked.
@@ -40,7 +45,7 @@ func TestOnlyTheApplicationsTransactionHasToProveThatItIsOpen(t *testing.T) {
 		db := connect(t, d, pool, &gorm.Config{SkipDefaultTransaction: true})
 		require.NoError(t, db.Use(ids))
 		defer func() { assert.NoError(t, ids.Close()) }()
-		require.NoError(t, db.AutoMigrate(&tenantBill{}))
+		require.NoError(t, db.AutoMigrate(&tenantBill{}, &draftBill{}))
 		create := func(tx *gorm.DB) error { return tx.Create(&tenantBill{Tenant: "a"}).Error }
 		require.NoError(t, create(db))
 
@@ -53,6 +58,11 @@ func TestOnlyTheApplicationsTransactionHasToProveThatItIsOpen(t *testing.T) {
 		assert.Equal(t, savepoints, sessionCount("savepoint"))
 		assert.Equal(t, selects, sessionCount("select"))
 		assert.Equal(t, updates+1, sessionCount("update"))
+
+		var draft draftBill
+		ok(t, db.Create(&draft))
+		require.NoError(t, ids.Assign(db, &draft, "Number"))
+		assert.Equal(t, savepoints, sessionCount("savepoint"))
 
 		require.NoError(t, db.Transaction(create))
 		assert.Equal(t, savepoints+1, sessionCount("savepoint"))
