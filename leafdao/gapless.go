@@ -48,8 +48,11 @@ func (s *Store) advanceGapless(ctx context.Context, tx gaplessTx, req store.Gapl
 				return err
 			}
 		}
-		if last, err = s.addToExisting(ctx, q, req); last != 0 || err != nil {
+		if last, err = s.addToExisting(ctx, q, req); err != nil {
 			return err
+		}
+		if last != 0 {
+			return s.addPassed(ctx, q, req)
 		}
 		initial, err := req.Initial(ctx)
 		if err != nil {

@@ -8,11 +8,15 @@ import (
 	"github.com/idgen/idgen/core/store"
 )
 
-// This file keeps the record of where each gapless series began. A series with no record began at 1.
+// This file keeps the records that tell an audit which numbers of a gapless series no row should have: where the series
+// began, which is at 1 if there is no record, and how many numbers it has passed since.
 
 // firstPrefix and a counter's name make the name of its record. No counter has such a name: a plain one has no comma,
 // and a scoped one has no "#" before its first comma.
 const firstPrefix = "#first,"
+
+// passedPrefix does the same for [store.GaplessCounter].Passed.
+const passedPrefix = "#passed,"
 
 // SetGaplessFirst records that the series of a gapless counter began at first, so that an audit does not miss the
 // numbers below. The store does so by itself for a new series. It refuses a counter that does not exist, or has
@@ -73,6 +77,19 @@ func (s *Store) moveFirst(ctx context.Context, q querier, counter string, before
 		return s.putGapless(ctx, q, firstPrefix+counter, next)
 	}
 	return nil
+}
+
+// addPassed adds to the record of the numbers that a counter has left out. The counter is locked.
+func (s *Store) addPassed(ctx context.Context, q querier, req store.GaplessRequest) error {
+	if req.Passed == 0 {
+		return nil
+	}
+	record := store.GaplessRequest{Counter: passedPrefix + req.Counter, Count: req.Passed}
+	if err := s.insertGapless(ctx, q, record.Counter, 0); err != nil {
+		return err
+	}
+	_, err := s.addToGapless(ctx, q, record, 0)
+	return err
 }
 
 // putGapless gives a row its value, whether or not it exists. It inserts first, since on MySQL an UPDATE that finds no

@@ -20,9 +20,9 @@ func (s *Store) GaplessCounters(ctx context.Context) ([]GaplessCounter, error) {
 // FindGapless implements [store.Store]. It reads as [Store.GaplessCounters] does.
 func (s *Store) FindGapless(ctx context.Context, names []string) (counters []GaplessCounter, err error) {
 	for chunk := range slices.Chunk(names, maxListedCounters) {
-		listed := statement{text: "counter IN (?, ?" + strings.Repeat(", ?, ?", len(chunk)-1) + ")"}
+		listed := statement{text: "counter IN (?" + strings.Repeat(", ?", 3*len(chunk)-1) + ")"}
 		for _, name := range chunk {
-			listed.args = append(listed.args, name, firstPrefix+name)
+			listed.args = append(listed.args, name, firstPrefix+name, passedPrefix+name)
 		}
 		rows, err := s.gaplessRowsWhere(ctx, listed)
 		if err != nil {
@@ -63,17 +63,17 @@ func (s *Store) gaplessRowsWhere(ctx context.Context, where statement) (found []
 	return found, err
 }
 
-// countersIn leaves out the reserved rows, and gives each counter the beginning that one of those records.
+// countersIn leaves out the reserved rows, and gives each counter what those record of it.
 func countersIn(rows []GaplessCounter) (counters []GaplessCounter) {
-	firsts := map[string]int64{}
+	records := map[string]int64{}
 	for _, row := range rows {
-		if counter, isRecord := strings.CutPrefix(row.Name, firstPrefix); isRecord {
-			firsts[counter] = row.Last
+		if isReserved(row.Name) {
+			records[row.Name] = row.Last
 		}
 	}
 	for _, row := range rows {
 		if !isReserved(row.Name) {
-			row.First = firsts[row.Name]
+			row.First, row.Passed = records[firstPrefix+row.Name], records[passedPrefix+row.Name]
 			counters = append(counters, row)
 		}
 	}
@@ -82,5 +82,5 @@ func countersIn(rows []GaplessCounter) (counters []GaplessCounter) {
 
 // isReserved tells whether a row of the gapless table is a record and not a counter.
 func isReserved(name string) bool {
-	return strings.HasPrefix(name, firstPrefix) || strings.HasPrefix(name, bizPrefix)
+	return strings.HasPrefix(name, firstPrefix) || strings.HasPrefix(name, passedPrefix) || strings.HasPrefix(name, bizPrefix)
 }

@@ -60,7 +60,7 @@ func (c *auditedColumn) lookUp(ctx context.Context, conn sqldialect.Conn, d *sql
 			Optional: true,
 		})
 	}
-	for _, name := range slices.Concat([]string{c.name, c.tag.At}, c.tag.PerFields()) {
+	for _, name := range slices.Concat([]string{c.name, c.tag.At, c.tag.ZoneFrom, c.tag.ResetFrom, c.tag.FiscalFrom}, c.tag.PerFields()) {
 		if name != "" && tagged.Find(c.columns, name) < 0 {
 			return fmt.Errorf("it has no column like %q; write one of %s in its place", name, strings.Join(names, ", "))
 		}
@@ -77,6 +77,9 @@ func (c *auditedColumn) lookUp(ctx context.Context, conn sqldialect.Conn, d *sql
 		if tagged.Find(c.columns, name) < 0 {
 			c.columns = append(c.columns, tagged.Column{Name: name, DBName: name, Type: reflect.TypeFor[string]()})
 		}
+	}
+	if c.tag.Reset == "" && c.tag.ResetFrom == "" && c.tag.Pattern == "" { // the date is only for a text, which is not read
+		c.tag.At, c.tag.Zone, c.tag.ZoneFrom = "", "", ""
 	}
 	if c.tag.At != "" { // SQLite may declare it as anything
 		c.columns[tagged.Find(c.columns, c.tag.At)].Type = reflect.TypeFor[time.Time]()

@@ -91,3 +91,25 @@ func TestAuditOfTablesThatShareACounter(t *testing.T) {
 		s.fails(t, "same biz", strings.Fields(invoices+" credits code --tag gapless,prefix=C-")...)
 	})
 }
+
+func TestAuditTakesEachRowsSettings(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s shell, d dbtest.Database) {
+		db, instant, zone := d.Open(t), "DATETIME", ""
+		if d.Dialect == schema.Postgres {
+			instant, zone = "TIMESTAMPTZ", "Z"
+		}
+		at := "'2030-12-31 11:00:00" + zone + "'"
+		dbtest.Exec(t, db,
+			"CREATE TABLE bills (tenant INT, zone VARCHAR(20), every VARCHAR(9), fiscal INT, dated "+instant+", seq BIGINT)",
+			"INSERT INTO bills VALUES (1, 'Pacific/Auckland', 'year', 0, "+at+", 1), (1, 'UTC', 'year', NULL, "+at+", 1), "+
+				"(2, 'UTC', 'month', 0, "+at+", 1), (3, '', '', 0, NULL, 1), (4, 'Pacific/Auckland', 'year', 4, "+at+", 1)")
+		const tag = "gapless,deferred,per=Tenant,at=Dated,zone=@Zone,reset=@Every,fiscal=@Fiscal"
+		audit := []string{"audit", "bills", "seq", "--counters", "--tag", tag}
+		require.Regexp(t, `(?s)^OK.*bills,,3 .*bills,2030,1 .*bills,2030,4 .*bills,2030-12,2 .*bills,2031,1 `,
+			s.run(t, audit...).stdout)
+
+		dbtest.Exec(t, db, "INSERT INTO bills VALUES (1, 'Pacific/Kiritimati', 'year', 0, "+at+", 1)")
+		require.Equal(t, exitFindings, s.run(t, audit...).status)
+		s.fails(t, `no column like "Place"`, "audit", "bills", "seq", "--tag", "gapless,reset=day,at=dated,zone=@Place")
+	})
+}

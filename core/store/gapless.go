@@ -13,6 +13,8 @@ type GaplessRequest struct {
 	Floor, Count int64
 	// First is where the series begins if the counter is still at 0, as with a tag's start or an import. 0 means 1.
 	First int64
+	// Passed is how many of the numbers up to Floor the counter leaves out on purpose. It is added to the counter's.
+	Passed int64
 	// Initial gives First and Last for a counter that has to be created. They are 0 unless tables
 	// have numbers of it already. It is never nil.
 	Initial func(context.Context) (GaplessCounter, error)
@@ -26,4 +28,7 @@ type GaplessCounter struct {
 	First int64
 	// Last is the last number used.
 	Last int64
+	// Passed is how many numbers it has left out on purpose, which an audit does not miss. A counter does so if
+	// a tenant comes back to it, and finds its next texts issued by the counter that it used in between.
+	Passed int64
 }

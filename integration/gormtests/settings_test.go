@@ -146,7 +146,11 @@ func TestATenantChangesItsSettings(t *testing.T) {
 		a.auditTabs(t)
 
 		tab.Reset = "year"
-		assert.Equal(t, "203101-4", *a.issue(t, tab).Number, "the yearly counter passes what the monthly one has issued")
+		tab.IssuedAt = &aucklandsNewYear
+		ok(t, a.Create(&tab))
+		require.ErrorIs(t, a.ids.Assign(a.DB, &tab, "Seq"), core.ErrIDTaken)
+		require.NoError(t, a.ids.Assign(a.DB, &tab, "Seq"))
+		assert.Equal(t, "203101-4", *tab.Number, "the yearly counter passes what the monthly one has issued")
 		a.auditTabs(t)
 	})
 }

@@ -114,11 +114,11 @@ func (w *tenantWorld) run(steps int) {
 	// Whatever a counter has passed, the loss of any one row is found.
 	for range 10 {
 		lost := w.issued[w.r.IntN(len(w.issued))]
-		tx := w.db.Begin()
-		require.NoError(w, tx.Delete(&lost).Error)
-		audit, err := w.ids.Audit(tx, &Statement{}, "Seq")
-		require.NoError(w, errors.Join(err, tx.Rollback().Error))
+		require.NoError(w, w.db.Delete(&lost).Error)
+		audit, err := w.ids.Audit(w.db, &Statement{}, "Seq")
+		require.NoError(w, err)
 		require.False(w, audit.OK(), "the loss of %s", *lost.Number)
+		require.NoError(w, w.db.WithContext(core.WithImport(w.Context())).Create(&lost).Error)
 	}
 }
 

@@ -98,6 +98,19 @@ func (st *gaplessStrategy) skip(ctx context.Context, call Call, numbers []int64)
 	return err
 }
 
+// Pass leaves out the numbers from next, which is the next of the call's locked gapless counter, up to last. Unlike
+// [Series.Skip], it records that no row is expected to have them.
+func (s *Series) Pass(ctx context.Context, call Call, next, last int64) error {
+	st, err := s.asGapless()
+	if err == nil {
+		err = s.begin(&call)
+	}
+	if err == nil && last >= next {
+		_, err = st.advance(ctx, call, store.GaplessRequest{Counter: s.Counter(call.Row), Floor: last, Passed: last - next + 1})
+	}
+	return err
+}
+
 func (st *gaplessStrategy) tooHigh(n int64) error {
 	return fmt.Errorf("%w: %d is above %d, the highest number of the tag %q",
 		errs.ErrExhausted, n, st.limit, st.series.spec.Tag)

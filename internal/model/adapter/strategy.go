@@ -83,11 +83,16 @@ func (w writer) snowflakesAhead(ids []int64) []int64 {
 func (w writer) drawGapless(ctx context.Context, s tagged.Scope, numbers []int64) error {
 	if w.HasCollided(s) {
 		// Under the counter's lock, no row with one of its numbers is waiting to be rolled back.
-		if _, err := w.lockGapless(ctx, s); err != nil {
+		next, err := w.lockGapless(ctx, s)
+		if err != nil {
 			return err
 		}
 		highest, err := w.HighestAfterCollision(ctx, w.st, s)
-		if err == nil {
+		switch {
+		case err != nil:
+		case w.HasRowCalendar(): // the rows are of a counter that the tenant has used in between
+			err = w.Series.Pass(w.InTx(ctx, w.st), w.Call(w.st, s), next, highest)
+		default:
 			err = w.raiseGapless(ctx, s, highest)
 		}
 		if err != nil {

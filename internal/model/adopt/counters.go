@@ -270,7 +270,7 @@ func (c *Column) checkScrambled(ctx context.Context, st *Statement, s tagged.Sco
 		if !c.StoresText() {
 			q.where(fmt.Sprintf("%s BETWEEN %d AND %d", c.Quoted, lowest, 10*lowest-1))
 		}
-		return c.eachNumber(ctx, conn, s, q, func(n int64) { found = found || lowest <= n && n < 10*lowest })
+		return c.eachNumber(ctx, conn, s, q, func(v storedValue) { found = found || lowest <= v.n && v.n < 10*lowest })
 	})
 	if found {
 		c.mustLookUp.Store(true)

@@ -26,6 +26,8 @@ type storedValue struct {
 	row core.Row
 	// dated is set if the row's at column was read, and has a time.
 	dated bool
+	// foreign is set if the row's own settings lead to another counter than the one that is asked about.
+	foreign bool
 }
 
 // scanInto returns the reading that sets result to what the table holds of s.
@@ -87,7 +89,7 @@ func (c *Column) scanGaplessTexts(ctx context.Context, conn sqldialect.Conn, s t
 		switch anyReadable = anyReadable || v.n > 0; {
 		case v.n > 0 && own:
 			hasOwn = true
-			numbers.add(v.n)
+			numbers.add(v)
 		case v.n == 0 && !v.dated:
 			unreadableUndated = v.text
 		case v.n == 0 && own:
@@ -220,7 +222,7 @@ func (c *Column) isOf(s tagged.Scope, row core.Row) (bool, error) {
 
 // eachNumber visits the numbers of s among the rows that q matches. It passes over what the tag cannot read.
 func (c *Column) eachNumber(
-	ctx context.Context, conn sqldialect.Conn, s tagged.Scope, q query, visit func(n int64),
+	ctx context.Context, conn sqldialect.Conn, s tagged.Scope, q query, visit func(storedValue),
 ) error {
 	return c.eachStored(ctx, conn, s, q, func(v storedValue) error {
 		if v.n == 0 {
@@ -228,7 +230,7 @@ func (c *Column) eachNumber(
 		}
 		own, err := c.isOf(s, v.row)
 		if own {
-			visit(v.n)
+			visit(v)
 		}
 		return err
 	})
@@ -251,6 +253,7 @@ func (c *Column) eachStored(
 		}
 		v.row, v.n, err = c.Read(r.Get)
 		if hasSettings && (err != nil || c.Series.Counter(v.row) != s.Counter) {
+			v.foreign = true
 			settings := s.Settings
 			settings.Zone = cmp.Or(settings.Zone, "UTC") // the scope that stands for all has none
 			v.row, v.n, err = c.ReadAs(r.Get, settings)

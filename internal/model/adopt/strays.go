@@ -91,12 +91,15 @@ type highNumbers struct {
 	// sure is the highest number that leaves room, and high has the highest of those that leave none.
 	sure int64
 	high []int64
-	// lowest is 0 until a number is added.
+	// lowest is 0 until one of the counter's own numbers is added.
 	lowest int64
 }
 
-func (t *highNumbers) add(n int64) {
-	t.lowest = min(cmp.Or(t.lowest, n), n)
+func (t *highNumbers) add(v storedValue) {
+	n := v.n
+	if !v.foreign {
+		t.lowest = min(cmp.Or(t.lowest, n), n)
+	}
 	switch {
 	case n <= t.sure:
 	case t.column.leavesRoom(t.row, n):

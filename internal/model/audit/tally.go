@@ -30,6 +30,8 @@ type counter struct {
 	// first is where its series began. Unless that is recorded, it is where the tag starts.
 	first    int64
 	recorded bool
+	// passed is how many numbers it has left out on purpose.
+	passed int64
 	// chosen is set if it is part of the result.
 	chosen bool
 }
@@ -40,7 +42,7 @@ func newTally(stored []store.GaplessCounter, f *tagged.Field, chooseAll bool) *t
 	for _, s := range stored {
 		t.counters[s.Name] = &counter{
 			name: s.Name, value: s.Last, exists: true, first: cmp.Or(s.First, f.Tag.Start, 1), recorded: s.First != 0,
-			chosen: chooseAll && s.Last > 0 && f.Series.HasCounter(s.Name),
+			passed: s.Passed, chosen: chooseAll && s.Last > 0 && f.Series.HasCounter(s.Name),
 		}
 	}
 	return t
@@ -87,7 +89,7 @@ func (t *tally) result() core.Audit {
 	var found findings
 	summaries := make([]core.AuditedCounter, len(chosen))
 	for i, c := range chosen {
-		summaries[i] = c.judge(&found)
+		summaries[i] = c.judgeAllowingForPassed(&found)
 	}
 	for _, f := range t.unreadable.list {
 		found.add(f)
@@ -95,6 +97,20 @@ func (t *tally) result() core.Audit {
 	return core.Audit{
 		Counters: summaries, Findings: found.list, Omitted: found.omitted + t.unreadable.omitted, Unnumbered: t.unnumbered,
 	}
+}
+
+// judgeAllowingForPassed is judge, but finds no gaps if they are as many as the numbers that the counter has passed.
+// The record does not say which those are, so with one more all are reported.
+func (c *counter) judgeAllowingForPassed(found *findings) core.AuditedCounter {
+	if c.passed > 0 {
+		sum := c.judge(&findings{})
+		ahead := c.value - max(sum.Last, c.first-1)
+		if sum.Repeated == 0 && (ahead >= 0 && sum.Missing+ahead == c.passed || c.moved && sum.Missing == c.passed) {
+			sum.Missing = 0
+			return sum
+		}
+	}
+	return c.judge(found)
 }
 
 // judge sums the counter up, and adds what is wrong with it to found.
