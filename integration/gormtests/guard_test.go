@@ -100,6 +100,7 @@ func TestARefusedUpdateChangesNoRow(t *testing.T) {
 		d := a.drafts(t, 1, 1, 1)
 		require.NoError(t, a.ids.Assign(a.DB, &d[1], "Number"))
 		tx := a.Begin()
+		defer tx.Rollback()
 		err := tx.Model(&Invoice{}).Where("tenant_id = 1").Update("tenant_id", 2).Error
 		assert.Regexp(t, "Invoice.Number: .*Invoice.TenantID.*Reassign.*WithImport", err)
 		assert.Equal(t, a.database.Dialect == schema.Postgres, tx.Commit().Error != nil, "as after any constraint")

@@ -107,6 +107,7 @@ func TestARowThatItsTableSkipsUsesNoNumber(t *testing.T) {
 		assert.Equal(t, Bill{FirmID: 1, Name: "a"}, skipped)
 
 		tx := a.Begin()
+		defer tx.Rollback()
 		err := tx.Create([]Bill{{FirmID: 1, Name: "a"}, {FirmID: 1, Name: "d"}}).Error
 		require.ErrorIs(t, err, core.ErrUnsupported)
 		assert.Regexp(t, "Bill.Number: .*one at a time", err)

@@ -80,7 +80,11 @@ func (w *billingWorld) write(invoice *Invoice) func(*gorm.DB) error {
 func (w *billingWorld) save(c clerk) {
 	invoice := w.load(c, w.someID())
 	invoice.TenantID, invoice.Note = w.tenant(), w.note()
-	err, d := w.inAnyPlace(c, w.write(invoice)), w.invoices[invoice.ID]
+	w.expectSaved(invoice, w.inAnyPlace(c, w.write(invoice)))
+}
+
+func (w *billingWorld) expectSaved(invoice *Invoice, err error) {
+	d := w.invoices[invoice.ID]
 	if d.isPinned() && d.tenant != invoice.TenantID {
 		require.ErrorIs(w, err, core.ErrNumberChange)
 		return
@@ -93,12 +97,17 @@ func (w *billingWorld) save(c clerk) {
 func (d document) isPinned() bool { return d.number != "" || d.label != 0 }
 
 func (w *billingWorld) reassign(c clerk) {
-	d, both := w.invoices[w.someID()], w.oneIn(3)
-	invoice, fields := &Invoice{ID: d.id, TenantID: w.tenant()}, "Number"
+	invoice, fields, both := &Invoice{ID: w.someID(), TenantID: w.tenant()}, "Number", w.oneIn(3)
 	if both {
 		fields += "+Label"
 	}
 	err := w.inAnyPlace(c, func(db *gorm.DB) error { return c.ids.Reassign(db, invoice, fields) })
+	w.expectReassigned(invoice, both, err)
+}
+
+// expectReassigned is for a move with a new number, and with both also a new label.
+func (w *billingWorld) expectReassigned(invoice *Invoice, both bool, err error) {
+	d := w.invoices[invoice.ID]
 	moves := d.tenant != invoice.TenantID
 	if moves && d.label != 0 && !both {
 		require.ErrorIs(w, err, core.ErrNumberChange)
@@ -138,11 +147,7 @@ func (w *billingWorld) runAgain(c clerk) {
 	}
 	for range 1 + w.random.IntN(2) {
 		require.ErrorIs(w, c.Transaction(func(tx *gorm.DB) error { return cmp.Or(work(tx), errConflict) }), errConflict)
-		rival, id := w.clerks[w.random.IntN(len(w.clerks))], w.someID()
-		require.NoError(w, rival.ids.Assign(rival.DB, &Invoice{ID: id}, field))
-		if w.expectAssigned(id, field); w.oneIn(8) {
-			w.year.Add(1)
-		}
+		w.interfere(field)
 	}
 	require.NoError(w, c.Transaction(work))
 	d := w.invoices[invoice.ID]
@@ -153,6 +158,15 @@ func (w *billingWorld) runAgain(c clerk) {
 	require.Equal(w, w.invoices[d.id], invoice.document(), "the struct")
 }
 
+// interfere has a rival take a number that was rolled back, and may end the year.
+func (w *billingWorld) interfere(field string) {
+	rival, id := w.clerks[w.random.IntN(len(w.clerks))], w.someID()
+	require.NoError(w, rival.ids.Assign(rival.DB, &Invoice{ID: id}, field))
+	if w.expectAssigned(id, field); w.oneIn(8) {
+		w.year.Add(1)
+	}
+}
+
 // Pick lists the invoices that a bulk update is for.
 type Pick struct {
 	InvoiceID int64 `gorm:"primaryKey;autoIncrement:false"`
@@ -160,7 +174,7 @@ type Pick struct {
 
 // bulkMove returns an update that takes some of the picked invoices to a tenant, and which those are.
 func (w *billingWorld) bulkMove(picked []int64, tenant int64) (move func(*gorm.DB) *gorm.DB, moved []int64) {
-	const joined = "picks.invoice_id = invoices.id"
+	const joined = "picks.invoice_id = sales_invoices.id"
 	mysql := w.database.Dialect == schema.MySQL
 	switch way := w.random.IntN(3); {
 	case way == 0:
@@ -174,7 +188,7 @@ func (w *billingWorld) bulkMove(picked []int64, tenant int64) (move func(*gorm.D
 		}, picked[:limit]
 	case mysql:
 		return func(db *gorm.DB) *gorm.DB {
-			return db.Table("invoices JOIN picks").Where(joined).Update("tenant_id", tenant)
+			return db.Table("sales_invoices JOIN picks").Where(joined).Update("tenant_id", tenant)
 		}, picked
 	}
 	return func(db *gorm.DB) *gorm.DB {
@@ -182,33 +196,52 @@ func (w *billingWorld) bulkMove(picked []int64, tenant int64) (move func(*gorm.D
 	}, picked
 }
 
-// moveWhileIssuing has one process move invoices in bulk while another issues one of them. Either may come first.
-func (w *billingWorld) moveWhileIssuing(c clerk) {
-	issued, tenant := w.someID(), w.tenant()
-	picked := slices.Compact(slices.Sorted(slices.Values([]int64{issued, w.someID(), w.someID()})))
-	move, moved := w.bulkMove(picked, tenant)
+// race is a bulk update that takes some of the picked invoices to a tenant, while another process issues one of them.
+type race struct {
+	picked         []int64
+	issued, tenant int64
+}
 
-	tx := c.Begin()
+func (w *billingWorld) newRace() race {
+	issued := w.someID()
+	return race{slices.Compact(slices.Sorted(slices.Values([]int64{issued, w.someID(), w.someID()}))), issued, w.tenant()}
+}
+
+// readsFirst tells whether a race's transaction reads before the picks are made, so that they are newer than its
+// snapshot. On SQLite it could not write after that.
+func (w *billingWorld) readsFirst() bool { return w.database.Dialect != schema.SQLite }
+
+func (w *billingWorld) moveWhileIssuing(c clerk) {
+	r, tx := w.newRace(), c.Begin()
 	defer tx.Rollback()
-	if w.database.Dialect != schema.SQLite { // the picks are newer than the snapshot, which on SQLite would end it
+	if w.readsFirst() {
 		require.NoError(w, tx.Find(&[]Pick{}).Error)
 	}
-	require.NoError(w, c.Exec("DELETE FROM picks").Error)
-	for _, id := range picked {
-		require.NoError(w, c.Create(&Pick{id}).Error)
+	move, moved := w.bulkMove(r.picked, r.tenant)
+	w.runRace(r, moved, func() error {
+		defer tx.Rollback()
+		if err := move(tx.Model(&Invoice{})).Error; err != nil {
+			return err
+		}
+		return tx.Commit().Error
+	})
+}
+
+// runRace accepts either order. move writes the moved invoices, and ends its transaction.
+func (w *billingWorld) runRace(r race, moved []int64, move func() error) {
+	rival, issued, tenant := w.clerks[1], r.issued, r.tenant
+	require.NoError(w, rival.Exec("DELETE FROM picks").Error)
+	for _, id := range r.picked {
+		require.NoError(w, rival.Create(&Pick{id}).Error)
 	}
-	rival, invoice, assigned := w.clerks[1], Invoice{ID: issued}, make(chan error, 1)
-	assign := func() { assigned <- rival.ids.Assign(rival.DB, &invoice, "Number") }
+	assigned := make(chan error, 1)
+	assign := func() { assigned <- rival.ids.Assign(rival.DB, &Invoice{ID: issued}, "Number") }
 	if w.oneIn(3) {
 		assign()
 	} else {
 		go assign()
 	}
-	err := move(tx.Model(&Invoice{})).Error
-	if err == nil {
-		require.NoError(w, tx.Commit().Error)
-	}
-	tx.Rollback()
+	err := move()
 	require.NoError(w, <-assigned)
 
 	isRefused := func() bool {

@@ -18,6 +18,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/dbtest"
+	"github.com/idgen/idgen/integration/entdb/shapes"
 )
 
 // Invoice has two numbers in one scope. It shares the series of the first with Refund.
@@ -30,6 +31,8 @@ type Invoice struct {
 	IssuedAt *time.Time
 	Note     string `gorm:"size:16"`
 }
+
+func (Invoice) TableName() string { return "sales_invoices" }
 
 // Refund has its scope in its key, and gets its number when it is created.
 type Refund struct {
@@ -87,8 +90,10 @@ type billingWorld struct {
 	random   *rand.Rand
 	database dbtest.Database
 	clerks   []clerk
-	year     atomic.Int64
-	notes    int
+	// ent is one more process, which issues the same invoices.
+	ent   *shapes.Client
+	year  atomic.Int64
+	notes int
 }
 
 const billingTenants = 3
@@ -108,10 +113,11 @@ func newBillingWorld(t *testing.T, d dbtest.Database, seed uint64) *billingWorld
 	}
 	w.year.Store(2027)
 	now := func() time.Time { return time.Date(int(w.year.Load()), 6, 1, 12, 0, 0, 0, time.UTC) }
+	config := core.Config{Now: now, WaitTimeout: time.Minute}
 	for range 2 {
 		db, err := gorm.Open(d.Dialector(d.Open(t)), &gorm.Config{Logger: logger.Discard})
 		require.NoError(t, err)
-		ids := gormplugin.New(gormplugin.Config{Core: core.Config{Now: now, WaitTimeout: time.Minute}})
+		ids := gormplugin.New(gormplugin.Config{Core: config})
 		require.NoError(t, db.Use(ids))
 		t.Cleanup(func() { require.NoError(t, ids.Close()) })
 		require.NoError(t, ids.Register(&Invoice{}, "Number", documentTag+",deferred"))
@@ -121,11 +127,15 @@ func newBillingWorld(t *testing.T, d dbtest.Database, seed uint64) *billingWorld
 	}
 	require.NoError(t, w.clerks[0].AutoMigrate(&Invoice{}, &Refund{}, &Offer{}, &Pick{}))
 	require.NoError(t, w.clerks[0].Create(&Offer{ID: 1}).Error)
+	w.startEnt(config)
 	return w
 }
 
 func (w *billingWorld) run() {
 	actions := w.actions()
+	for name, action := range w.entActions() {
+		actions["ent: "+name] = func(clerk) { action() }
+	}
 	names := slices.Sorted(maps.Keys(actions))
 	for range 4 {
 		w.createDraft(w.clerks[0])

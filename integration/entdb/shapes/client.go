@@ -28,6 +28,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
 	"github.com/idgen/idgen/integration/entdb/shapes/quote"
 	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
+	"github.com/idgen/idgen/integration/entdb/shapes/salesinvoice"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
 	"github.com/idgen/idgen/integration/entdb/shapes/shop"
 	"github.com/idgen/idgen/integration/entdb/shapes/tab"
@@ -70,6 +71,8 @@ type Client struct {
 	Quote *QuoteClient
 	// Receipt is the client for interacting with the Receipt builders.
 	Receipt *ReceiptClient
+	// SalesInvoice is the client for interacting with the SalesInvoice builders.
+	SalesInvoice *SalesInvoiceClient
 	// Secret is the client for interacting with the Secret builders.
 	Secret *SecretClient
 	// Shop is the client for interacting with the Shop builders.
@@ -106,6 +109,7 @@ func (c *Client) init() {
 	c.Post = NewPostClient(c.config)
 	c.Quote = NewQuoteClient(c.config)
 	c.Receipt = NewReceiptClient(c.config)
+	c.SalesInvoice = NewSalesInvoiceClient(c.config)
 	c.Secret = NewSecretClient(c.config)
 	c.Shop = NewShopClient(c.config)
 	c.Tab = NewTabClient(c.config)
@@ -211,26 +215,27 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 	cfg := c.config
 	cfg.driver = tx
 	return &Tx{
-		ctx:     ctx,
-		config:  cfg,
-		Bill:    NewBillClient(cfg),
-		Coin:    NewCoinClient(cfg),
-		Doc:     NewDocClient(cfg),
-		Entry:   NewEntryClient(cfg),
-		Ledger:  NewLedgerClient(cfg),
-		Legacy:  NewLegacyClient(cfg),
-		Parcel:  NewParcelClient(cfg),
-		Permit:  NewPermitClient(cfg),
-		Post:    NewPostClient(cfg),
-		Quote:   NewQuoteClient(cfg),
-		Receipt: NewReceiptClient(cfg),
-		Secret:  NewSecretClient(cfg),
-		Shop:    NewShopClient(cfg),
-		Tab:     NewTabClient(cfg),
-		Tag:     NewTagClient(cfg),
-		Ticket:  NewTicketClient(cfg),
-		Visit:   NewVisitClient(cfg),
-		Vote:    NewVoteClient(cfg),
+		ctx:          ctx,
+		config:       cfg,
+		Bill:         NewBillClient(cfg),
+		Coin:         NewCoinClient(cfg),
+		Doc:          NewDocClient(cfg),
+		Entry:        NewEntryClient(cfg),
+		Ledger:       NewLedgerClient(cfg),
+		Legacy:       NewLegacyClient(cfg),
+		Parcel:       NewParcelClient(cfg),
+		Permit:       NewPermitClient(cfg),
+		Post:         NewPostClient(cfg),
+		Quote:        NewQuoteClient(cfg),
+		Receipt:      NewReceiptClient(cfg),
+		SalesInvoice: NewSalesInvoiceClient(cfg),
+		Secret:       NewSecretClient(cfg),
+		Shop:         NewShopClient(cfg),
+		Tab:          NewTabClient(cfg),
+		Tag:          NewTagClient(cfg),
+		Ticket:       NewTicketClient(cfg),
+		Visit:        NewVisitClient(cfg),
+		Vote:         NewVoteClient(cfg),
 	}, nil
 }
 
@@ -248,26 +253,27 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 	cfg := c.config
 	cfg.driver = &txDriver{tx: tx, drv: c.driver}
 	return &Tx{
-		ctx:     ctx,
-		config:  cfg,
-		Bill:    NewBillClient(cfg),
-		Coin:    NewCoinClient(cfg),
-		Doc:     NewDocClient(cfg),
-		Entry:   NewEntryClient(cfg),
-		Ledger:  NewLedgerClient(cfg),
-		Legacy:  NewLegacyClient(cfg),
-		Parcel:  NewParcelClient(cfg),
-		Permit:  NewPermitClient(cfg),
-		Post:    NewPostClient(cfg),
-		Quote:   NewQuoteClient(cfg),
-		Receipt: NewReceiptClient(cfg),
-		Secret:  NewSecretClient(cfg),
-		Shop:    NewShopClient(cfg),
-		Tab:     NewTabClient(cfg),
-		Tag:     NewTagClient(cfg),
-		Ticket:  NewTicketClient(cfg),
-		Visit:   NewVisitClient(cfg),
-		Vote:    NewVoteClient(cfg),
+		ctx:          ctx,
+		config:       cfg,
+		Bill:         NewBillClient(cfg),
+		Coin:         NewCoinClient(cfg),
+		Doc:          NewDocClient(cfg),
+		Entry:        NewEntryClient(cfg),
+		Ledger:       NewLedgerClient(cfg),
+		Legacy:       NewLegacyClient(cfg),
+		Parcel:       NewParcelClient(cfg),
+		Permit:       NewPermitClient(cfg),
+		Post:         NewPostClient(cfg),
+		Quote:        NewQuoteClient(cfg),
+		Receipt:      NewReceiptClient(cfg),
+		SalesInvoice: NewSalesInvoiceClient(cfg),
+		Secret:       NewSecretClient(cfg),
+		Shop:         NewShopClient(cfg),
+		Tab:          NewTabClient(cfg),
+		Tag:          NewTagClient(cfg),
+		Ticket:       NewTicketClient(cfg),
+		Visit:        NewVisitClient(cfg),
+		Vote:         NewVoteClient(cfg),
 	}, nil
 }
 
@@ -298,7 +304,8 @@ func (c *Client) Close() error {
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
 		c.Bill, c.Coin, c.Doc, c.Entry, c.Ledger, c.Legacy, c.Parcel, c.Permit, c.Post,
-		c.Quote, c.Receipt, c.Secret, c.Shop, c.Tab, c.Tag, c.Ticket, c.Visit, c.Vote,
+		c.Quote, c.Receipt, c.SalesInvoice, c.Secret, c.Shop, c.Tab, c.Tag, c.Ticket,
+		c.Visit, c.Vote,
 	} {
 		n.Use(hooks...)
 	}
@@ -309,7 +316,8 @@ func (c *Client) Use(hooks ...Hook) {
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
 		c.Bill, c.Coin, c.Doc, c.Entry, c.Ledger, c.Legacy, c.Parcel, c.Permit, c.Post,
-		c.Quote, c.Receipt, c.Secret, c.Shop, c.Tab, c.Tag, c.Ticket, c.Visit, c.Vote,
+		c.Quote, c.Receipt, c.SalesInvoice, c.Secret, c.Shop, c.Tab, c.Tag, c.Ticket,
+		c.Visit, c.Vote,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -340,6 +348,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Quote.mutate(ctx, m)
 	case *ReceiptMutation:
 		return c.Receipt.mutate(ctx, m)
+	case *SalesInvoiceMutation:
+		return c.SalesInvoice.mutate(ctx, m)
 	case *SecretMutation:
 		return c.Secret.mutate(ctx, m)
 	case *ShopMutation:
@@ -2110,6 +2120,139 @@ func (c *ReceiptClient) mutate(ctx context.Context, m *ReceiptMutation) (Value, 
 	}
 }
 
+// SalesInvoiceClient is a client for the SalesInvoice schema.
+type SalesInvoiceClient struct {
+	config
+}
+
+// NewSalesInvoiceClient returns a client for the SalesInvoice from the given config.
+func NewSalesInvoiceClient(c config) *SalesInvoiceClient {
+	return &SalesInvoiceClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `salesinvoice.Hooks(f(g(h())))`.
+func (c *SalesInvoiceClient) Use(hooks ...Hook) {
+	c.hooks.SalesInvoice = append(c.hooks.SalesInvoice, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `salesinvoice.Intercept(f(g(h())))`.
+func (c *SalesInvoiceClient) Intercept(interceptors ...Interceptor) {
+	c.inters.SalesInvoice = append(c.inters.SalesInvoice, interceptors...)
+}
+
+// Create returns a builder for creating a SalesInvoice entity.
+func (c *SalesInvoiceClient) Create() *SalesInvoiceCreate {
+	mutation := newSalesInvoiceMutation(c.config, OpCreate)
+	return &SalesInvoiceCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of SalesInvoice entities.
+func (c *SalesInvoiceClient) CreateBulk(builders ...*SalesInvoiceCreate) *SalesInvoiceCreateBulk {
+	return &SalesInvoiceCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *SalesInvoiceClient) MapCreateBulk(slice any, setFunc func(*SalesInvoiceCreate, int)) *SalesInvoiceCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &SalesInvoiceCreateBulk{err: fmt.Errorf("calling to SalesInvoiceClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*SalesInvoiceCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &SalesInvoiceCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for SalesInvoice.
+func (c *SalesInvoiceClient) Update() *SalesInvoiceUpdate {
+	mutation := newSalesInvoiceMutation(c.config, OpUpdate)
+	return &SalesInvoiceUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *SalesInvoiceClient) UpdateOne(_m *SalesInvoice) *SalesInvoiceUpdateOne {
+	mutation := newSalesInvoiceMutation(c.config, OpUpdateOne, withSalesInvoice(_m))
+	return &SalesInvoiceUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *SalesInvoiceClient) UpdateOneID(id int64) *SalesInvoiceUpdateOne {
+	mutation := newSalesInvoiceMutation(c.config, OpUpdateOne, withSalesInvoiceID(id))
+	return &SalesInvoiceUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for SalesInvoice.
+func (c *SalesInvoiceClient) Delete() *SalesInvoiceDelete {
+	mutation := newSalesInvoiceMutation(c.config, OpDelete)
+	return &SalesInvoiceDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *SalesInvoiceClient) DeleteOne(_m *SalesInvoice) *SalesInvoiceDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *SalesInvoiceClient) DeleteOneID(id int64) *SalesInvoiceDeleteOne {
+	builder := c.Delete().Where(salesinvoice.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &SalesInvoiceDeleteOne{builder}
+}
+
+// Query returns a query builder for SalesInvoice.
+func (c *SalesInvoiceClient) Query() *SalesInvoiceQuery {
+	return &SalesInvoiceQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeSalesInvoice},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a SalesInvoice entity by its id.
+func (c *SalesInvoiceClient) Get(ctx context.Context, id int64) (*SalesInvoice, error) {
+	return c.Query().Where(salesinvoice.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *SalesInvoiceClient) GetX(ctx context.Context, id int64) *SalesInvoice {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *SalesInvoiceClient) Hooks() []Hook {
+	return c.hooks.SalesInvoice
+}
+
+// Interceptors returns the client interceptors.
+func (c *SalesInvoiceClient) Interceptors() []Interceptor {
+	return c.inters.SalesInvoice
+}
+
+func (c *SalesInvoiceClient) mutate(ctx context.Context, m *SalesInvoiceMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&SalesInvoiceCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&SalesInvoiceUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&SalesInvoiceUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&SalesInvoiceDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("shapes: unknown SalesInvoice mutation op: %q", m.Op())
+	}
+}
+
 // SecretClient is a client for the Secret schema.
 type SecretClient struct {
 	config
@@ -3293,11 +3436,11 @@ func (c *VoteClient) mutate(ctx context.Context, m *VoteMutation) (Value, error)
 type (
 	hooks struct {
 		Bill, Coin, Doc, Entry, Ledger, Legacy, Parcel, Permit, Post, Quote, Receipt,
-		Secret, Shop, Tab, Tag, Ticket, Visit, Vote []ent.Hook
+		SalesInvoice, Secret, Shop, Tab, Tag, Ticket, Visit, Vote []ent.Hook
 	}
 	inters struct {
 		Bill, Coin, Doc, Entry, Ledger, Legacy, Parcel, Permit, Post, Quote, Receipt,
-		Secret, Shop, Tab, Tag, Ticket, Visit, Vote []ent.Interceptor
+		SalesInvoice, Secret, Shop, Tab, Tag, Ticket, Visit, Vote []ent.Interceptor
 	}
 )
 

@@ -23,6 +23,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
 	"github.com/idgen/idgen/integration/entdb/shapes/quote"
 	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
+	"github.com/idgen/idgen/integration/entdb/shapes/salesinvoice"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
 	"github.com/idgen/idgen/integration/entdb/shapes/shop"
 	"github.com/idgen/idgen/integration/entdb/shapes/tab"
@@ -90,24 +91,25 @@ var (
 func checkColumn(t, c string) error {
 	initCheck.Do(func() {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
-			bill.Table:    bill.ValidColumn,
-			coin.Table:    coin.ValidColumn,
-			doc.Table:     doc.ValidColumn,
-			entry.Table:   entry.ValidColumn,
-			ledger.Table:  ledger.ValidColumn,
-			legacy.Table:  legacy.ValidColumn,
-			parcel.Table:  parcel.ValidColumn,
-			permit.Table:  permit.ValidColumn,
-			post.Table:    post.ValidColumn,
-			quote.Table:   quote.ValidColumn,
-			receipt.Table: receipt.ValidColumn,
-			secret.Table:  secret.ValidColumn,
-			shop.Table:    shop.ValidColumn,
-			tab.Table:     tab.ValidColumn,
-			tag.Table:     tag.ValidColumn,
-			ticket.Table:  ticket.ValidColumn,
-			visit.Table:   visit.ValidColumn,
-			vote.Table:    vote.ValidColumn,
+			bill.Table:         bill.ValidColumn,
+			coin.Table:         coin.ValidColumn,
+			doc.Table:          doc.ValidColumn,
+			entry.Table:        entry.ValidColumn,
+			ledger.Table:       ledger.ValidColumn,
+			legacy.Table:       legacy.ValidColumn,
+			parcel.Table:       parcel.ValidColumn,
+			permit.Table:       permit.ValidColumn,
+			post.Table:         post.ValidColumn,
+			quote.Table:        quote.ValidColumn,
+			receipt.Table:      receipt.ValidColumn,
+			salesinvoice.Table: salesinvoice.ValidColumn,
+			secret.Table:       secret.ValidColumn,
+			shop.Table:         shop.ValidColumn,
+			tab.Table:          tab.ValidColumn,
+			tag.Table:          tag.ValidColumn,
+			ticket.Table:       ticket.ValidColumn,
+			visit.Table:        visit.ValidColumn,
+			vote.Table:         vote.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

@@ -22,6 +22,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/predicate"
 	"github.com/idgen/idgen/integration/entdb/shapes/quote"
 	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
+	"github.com/idgen/idgen/integration/entdb/shapes/salesinvoice"
 	"github.com/idgen/idgen/integration/entdb/shapes/tab"
 	"github.com/idgen/idgen/integration/entdb/shapes/visit"
 )
@@ -58,6 +59,8 @@ func attachIDs(c *config) {
 		entruntime.KeyOf((*PermitMutation).ID, (*PermitMutation).SetID)))
 	c.hooks.Post = append(c.hooks.Post, entruntime.Hook(c.ids, "posts", (*PostMutation).idState,
 		entruntime.KeyOf((*PostMutation).ID, (*PostMutation).SetID)))
+	c.hooks.SalesInvoice = append(c.hooks.SalesInvoice, entruntime.Hook(c.ids, "sales_invoices", (*SalesInvoiceMutation).idState,
+		entruntime.KeyOf((*SalesInvoiceMutation).ID, (*SalesInvoiceMutation).SetID)))
 	c.hooks.Secret = append(c.hooks.Secret, entruntime.Hook(c.ids, "select", (*SecretMutation).idState,
 		entruntime.KeyOf((*SecretMutation).ID, (*SecretMutation).SetID)))
 	c.hooks.Ticket = append(c.hooks.Ticket, entruntime.Hook(c.ids, "tickets", (*TicketMutation).idState,
@@ -107,6 +110,8 @@ func (c *idClient) Schema(table string) string {
 		return c.schemaConfig.Quote
 	case "receipts":
 		return c.schemaConfig.Receipt
+	case "sales_invoices":
+		return c.schemaConfig.SalesInvoice
 	case "select":
 		return c.schemaConfig.Secret
 	case "shops":
@@ -282,6 +287,20 @@ var idEntities = []entruntime.Entity{
 			{Name: "line", Field: "line", StructField: "Line", Tag: "segment,biz=receipt_line,per=tenant"},
 		},
 		Unique: [][]string{{"id"}, {"tenant", "number"}, {"tenant", "line"}},
+	},
+	{
+		Type:  reflect.TypeOf(SalesInvoice{}),
+		Table: "sales_invoices",
+		Columns: []entruntime.Column{
+			{Name: "id", Field: "id", StructField: "ID", Tag: "segment,biz=invoice_key", Key: true},
+			{Name: "tenant_id", Field: "tenant_id", StructField: "TenantID"},
+			{Name: "kind", Field: "kind", StructField: "Kind"},
+			{Name: "note", Field: "note", StructField: "Note"},
+			{Name: "issued_at", Field: "issued_at", StructField: "IssuedAt", Optional: true, Nillable: true},
+			{Name: "number", Field: "number", StructField: "Number", Tag: "gapless,deferred,biz=document,per=tenant_id,reset=year,at=issued_at,zone=UTC,format={kind}/{yyyy}/{n}", Optional: true, Nillable: true},
+			{Name: "label", Field: "label", StructField: "Label", Tag: "gapless,deferred,biz=label,per=tenant_id", Optional: true, Nillable: true},
+		},
+		Unique: [][]string{{"id"}, {"tenant_id", "number"}, {"tenant_id", "label"}},
 	},
 	{
 		Type:  reflect.TypeOf(Secret{}),
@@ -1309,6 +1328,140 @@ func (b *ReceiptUpdate) ReassignLine(order ...receipt.OrderOption) *ReceiptUpdat
 
 // LineAssigned tells a hook or a privacy rule whether the update assigns or reassigns the "line".
 func (m *ReceiptMutation) LineAssigned() bool { return m.IDGenState.Assigns("line") }
+
+func (m *SalesInvoiceMutation) idState() (entruntime.Client, *entruntime.State) {
+	return (*idClient)(&m.config), &m.IDGenState
+}
+
+func (b *SalesInvoiceCreate) idRow(node *SalesInvoice) entruntime.Row {
+	return entruntime.Row{Node: node, Mutation: b.mutation, State: &b.mutation.IDGenState, Hooked: len(b.hooks) > 1}
+}
+
+func (b *SalesInvoiceCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, node *SalesInvoice) error {
+	return b.ids.CreateNode(ctx, (*idClient)(&b.config), spec, b.idRow(node))
+}
+
+func (b *SalesInvoiceCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*SalesInvoice) error {
+	rows := make([]entruntime.Row, len(nodes))
+	for i, node := range nodes {
+		rows[i] = b.builders[i].idRow(node)
+	}
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+}
+
+func (b *SalesInvoiceUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
+	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+func (b *SalesInvoiceUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+}
+
+// FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
+// COPY, and for an id that is needed before its row exists. It fills every tagged field, or only the given ones and the
+// tagged ones that they read. No hook runs and no default applies. A gapless field needs the client of the transaction
+// that inserts the rows; if that INSERT fails, roll back.
+func (c *SalesInvoiceClient) FillIDs(ctx context.Context, rows []*SalesInvoice, fields ...string) error {
+	return entruntime.Fill(ctx, c.ids, (*idClient)(&c.config), "sales_invoices", rows, fields)
+}
+
+// AssignNumber gives the row the next "number" of its counter, unless it has one. The number goes by the
+// row as the rest of the update leaves it.
+func (b *SalesInvoiceUpdateOne) AssignNumber() *SalesInvoiceUpdateOne {
+	b.mutation.IDGenState.Assign("number")
+	return b
+}
+
+// AssignNumber gives each of the rows that has no "number" the next one of its counter, in the given
+// order and then by id.
+func (b *SalesInvoiceUpdate) AssignNumber(order ...salesinvoice.OrderOption) *SalesInvoiceUpdate {
+	b.mutation.IDGenState.Assign("number", entruntime.Selectors(order)...)
+	return b
+}
+
+// ReassignNumber lets the update move the row to another counter, from which it gets a new "number".
+func (b *SalesInvoiceUpdateOne) ReassignNumber() *SalesInvoiceUpdateOne {
+	b.mutation.IDGenState.Reassign("number")
+	return b
+}
+
+// ReassignNumber lets the update move the rows to another counter, from which they get a new "number" in
+// the given order and then by id.
+func (b *SalesInvoiceUpdate) ReassignNumber(order ...salesinvoice.OrderOption) *SalesInvoiceUpdate {
+	b.mutation.IDGenState.Reassign("number", entruntime.Selectors(order)...)
+	return b
+}
+
+// NumberAssigned tells a hook or a privacy rule whether the update assigns or reassigns the "number".
+func (m *SalesInvoiceMutation) NumberAssigned() bool { return m.IDGenState.Assigns("number") }
+
+// PeekNumber returns the "number" that a row like this one would get now. It writes and locks nothing.
+// The entity need not be stored, and a zero in an Optional field that is not Nillable counts as NULL.
+func (c *SalesInvoiceClient) PeekNumber(ctx context.Context, like *SalesInvoice) (string, error) {
+	return c.ids.Peek(ctx, (*idClient)(&c.config), "sales_invoices", "number", like)
+}
+
+// SetNextNumber makes n the next number of the counter of a row like this one. It fails with core.ErrNumberChange
+// if a stored row has n or more.
+func (c *SalesInvoiceClient) SetNextNumber(ctx context.Context, like *SalesInvoice, n int64) error {
+	return c.ids.SetNext(ctx, (*idClient)(&c.config), "sales_invoices", "number", like, n)
+}
+
+// AuditNumber looks for missing and repeated numbers. Predicates narrow it to the counters of the rows that match.
+// No interceptor or privacy rule hides a row from it.
+func (c *SalesInvoiceClient) AuditNumber(ctx context.Context, where ...predicate.SalesInvoice) (core.Audit, error) {
+	ctx = internal.NewSchemaConfigContext(ctx, c.schemaConfig)
+	return c.ids.Audit(ctx, (*idClient)(&c.config), "sales_invoices", "number", entruntime.Selectors(where))
+}
+
+// AssignLabel gives the row the next "label" of its counter, unless it has one. The number goes by the
+// row as the rest of the update leaves it.
+func (b *SalesInvoiceUpdateOne) AssignLabel() *SalesInvoiceUpdateOne {
+	b.mutation.IDGenState.Assign("label")
+	return b
+}
+
+// AssignLabel gives each of the rows that has no "label" the next one of its counter, in the given
+// order and then by id.
+func (b *SalesInvoiceUpdate) AssignLabel(order ...salesinvoice.OrderOption) *SalesInvoiceUpdate {
+	b.mutation.IDGenState.Assign("label", entruntime.Selectors(order)...)
+	return b
+}
+
+// ReassignLabel lets the update move the row to another counter, from which it gets a new "label".
+func (b *SalesInvoiceUpdateOne) ReassignLabel() *SalesInvoiceUpdateOne {
+	b.mutation.IDGenState.Reassign("label")
+	return b
+}
+
+// ReassignLabel lets the update move the rows to another counter, from which they get a new "label" in
+// the given order and then by id.
+func (b *SalesInvoiceUpdate) ReassignLabel(order ...salesinvoice.OrderOption) *SalesInvoiceUpdate {
+	b.mutation.IDGenState.Reassign("label", entruntime.Selectors(order)...)
+	return b
+}
+
+// LabelAssigned tells a hook or a privacy rule whether the update assigns or reassigns the "label".
+func (m *SalesInvoiceMutation) LabelAssigned() bool { return m.IDGenState.Assigns("label") }
+
+// PeekLabel returns the "label" that a row like this one would get now. It writes and locks nothing.
+// The entity need not be stored, and a zero in an Optional field that is not Nillable counts as NULL.
+func (c *SalesInvoiceClient) PeekLabel(ctx context.Context, like *SalesInvoice) (string, error) {
+	return c.ids.Peek(ctx, (*idClient)(&c.config), "sales_invoices", "label", like)
+}
+
+// SetNextLabel makes n the next number of the counter of a row like this one. It fails with core.ErrNumberChange
+// if a stored row has n or more.
+func (c *SalesInvoiceClient) SetNextLabel(ctx context.Context, like *SalesInvoice, n int64) error {
+	return c.ids.SetNext(ctx, (*idClient)(&c.config), "sales_invoices", "label", like, n)
+}
+
+// AuditLabel looks for missing and repeated numbers. Predicates narrow it to the counters of the rows that match.
+// No interceptor or privacy rule hides a row from it.
+func (c *SalesInvoiceClient) AuditLabel(ctx context.Context, where ...predicate.SalesInvoice) (core.Audit, error) {
+	ctx = internal.NewSchemaConfigContext(ctx, c.schemaConfig)
+	return c.ids.Audit(ctx, (*idClient)(&c.config), "sales_invoices", "label", entruntime.Selectors(where))
+}
 
 func (m *SecretMutation) idState() (entruntime.Client, *entruntime.State) {
 	return (*idClient)(&m.config), &m.IDGenState

@@ -26,6 +26,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/predicate"
 	"github.com/idgen/idgen/integration/entdb/shapes/quote"
 	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
+	"github.com/idgen/idgen/integration/entdb/shapes/salesinvoice"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
 	"github.com/idgen/idgen/integration/entdb/shapes/shop"
 	"github.com/idgen/idgen/integration/entdb/shapes/tab"
@@ -44,24 +45,25 @@ const (
 	OpUpdateOne = ent.OpUpdateOne
 
 	// Node types.
-	TypeBill    = "Bill"
-	TypeCoin    = "Coin"
-	TypeDoc     = "Doc"
-	TypeEntry   = "Entry"
-	TypeLedger  = "Ledger"
-	TypeLegacy  = "Legacy"
-	TypeParcel  = "Parcel"
-	TypePermit  = "Permit"
-	TypePost    = "Post"
-	TypeQuote   = "Quote"
-	TypeReceipt = "Receipt"
-	TypeSecret  = "Secret"
-	TypeShop    = "Shop"
-	TypeTab     = "Tab"
-	TypeTag     = "Tag"
-	TypeTicket  = "Ticket"
-	TypeVisit   = "Visit"
-	TypeVote    = "Vote"
+	TypeBill         = "Bill"
+	TypeCoin         = "Coin"
+	TypeDoc          = "Doc"
+	TypeEntry        = "Entry"
+	TypeLedger       = "Ledger"
+	TypeLegacy       = "Legacy"
+	TypeParcel       = "Parcel"
+	TypePermit       = "Permit"
+	TypePost         = "Post"
+	TypeQuote        = "Quote"
+	TypeReceipt      = "Receipt"
+	TypeSalesInvoice = "SalesInvoice"
+	TypeSecret       = "Secret"
+	TypeShop         = "Shop"
+	TypeTab          = "Tab"
+	TypeTag          = "Tag"
+	TypeTicket       = "Ticket"
+	TypeVisit        = "Visit"
+	TypeVote         = "Vote"
 )
 
 // BillMutation represents an operation that mutates the Bill nodes in the graph.
@@ -7461,6 +7463,740 @@ func (m *ReceiptMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *ReceiptMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Receipt edge %s", name)
+}
+
+// SalesInvoiceMutation represents an operation that mutates the SalesInvoice nodes in the graph.
+type SalesInvoiceMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int64
+	tenant_id     *int64
+	addtenant_id  *int64
+	kind          *string
+	note          *string
+	issued_at     *time.Time
+	number        *string
+	label         *int64
+	addlabel      *int64
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*SalesInvoice, error)
+	predicates    []predicate.SalesInvoice
+	// IDGenState belongs to idgen.
+	IDGenState entruntime.State
+}
+
+var _ ent.Mutation = (*SalesInvoiceMutation)(nil)
+
+// salesinvoiceOption allows management of the mutation configuration using functional options.
+type salesinvoiceOption func(*SalesInvoiceMutation)
+
+// newSalesInvoiceMutation creates new mutation for the SalesInvoice entity.
+func newSalesInvoiceMutation(c config, op Op, opts ...salesinvoiceOption) *SalesInvoiceMutation {
+	m := &SalesInvoiceMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeSalesInvoice,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withSalesInvoiceID sets the ID field of the mutation.
+func withSalesInvoiceID(id int64) salesinvoiceOption {
+	return func(m *SalesInvoiceMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *SalesInvoice
+		)
+		m.oldValue = func(ctx context.Context) (*SalesInvoice, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().SalesInvoice.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withSalesInvoice sets the old SalesInvoice of the mutation.
+func withSalesInvoice(node *SalesInvoice) salesinvoiceOption {
+	return func(m *SalesInvoiceMutation) {
+		m.oldValue = func(context.Context) (*SalesInvoice, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m SalesInvoiceMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m SalesInvoiceMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("shapes: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of SalesInvoice entities.
+func (m *SalesInvoiceMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *SalesInvoiceMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *SalesInvoiceMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().SalesInvoice.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetTenantID sets the "tenant_id" field.
+func (m *SalesInvoiceMutation) SetTenantID(i int64) {
+	m.tenant_id = &i
+	m.addtenant_id = nil
+}
+
+// TenantID returns the value of the "tenant_id" field in the mutation.
+func (m *SalesInvoiceMutation) TenantID() (r int64, exists bool) {
+	v := m.tenant_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTenantID returns the old "tenant_id" field's value of the SalesInvoice entity.
+// If the SalesInvoice object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SalesInvoiceMutation) OldTenantID(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTenantID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTenantID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTenantID: %w", err)
+	}
+	return oldValue.TenantID, nil
+}
+
+// AddTenantID adds i to the "tenant_id" field.
+func (m *SalesInvoiceMutation) AddTenantID(i int64) {
+	if m.addtenant_id != nil {
+		*m.addtenant_id += i
+	} else {
+		m.addtenant_id = &i
+	}
+}
+
+// AddedTenantID returns the value that was added to the "tenant_id" field in this mutation.
+func (m *SalesInvoiceMutation) AddedTenantID() (r int64, exists bool) {
+	v := m.addtenant_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetTenantID resets all changes to the "tenant_id" field.
+func (m *SalesInvoiceMutation) ResetTenantID() {
+	m.tenant_id = nil
+	m.addtenant_id = nil
+}
+
+// SetKind sets the "kind" field.
+func (m *SalesInvoiceMutation) SetKind(s string) {
+	m.kind = &s
+}
+
+// Kind returns the value of the "kind" field in the mutation.
+func (m *SalesInvoiceMutation) Kind() (r string, exists bool) {
+	v := m.kind
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldKind returns the old "kind" field's value of the SalesInvoice entity.
+// If the SalesInvoice object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SalesInvoiceMutation) OldKind(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldKind is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldKind requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldKind: %w", err)
+	}
+	return oldValue.Kind, nil
+}
+
+// ResetKind resets all changes to the "kind" field.
+func (m *SalesInvoiceMutation) ResetKind() {
+	m.kind = nil
+}
+
+// SetNote sets the "note" field.
+func (m *SalesInvoiceMutation) SetNote(s string) {
+	m.note = &s
+}
+
+// Note returns the value of the "note" field in the mutation.
+func (m *SalesInvoiceMutation) Note() (r string, exists bool) {
+	v := m.note
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNote returns the old "note" field's value of the SalesInvoice entity.
+// If the SalesInvoice object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SalesInvoiceMutation) OldNote(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNote is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNote requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNote: %w", err)
+	}
+	return oldValue.Note, nil
+}
+
+// ResetNote resets all changes to the "note" field.
+func (m *SalesInvoiceMutation) ResetNote() {
+	m.note = nil
+}
+
+// SetIssuedAt sets the "issued_at" field.
+func (m *SalesInvoiceMutation) SetIssuedAt(t time.Time) {
+	m.issued_at = &t
+}
+
+// IssuedAt returns the value of the "issued_at" field in the mutation.
+func (m *SalesInvoiceMutation) IssuedAt() (r time.Time, exists bool) {
+	v := m.issued_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldIssuedAt returns the old "issued_at" field's value of the SalesInvoice entity.
+// If the SalesInvoice object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SalesInvoiceMutation) OldIssuedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldIssuedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldIssuedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldIssuedAt: %w", err)
+	}
+	return oldValue.IssuedAt, nil
+}
+
+// ClearIssuedAt clears the value of the "issued_at" field.
+func (m *SalesInvoiceMutation) ClearIssuedAt() {
+	m.issued_at = nil
+	m.clearedFields[salesinvoice.FieldIssuedAt] = struct{}{}
+}
+
+// IssuedAtCleared returns if the "issued_at" field was cleared in this mutation.
+func (m *SalesInvoiceMutation) IssuedAtCleared() bool {
+	_, ok := m.clearedFields[salesinvoice.FieldIssuedAt]
+	return ok
+}
+
+// ResetIssuedAt resets all changes to the "issued_at" field.
+func (m *SalesInvoiceMutation) ResetIssuedAt() {
+	m.issued_at = nil
+	delete(m.clearedFields, salesinvoice.FieldIssuedAt)
+}
+
+// SetNumber sets the "number" field.
+func (m *SalesInvoiceMutation) SetNumber(s string) {
+	m.number = &s
+}
+
+// Number returns the value of the "number" field in the mutation.
+func (m *SalesInvoiceMutation) Number() (r string, exists bool) {
+	v := m.number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumber returns the old "number" field's value of the SalesInvoice entity.
+// If the SalesInvoice object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SalesInvoiceMutation) OldNumber(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumber is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumber requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumber: %w", err)
+	}
+	return oldValue.Number, nil
+}
+
+// ClearNumber clears the value of the "number" field.
+func (m *SalesInvoiceMutation) ClearNumber() {
+	m.number = nil
+	m.clearedFields[salesinvoice.FieldNumber] = struct{}{}
+}
+
+// NumberCleared returns if the "number" field was cleared in this mutation.
+func (m *SalesInvoiceMutation) NumberCleared() bool {
+	_, ok := m.clearedFields[salesinvoice.FieldNumber]
+	return ok
+}
+
+// ResetNumber resets all changes to the "number" field.
+func (m *SalesInvoiceMutation) ResetNumber() {
+	m.number = nil
+	delete(m.clearedFields, salesinvoice.FieldNumber)
+}
+
+// SetLabel sets the "label" field.
+func (m *SalesInvoiceMutation) SetLabel(i int64) {
+	m.label = &i
+	m.addlabel = nil
+}
+
+// Label returns the value of the "label" field in the mutation.
+func (m *SalesInvoiceMutation) Label() (r int64, exists bool) {
+	v := m.label
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLabel returns the old "label" field's value of the SalesInvoice entity.
+// If the SalesInvoice object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SalesInvoiceMutation) OldLabel(ctx context.Context) (v *int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLabel is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLabel requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLabel: %w", err)
+	}
+	return oldValue.Label, nil
+}
+
+// AddLabel adds i to the "label" field.
+func (m *SalesInvoiceMutation) AddLabel(i int64) {
+	if m.addlabel != nil {
+		*m.addlabel += i
+	} else {
+		m.addlabel = &i
+	}
+}
+
+// AddedLabel returns the value that was added to the "label" field in this mutation.
+func (m *SalesInvoiceMutation) AddedLabel() (r int64, exists bool) {
+	v := m.addlabel
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearLabel clears the value of the "label" field.
+func (m *SalesInvoiceMutation) ClearLabel() {
+	m.label = nil
+	m.addlabel = nil
+	m.clearedFields[salesinvoice.FieldLabel] = struct{}{}
+}
+
+// LabelCleared returns if the "label" field was cleared in this mutation.
+func (m *SalesInvoiceMutation) LabelCleared() bool {
+	_, ok := m.clearedFields[salesinvoice.FieldLabel]
+	return ok
+}
+
+// ResetLabel resets all changes to the "label" field.
+func (m *SalesInvoiceMutation) ResetLabel() {
+	m.label = nil
+	m.addlabel = nil
+	delete(m.clearedFields, salesinvoice.FieldLabel)
+}
+
+// Where appends a list predicates to the SalesInvoiceMutation builder.
+func (m *SalesInvoiceMutation) Where(ps ...predicate.SalesInvoice) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the SalesInvoiceMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *SalesInvoiceMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.SalesInvoice, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *SalesInvoiceMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *SalesInvoiceMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (SalesInvoice).
+func (m *SalesInvoiceMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *SalesInvoiceMutation) Fields() []string {
+	fields := make([]string, 0, 6)
+	if m.tenant_id != nil {
+		fields = append(fields, salesinvoice.FieldTenantID)
+	}
+	if m.kind != nil {
+		fields = append(fields, salesinvoice.FieldKind)
+	}
+	if m.note != nil {
+		fields = append(fields, salesinvoice.FieldNote)
+	}
+	if m.issued_at != nil {
+		fields = append(fields, salesinvoice.FieldIssuedAt)
+	}
+	if m.number != nil {
+		fields = append(fields, salesinvoice.FieldNumber)
+	}
+	if m.label != nil {
+		fields = append(fields, salesinvoice.FieldLabel)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *SalesInvoiceMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case salesinvoice.FieldTenantID:
+		return m.TenantID()
+	case salesinvoice.FieldKind:
+		return m.Kind()
+	case salesinvoice.FieldNote:
+		return m.Note()
+	case salesinvoice.FieldIssuedAt:
+		return m.IssuedAt()
+	case salesinvoice.FieldNumber:
+		return m.Number()
+	case salesinvoice.FieldLabel:
+		return m.Label()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *SalesInvoiceMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case salesinvoice.FieldTenantID:
+		return m.OldTenantID(ctx)
+	case salesinvoice.FieldKind:
+		return m.OldKind(ctx)
+	case salesinvoice.FieldNote:
+		return m.OldNote(ctx)
+	case salesinvoice.FieldIssuedAt:
+		return m.OldIssuedAt(ctx)
+	case salesinvoice.FieldNumber:
+		return m.OldNumber(ctx)
+	case salesinvoice.FieldLabel:
+		return m.OldLabel(ctx)
+	}
+	return nil, fmt.Errorf("unknown SalesInvoice field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *SalesInvoiceMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case salesinvoice.FieldTenantID:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTenantID(v)
+		return nil
+	case salesinvoice.FieldKind:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetKind(v)
+		return nil
+	case salesinvoice.FieldNote:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNote(v)
+		return nil
+	case salesinvoice.FieldIssuedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetIssuedAt(v)
+		return nil
+	case salesinvoice.FieldNumber:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumber(v)
+		return nil
+	case salesinvoice.FieldLabel:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLabel(v)
+		return nil
+	}
+	return fmt.Errorf("unknown SalesInvoice field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *SalesInvoiceMutation) AddedFields() []string {
+	var fields []string
+	if m.addtenant_id != nil {
+		fields = append(fields, salesinvoice.FieldTenantID)
+	}
+	if m.addlabel != nil {
+		fields = append(fields, salesinvoice.FieldLabel)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *SalesInvoiceMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case salesinvoice.FieldTenantID:
+		return m.AddedTenantID()
+	case salesinvoice.FieldLabel:
+		return m.AddedLabel()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *SalesInvoiceMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case salesinvoice.FieldTenantID:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTenantID(v)
+		return nil
+	case salesinvoice.FieldLabel:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddLabel(v)
+		return nil
+	}
+	return fmt.Errorf("unknown SalesInvoice numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *SalesInvoiceMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(salesinvoice.FieldIssuedAt) {
+		fields = append(fields, salesinvoice.FieldIssuedAt)
+	}
+	if m.FieldCleared(salesinvoice.FieldNumber) {
+		fields = append(fields, salesinvoice.FieldNumber)
+	}
+	if m.FieldCleared(salesinvoice.FieldLabel) {
+		fields = append(fields, salesinvoice.FieldLabel)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *SalesInvoiceMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *SalesInvoiceMutation) ClearField(name string) error {
+	switch name {
+	case salesinvoice.FieldIssuedAt:
+		m.ClearIssuedAt()
+		return nil
+	case salesinvoice.FieldNumber:
+		m.ClearNumber()
+		return nil
+	case salesinvoice.FieldLabel:
+		m.ClearLabel()
+		return nil
+	}
+	return fmt.Errorf("unknown SalesInvoice nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *SalesInvoiceMutation) ResetField(name string) error {
+	switch name {
+	case salesinvoice.FieldTenantID:
+		m.ResetTenantID()
+		return nil
+	case salesinvoice.FieldKind:
+		m.ResetKind()
+		return nil
+	case salesinvoice.FieldNote:
+		m.ResetNote()
+		return nil
+	case salesinvoice.FieldIssuedAt:
+		m.ResetIssuedAt()
+		return nil
+	case salesinvoice.FieldNumber:
+		m.ResetNumber()
+		return nil
+	case salesinvoice.FieldLabel:
+		m.ResetLabel()
+		return nil
+	}
+	return fmt.Errorf("unknown SalesInvoice field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *SalesInvoiceMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *SalesInvoiceMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *SalesInvoiceMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *SalesInvoiceMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *SalesInvoiceMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *SalesInvoiceMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *SalesInvoiceMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown SalesInvoice unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *SalesInvoiceMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown SalesInvoice edge %s", name)
 }
 
 // SecretMutation represents an operation that mutates the Secret nodes in the graph.

@@ -36,6 +36,8 @@ type Tx struct {
 	Quote *QuoteClient
 	// Receipt is the client for interacting with the Receipt builders.
 	Receipt *ReceiptClient
+	// SalesInvoice is the client for interacting with the SalesInvoice builders.
+	SalesInvoice *SalesInvoiceClient
 	// Secret is the client for interacting with the Secret builders.
 	Secret *SecretClient
 	// Shop is the client for interacting with the Shop builders.
@@ -192,6 +194,7 @@ func (tx *Tx) init() {
 	tx.Post = NewPostClient(tx.config)
 	tx.Quote = NewQuoteClient(tx.config)
 	tx.Receipt = NewReceiptClient(tx.config)
+	tx.SalesInvoice = NewSalesInvoiceClient(tx.config)
 	tx.Secret = NewSecretClient(tx.config)
 	tx.Shop = NewShopClient(tx.config)
 	tx.Tab = NewTabClient(tx.config)

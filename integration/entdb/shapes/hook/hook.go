@@ -141,6 +141,18 @@ func (f ReceiptFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Valu
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.ReceiptMutation", m)
 }
 
+// The SalesInvoiceFunc type is an adapter to allow the use of ordinary
+// function as SalesInvoice mutator.
+type SalesInvoiceFunc func(context.Context, *shapes.SalesInvoiceMutation) (shapes.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f SalesInvoiceFunc) Mutate(ctx context.Context, m shapes.Mutation) (shapes.Value, error) {
+	if mv, ok := m.(*shapes.SalesInvoiceMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *shapes.SalesInvoiceMutation", m)
+}
+
 // The SecretFunc type is an adapter to allow the use of ordinary
 // function as Secret mutator.
 type SecretFunc func(context.Context, *shapes.SecretMutation) (shapes.Value, error)

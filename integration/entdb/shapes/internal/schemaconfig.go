@@ -7,31 +7,32 @@ import "context"
 // SchemaConfig represents alternative schema names for all tables
 // that can be passed at runtime.
 type SchemaConfig struct {
-	Bill       string // Bill table.
-	Coin       string // Coin table.
-	CoinTags   string // Coin-tags->Tag table.
-	Doc        string // Doc table.
-	Entry      string // Entry table.
-	Ledger     string // Ledger table.
-	LedgerTags string // Ledger-tags->Tag table.
-	Legacy     string // Legacy table.
-	LegacyTags string // Legacy-tags->Tag table.
-	Parcel     string // Parcel table.
-	ParcelTags string // Parcel-tags->Tag table.
-	Permit     string // Permit table.
-	Post       string // Post table.
-	PostTags   string // Post-tags->Tag table.
-	PostVoters string // Post-voters->Tag table.
-	Quote      string // Quote table.
-	Receipt    string // Receipt table.
-	Secret     string // Secret table.
-	Shop       string // Shop table.
-	Tab        string // Tab table.
-	Tag        string // Tag table.
-	Ticket     string // Ticket table.
-	TicketTags string // Ticket-tags->Tag table.
-	Visit      string // Visit table.
-	Vote       string // Vote table.
+	Bill         string // Bill table.
+	Coin         string // Coin table.
+	CoinTags     string // Coin-tags->Tag table.
+	Doc          string // Doc table.
+	Entry        string // Entry table.
+	Ledger       string // Ledger table.
+	LedgerTags   string // Ledger-tags->Tag table.
+	Legacy       string // Legacy table.
+	LegacyTags   string // Legacy-tags->Tag table.
+	Parcel       string // Parcel table.
+	ParcelTags   string // Parcel-tags->Tag table.
+	Permit       string // Permit table.
+	Post         string // Post table.
+	PostTags     string // Post-tags->Tag table.
+	PostVoters   string // Post-voters->Tag table.
+	Quote        string // Quote table.
+	Receipt      string // Receipt table.
+	SalesInvoice string // SalesInvoice table.
+	Secret       string // Secret table.
+	Shop         string // Shop table.
+	Tab          string // Tab table.
+	Tag          string // Tag table.
+	Ticket       string // Ticket table.
+	TicketTags   string // Ticket-tags->Tag table.
+	Visit        string // Visit table.
+	Vote         string // Vote table.
 }
 
 type schemaCtxKey struct{}

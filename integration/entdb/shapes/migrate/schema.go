@@ -223,6 +223,34 @@ var (
 			},
 		},
 	}
+	// SalesInvoicesColumns holds the columns for the "sales_invoices" table.
+	SalesInvoicesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64},
+		{Name: "tenant_id", Type: field.TypeInt64},
+		{Name: "kind", Type: field.TypeString},
+		{Name: "note", Type: field.TypeString, Default: ""},
+		{Name: "issued_at", Type: field.TypeTime, Nullable: true},
+		{Name: "number", Type: field.TypeString, Nullable: true},
+		{Name: "label", Type: field.TypeInt64, Nullable: true},
+	}
+	// SalesInvoicesTable holds the schema information for the "sales_invoices" table.
+	SalesInvoicesTable = &schema.Table{
+		Name:       "sales_invoices",
+		Columns:    SalesInvoicesColumns,
+		PrimaryKey: []*schema.Column{SalesInvoicesColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "salesinvoice_tenant_id_number",
+				Unique:  true,
+				Columns: []*schema.Column{SalesInvoicesColumns[1], SalesInvoicesColumns[5]},
+			},
+			{
+				Name:    "salesinvoice_tenant_id_label",
+				Unique:  true,
+				Columns: []*schema.Column{SalesInvoicesColumns[1], SalesInvoicesColumns[6]},
+			},
+		},
+	}
 	// SelectColumns holds the columns for the "select" table.
 	SelectColumns = []*schema.Column{
 		{Name: "key", Type: field.TypeInt64},
@@ -556,6 +584,7 @@ var (
 		PostsTable,
 		QuotesTable,
 		ReceiptsTable,
+		SalesInvoicesTable,
 		SelectTable,
 		ShopsTable,
 		TabsTable,

@@ -39,6 +39,9 @@ type Quote func(*sql.Selector)
 // Receipt is the predicate function for receipt builders.
 type Receipt func(*sql.Selector)
 
+// SalesInvoice is the predicate function for salesinvoice builders.
+type SalesInvoice func(*sql.Selector)
+
 // Secret is the predicate function for secret builders.
 type Secret func(*sql.Selector)
 

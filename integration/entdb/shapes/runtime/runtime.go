@@ -16,6 +16,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes/post"
 	"github.com/idgen/idgen/integration/entdb/shapes/quote"
 	"github.com/idgen/idgen/integration/entdb/shapes/receipt"
+	"github.com/idgen/idgen/integration/entdb/shapes/salesinvoice"
 	"github.com/idgen/idgen/integration/entdb/shapes/schema"
 	"github.com/idgen/idgen/integration/entdb/shapes/secret"
 	"github.com/idgen/idgen/integration/entdb/shapes/tab"
@@ -154,6 +155,19 @@ func init() {
 	receiptDescLine := receiptFields[3].Descriptor()
 	// receipt.DefaultLine holds the default value on creation for the line field.
 	receipt.DefaultLine = receiptDescLine.Default.(func() int64)
+	salesinvoiceMixin := schema.SalesInvoice{}.Mixin()
+	salesinvoiceMixinFields0 := salesinvoiceMixin[0].Fields()
+	_ = salesinvoiceMixinFields0
+	salesinvoiceFields := schema.SalesInvoice{}.Fields()
+	_ = salesinvoiceFields
+	// salesinvoiceDescNote is the schema descriptor for note field.
+	salesinvoiceDescNote := salesinvoiceFields[2].Descriptor()
+	// salesinvoice.DefaultNote holds the default value on creation for the note field.
+	salesinvoice.DefaultNote = salesinvoiceDescNote.Default.(string)
+	// salesinvoiceDescID is the schema descriptor for id field.
+	salesinvoiceDescID := salesinvoiceMixinFields0[0].Descriptor()
+	// salesinvoice.DefaultID holds the default value on creation for the id field.
+	salesinvoice.DefaultID = salesinvoiceDescID.Default.(func() int64)
 	secretMixin := schema.Secret{}.Mixin()
 	secret.Policy = privacy.NewPolicies(schema.Secret{})
 	secret.Hooks[0] = func(next ent.Mutator) ent.Mutator {
