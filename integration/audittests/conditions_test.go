@@ -127,6 +127,7 @@ func TestUncommittedWritesAreNoFinding(t *testing.T) {
 		}
 		j.must(reader.Rollback())
 
+		require.Len(t, j.findings(writer), 2, "a transaction's own writes count")
 		j.must(writer.Commit())
 		require.Len(t, j.findings(j.begin(sql.LevelReadUncommitted).Where("invoices.tenant_id = ?", 7)), 2)
 	})

@@ -20,8 +20,8 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
-// buildRelease returns the writer program of the released commit.
-func buildRelease(t *testing.T) string {
+// buildRelease returns the writer program and the command of the released commit.
+func buildRelease(t *testing.T) (program, command string) {
 	t.Helper()
 	const checkout = "../.."
 	pinned, err := os.ReadFile(checkout + "/.ci/release")
@@ -30,8 +30,8 @@ func buildRelease(t *testing.T) string {
 	if exec.Command("git", "cat-file", "-e", commit).Run() != nil {
 		dbtest.Missing(t, "this needs git, and a clone whose history has the release "+commit)
 	}
-	run := func(in string, command ...string) {
-		cmd := exec.Command(command[0], command[1:]...)
+	run := func(in, name string, args ...string) {
+		cmd := exec.Command(name, args...)
 		cmd.Dir, cmd.Env = in, append(os.Environ(), "GOWORK="+filepath.Join(dir, "go.work"))
 		output, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s: %s", cmd, output)
@@ -42,7 +42,8 @@ func buildRelease(t *testing.T) string {
 	info, _ := debug.ReadBuildInfo()
 	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	run(dir, "go", "test", "-c", "-race="+strconv.FormatBool(race), "-vet=off", "-o", "writer", "./integration/faults")
-	return filepath.Join(dir, "writer")
+	run(dir, "go", "build", "-o", "idgen", "./cmd/idgen")
+	return filepath.Join(dir, "writer"), filepath.Join(dir, "idgen")
 }
 
 // rollout runs waves of writers on one database, and then audits all their ids.
@@ -89,7 +90,6 @@ func (r *rollout) audit(d dbtest.Database) {
 // invoiceTogether has the programs race for the same gapless counters, new and old.
 func invoiceTogether(t *testing.T, d dbtest.Database, programs ...string) {
 	db := d.Open(t)
-	dbtest.Exec(t, db, writer.InvoicesTable)
 	// The released writer stops at a deadlock, and those of InnoDB's gap locks are not what is tested here.
 	if d.Dialect == schema.MySQL {
 		variable := "transaction_isolation"
@@ -117,7 +117,8 @@ func invoiceTogether(t *testing.T, d dbtest.Database, programs ...string) {
 
 func TestBesideTheRelease(t *testing.T) {
 	t.Parallel()
-	released, current := buildRelease(t), thisProgram(t)
+	released, releasedCommand := buildRelease(t)
+	current := thisProgram(t)
 	engines := append(dbtest.Servers(), dbtest.SQLite)
 
 	// Whichever version makes the tables, the other joins it, and can go on alone.
@@ -134,9 +135,20 @@ func TestBesideTheRelease(t *testing.T) {
 		})
 	}
 
-	t.Run("gapless numbers", func(t *testing.T) {
+	t.Run("gapless numbers, with an account that may create no table", func(t *testing.T) {
 		dbtest.Each(t, dbtest.Servers(), func(t *testing.T, d dbtest.Database) {
-			invoiceTogether(t, d, released, current, released, current)
+			createTables(t, d, schema.Segment, schema.Worker, schema.Gapless)
+			db := d.Open(t)
+			dbtest.Exec(t, db, writer.InvoicesTable)
+			invoiceTogether(t, restrictedAccount(t, d), released, current, released, current)
+
+			// The release takes neither kind of format 3's records for a counter of the table.
+			dbtest.Exec(t, db, "INSERT INTO id_gapless VALUES ('#first,invoice,,1', 1)")
+			require.Equal(t, 2, dbtest.Value[int](t, db, "SELECT COUNT(*) FROM id_gapless WHERE counter LIKE '#%'"))
+			for _, line := range []string{"audit invoices number --tag gapless,biz=invoice,per=tenant", "status"} {
+				output, err := exec.Command(releasedCommand, append(strings.Fields(line), "--dsn", d.DSN)...).CombinedOutput()
+				require.NoError(t, err, "%s", output)
+			}
 		})
 	})
 

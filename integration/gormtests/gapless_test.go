@@ -46,7 +46,7 @@ func (a *app) hasNoGaps(t *testing.T, count int, bills ...Bill) {
 	assert.EqualValues(
 		t,
 		count,
-		a.value(t, "SELECT COALESCE(SUM(last_number), 0) FROM id_gapless"),
+		a.value(t, "SELECT COALESCE(SUM(last_number), 0) FROM id_gapless WHERE counter NOT LIKE '#%'"),
 		"no counter is ahead of its rows",
 	)
 	for _, b := range bills {

@@ -228,7 +228,8 @@ func TestDeletingATenant(t *testing.T) {
 				return err
 			}
 			for _, counter := range audit.Counters {
-				if err := tx.Exec("DELETE FROM id_gapless WHERE counter = ?", counter.Name).Error; err != nil {
+				names := []string{counter.Name, "#first," + counter.Name}
+				if err := tx.Exec("DELETE FROM id_gapless WHERE counter IN ?", names).Error; err != nil {
 					return err
 				}
 			}

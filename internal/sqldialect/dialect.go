@@ -32,7 +32,7 @@ type Dialect struct {
 	HidesNewTables bool
 	// LocksGaps is set if a locking read that finds no row keeps others from inserting it.
 	LocksGaps bool
-	// MayReadUncommitted is set if a transaction can see the unfinished writes of others, and cannot be asked if it does.
+	// MayReadUncommitted is set if a transaction can see the unfinished writes of others.
 	MayReadUncommitted bool
 	// MayTruncate is set if a value that is too big for its column may be cut, with no error.
 	MayTruncate bool

@@ -57,7 +57,7 @@ func (c *Column) AuditWith(
 }
 
 // confirm fails unless an audit of the committed rows has the findings that one in st's transaction had. That
-// transaction may see others' unfinished writes, and the server does not tell whether it does.
+// transaction may see others' unfinished writes, and the server tells only some accounts whether it does.
 func (c *Column) confirm(ctx context.Context, st *Statement, req audit.Request, findings []core.Finding) error {
 	a := c.adopter
 	var committed core.Audit
@@ -80,13 +80,12 @@ func (c *Column) confirm(ctx context.Context, st *Statement, req audit.Request, 
 			return err
 		}
 	}
-	for _, f := range findings {
-		if !slices.Contains(committed.Findings, f) {
-			return fmt.Errorf("%w: a finding could be seen only inside this transaction, which may be reading uncommitted "+
-				"rows; audit outside any transaction (%s)", core.ErrUnsupported, f)
-		}
+	at := slices.IndexFunc(findings, func(f core.Finding) bool { return !slices.Contains(committed.Findings, f) })
+	if at < 0 || a.dialect.ReadsCommitted(ctx, st.Conn) {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%w: a finding could be seen only inside this transaction, which may be reading uncommitted rows; "+
+		"audit outside any transaction (%s)", core.ErrUnsupported, findings[at])
 }
 
 // inSnapshot runs read in st's transaction, or else in a new one that blocks no writer.
