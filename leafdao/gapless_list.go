@@ -38,10 +38,10 @@ func (s *Store) GaplessPeriods(ctx context.Context, prefix string) (earliest, la
 	var first, last sql.NullString
 	err = s.readGapless(ctx, func(ctx context.Context, q querier) error {
 		// Every collation sorts digits before letters, so the index finds both ends. One that ignores commas
-		// also puts other names in between.
+		// also puts the names of other bizs in between, and those with no period.
 		end := "(SELECT counter FROM " + q.table + " WHERE counter > ? AND counter < ? AND SUBSTR(counter, 1, ?) = ? " +
-			"ORDER BY counter"
-		args := []any{prefix + "0", prefix + "a", len(prefix), prefix}
+			"AND SUBSTR(counter, ?, 1) <> ',' ORDER BY counter"
+		args := []any{prefix + "0", prefix + "a", len(prefix), prefix, len(prefix) + 1}
 		ends := statement{"SELECT " + end + " LIMIT 1), " + end + " DESC LIMIT 1)", slices.Repeat(args, 2)}
 		return q.each(ctx, ends, into(&first, &last))
 	})

@@ -81,7 +81,7 @@ func TestRoundTrips(t *testing.T) {
 
 		tx := hold(t, db)
 		draw := core.GaplessRequest{Counter: "invoice,,7", Count: 1}
-		draw.Initial = func(context.Context) (store.GaplessCounter, error) { return store.GaplessCounter{}, nil }
+		draw.Initial = func(context.Context) (c leafdao.GaplessCounter, _ error) { return c, nil }
 		for range 2 {
 			got.gapless = count(func() { must(t)(store.AdvanceGapless(leafdao.WithTx(t.Context(), tx), draw)) })
 		}

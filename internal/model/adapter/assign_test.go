@@ -58,8 +58,9 @@ func TestTheYearEndsWhileAssignWaitsForItsCounter(t *testing.T) {
 
 		issued, err := a.assign(t, &draft{ID: 1})
 		require.NoError(t, err)
-		assert.Equal(t, []Issued{{tagged.Value{Text: "2028-1"}, newYear, true, true}}, issued)
-		assert.Equal(t, []int64{0, 1}, dbtest.Column[int64](t, a.db, "SELECT last_number FROM id_gapless ORDER BY counter"))
+		assert.Equal(t, []Issued{{Value: tagged.Value{Text: "2028-1"}, At: newYear, Drawn: true, Dated: true}}, issued)
+		const counters = "SELECT last_number FROM id_gapless WHERE counter NOT LIKE '#%' ORDER BY counter"
+		assert.Equal(t, []int64{0, 1}, dbtest.Column[int64](t, a.db, counters))
 	})
 }
 
