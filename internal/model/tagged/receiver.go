@@ -19,6 +19,9 @@ type Receiver struct {
 // NewReceiver returns a receiver for the field's rows in table.
 func (f *Field) NewReceiver(table *sqldialect.Table) Receiver {
 	r := Receiver{Columns: f.Watched()}
+	if r.Columns == nil { // a snowflake has no counter, and so nothing is watched
+		r.Columns = []int{f.Index}
+	}
 	// A gapless counter also wants to know the period of a text that it cannot read.
 	if at, named := f.TimeColumn(); named && f.IsGapless() && f.Resets() && !slices.Contains(r.Columns, at) {
 		r.Columns = append(r.Columns, at)
