@@ -26,7 +26,9 @@ func TestTheFirstInvoicesAreMissed(t *testing.T) {
 
 func TestASeriesThatBeginsAboveOneIsProvedFromThere(t *testing.T) {
 	old := func() []Invoice {
-		return []Invoice{{TenantID: 7, IssuedAt: in2027, Number: "2027-319"}, {TenantID: 7, IssuedAt: in2027, Number: "2027-318"}}
+		return []Invoice{
+			{TenantID: 7, IssuedAt: in2027, Number: "2027-319"}, {TenantID: 7, IssuedAt: in2027, Number: "2027-318"},
+		}
 	}
 	setNexts := func(numbers ...int64) func(*job) {
 		return func(j *job) {

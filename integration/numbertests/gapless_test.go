@@ -234,7 +234,8 @@ func TestListingAndRaisingGaplessCounters(t *testing.T) {
 		assert.Equal(t, "1", p.commitText(t, s, scope("a")))
 		counters, err = p.store.GaplessCounters(t.Context())
 		require.NoError(t, err)
-		assert.Equal(t, []leafdao.GaplessCounter{{Name: "invoice,,a", Last: 1}, {Name: "invoice,,b", Last: 51}}, counters)
+		want := []leafdao.GaplessCounter{{Name: "invoice,,a", Last: 1}, {Name: "invoice,,b", First: 51, Last: 51}}
+		assert.Equal(t, want, counters)
 
 		_, err = p.store.RaiseGapless(t.Context(), "invoice", core.MaxGapless+1)
 		assert.ErrorIs(t, err, core.ErrInvalidID)

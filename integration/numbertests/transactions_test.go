@@ -221,7 +221,8 @@ func TestReadingAndSettingAGaplessCounter(t *testing.T) {
 			require.NoError(t, err)
 			all, err := p.store.GaplessCounters(ctx)
 			require.NoError(t, err)
-			assert.Equal(t, exists, slices.Contains(all, leafdao.GaplessCounter{Name: name, Last: last}))
+			isIt := func(c leafdao.GaplessCounter) bool { return c.Name == name && c.Last == last }
+			assert.Equal(t, exists, slices.ContainsFunc(all, isIt))
 			return last
 		}
 		assert.Zero(t, read(t.Context()))
