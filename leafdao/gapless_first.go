@@ -29,7 +29,8 @@ func (s *Store) SetGaplessFirst(ctx context.Context, counter string, first int64
 	case !exists || isReserved(counter):
 		return fmt.Errorf("%w: there is no such gapless counter", core.ErrInvalidBiz)
 	case first < 1 || first > last+1:
-		return fmt.Errorf("%w: its next number is %d, so its series cannot have begun at %d", core.ErrInvalidID, last+1, first)
+		return fmt.Errorf("%w: its next number is %d, so its series cannot have begun at %d",
+			core.ErrInvalidID, last+1, first)
 	}
 	return s.write(ctx, s.gapless, func(ctx context.Context, q querier) error {
 		return s.putGapless(ctx, q, firstPrefix+counter, first)

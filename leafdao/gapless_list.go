@@ -82,5 +82,6 @@ func countersIn(rows []GaplessCounter) (counters []GaplessCounter) {
 
 // isReserved tells whether a row of the gapless table is a record and not a counter.
 func isReserved(name string) bool {
-	return strings.HasPrefix(name, firstPrefix) || strings.HasPrefix(name, passedPrefix) || strings.HasPrefix(name, bizPrefix)
+	return strings.HasPrefix(name, firstPrefix) || strings.HasPrefix(name, passedPrefix) ||
+		strings.HasPrefix(name, bizPrefix)
 }

@@ -60,7 +60,8 @@ func (c *auditedColumn) lookUp(ctx context.Context, conn sqldialect.Conn, d *sql
 			Optional: true,
 		})
 	}
-	for _, name := range slices.Concat([]string{c.name, c.tag.At, c.tag.ZoneFrom, c.tag.ResetFrom, c.tag.FiscalFrom}, c.tag.PerFields()) {
+	needed := append(c.tag.PerFields(), c.name, c.tag.At, c.tag.ZoneFrom, c.tag.ResetFrom, c.tag.FiscalFrom)
+	for _, name := range needed {
 		if name != "" && tagged.Find(c.columns, name) < 0 {
 			return fmt.Errorf("it has no column like %q; write one of %s in its place", name, strings.Join(names, ", "))
 		}
@@ -78,7 +79,8 @@ func (c *auditedColumn) lookUp(ctx context.Context, conn sqldialect.Conn, d *sql
 			c.columns = append(c.columns, tagged.Column{Name: name, DBName: name, Type: reflect.TypeFor[string]()})
 		}
 	}
-	if c.tag.Reset == "" && c.tag.ResetFrom == "" && c.tag.Pattern == "" { // the date is only for a text, which is not read
+	// A date that chooses no counter, and is not in this column, is only for a text beside it. That is not read.
+	if c.tag.Reset == "" && c.tag.ResetFrom == "" && c.tag.Pattern == "" {
 		c.tag.At, c.tag.Zone, c.tag.ZoneFrom = "", "", ""
 	}
 	if c.tag.At != "" { // SQLite may declare it as anything
@@ -86,7 +88,8 @@ func (c *auditedColumn) lookUp(ctx context.Context, conn sqldialect.Conn, d *sql
 	}
 	number := &c.columns[tagged.Find(c.columns, c.name)]
 	number.Tag, number.Type = c.tag, reflect.TypeFor[string]() // a string can hold the numbers of any tag
-	number.Tag.Unindexed = true                                // an audit needs no index, and is how to find the repeats that keep one from being made
+	// An audit needs no index, and is how to find the repeats that keep one from being made.
+	number.Tag.Unindexed = true
 	return nil
 }
 

@@ -39,7 +39,8 @@ func startImpostor(t *testing.T, ip string, greeting ...pgproto3.BackendMessage)
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	require.NoError(t, err)
 	listener := listen(t)
-	s := &impostor{listener.Addr().String(), filepath.Join(t.TempDir(), "root.pem"), make(chan pgproto3.FrontendMessage, 1)}
+	s := &impostor{address: listener.Addr().String(), rootFile: filepath.Join(t.TempDir(), "root.pem")}
+	s.received = make(chan pgproto3.FrontendMessage, 1)
 	require.NoError(t, os.WriteFile(s.rootFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600))
 	cfg := &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}}
 	go func() { s.received <- greet(listener, cfg, greeting) }()

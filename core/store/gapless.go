@@ -11,11 +11,11 @@ type GaplessRequest struct {
 	Counter string
 	// Neither is negative, and at least one is positive.
 	Floor, Count int64
-	// First is where the series begins if the counter is still at 0, as with a tag's start or an import. 0 means 1.
+	// First is where the series begins if the counter is still at 0, as at a first import. 0 means 1.
 	First int64
 	// Passed is how many of the numbers up to Floor the counter leaves out on purpose. It is added to the counter's.
 	Passed int64
-	// Initial gives First and Last for a counter that has to be created. They are 0 unless tables
+	// Initial gives First and Last for a counter that has to be created. Last is 0 unless tables
 	// have numbers of it already. It is never nil.
 	Initial func(context.Context) (GaplessCounter, error)
 }

@@ -33,7 +33,7 @@ func TestASeriesThatBeginsAboveOneIsProvedFromThere(t *testing.T) {
 	setNexts := func(numbers ...int64) func(*job) {
 		return func(j *job) {
 			for _, n := range numbers {
-				require.NoError(j.t, j.setNext(7, n))
+				require.NoError(j.t, j.setNext(n))
 				require.Empty(j.t, j.findings(j.DB), "before the first invoice")
 				require.Empty(j.t, j.findings(j.Where("tenant_id = ?", 7)))
 			}
@@ -74,7 +74,7 @@ func TestOnlyAnUnusedSeriesMovesItsBeginning(t *testing.T) {
 	eachJob(t, func(t *testing.T, j *job, _ dbtest.Database) {
 		j.issue(7, in2027, 1)
 		j.must(j.Exec("DELETE FROM invoices"))
-		require.NoError(t, j.setNext(7, 10))
+		require.NoError(t, j.setNext(10))
 		j.must(importing(j.DB).Create(&Invoice{TenantID: 7, IssuedAt: in2027, Number: "2027-12"}))
 		require.Len(t, j.findings(j.DB), 1)
 		require.Contains(t, j.findings(j.DB)[0], "no row has 1 to 11")

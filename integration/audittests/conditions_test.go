@@ -104,7 +104,8 @@ func TestAScopeThatTheColumnSpellsOtherwiseIsStillJudged(t *testing.T) {
 	b.exec("CREATE TABLE bills (shop VARCHAR(9), number INT)", "INSERT INTO bills VALUES ('WEB', 1)")
 	b.setCounter("bill,,^w^e^b", 1, 2)
 	result := b.audit(audit.Request{Table: b.table("bills", "gapless,biz=bill,per=shop"), Where: "shop = 'web'"})
-	require.Equal(t, []core.Finding{{Kind: core.FindingAhead, Counter: "bill,,^w^e^b", First: 2, Last: 2}}, result.Findings)
+	ahead := core.Finding{Kind: core.FindingAhead, Counter: "bill,,^w^e^b", First: 2, Last: 2}
+	require.Equal(t, []core.Finding{ahead}, result.Findings)
 }
 
 func TestUncommittedWritesAreNoFinding(t *testing.T) {

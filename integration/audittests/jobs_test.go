@@ -105,8 +105,9 @@ func (j *job) issue(tenant int64, at time.Time, count int) {
 	}
 }
 
-func (j *job) setNext(tenant, n int64) error {
-	return j.ids.SetNext(j.DB, &Invoice{TenantID: tenant, IssuedAt: in2027}, "Number", n)
+// setNext is for tenant 7 in 2027.
+func (j *job) setNext(n int64) error {
+	return j.ids.SetNext(j.DB, &Invoice{TenantID: 7, IssuedAt: in2027}, "Number", n)
 }
 
 // findings audits the invoices that db chooses.

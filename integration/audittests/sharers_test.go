@@ -17,7 +17,7 @@ import (
 func (j *job) refuses(table string) {
 	j.t.Helper()
 	_, auditErr := j.ids.Audit(j.DB, &Invoice{}, "Number")
-	for _, err := range []error{j.setNext(7, 2), auditErr} {
+	for _, err := range []error{j.setNext(2), auditErr} {
 		require.ErrorIs(j.t, err, core.ErrRefused)
 		require.ErrorContains(j.t, err, "Invoice.Number")
 		require.ErrorContains(j.t, err, "table "+table+" also draws")
@@ -36,7 +36,7 @@ func TestAJobThatKnowsOnlyOneOfTwoTablesIsRefused(t *testing.T) {
 			j := startJob(t, d, cfg)
 			j.refuses("credits")
 			require.NoError(t, j.ids.Prepare(t.Context(), &Credit{}))
-			require.ErrorIs(t, j.setNext(7, 2), core.ErrNumberChange)
+			require.ErrorIs(t, j.setNext(2), core.ErrNumberChange)
 			require.Empty(t, j.findings(j.DB))
 		}
 		next, err := service.ids.Peek(service.DB, &Invoice{TenantID: 7, IssuedAt: in2027}, "Number")
@@ -56,7 +56,7 @@ func TestARenamedTableIsForgotten(t *testing.T) {
 		j.refuses("bills")
 		require.NoError(t, j.store.ForgetGaplessTable(t.Context(), "docs", "bills"))
 		require.Empty(t, j.findings(j.DB))
-		require.NoError(t, j.setNext(7, 2))
+		require.NoError(t, j.setNext(2))
 	})
 }
 

@@ -27,7 +27,8 @@ func TestScopesOfEveryTypeFindTheirCounters(t *testing.T) {
 			{uuid, "Nørd, 1", true, "B-1"}, {uuid, "Nørd, 1", true, "B-2"}, {nil, "", false, "B-1"}, {nil, nil, nil, "B-1"},
 		})
 		table, null := b.table("bills", "gapless,biz=Bill,per=shop+till+is_test,prefix=B-"), core.Value{Null: true}
-		b.setCounter(table.Field.Series.Counter(core.Row{Per: []core.Value{{Text: uuid}, {Text: "Nørd, 1"}, {Text: "true"}}}), 1, 2)
+		shop := core.Row{Per: []core.Value{{Text: uuid}, {Text: "Nørd, 1"}, {Text: "true"}}}
+		b.setCounter(table.Field.Series.Counter(shop), 1, 2)
 		b.setCounter(table.Field.Series.Counter(core.Row{Per: []core.Value{null, {}, {Text: "false"}}}), 1, 1)
 		b.setCounter(table.Field.Series.Counter(core.Row{Per: []core.Value{null, null, null}}), 1, 1)
 		// Other tags' counters, and those that this one had before it changed, are not its business.

@@ -70,8 +70,7 @@ func (st *gaplessStrategy) fill(ctx context.Context, call Call, numbers []int64)
 
 func (st *gaplessStrategy) draw(ctx context.Context, call Call, count int64) (first int64, err error) {
 	counter, floor := st.series.Counter(call.Row), max(st.series.spec.Start-1, 0)
-	req := store.GaplessRequest{Counter: counter, Floor: floor, Count: count, First: st.series.spec.Start}
-	last, err := st.advance(ctx, call, req)
+	last, err := st.advance(ctx, call, store.GaplessRequest{Counter: counter, Floor: floor, Count: count})
 	if err != nil {
 		return 0, err
 	}
@@ -106,7 +105,8 @@ func (s *Series) Pass(ctx context.Context, call Call, next, last int64) error {
 		err = s.begin(&call)
 	}
 	if err == nil && last >= next {
-		_, err = st.advance(ctx, call, store.GaplessRequest{Counter: s.Counter(call.Row), Floor: last, Passed: last - next + 1})
+		req := store.GaplessRequest{Counter: s.Counter(call.Row), Floor: last, Passed: last - next + 1}
+		_, err = st.advance(ctx, call, req)
 	}
 	return err
 }
@@ -155,14 +155,15 @@ func (st *gaplessStrategy) record(ctx context.Context, counter string, waited ti
 }
 
 // initial returns a new counter that goes on from the tables' rows. Its series began at the lowest of those. If only
-// the highest is known, all that can be said is that the series has every number after that.
+// the highest is known, all that can be said is that the series has every number after that. With no rows it begins
+// at the tag's start.
 func (st *gaplessStrategy) initial(ctx context.Context, call Call) (store.GaplessCounter, error) {
 	lowest := store.MaxGapless
 	q := Question{Family: st.series.Family(), Row: call.Row, SawLowest: func(n int64) { lowest = min(lowest, n) }}
 	highest, err := st.series.engine.Tables.ask(ctx, q, call.Caller)
 	switch {
 	case err != nil || highest < 1:
-		return store.GaplessCounter{}, err
+		return store.GaplessCounter{First: st.series.spec.Start}, err
 	case highest > st.limit:
 		return store.GaplessCounter{}, st.tooHigh(highest)
 	}

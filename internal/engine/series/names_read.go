@@ -68,8 +68,8 @@ func (s *Series) RowOfCounter(name string) (row Row, ok bool) {
 	// The 15th of December is in the fiscal year that starts in its year, and one of the hours is on its day in any zone.
 	const anyDay = "2000-12-15"
 	day, _ := time.Parse(time.DateOnly, parts[0]+anyDay[min(len(parts[0]), len(anyDay)):])
-	for _, hour := range []time.Duration{3, 21} {
-		if row.At = day.Add(hour * time.Hour); s.Counter(row) == name {
+	for _, hour := range []time.Duration{3 * time.Hour, 21 * time.Hour} {
+		if row.At = day.Add(hour); s.Counter(row) == name {
 			return row, true
 		}
 	}

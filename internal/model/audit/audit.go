@@ -56,8 +56,8 @@ func Run(ctx context.Context, conn sqldialect.Conn, req Request) (core.Audit, er
 	return result, err
 }
 
-// errOtherCounter means that a row belongs to a counter which was not read, since the condition did not seem to mean it.
-// That happens where a column takes "WEB" for "web".
+// errOtherCounter means that a row belongs to a counter which was not read, since the condition did not seem to mean
+// it. That happens where a column takes "WEB" for "web".
 var errOtherCounter = errors.New("a row is of a counter that was not read")
 
 // run is one audit.
