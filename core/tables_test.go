@@ -102,9 +102,9 @@ func TestATablesErrorStoresNothing(t *testing.T) {
 			_, err := seriesOn(t, gen, text).Next(t.Context(), core.Row{})
 			require.ErrorIs(t, err, objection, text)
 		}
-		stored, _ := store.ReadCounter(t.Context(), "a")
+		stored, _ := store.ReadCounters(t.Context(), []string{"a"})
 		key, _ := store.LoadKey(t.Context(), "a", core.ScrambleKey{})
-		require.Zero(t, stored)
+		require.Equal(t, []int64{0}, stored)
 		require.Zero(t, key)
 	}
 }

@@ -20,8 +20,9 @@ import (
 // numbers with no unique index, and foreign keys that cannot hold their parents' keys. An index that a model declares
 // counts, since the migration is about to create it.
 //
-// It also makes AutoMigrate create their tagged keys without auto-increment, and reserves ids for the first creates.
-// Afterwards, rows that go into their tables as maps or other structs get ids too.
+// It also makes AutoMigrate create their tagged keys without auto-increment, and creates the counters that are new.
+// Afterwards, rows that go into their tables as maps or other structs get ids too. Pass all models in one call: it
+// reads their tables and counters together, and reserves no ids from a counter that exists.
 //
 // Call it after db.Use, and before AutoMigrate or any concurrent use of the
 // models: it changes the schemas that GORM has cached.
@@ -42,10 +43,13 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 		m.links() // tells the other models of their foreign keys
 		all = append(all, m)
 	}
+	var targets []adapter.Target
 	for _, m := range all {
-		errs = append(errs, m.err, p.checkColumns(ctx, m))
+		errs, targets = append(errs, m.err, m.checkFields()), append(targets, m.targets(db)...)
 	}
-	if err := errors.Join(errs...); err != nil {
+	st := p.statementOn(&gorm.Statement{DB: db, ConnPool: db.ConnPool}, "", nil)
+	start, err := p.source.Check(ctx, &st, targets)
+	if err := errors.Join(append(errs, err)...); err != nil {
 		return err
 	}
 	for _, m := range all {
@@ -54,18 +58,11 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 			p.registry.claimTable(db, m, true)
 		}
 	}
-	for _, m := range all {
-		if len(m.Columns) == 0 {
-			continue
-		}
-		if err := m.Shared.Warm(ctx, p.ownTable(m)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return start.Finish(ctx)
 }
 
-func (p *Plugin) checkColumns(ctx context.Context, m *model) error {
+// checkFields finds the faults that need no database.
+func (m *model) checkFields() error {
 	var errs []error
 	for _, f := range m.Schema.Fields {
 		errs = append(errs, tagged.CheckJSON(batch.NameOf(m.Schema, f), f.FieldType, f.Tag))
@@ -73,20 +70,19 @@ func (p *Plugin) checkColumns(ctx context.Context, m *model) error {
 	for _, ref := range m.links().narrow {
 		errs = append(errs, ref.fault)
 	}
-	if len(m.Columns) > 0 {
-		errs = append(errs, m.Shared.Check(ctx, p.ownTable(m)))
-	}
-	if known := m.foreignKeys.Load(); known != nil {
-		errs = append(errs, known.checker.Check(ctx, p.ownTable(m)))
-	}
 	return errors.Join(errs...)
 }
 
-// ownTable describes an INSERT of no rows into the model's own table, on GORM's pool.
-func (p *Plugin) ownTable(m *model) *adapter.Statement {
-	stmt := &gorm.Statement{DB: p.db, ConnPool: p.db.ConnPool}
-	st := p.statementOn(stmt, stmt.Quote(m.Schema.Table), batch.ReadOnly(batch.Batch{}, nil))
-	return &st
+// targets returns what has to suit the model's own table: its tagged columns, and its foreign keys.
+func (m *model) targets(db *gorm.DB) (targets []adapter.Target) {
+	table := (&gorm.Statement{DB: db}).Quote(m.Schema.Table)
+	if len(m.Columns) > 0 {
+		targets = append(targets, adapter.Target{Model: m.Shared, Table: table})
+	}
+	if known := m.foreignKeys.Load(); known != nil {
+		targets = append(targets, adapter.Target{Model: known.checker, Table: table})
+	}
+	return targets
 }
 
 func parse(db *gorm.DB, model any) (*schema.Schema, error) {

@@ -2,11 +2,13 @@ package leafdao
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
@@ -25,32 +27,51 @@ const (
 // tablesOf returns what the names of biz's records have before the table's name.
 func tablesOf(biz string) string { return fmt.Sprintf("%s%.*s,table,", bizPrefix, maxRecordedBiz, biz) }
 
-// RecordGaplessTable implements [store.Store]. It writes in the transaction given to [WithTx] on SQLite, and on MySQL
+// RecordGaplessTables implements [store.Store]. It writes in the transaction given to [WithTx] on SQLite, and on MySQL
 // if that transaction's own locks are in the way; see [Store.commitCounter].
-func (s *Store) RecordGaplessTable(ctx context.Context, biz, table string) (tentative bool, err error) {
-	name, tx := tablesOf(biz)+table, sqldialect.TxOf(ctx)
-	var known, gaveUp bool
+func (s *Store) RecordGaplessTables(ctx context.Context, tables []store.GaplessTable) (tentative bool, err error) {
+	var lacking []string
+	put := func(ctx context.Context, q querier) (err error) {
+		for i := 0; i < len(lacking) && err == nil; i++ {
+			err = s.putGapless(ctx, q, lacking[i], tableDraws)
+		}
+		return err
+	}
+	tx, gaveUp := sqldialect.TxOf(ctx), false
 	err = s.write(ctx, s.gapless, func(ctx context.Context, q querier) (err error) {
-		var value int64
-		err = q.eachFromAnyServer(ctx, selectGapless(q, name), into(&value))
-		if known = value == tableDraws; known || err != nil {
+		if lacking, err = lackingRecords(ctx, q, tables); len(lacking) == 0 || err != nil {
 			return err
 		}
-		put := func(ctx context.Context) error { return s.putGapless(ctx, q, name, tableDraws) }
 		if tx == nil || !s.dialect.LocksGaps {
-			return put(ctx)
+			return put(ctx, q)
 		}
-		gaveUp, err = briefly(ctx, put)
+		gaveUp, err = briefly(ctx, func(ctx context.Context) error { return put(ctx, q) })
 		return err
 	})
 	if !gaveUp || ctx.Err() != nil {
-		return !known && tx != nil && s.dialect.SingleWriter, err
+		return len(lacking) > 0 && tx != nil && s.dialect.SingleWriter, err
 	}
 	q, _, err := s.querierIn(ctx, tx, s.gapless)
 	if err == nil {
-		err = s.putGapless(ctx, q, name, tableDraws)
+		err = put(ctx, q)
 	}
 	return true, s.explainGapless(err)
+}
+
+// lackingRecords returns the names of the rows that have yet to say that one of tables draws from its biz.
+func lackingRecords(ctx context.Context, q querier, tables []store.GaplessTable) ([]string, error) {
+	names := make([]string, len(tables))
+	for i, t := range tables {
+		names[i] = tablesOf(t.Biz) + t.Name
+	}
+	draws := map[string]bool{}
+	err := q.eachNamed(ctx, "counter", names, "last_number", func(rows *sql.Rows) error {
+		var place, value int64
+		err := rows.Scan(&place, &value)
+		draws[names[place]] = value == tableDraws
+		return err
+	})
+	return slices.DeleteFunc(names, func(name string) bool { return draws[name] }), err
 }
 
 // GaplessTables implements [store.Store]. It reads as [Store.GaplessCounters] does.

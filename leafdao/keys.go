@@ -8,19 +8,35 @@ import (
 )
 
 // LoadKey implements [store.Store].
-func (s *Store) LoadKey(ctx context.Context, biz string, fresh store.ScrambleKey) (key store.ScrambleKey, err error) {
-	err = s.write(ctx, s.keys, func(ctx context.Context, q querier) error {
-		found := false
-		err := q.each(ctx, statement{"SELECT digits, secret FROM " + q.table + " WHERE biz = ?", []any{biz}},
-			func(rows *sql.Rows) error {
-				found = true
-				return rows.Scan(&key.Digits, &key.Secret)
-			})
-		if found || err != nil || fresh == (store.ScrambleKey{}) {
+func (s *Store) LoadKey(ctx context.Context, biz string, fresh store.ScrambleKey) (store.ScrambleKey, error) {
+	keys := make([]store.ScrambleKey, 1)
+	err := s.write(ctx, s.keys, func(ctx context.Context, q querier) error {
+		if err := readKeys(ctx, q, []string{biz}, keys); err != nil {
 			return err
+		}
+		if none := (store.ScrambleKey{}); keys[0] != none || fresh == none {
+			return nil
 		}
 		values := statement{"?, ?, ?", []any{biz, fresh.Digits, fresh.Secret}}
 		return &missingRow{q.insert("biz", "digits, secret", values, statement{})}
 	})
-	return key, err
+	return keys[0], err
+}
+
+// ReadKeys implements [store.Store].
+func (s *Store) ReadKeys(ctx context.Context, bizzes []string) ([]store.ScrambleKey, error) {
+	keys := make([]store.ScrambleKey, len(bizzes))
+	err := s.readAsCaller(ctx, s.keys, func(ctx context.Context, q querier) error { return readKeys(ctx, q, bizzes, keys) })
+	return keys, err
+}
+
+// readKeys sets the element of keys for each of bizzes that has one.
+func readKeys(ctx context.Context, q querier, bizzes []string, keys []store.ScrambleKey) error {
+	return q.eachNamed(ctx, "biz", bizzes, "digits, secret", func(rows *sql.Rows) error {
+		var place int
+		var key store.ScrambleKey
+		err := rows.Scan(&place, &key.Digits, &key.Secret)
+		keys[place] = key
+		return err
+	})
 }

@@ -117,6 +117,25 @@ func (q querier) each(ctx context.Context, st statement, scan func(*sql.Rows) er
 	return q.onPrimary(ctx, func() error { return q.query(ctx, st, scan) })
 }
 
+// eachNamed is each for the rows that have one of names in the column key. It selects the name's place in names, and
+// then columns. The stored name would not tell that place, since the column may ignore case.
+func (q querier) eachNamed(
+	ctx context.Context, key string, names []string, columns string, scan func(*sql.Rows) error,
+) error {
+	return q.onPrimary(ctx, func() (err error) {
+		for first := 0; first < len(names) && err == nil; first += sqldialect.MaxListed {
+			var selects []string
+			var args []any
+			for place := first; place < min(first+sqldialect.MaxListed, len(names)); place++ {
+				selects = append(selects, fmt.Sprintf("SELECT %d, %s FROM %s WHERE %s = ?", place, columns, q.table, key))
+				args = append(args, names[place])
+			}
+			err = q.query(ctx, statement{strings.Join(selects, " UNION ALL "), args}, scan)
+		}
+		return err
+	})
+}
+
 // onPrimary runs read. On the store's own connection it does so in a transaction, which a proxy that splits
 // reads sends to the primary.
 func (q querier) onPrimary(ctx context.Context, read func() error) error {

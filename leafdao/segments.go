@@ -59,6 +59,7 @@ func (s *Store) reserve(ctx context.Context, q querier, req store.SegmentRequest
 		row.readOn = p
 	}
 	if req.IfBelow > 0 && row.Highest >= req.IfBelow {
+		s.recent.Put(req.Biz, row) // a draw often follows
 		last := min(row.Highest, highestID)
 		return store.SegmentResult{First: last + 1, Last: last, Previous: row.Highest, Step: row.Step}, nil
 	}

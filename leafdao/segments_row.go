@@ -62,14 +62,20 @@ func (s *Store) scanCounters(counters *[]Counter) func(*sql.Rows) error {
 		if err := rows.Scan(&c.Biz, &maxID, &step); err != nil {
 			return classifiedError{fmt.Errorf("%w: %w", core.ErrInvalidRow, err)}
 		}
-		n, err := strconv.ParseInt(maxID.String, 10, 64) // saturates
-		if err != nil && !errors.Is(err, strconv.ErrRange) || n == math.MinInt64 {
-			return classifiedError{fmt.Errorf("%w: max_id is %q", core.ErrInvalidRow, maxID.String)}
-		}
-		c.Highest, c.Step = n-s.format.offset, step.Int64
+		highest, err := s.highestOf(maxID)
+		c.Highest, c.Step = highest, step.Int64
 		*counters = append(*counters, c)
-		return nil
+		return err
 	}
+}
+
+// highestOf returns the highest id that has been reserved of a counter with this max_id.
+func (s *Store) highestOf(maxID sql.NullString) (int64, error) {
+	n, err := strconv.ParseInt(maxID.String, 10, 64) // saturates
+	if err != nil && !errors.Is(err, strconv.ErrRange) || n == math.MinInt64 {
+		return 0, classifiedError{fmt.Errorf("%w: max_id is %q", core.ErrInvalidRow, maxID.String)}
+	}
+	return n - s.format.offset, nil
 }
 
 // setCounter raises the counter to highest, if it is still as in row and condition holds.
@@ -109,8 +115,9 @@ func (s *Store) hasUniqueBiz(ctx context.Context, q querier) (bool, error) {
 	if s.dialect.Store.SkipDuplicate != "" || s.uniqueBiz.Load() {
 		return true, nil
 	}
-	indexes, err := s.dialect.ReadIndexes(ctx, q.tx, q.table)
-	unique := slices.ContainsFunc(indexes, func(index sqldialect.Index) bool {
+	table := sqldialect.Table{Name: q.table}
+	err := s.dialect.ReadIndexes(ctx, q.tx, &table)
+	unique := slices.ContainsFunc(table.Indexes, func(index sqldialect.Index) bool {
 		return index.Unique && len(index.Columns) == 1 && index.Has(s.format.key)
 	})
 	s.uniqueBiz.Store(unique)

@@ -2,6 +2,7 @@ package leafdao
 
 import (
 	"context"
+	"database/sql"
 	"math"
 
 	"github.com/idgen/idgen/core/store"
@@ -37,31 +38,42 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
-// ReadCounter implements [store.Store].
-func (s *Store) ReadCounter(ctx context.Context, biz string) (highest int64, err error) {
-	if err := s.checkBiz(biz); err != nil {
-		return 0, err
-	}
-	var rows []Counter
-	read := func(ctx context.Context, q querier) error {
-		rows = nil
-		return q.each(ctx, s.selectCounter(q, biz), s.scanCounters(&rows))
-	}
-	switch tx, txErr := s.callerTx(ctx); {
-	case txErr != nil:
-		err = s.explain(txErr)
-	case tx == nil:
-		err = s.read(ctx, s.counters, read)
-	default:
-		if err = read(ctx, s.callersQuerier(tx, s.counters)); s.is(err, sqldialect.MissingTable) {
-			return 0, nil
+// ReadCounters implements [store.Store].
+func (s *Store) ReadCounters(ctx context.Context, bizzes []string) ([]int64, error) {
+	for _, biz := range bizzes {
+		if err := s.checkBiz(biz); err != nil {
+			return nil, err
 		}
-		err = s.explain(err)
 	}
-	if err != nil || len(rows) == 0 {
-		return 0, err
+	highest := make([]int64, len(bizzes))
+	err := s.readAsCaller(ctx, s.counters, func(ctx context.Context, q querier) error {
+		return q.eachNamed(ctx, s.format.key, bizzes, "max_id", func(rows *sql.Rows) error {
+			var place int
+			var maxID sql.NullString
+			if err := rows.Scan(&place, &maxID); err != nil {
+				return err
+			}
+			n, err := s.highestOf(maxID)
+			highest[place] = max(n, 0)
+			return err
+		})
+	})
+	return highest, err
+}
+
+// readAsCaller is read, but in the caller's transaction on SQLite, where a second connection might wait for that.
+func (s *Store) readAsCaller(ctx context.Context, t *ownTable, w work) error {
+	tx, err := s.callerTx(ctx)
+	switch {
+	case err != nil:
+	case tx == nil:
+		return s.read(ctx, t, w)
+	default:
+		if err = w(ctx, s.callersQuerier(tx, t)); s.is(err, sqldialect.MissingTable) {
+			return nil
+		}
 	}
-	return max(rows[0].Highest, 0), nil
+	return s.explain(err)
 }
 
 // read runs w on table t, outside the caller's transaction. It creates nothing,

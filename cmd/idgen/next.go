@@ -97,8 +97,8 @@ func (a *app) nextFromCounter(cmd *cobra.Command, f *nextFlags, count int64) err
 // refuseNew keeps a counter from starting at 1 unasked. An application starts a new counter above its table's rows,
 // but trusts one that is already in use. The command does not know that table, so its ids could be taken.
 func (db *database) refuseNew(ctx context.Context, biz string) error {
-	highest, err := db.store.ReadCounter(ctx, biz)
-	if err == nil && highest == 0 {
+	highest, err := db.store.ReadCounters(ctx, []string{biz})
+	if err == nil && highest[0] == 0 {
 		err = errors.New("the counter is new; 'idgen raise' it to the highest id in its table, or give --new to start at 1")
 	}
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/dbtest"
 	"github.com/idgen/idgen/leafdao"
 	"github.com/idgen/idgen/schema"
@@ -58,7 +59,7 @@ func TestAnAuditNeedsEveryRecordedTable(t *testing.T) {
 			"INSERT INTO invoices VALUES (1)", "INSERT INTO credits VALUES (2)")
 		store := application(t, d, leafdao.Config{}, core.Config{}).Store()
 		for _, table := range []string{"invoices", "credits", "old_credits"} {
-			_, err := store.RecordGaplessTable(t.Context(), "docs", table)
+			_, err := store.RecordGaplessTables(t.Context(), []corestore.GaplessTable{{Biz: "docs", Name: table}})
 			require.NoError(t, err)
 		}
 		const invoices = "audit invoices number --tag gapless,biz=docs"

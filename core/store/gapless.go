@@ -32,3 +32,10 @@ type GaplessCounter struct {
 	// a tenant comes back to it, and finds its next texts issued by the counter that it used in between.
 	Passed int64
 }
+
+// GaplessTable is an application's table that draws from a gapless biz.
+type GaplessTable struct {
+	Biz string
+	// Name has no schema, which changes from tenant to tenant, and when a dump is restored under another name.
+	Name string
+}

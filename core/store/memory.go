@@ -45,11 +45,23 @@ func (m *Memory) ReserveSegment(ctx context.Context, req SegmentRequest) (Segmen
 	return res, nil
 }
 
-// ReadCounter implements [Store].
-func (m *Memory) ReadCounter(ctx context.Context, biz string) (int64, error) {
+// ReadCounters implements [Store].
+func (m *Memory) ReadCounters(ctx context.Context, bizzes []string) (highest []int64, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.counters[biz].Last, ctx.Err()
+	for _, biz := range bizzes {
+		highest = append(highest, m.counters[biz].Last)
+	}
+	return highest, ctx.Err()
+}
+
+// ReadKeys implements [Store].
+func (m *Memory) ReadKeys(ctx context.Context, bizzes []string) (keys []ScrambleKey, err error) {
+	keys = make([]ScrambleKey, len(bizzes))
+	for i := 0; i < len(bizzes) && err == nil; i++ {
+		keys[i], err = m.LoadKey(ctx, bizzes[i], ScrambleKey{})
+	}
+	return keys, err
 }
 
 // ReadLeases implements [Store].

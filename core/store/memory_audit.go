@@ -25,10 +25,10 @@ func (m *Memory) GaplessPeriods(ctx context.Context, prefix string) (earliest, l
 	return all[0].Name, all[len(all)-1].Name, err
 }
 
-// RecordGaplessTable implements [Store]. The record is for other processes, and none can see this store.
-func (*Memory) RecordGaplessTable(context.Context, string, string) (tentative bool, err error) {
+// RecordGaplessTables implements [Store]. The record is for other processes, and none can see this store.
+func (*Memory) RecordGaplessTables(context.Context, []GaplessTable) (tentative bool, err error) {
 	return false, nil
 }
 
-// GaplessTables implements [Store]. It knows none; see [Memory.RecordGaplessTable].
+// GaplessTables implements [Store]. It knows none; see [Memory.RecordGaplessTables].
 func (*Memory) GaplessTables(context.Context, string) ([]string, error) { return nil, nil }

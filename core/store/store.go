@@ -29,9 +29,11 @@ type Store interface {
 	// ReserveSegment atomically reads the biz's counter, creating it if need be,
 	// applies [SegmentRequest.Apply] and raises the counter to the result's Last.
 	ReserveSegment(ctx context.Context, req SegmentRequest) (SegmentResult, error)
-	// ReadCounter returns the highest id that has been reserved of biz, or 0 if the counter
-	// has no row or no table. It creates nothing, and is called as ReserveSegment is.
-	ReadCounter(ctx context.Context, biz string) (highest int64, err error)
+	// ReadCounters returns, for each of bizzes, the highest id that has been reserved, or 0 if the
+	// counter has no row or no table. It creates nothing, and is called as ReserveSegment is.
+	ReadCounters(ctx context.Context, bizzes []string) (highest []int64, err error)
+	// ReadKeys returns, for each of bizzes, its scramble key, or the zero key if it has none. It creates nothing.
+	ReadKeys(ctx context.Context, bizzes []string) ([]ScrambleKey, error)
 	// LoadKey returns the scramble key of biz. If there is none, it first stores fresh, or returns the
 	// zero key if fresh is that. A stored key never changes, and callers who race all get the same one.
 	LoadKey(ctx context.Context, biz string, fresh ScrambleKey) (ScrambleKey, error)
@@ -63,9 +65,9 @@ type Store interface {
 	// GaplessPeriods returns the names of an earliest and a latest gapless counter, among those whose names have prefix
 	// and then a period. Both are "" if there are none.
 	GaplessPeriods(ctx context.Context, prefix string) (earliest, latest string, err error)
-	// RecordGaplessTable notes that an application's table draws from biz. tentative is
+	// RecordGaplessTables notes that the application's tables draw from their bizzes. tentative is
 	// set if it had to write that in the caller's transaction, where a rollback would undo it.
-	RecordGaplessTable(ctx context.Context, biz, table string) (tentative bool, err error)
+	RecordGaplessTables(ctx context.Context, tables []GaplessTable) (tentative bool, err error)
 	// GaplessTables returns the tables that are recorded for biz. It reads as ReadGapless does.
 	GaplessTables(ctx context.Context, biz string) ([]string, error)
 	// GaplessSchema returns the SQL schema that holds the gapless counters, or "" if they are in none. The ORM

@@ -56,8 +56,9 @@ func ranges(t reporter, store core.Store) {
 func readCounter(t reporter, store core.Store) {
 	const biz = "read"
 	want := func(highest int64) {
-		if got, err := store.ReadCounter(t.Context(), biz); err != nil || got != highest {
-			t.Errorf("ReadCounter: got %d and the error %v, want %d", got, err, highest)
+		got, err := store.ReadCounters(t.Context(), []string{biz, "never used", biz})
+		if all := []int64{highest, 0, highest}; err != nil || !slices.Equal(got, all) {
+			t.Errorf("ReadCounters: got %d and the error %v, want %d", got, err, all)
 		}
 	}
 	want(0)

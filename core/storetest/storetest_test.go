@@ -37,10 +37,10 @@ func (s *flawedStore) ReserveSegment(ctx context.Context, req request) (result, 
 	return s.MemoryStore.ReserveSegment(ctx, req)
 }
 
-func (s *flawedStore) ReadCounter(ctx context.Context, biz string) (int64, error) {
-	highest, err := s.MemoryStore.ReadCounter(ctx, biz)
+func (s *flawedStore) ReadCounters(ctx context.Context, bizzes []string) ([]int64, error) {
+	highest, err := s.MemoryStore.ReadCounters(ctx, bizzes)
 	if s.flaw == "reading a counter" {
-		highest++
+		highest[0]++
 	}
 	return highest, err
 }

@@ -87,7 +87,7 @@ func (c conn) introduceSharers(ctx context.Context, e *entity) error {
 	for _, sharer := range e.sharers {
 		st := c.statement(ctx, sharer.Table, nil)
 		st.Tentative = true // it need not exist
-		if _, err := sharer.model.Indexes(ctx, &st); err != nil {
+		if err := sharer.model.Introduce(ctx, &st); err != nil {
 			return sharer.named(err)
 		}
 	}

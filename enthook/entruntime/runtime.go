@@ -85,31 +85,33 @@ func (r *Runtime) Generator() *core.Generator {
 	return r.source.Generator
 }
 
-// Prepare reports all at once the columns and indexes that do not suit their tags. If there are none, it reserves
-// the first ids.
-func (r *Runtime) Prepare(ctx context.Context, client Client) (err error) {
+// Prepare reports all at once the columns and indexes that do not suit their tags. If there are none, it creates the
+// counters that are new.
+func (r *Runtime) Prepare(ctx context.Context, client Client) error {
 	if r.err != nil {
 		return r.err
 	}
 	c := r.connOf(client)
+	var targets []adapter.Target
+	var st adapter.Statement // the tables all have the same connection
+	add := func(model *adapter.Model, table string) {
+		st = c.statement(ctx, table, nil)
+		targets = append(targets, adapter.Target{Model: model, Table: st.Table})
+	}
 	for _, e := range r.entities {
 		if len(e.fields) == 0 {
 			continue
 		}
-		st := c.statement(ctx, e.Table, nil)
-		err = errors.Join(err, e.model.Check(ctx, &st))
+		add(e.model, e.Table)
 		for i, referrer := range e.referrers {
-			st := c.statement(ctx, e.References[i].Table, nil)
-			err = errors.Join(err, referrer.Check(ctx, &st))
+			add(referrer, e.References[i].Table)
 		}
 	}
-	for _, e := range r.entities {
-		if err == nil && len(e.fields) > 0 {
-			st := c.statement(ctx, e.Table, nil)
-			err = e.model.Warm(ctx, &st)
-		}
+	start, err := r.source.Check(ctx, &st, targets)
+	if err != nil {
+		return err
 	}
-	return err
+	return start.Finish(ctx)
 }
 
 // quote writes a name as ent does, which is not always as the database prefers.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/core/store"
+	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/leafdao"
@@ -62,9 +63,9 @@ func (s *countingStore) FindGapless(ctx context.Context, names []string) ([]stor
 	return counters, err
 }
 
-func (s *countingStore) RecordGaplessTable(ctx context.Context, biz, table string) (bool, error) {
+func (s *countingStore) RecordGaplessTables(ctx context.Context, tables []corestore.GaplessTable) (bool, error) {
 	s.recorded++
-	return s.Store.RecordGaplessTable(ctx, biz, table)
+	return s.Store.RecordGaplessTables(ctx, tables)
 }
 
 // startJob migrates the models. It does not prepare them.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/integration/entdb/shapes"
 	"github.com/idgen/idgen/integration/entdb/shapes/doc"
 	"github.com/idgen/idgen/integration/entdb/shapes/predicate"
@@ -49,7 +50,7 @@ func TestAClientThatLacksATableOfTheBizIsRefused(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []string{"docs"}, tables)
 
-		_, err = store.RecordGaplessTable(ctx, "doc", "credit_notes") // as another service does
+		_, err = store.RecordGaplessTables(ctx, []corestore.GaplessTable{{Biz: "doc", Name: "credit_notes"}}) // as another service does
 		require.NoError(t, err)
 		_, auditErr := c.Doc.AuditNumber(ctx)
 		for _, err := range []error{auditErr, c.Doc.SetNextNumber(ctx, first, 2)} {

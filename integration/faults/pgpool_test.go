@@ -42,8 +42,9 @@ func TestBehindPgpool(t *testing.T) {
 			res, err := store.ReserveSegment(t.Context(), core.SegmentRequest{Biz: "order"})
 			require.NoError(t, err)
 			assert.Equal(t, highest+1, res.First)
-			highest, err = store.ReadCounter(t.Context(), "order")
+			stored, err := store.ReadCounters(t.Context(), []string{"order"})
 			require.NoError(t, err)
+			highest = stored[0]
 			assert.Equal(t, res.Last, highest)
 		}
 		gen, err := core.New(store, core.Config{})

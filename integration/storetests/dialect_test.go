@@ -104,8 +104,8 @@ func TestReadingATable(t *testing.T) {
 				assert.Equal(t, 8, table.Column("a").Length)
 				assert.EqualValues(t, int64(1e18-1), table.Column("b").Limit)
 			}
-			indexes, err := dialect.ReadIndexes(t.Context(), db, table.Name)
-			require.NoError(t, err)
+			require.NoError(t, dialect.ReadIndexes(t.Context(), db, table))
+			indexes := table.Indexes
 			require.Len(t, indexes, 3)
 			assert.Equal(t, []sqldialect.Index{
 				{Name: indexes[0].Name, Unique: true, Primary: true, Columns: []string{"id"}},
@@ -123,8 +123,10 @@ func TestReadingATable(t *testing.T) {
 		if !dialect.UpsertMeetsAnyKey {
 			dbtest.Exec(t, db, `CREATE UNIQUE INDEX "z where" ON `+name+" (b, lower(a)) WHERE b > 7")
 			for _, name := range names {
-				indexes, err := dialect.ReadIndexes(t.Context(), db, name)
+				table, err := dialect.ReadTable(t.Context(), db, name)
 				require.NoError(t, err)
+				require.NoError(t, dialect.ReadIndexes(t.Context(), db, table))
+				indexes := table.Indexes
 				assert.Equal(t, []string{"b", ""}, indexes[3].Columns)
 				assert.Equal(t, "b > 7", strings.NewReplacer("(", "", ")", "", "::numeric", "").Replace(indexes[3].Where))
 			}
@@ -159,9 +161,8 @@ func TestPostgresDomainsIncludedAndVirtualColumns(t *testing.T) {
 	assert.True(t, table.Column("id").NotNull && table.MayHaveTriggers)
 	assert.Equal(t, 6, table.Column("email").Length)
 	assert.Equal(t, hasVirtual, table.Column("twice").Computed)
-	indexes, err := dialect.ReadIndexes(t.Context(), db, "users")
-	require.NoError(t, err)
-	assert.Equal(t, []string{"email"}, indexes[0].Columns)
+	require.NoError(t, dialect.ReadIndexes(t.Context(), db, table))
+	assert.Equal(t, []string{"email"}, table.Indexes[0].Columns)
 }
 
 func TestRowSecurityCountsOnlyForARoleThatItBinds(t *testing.T) {

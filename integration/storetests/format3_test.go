@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/idgen/idgen/core"
+	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/leafdao"
 )
@@ -36,7 +37,7 @@ func TestNewRecordsAreFormat3(t *testing.T) {
 		dbtest.Exec(t, db, "CREATE TABLE copied AS "+everyRow, "DELETE FROM id_gapless")
 		store := newStore(t, d, db, leafdao.Config{})
 		for _, table := range []string{"invoices", "credits", "old_credits"} {
-			_, err := store.RecordGaplessTable(ctx, "invoice", table)
+			_, err := store.RecordGaplessTables(ctx, []corestore.GaplessTable{{Biz: "invoice", Name: table}})
 			require.NoError(t, err)
 		}
 		require.NoError(t, store.ForgetGaplessTable(ctx, "invoice", "old_credits"))

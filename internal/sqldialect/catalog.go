@@ -24,6 +24,8 @@ type Table struct {
 	MayHaveTriggers bool
 	// Columns is keyed by lower-case name.
 	Columns map[string]Column
+	// Indexes are nil until [Dialect.ReadIndexes] has set them. The primary key is first.
+	Indexes []Index
 }
 
 // Column returns the named column. One that the catalog does not have can hold anything.
@@ -48,10 +50,10 @@ func (i Index) Has(column string) bool {
 
 // catalogReader is how one database's catalog is read. Tables are named as in a statement, with no alias.
 type catalogReader struct {
-	// table fills in t, whose Name is set.
-	table func(ctx context.Context, conn Conn, t *Table) error
-	// indexes calls add for each part of each key in order, with an Index that has that one column.
-	indexes func(ctx context.Context, conn Conn, table string, add func(Index)) error
+	// tables fills in those of tables that exist, whose Name is set.
+	tables func(ctx context.Context, conn Conn, tables []*Table) error
+	// indexes calls [Table.addIndexPart] for each part of each key, in order.
+	indexes func(ctx context.Context, conn Conn, tables []*Table) error
 	server  func(ctx context.Context, conn Conn) (string, error)
 	// lastInSequence takes the column's name as the catalog spells it.
 	lastInSequence func(ctx context.Context, conn Conn, table, column string) (int64, error)
@@ -59,42 +61,61 @@ type catalogReader struct {
 	schemasWithTable string
 }
 
-// ReadTable reads the table that a statement on conn would reach by the given name, which may be quoted and
-// have an alias. A missing table is no error, and does not abort a transaction. In a SingleWriter's
-// transaction this counts as a read, unless the table is missing; see [Dialect.LockForWrite].
-func (d *Dialect) ReadTable(ctx context.Context, conn Conn, name string) (*Table, error) {
-	if !d.Known {
-		return &Table{Name: name}, nil
+// ReadTables reads the tables that a statement on conn would reach by the given names, which may be quoted and have an
+// alias. It takes at most [MaxListed]. On a server, more tables that exist take no more queries.
+//
+// A missing table is no error, and does not abort a transaction. In a SingleWriter's transaction this counts as a
+// read, unless the tables are missing; see [Dialect.LockForWrite]. On MySQL, a temporary table that hides a permanent
+// one is found only if it is asked for alone.
+func (d *Dialect) ReadTables(ctx context.Context, conn Conn, names []string) ([]*Table, error) {
+	tables := make([]*Table, len(names))
+	for i, name := range names {
+		if tables[i] = (&Table{Name: name}); d.Known {
+			tables[i].Name, tables[i].Columns = withoutAlias(name), map[string]Column{}
+		}
 	}
-	t := &Table{Name: withoutAlias(name), Columns: map[string]Column{}}
-	if err := d.catalog.table(ctx, d.OnPrimary(conn), t); err != nil && !d.IsMissingTable(err) {
+	if !d.Known {
+		return tables, nil
+	}
+	if err := d.catalog.tables(ctx, d.OnPrimary(conn), tables); err != nil {
 		return nil, err
 	}
-	t.Missing = len(t.Columns) == 0
-	for name, c := range t.Columns {
-		c.Time = d.TimeColumnOf(c.Declared)
-		t.Columns[name] = c
+	for _, t := range tables {
+		t.Missing = len(t.Columns) == 0
+		for name, c := range t.Columns {
+			c.Time = d.TimeColumnOf(c.Declared)
+			t.Columns[name] = c
+		}
 	}
-	return t, nil
+	return tables, nil
 }
 
-// ReadIndexes returns the indexes of the table of the given name, the primary key first. A missing table has none.
-func (d *Dialect) ReadIndexes(ctx context.Context, conn Conn, name string) (indexes []Index, err error) {
-	if !d.Known {
-		return nil, nil
+// ReadTable is [Dialect.ReadTables] for one name.
+func (d *Dialect) ReadTable(ctx context.Context, conn Conn, name string) (*Table, error) {
+	tables, err := d.ReadTables(ctx, conn, []string{name})
+	if err != nil {
+		return nil, err
 	}
-	err = d.catalog.indexes(ctx, d.OnPrimary(conn), withoutAlias(name), func(part Index) {
-		if last := len(indexes) - 1; last >= 0 && indexes[last].Name == part.Name {
-			part.Columns = append(indexes[last].Columns, part.Columns...)
-			part.FoldsCase = append(indexes[last].FoldsCase, part.FoldsCase...)
-			indexes = indexes[:last]
-		}
-		indexes = append(indexes, part)
-	})
-	if d.IsMissingTable(err) {
-		return nil, nil
+	return tables[0], nil
+}
+
+// ReadIndexes fills in the Indexes of at most [MaxListed] tables, which need only a Name with no alias.
+func (d *Dialect) ReadIndexes(ctx context.Context, conn Conn, tables ...*Table) error {
+	existing := slices.DeleteFunc(slices.Clone(tables), func(t *Table) bool { return t.Missing || !d.Known })
+	if len(existing) == 0 {
+		return nil
 	}
-	return indexes, err
+	return d.catalog.indexes(ctx, d.OnPrimary(conn), existing)
+}
+
+// addIndexPart takes an Index with one column, which either continues the last index or begins a new one.
+func (t *Table) addIndexPart(part Index) {
+	if last := len(t.Indexes) - 1; last >= 0 && t.Indexes[last].Name == part.Name {
+		part.Columns = append(t.Indexes[last].Columns, part.Columns...)
+		part.FoldsCase = append(t.Indexes[last].FoldsCase, part.FoldsCase...)
+		t.Indexes = t.Indexes[:last]
+	}
+	t.Indexes = append(t.Indexes, part)
 }
 
 // Reaches tells whether conn leads to the server on which t was read, and can read t there. It is quick,

@@ -1,5 +1,5 @@
 // Package sqldialect holds all that idgen knows of each database: how it quotes and locks, what its errors
-// mean, and how its catalog is read. mysql.go (with mysql_locks.go), postgres.go and sqlite.go each fill in
+// mean, and how its catalog is read. mysql.go (with mysql_*.go), postgres.go and sqlite.go each fill in
 // one [Dialect]; another engine needs one more such file, a line in [For], and its DDL in package schema.
 //
 // Callers ask a Dialect, and never branch on its name or read an error's text. This package judges an error by

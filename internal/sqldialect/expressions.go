@@ -11,6 +11,9 @@ func (d *Dialect) Incoming(column string) string { return fmt.Sprintf(d.incoming
 // Same is the condition that a and b are equal, or both NULL.
 func (d *Dialect) Same(a, b string) string { return fmt.Sprintf(d.same, a, b) }
 
+// ExactText is a value as a text that equals only the very same characters. Any two such texts have one type.
+func (d *Dialect) ExactText(value string) string { return fmt.Sprintf(d.exactText, value) }
+
 // FailIf is the guard of an UPDATE or an upsert: an expression that fails the statement where condition holds, and
 // else has the value of otherwise, a condition. [Dialect.GuardFired] recognises the failure. column is any column of
 // the row, as the statement can name it there; it may be left out of the result, so it must hold no placeholder.

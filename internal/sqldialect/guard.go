@@ -71,5 +71,5 @@ func (d *Dialect) Holds(c Column, column string, value any) Expr {
 	if c.Padded {
 		text = strings.TrimRight(text, " ")
 	}
-	return Expr{d.Same(fmt.Sprintf(d.exactText, column), fmt.Sprintf(d.exactText, "?")), []any{text}}
+	return Expr{d.Same(d.ExactText(column), d.ExactText("?")), []any{text}}
 }

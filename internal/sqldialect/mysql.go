@@ -1,8 +1,8 @@
 package sqldialect
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
 	"strings"
 )
 
@@ -23,13 +23,13 @@ var mysql = Dialect{
 
 	errors: errorRules{read: readMySQLError, classify: classifyMySQL, outcome: mysqlOutcome, isGuard: isMySQLGuard},
 	catalog: catalogReader{
-		table: readMySQLTable, indexes: readMySQLIndexes, server: readMySQLServer, lastInSequence: lastInMySQLSequence,
+		tables: readMySQLTables, indexes: readMySQLIndexes, server: readMySQLServer, lastInSequence: lastInMySQLSequence,
 		schemasWithTable: "SELECT table_schema FROM information_schema.tables WHERE table_name = ? ORDER BY 1",
 	},
 	reads: readRules{
 		beginNewest:       []string{"SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED", "START TRANSACTION"},
 		beginSnapshot:     []string{"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION"},
-		isolationMayStick: true,
+		isolationIsUndone: mysqlIsolationIsUndone,
 		shareLock:         " LOCK IN SHARE MODE",
 	},
 	// MySQL rounds a fraction of a second, even on its way into a DATE. MariaDB cuts it off. Each has a mode for the other.
@@ -104,56 +104,12 @@ func isMySQLGuard(e driverError) bool {
 	return e.number == 1690 && (says("~0 + ") || says("~(0) + ") || says("Unknown error"))
 }
 
-// readMySQLTable uses SHOW, which unlike information_schema knows temporary tables.
-func readMySQLTable(ctx context.Context, conn Conn, t *Table) error {
-	err := show(ctx, conn, "SHOW FULL COLUMNS FROM "+t.Name, func(row map[string]string) {
-		c := parseColumn(row["type"])
-		c.Name, c.NotNull, c.Computed = row["field"], row["null"] == "NO", strings.Contains(row["extra"], " GENERATED")
-		c.Collation, c.FoldsCase = row["collation"], strings.HasSuffix(row["collation"], "_ci")
-		c.MayHaveSequence = strings.Contains(row["extra"], "auto_increment")
-		t.Columns[strings.ToLower(row["field"])] = c
-	})
-	if err != nil {
-		return err
-	}
-	var bare string
-	if t.Schema, bare = SplitName(t.Name); t.Schema == "" {
-		if t.Schema, err = currentMySQLDatabase(ctx, conn); err != nil {
-			return err
-		}
-	}
-	variables, err := mysqlVariables(ctx, conn, "hostname", "port", "lower_case_table_names")
-	if folds := variables["lower_case_table_names"]; folds == "1" || folds == "2" {
-		t.Schema, bare = strings.ToLower(t.Schema), strings.ToLower(bare)
-	}
-	backquotes := Dialect{quote: "`"}
-	t.Name, t.Server = backquotes.Quote(t.Schema)+"."+backquotes.Quote(bare), mysqlServerIn(variables)
-	t.MayHaveTriggers = true // the catalog hides them from an account without the right TRIGGER
-	return err
-}
-
-func currentMySQLDatabase(ctx context.Context, conn Conn) (string, error) {
-	var database sql.NullString
-	err := ScanRow(ctx, conn, "SELECT DATABASE()", nil, &database)
-	return database.String, err
-}
-
-func readMySQLServer(ctx context.Context, conn Conn) (string, error) {
-	variables, err := mysqlVariables(ctx, conn, "hostname", "port")
-	return mysqlServerIn(variables), err
-}
-
-func mysqlServerIn(variables map[string]string) string {
-	return variables["hostname"] + ":" + variables["port"]
-}
-
-func readMySQLIndexes(ctx context.Context, conn Conn, table string, add func(Index)) error {
-	return show(ctx, conn, "SHOW INDEX FROM "+table, func(row map[string]string) {
-		name := row["key_name"]
-		add(Index{
-			Name: name, Unique: row["non_unique"] == "0", Primary: name == "PRIMARY", Columns: []string{row["column_name"]},
-		})
-	})
+// mysqlIsolationIsUndone looks at the session's level, since a proxy may have applied a transaction's to that. Vitess is
+// known to, and its SHOW may be answered by a session other than the next statement's.
+func mysqlIsolationIsUndone(ctx context.Context, conn Conn, begin string) bool {
+	variables, err := mysqlVariables(ctx, conn, "transaction_isolation", "tx_isolation", "version")
+	level := strings.ReplaceAll(cmp.Or(variables["transaction_isolation"], variables["tx_isolation"]), "-", " ")
+	return err == nil && !strings.HasSuffix(begin, level) && !strings.Contains(variables["version"], "Vitess")
 }
 
 func inspectMySQL(ctx context.Context, conn Conn, _ []string) (srv Server, err error) {
@@ -218,36 +174,4 @@ func mysqlDDLHazard(ctx context.Context, conn Conn, _ string) (string, error) {
 			"offline; create it on one member while nothing uses it", err
 	}
 	return "", err
-}
-
-// mysqlVariables leaves out those that the server does not have. It writes no @, at which ProxySQL would
-// stop sharing the connection.
-func mysqlVariables(ctx context.Context, conn Conn, names ...string) (map[string]string, error) {
-	variables := map[string]string{}
-	query := "SHOW VARIABLES WHERE Variable_name IN ('" + strings.Join(names, "', '") + "')"
-	err := show(ctx, conn, query, func(row map[string]string) { variables[row["variable_name"]] = row["value"] })
-	return variables, err
-}
-
-// show runs a SHOW statement, whose columns differ between versions. It gives them by lower-case name.
-func show(ctx context.Context, conn Conn, query string, visit func(row map[string]string)) error {
-	return EachRow(ctx, conn, query, nil, func(rows *sql.Rows) error {
-		names, err := rows.Columns()
-		if err != nil {
-			return err
-		}
-		texts, dest := make([]sql.NullString, len(names)), make([]any, len(names))
-		for i := range dest {
-			dest[i] = &texts[i]
-		}
-		if err := rows.Scan(dest...); err != nil {
-			return err
-		}
-		row := make(map[string]string, len(names))
-		for i, name := range names {
-			row[strings.ToLower(name)] = texts[i].String
-		}
-		visit(row)
-		return nil
-	})
 }

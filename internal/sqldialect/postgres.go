@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -31,7 +33,7 @@ var postgres = Dialect{
 		isGuard: func(e driverError) bool { return e.state == "42704" && strings.Contains(e.message, postgresGuardMark) },
 	},
 	catalog: catalogReader{
-		table: readPostgresTable, indexes: readPostgresIndexes, server: readPostgresServer,
+		tables: readPostgresTables, indexes: readPostgresIndexes, server: readPostgresServer,
 		lastInSequence: lastInPostgresSequence,
 		schemasWithTable: "SELECT nspname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace " +
 			"WHERE relname = $1 AND relkind IN ('r', 'p', 'v', 'f') ORDER BY 1",
@@ -110,17 +112,30 @@ func inPostgresTransaction(ctx context.Context, tx Conn, table string) (bool, er
 	return err == nil, err
 }
 
+// eachOfPostgresTables runs a query that reads from asked, a list of tables with the columns place and id. Each row of
+// the result starts with a place, which is a position in tables.
+func eachOfPostgresTables(
+	ctx context.Context, conn Conn, tables []*Table, query string, visit func(*sql.Rows) error,
+) error {
+	list, names := make([]string, len(tables)), make([]any, len(tables))
+	for i, t := range tables {
+		list[i], names[i] = fmt.Sprintf("(%d, to_regclass($%d)::oid)", i, i+1), t.Name
+	}
+	asked := "WITH RECURSIVE asked (place, id) AS (VALUES " + strings.Join(list, ", ") + ")"
+	return EachRow(ctx, conn, asked+query, names, visit)
+}
+
 // postgresColumns follows each domain down to the type behind it. In tgtype, 7 is BEFORE INSERT for each row;
 // a partitioned table or a view may have such triggers in the tables behind it.
-const postgresColumns = `WITH RECURSIVE typed AS (
-	SELECT attrelid, attname, atttypid AS typid, atttypmod AS typmod, attnotnull AS required, attcollation,
+const postgresColumns = `, typed AS (
+	SELECT place, attrelid, attname, atttypid AS typid, atttypmod AS typmod, attnotnull AS required, attcollation,
 		attidentity = 'a' OR attgenerated <> '' AS computed, attidentity <> '' OR atthasdef AS defaulted
-	FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
+	FROM asked JOIN pg_attribute ON attrelid = id WHERE attnum > 0 AND NOT attisdropped
 UNION ALL
-	SELECT attrelid, attname, typbasetype, typtypmod, required OR typnotnull, attcollation, computed, defaulted
+	SELECT place, attrelid, attname, typbasetype, typtypmod, required OR typnotnull, attcollation, computed, defaulted
 	FROM typed JOIN pg_type t ON t.oid = typid AND typtype = 'd'
 )
-SELECT nspname, quote_ident(nspname) || '.' || quote_ident(relname), ` + postgresServer + `, relrowsecurity,
+SELECT place, nspname, quote_ident(nspname) || '.' || quote_ident(relname), ` + postgresServer + `, relrowsecurity,
 	relkind <> 'r' OR EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 7 = 7),
 	attname, format_type(typid, typmod), required, computed, COALESCE(collname, ''), collisdeterministic IS FALSE,
 	defaulted, NOT has_column_privilege(c.oid, attname, 'SELECT')
@@ -128,27 +143,37 @@ FROM typed JOIN pg_type t ON t.oid = typid AND typtype <> 'd' JOIN pg_class c ON
 	JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_collation l ON l.oid = attcollation`
 
 // postgresRowSecurity goes by the size of the table's files, which no policy hides.
-const postgresRowSecurity = `SELECT row_security_active(oid), pg_relation_size(oid) > 0
+const postgresRowSecurity = ` SELECT place, row_security_active(oid), pg_relation_size(oid) > 0
 	OR EXISTS (SELECT 1 FROM pg_partition_tree(oid) WHERE pg_relation_size(relid) > 0)
-FROM pg_class WHERE oid = to_regclass($1)`
+FROM asked JOIN pg_class ON oid = id`
 
-func readPostgresTable(ctx context.Context, conn Conn, t *Table) error {
-	err := EachRow(ctx, conn, postgresColumns, []any{t.Name}, func(rows *sql.Rows) error {
+func readPostgresTables(ctx context.Context, conn Conn, tables []*Table) error {
+	err := eachOfPostgresTables(ctx, conn, tables, postgresColumns, func(rows *sql.Rows) error {
+		var place int
+		var t Table
 		var name, declared, collation string
 		var notNull, computed, foldsCase, defaulted, unreadable bool
-		err := rows.Scan(&t.Schema, &t.Name, &t.Server, &t.RowSecurity, &t.MayHaveTriggers,
+		err := rows.Scan(&place, &t.Schema, &t.Name, &t.Server, &t.RowSecurity, &t.MayHaveTriggers,
 			&name, &declared, &notNull, &computed, &collation, &foldsCase, &defaulted, &unreadable)
 		c := parseColumn(declared)
 		c.Name, c.NotNull, c.Computed = name, notNull, computed
 		c.Collation, c.FoldsCase = collation, foldsCase || strings.HasSuffix(declared, "citext")
 		c.MayHaveSequence, c.Unreadable, c.RefusesLike = defaulted, unreadable, foldsCase
-		t.Columns[strings.ToLower(name)] = c
+		t.Columns = tables[place].Columns
+		t.Columns[strings.ToLower(name)], *tables[place] = c, t
 		return err
 	})
-	if err != nil || !t.RowSecurity {
+	secured := slices.DeleteFunc(slices.Clone(tables), func(t *Table) bool { return !t.RowSecurity })
+	if err != nil || len(secured) == 0 {
 		return err
 	}
-	return ScanRow(ctx, conn, postgresRowSecurity, []any{t.Name}, &t.RowSecurity, &t.HasHeldRows)
+	return eachOfPostgresTables(ctx, conn, secured, postgresRowSecurity, func(rows *sql.Rows) error {
+		var place int
+		var binds, hasHeldRows bool
+		err := rows.Scan(&place, &binds, &hasHeldRows)
+		secured[place].RowSecurity, secured[place].HasHeldRows = binds, hasHeldRows
+		return err
+	})
 }
 
 func readPostgresServer(ctx context.Context, conn Conn) (server string, err error) {
@@ -158,17 +183,19 @@ func readPostgresServer(ctx context.Context, conn Conn) (server string, err erro
 
 // postgresIndexes stops at indnkeyatts, after which indkey lists the columns of INCLUDE. An index that is not
 // ready, as after a failed CREATE INDEX CONCURRENTLY, enforces nothing.
-const postgresIndexes = `SELECT relname, indisunique, indisprimary, COALESCE(attname, ''),
+const postgresIndexes = ` SELECT place, relname, indisunique, indisprimary, COALESCE(attname, ''),
 	COALESCE(pg_get_expr(indpred, indrelid), '')
-FROM pg_index JOIN pg_class c ON c.oid = indexrelid CROSS JOIN generate_series(0, indnkeyatts - 1) AS part
+FROM asked JOIN pg_index ON indrelid = id JOIN pg_class c ON c.oid = indexrelid
+	CROSS JOIN generate_series(0, indnkeyatts - 1) AS part
 	LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[part]
-WHERE indrelid = to_regclass($1) AND indisready ORDER BY indisprimary DESC, relname, part`
+WHERE indisready ORDER BY indisprimary DESC, relname, part`
 
-func readPostgresIndexes(ctx context.Context, conn Conn, table string, add func(Index)) error {
-	return EachRow(ctx, conn, postgresIndexes, []any{table}, func(rows *sql.Rows) error {
+func readPostgresIndexes(ctx context.Context, conn Conn, tables []*Table) error {
+	return eachOfPostgresTables(ctx, conn, tables, postgresIndexes, func(rows *sql.Rows) error {
+		var place int
 		part := Index{Columns: make([]string, 1)}
-		err := rows.Scan(&part.Name, &part.Unique, &part.Primary, &part.Columns[0], &part.Where)
-		add(part)
+		err := rows.Scan(&place, &part.Name, &part.Unique, &part.Primary, &part.Columns[0], &part.Where)
+		tables[place].addIndexPart(part)
 		return err
 	})
 }

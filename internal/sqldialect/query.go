@@ -14,6 +14,9 @@ type Conn interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
+// MaxListed is the most tables or counters that one query asks about. SQLite joins at most 500 SELECTs by UNION.
+const MaxListed = 250
+
 // EachRow runs a query, and calls visit for each row until that fails.
 func EachRow(ctx context.Context, conn Conn, query string, args []any, visit func(*sql.Rows) error) error {
 	rows, err := conn.QueryContext(ctx, query, args...)
@@ -38,8 +41,9 @@ func ScanRow(ctx context.Context, conn Conn, query string, args []any, dest ...a
 type readRules struct {
 	// beginNewest and beginSnapshot start the transactions of ReadNewest and ReadSnapshot.
 	beginNewest, beginSnapshot []string
-	// isolationMayStick is set if a proxy may keep their isolation for the session, as Vitess does.
-	isolationMayStick bool
+	// isolationIsUndone tells whether the level that begin has set is certainly gone with its transaction. It is nil
+	// where that always holds.
+	isolationIsUndone func(ctx context.Context, conn Conn, begin string) bool
 	// hasWritten asks whether this transaction has changed the table that it is given. It is empty if
 	// ReadNewest sees uncommitted rows.
 	hasWritten string
@@ -87,7 +91,8 @@ func (d *Dialect) readIn(ctx context.Context, conn *sql.Conn, begin []string, re
 	ctx = d.StatementContext(ctx)
 	defer func() {
 		_, err := conn.ExecContext(ctx, "ROLLBACK")
-		if err != nil && !d.SingleWriter || d.reads.isolationMayStick {
+		isUndone := d.reads.isolationIsUndone
+		if err != nil && !d.SingleWriter || isUndone != nil && !isUndone(ctx, conn, begin[0]) {
 			overflow.Discard(conn)
 		}
 	}()

@@ -23,7 +23,7 @@ var mysqlNextValue = regexp.MustCompile(`(?m)^\)[^'\n]* AUTO_INCREMENT=(\d+)`)
 
 // lastInMySQLSequence uses SHOW, because MySQL caches the value in information_schema for a day.
 func lastInMySQLSequence(ctx context.Context, conn Conn, table, _ string) (last int64, err error) {
-	err = show(ctx, conn, "SHOW CREATE TABLE "+table, func(row map[string]string) {
+	err = show(ctx, conn, "SHOW CREATE TABLE "+table, func(row catalogRow) {
 		if match := mysqlNextValue.FindStringSubmatch(row["create table"]); match != nil {
 			next, _ := strconv.ParseInt(match[1], 10, 64) // beyond int64, this is the highest int64
 			last = next - 1

@@ -22,8 +22,11 @@ var sqlite = Dialect{
 		read: readSQLiteError, classify: classifySQLite, outcome: sqliteOutcome,
 		isGuard: func(e driverError) bool { return sqliteSays(e, "integer overflow") },
 	},
-	catalog: catalogReader{table: readSQLiteTable, indexes: readSQLiteIndexes, lastInSequence: lastInSQLiteSequence},
-	reads:   readRules{beginNewest: []string{"BEGIN"}, beginSnapshot: []string{"BEGIN"}},
+	catalog: catalogReader{
+		tables: eachSQLiteTable(readSQLiteTable), indexes: eachSQLiteTable(readSQLiteIndexes),
+		lastInSequence: lastInSQLiteSequence,
+	},
+	reads: readRules{beginNewest: []string{"BEGIN"}, beginSnapshot: []string{"BEGIN"}},
 	// A driver parses only what a column of a time's type returns, and a UNION has the types of its first SELECT.
 	times: timeSQL{defaultDigits: 9, dateDigits: 9, trial: func(table, column string) string {
 		return "SELECT " + column + ", " + column + ", '' FROM " + table + " WHERE 0 UNION ALL SELECT ?, ?, 'UTC'"
@@ -117,6 +120,19 @@ func inSQLiteTransaction(ctx context.Context, tx Conn, _ string) (bool, error) {
 	return false, err
 }
 
+// eachSQLiteTable reads tables one by one, since a query costs no round trip here.
+func eachSQLiteTable(read func(context.Context, Conn, *Table) error) func(context.Context, Conn, []*Table) error {
+	return func(ctx context.Context, conn Conn, tables []*Table) error {
+		for _, t := range tables {
+			err := read(ctx, conn, t)
+			if reported, _ := findDriverError(err, readSQLiteError); err != nil && classifySQLite(reported) != MissingTable {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 // sqlitePragma returns the call of a pragma's function for a table, and its values.
 func sqlitePragma(name, table string) (call string, args []any) {
 	schemaName, bare := SplitName(table)
@@ -187,12 +203,12 @@ var sqlitePredicate = regexp.MustCompile(
 	"(?is)^(?:'[^']*'|\"[^\"]*\"|`[^`]*`|\\[[^\\]]*\\]|[^'\"`\\[])*?\\bWHERE\\b\\s*(.*)$")
 
 // readSQLiteIndexes adds an integer primary key, which is the row's own id and has no index.
-func readSQLiteIndexes(ctx context.Context, conn Conn, table string, add func(Index)) error {
-	columns, args := sqlitePragma("table_info", table)
-	list, _ := sqlitePragma("index_list", table)
+func readSQLiteIndexes(ctx context.Context, conn Conn, t *Table) error {
+	columns, args := sqlitePragma("table_info", t.Name)
+	list, _ := sqlitePragma("index_list", t.Name)
 	parts, args := "pragma_index_xinfo(l.name)", slices.Repeat(args, 3)
 	definitions := "(SELECT * FROM sqlite_temp_master UNION ALL SELECT * FROM sqlite_master)"
-	if schemaName, _ := SplitName(table); schemaName != "" {
+	if schemaName, _ := SplitName(t.Name); schemaName != "" {
 		parts, definitions = "pragma_index_xinfo(l.name, ?)", standard.Quote(schemaName)+".sqlite_master"
 		args = append(args, schemaName)
 	}
@@ -212,7 +228,7 @@ FROM ` + list + ` l, ` + parts + ` c WHERE c.key ORDER BY is_primary DESC, index
 		if match := sqlitePredicate.FindStringSubmatch(definition); match != nil {
 			part.Where = match[1]
 		}
-		add(part)
+		t.addIndexPart(part)
 		return err
 	})
 }

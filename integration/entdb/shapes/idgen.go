@@ -33,7 +33,7 @@ func IDConfig(cfg enthook.Config) Option {
 }
 
 // PrepareIDs is an optional step at start-up, after the migration. It reports all at once a bad IDConfig, and the
-// columns and indexes that do not suit their ids. If there are none, it reserves the first ids.
+// columns and indexes that do not suit their ids. If there are none, it creates the counters that are new.
 func (c *Client) PrepareIDs(ctx context.Context) error {
 	return c.ids.Prepare(ctx, (*idClient)(&c.config))
 }

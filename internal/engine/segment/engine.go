@@ -9,9 +9,12 @@ package segment
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"github.com/idgen/idgen/core/store"
+	"github.com/idgen/idgen/internal/engine/errs"
 	"github.com/idgen/idgen/internal/engine/storecall"
 	"github.com/idgen/idgen/internal/flight"
 )
@@ -34,7 +37,7 @@ type Engine struct {
 	MaxStep int64
 
 	scopes scopeCache
-	reads  flight.Group[string, int64]
+	reads  flight.Group[string, []int64]
 }
 
 // NewCounter returns the one counter of biz that has no scope. Unless broken is nil, it fails every call with that.
@@ -53,9 +56,23 @@ func (e *Engine) newCounter(biz *bizState, name string, window *atomic.Pointer[W
 
 // Stored returns the highest id that any process has reserved of a counter, or 0 if the counter is new.
 func (e *Engine) Stored(ctx context.Context, counter string) (int64, error) {
-	return storecall.Ask(ctx, e.Calls, &e.reads, counter, func(ctx context.Context, _ bool) (int64, error) {
-		return e.Store.ReadCounter(ctx, counter)
-	})
+	stored, err := e.storedOf(ctx, []string{counter})
+	if err != nil {
+		return 0, err
+	}
+	return stored[0], nil
+}
+
+func (e *Engine) storedOf(ctx context.Context, counters []string) ([]int64, error) {
+	read := func(ctx context.Context, _ bool) ([]int64, error) { return e.Store.ReadCounters(ctx, counters) }
+	stored, err := storecall.Ask(ctx, e.Calls, &e.reads, strings.Join(counters, "\x00"), read)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(stored) != len(counters):
+		return nil, fmt.Errorf("%w: the store read %d counters when asked for %d", errs.ErrRefused, len(stored), len(counters))
+	}
+	return stored, nil
 }
 
 // reserve calls the store, and checks its answer.

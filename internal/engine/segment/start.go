@@ -39,3 +39,21 @@ func (c *Counter) startAboveTables(ctx context.Context) error {
 	}
 	return c.StartAbove(ctx, func() (int64, error) { return c.engine.Tables.Highest(ctx, c.name) })
 }
+
+// Find is [Engine.Stored] for many counters, in one store call. Those that exist then count as started.
+func (e *Engine) Find(ctx context.Context, counters []*Counter) ([]int64, error) {
+	if len(counters) == 0 || e.Store == nil {
+		return nil, nil
+	}
+	names := make([]string, len(counters))
+	for i, c := range counters {
+		names[i] = c.name
+	}
+	stored, err := e.storedOf(ctx, names)
+	for i, highest := range stored {
+		if highest > 0 {
+			counters[i].started.Store(true)
+		}
+	}
+	return stored, err
+}

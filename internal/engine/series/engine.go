@@ -10,6 +10,7 @@ import (
 	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/engine/segment"
 	"github.com/idgen/idgen/internal/engine/storecall"
+	"github.com/idgen/idgen/internal/flight"
 )
 
 // Engine is what the series of one generator share. Its exported fields are set before its first use.
@@ -27,6 +28,8 @@ type Engine struct {
 
 	gapless sync.Map // biz → *gaplessCounts
 	keys    sync.Map // biz → *keyLoader
+	// keyReads are the calls that read many keys at once.
+	keyReads flight.Group[string, []store.ScrambleKey]
 }
 
 // GaplessStats is core.GaplessStats.

@@ -1,22 +1,26 @@
 package series
 
-import "context"
+import (
+	"context"
 
-// RecordTable tells the store that table draws from this gapless series.
+	"github.com/idgen/idgen/core/store"
+)
+
+// RecordTables tells the store of this gapless series which tables draw from its biz, or from others.
 // tentative is set if a rollback of the caller's transaction would undo that.
-func (s *Series) RecordTable(ctx context.Context, table string) (tentative bool, err error) {
+func (s *Series) RecordTables(ctx context.Context, tables []store.GaplessTable) (tentative bool, err error) {
 	st, err := s.asGapless()
 	if err != nil {
 		return false, err
 	}
 	err = st.callStore(ctx, s.spec.Biz, func(ctx context.Context) (err error) {
-		tentative, err = st.store.RecordGaplessTable(ctx, s.spec.Biz, table)
+		tentative, err = st.store.RecordGaplessTables(ctx, tables)
 		return err
 	})
 	return tentative, err
 }
 
-// RecordedTables returns the tables that any process has given to [Series.RecordTable].
+// RecordedTables returns the tables that any process has given to [Series.RecordTables].
 func (s *Series) RecordedTables(ctx context.Context) (tables []string, err error) {
 	st, err := s.asGapless()
 	if err != nil {

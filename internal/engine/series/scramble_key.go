@@ -54,11 +54,7 @@ func (l *keyLoader) find(ctx context.Context, fresh store.ScrambleKey) (*loadedK
 	missing := ifNoKey(fresh.Digits != 0)
 	call := func(ctx context.Context, inTx bool) (*loadedKey, error) {
 		key, err := l.fetch(ctx, fresh)
-		// The caller's transaction may have made the key, and after a rollback another process would make another.
-		// An answer that comes late may be that of a commit which was cancelled.
-		if key != nil && !inTx && ctx.Err() == nil {
-			l.committed.Store(key)
-		}
+		l.keep(ctx, key, inTx)
 		return key, err
 	}
 	key, err := storecall.Ask(ctx, l.engine.Calls, &l.calls, missing, call)
@@ -66,6 +62,15 @@ func (l *keyLoader) find(ctx context.Context, fresh store.ScrambleKey) (*loadedK
 		return nil, fmt.Errorf("the key of biz %q: %w", l.biz, err)
 	}
 	return key, nil
+}
+
+// keep remembers a key that the store has just given, unless that may yet be undone. key may be nil.
+func (l *keyLoader) keep(ctx context.Context, key *loadedKey, inTx bool) {
+	// The caller's transaction may have made the key, and after a rollback another process would make another.
+	// An answer that comes late may be that of a commit which was cancelled.
+	if key != nil && !inTx && ctx.Err() == nil {
+		l.committed.Store(key)
+	}
 }
 
 // load returns the cipher with no tweak.
@@ -94,6 +99,10 @@ func (l *keyLoader) fetch(ctx context.Context, fresh store.ScrambleKey) (*loaded
 	if err != nil || stored.Digits == 0 && fresh.Digits == 0 {
 		return nil, err
 	}
+	return parseKey(stored)
+}
+
+func parseKey(stored store.ScrambleKey) (*loadedKey, error) {
 	secret, hexErr := hex.DecodeString(stored.Secret)
 	block, aesErr := aes.NewCipher(secret)
 	if hexErr != nil || aesErr != nil || stored.Digits < MinScramble || stored.Digits > MaxScramble {

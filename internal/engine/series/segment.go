@@ -181,6 +181,13 @@ func (st *segmentStrategy) warm(ctx context.Context, call Call) error {
 	if spec := st.series.spec; spec.PerCount > 0 || spec.Format.FromRow(numtext.CalendarSettings) {
 		return nil // only a row can say which counter
 	}
+	if call.onlyIfNew && st.series.scoped {
+		return nil // a period's counter is left to its first draw, as it is when that period begins
+	}
+	if call.onlyIfNew && st.biz.Started() {
+		st.fitToColumn(st.biz, call)
+		return nil
+	}
 	st.series.setTime(&call.Row)
 	counter, err := st.started(ctx, call)
 	if err != nil {

@@ -40,6 +40,8 @@ type Call struct {
 	Caller Caller
 	// Column is nil, or where the numbers are stored.
 	Column Column
+	// onlyIfNew is set by [Series.Prepare].
+	onlyIfNew bool
 }
 
 // Column is a place for numbers that may be narrow. A segment counter wastes fewer numbers if it is.

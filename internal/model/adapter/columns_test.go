@@ -27,14 +27,14 @@ func TestColumnsThatCannotHoldTheirNumbers(t *testing.T) {
 			schema.MySQL: "AS (fine + 1) STORED", schema.Postgres: "GENERATED ALWAYS AS IDENTITY",
 		}[d.Dialect]
 		a := newApp[misfit](t, d, Config{})
-		require.NoError(t, a.model.Check(t.Context(), a.statement(a.db)), "a migration may be about to make it")
+		require.NoError(t, check(t, a.model, a.statement(a.db)), "a migration may be about to make it")
 		dbtest.Exec(
 			t,
 			a.db,
 			"CREATE TABLE things (id INT PRIMARY KEY, short VARCHAR(11), integral BIGINT, fine SMALLINT, "+
 				"computed BIGINT "+computed+")",
 		)
-		err := a.model.Check(t.Context(), a.statement(a.db))
+		err := check(t, a.model, a.statement(a.db))
 		require.ErrorIs(t, err, core.ErrInvalidTag)
 		assert.Regexp(
 			t,
@@ -84,7 +84,7 @@ func TestBase62NeedsLetterCaseToCount(t *testing.T) {
 				"DROP TABLE IF EXISTS things",
 				"CREATE TABLE things (id BIGINT PRIMARY KEY, code VARCHAR(11) "+charset+" COLLATE "+collation+unique+")",
 			)
-			return a.model.Check(t.Context(), a.statement(a.db))
+			return check(t, a.model, a.statement(a.db))
 		}
 		assert.ErrorContains(t, check(collations[0], " UNIQUE"), "base=62 needs letter case")
 		assert.NoError(t, check(collations[0], ""))
@@ -110,7 +110,7 @@ func TestNarrowForeignKeys(t *testing.T) {
 		model, err := a.NewModel("things", columns, keyOnly)
 		require.NoError(t, err)
 
-		assert.Regexp(t, `NarrowField.*is a int32.*\n.*NarrowCol.*BIGINT`, model.Check(t.Context(), a.statement(a.db)))
+		assert.Regexp(t, `NarrowField.*is a int32.*\n.*NarrowCol.*BIGINT`, check(t, model, a.statement(a.db)))
 		assert.NoError(t, columns[1].CheckKey("things", reflect.ValueOf(int64(math.MaxInt32))))
 		assert.ErrorIs(t, columns[1].CheckKey("things", reflect.ValueOf(int64(math.MaxInt32+1))), core.ErrInvalidTag)
 		assert.NoError(t, model.CheckReferences(t.Context(), a.statement(a.db, &child{NarrowCol: math.MaxInt32})))
@@ -120,4 +120,10 @@ func TestNarrowForeignKeys(t *testing.T) {
 			"does not fit column narrowcol",
 		)
 	})
+}
+
+// check returns what a start finds wrong with one model in st's table.
+func check(t *testing.T, m *Model, st *Statement) error {
+	_, err := m.source.Check(t.Context(), st, []Target{{m, st.Table}})
+	return err
 }

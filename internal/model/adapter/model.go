@@ -32,7 +32,6 @@ type Model struct {
 	tables  *adopt.Tables
 	// inLockOrder is Fields by biz, and gapless those of them that are filled in a transaction.
 	inLockOrder, gapless []*tagged.Field
-	gaplessPrepared      atomic.Bool
 	watched              []int
 	// lastSnowflake has, for each of Fields, the latest snowflake that was drawn.
 	lastSnowflake []atomic.Int64
@@ -87,65 +86,36 @@ func (m *Model) Indexes(ctx context.Context, st *Statement) ([]sqldialect.Index,
 	return t.Indexes, nil
 }
 
-// Forget makes the next statement on st's table read the catalog again.
-func (m *Model) Forget(st *Statement) { m.tables.Forget(st) }
-
-// Check reports all at once the columns, indexes and stored snowflakes that do not suit their tags, and the foreign
-// keys that are narrower than their parents. What the table lacks so far is judged as the model declares it. From now
-// on, a new counter reads the table.
-func (m *Model) Check(ctx context.Context, st *Statement) error {
-	if err := m.PrepareGapless(ctx); err != nil {
-		return err
-	}
-	t, err := m.tables.Read(ctx, st)
-	if err != nil {
-		return err
-	}
-	for _, c := range t.Tagged {
-		err = errors.Join(err, c.FaultAfterMigration(), c.Named(c.CheckOrder(ctx, st)))
-	}
-	for i := range m.columns {
-		if c := &m.columns[i]; c.Parent != nil {
-			err = errors.Join(err, c.CheckReference(t.Name, t.Stored[i], m.source.config.Layout))
-		}
+// Introduce has new counters read st's table. It calls the database only the first time, and not after [Source.Check].
+func (m *Model) Introduce(ctx context.Context, st *Statement) (err error) {
+	if !m.tables.WasSurveyed(st) {
+		_, err = m.tableOf(ctx, st)
 	}
 	return err
 }
 
-// Warm reserves numbers, so that the first create need not wait. That create looks at the table again, since a
-// migration or an import may come in between. Call [Model.Check] for all the models first.
-func (m *Model) Warm(ctx context.Context, st *Statement) error {
-	t, err := m.tables.Read(ctx, st)
-	if err != nil {
-		return err
-	}
-	for _, c := range t.Tagged {
-		if _, err = c.CatchUp(ctx, st); err == nil {
-			err = c.Warm(ctx)
-		}
-		if err != nil {
-			return c.Named(err)
-		}
-		_ = c.RecordTable(ctx, st) // a job that only reads must still start; the first draw tries again, and reports it
-	}
-	return nil
-}
+// Forget makes the next statement on st's table read the catalog again.
+func (m *Model) Forget(st *Statement) { m.tables.Forget(st) }
 
 // PrepareGapless creates the counters' table, if a transaction could not use one that is newer than its first read.
 // Call it before a transaction begins, where that is possible.
 func (m *Model) PrepareGapless(ctx context.Context) error {
-	if !m.source.dialect.HidesNewTables || m.gaplessPrepared.Load() {
+	if !m.source.dialect.HidesNewTables {
 		return nil
 	}
+	return m.createGaplessTable(ctx)
+}
+
+// createGaplessTable calls the store only for the source's first model that has a gapless number.
+func (m *Model) createGaplessTable(ctx context.Context) error {
 	for _, f := range m.gapless {
-		if !f.IsGapless() {
-			continue
-		}
-		if err := f.Warm(ctx); err != nil {
-			return err
+		if f.IsGapless() && !m.source.gaplessPrepared.Load() {
+			if err := f.Warm(ctx); err != nil {
+				return err
+			}
+			m.source.gaplessPrepared.Store(true)
 		}
 	}
-	m.gaplessPrepared.Store(true)
 	return nil
 }
 

@@ -33,7 +33,7 @@ func TestANewCounterStartsAboveEveryTableThatSharesIt(t *testing.T) {
 		)
 		refunds, err := a.NewModel("refunds", columnsOf(t, reflect.TypeFor[refund]()), keyOnly)
 		require.NoError(t, err)
-		require.NoError(t, refunds.Check(t.Context(), &Statement{Table: "refunds", Conn: a.db}))
+		require.NoError(t, check(t, refunds, &Statement{Table: "refunds", Conn: a.db}))
 
 		row := &sale{ID: 2}
 		require.NoError(t, a.tryInTx(t.Context(), t, row))

@@ -41,6 +41,8 @@ type Source struct {
 	// owned is set unless the generator was handed in.
 	owned  bool
 	closed atomic.Bool
+	// gaplessPrepared is set once the table of gapless counters is known to exist.
+	gaplessPrepared atomic.Bool
 }
 
 // Open makes or takes the generator that cfg describes. dialectName is the ORM's

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/bounded"
 	"github.com/idgen/idgen/internal/engine/series"
 	"github.com/idgen/idgen/internal/model/tagged"
@@ -43,7 +44,7 @@ type Adopter struct {
 
 	// recorded has the tables that the store has been told of. Each has nil, or the transaction that
 	// holds its record and may be rolled back. The next transaction then has to tell the store again.
-	recorded *bounded.Map[drawer, sqldialect.Conn]
+	recorded *bounded.Map[store.GaplessTable, sqldialect.Conn]
 
 	// mu guards the fields below. It also keeps a read in the background from starting once Close waits for those.
 	mu sync.Mutex
@@ -56,7 +57,7 @@ type Adopter struct {
 // New returns an adopter. From its first model until Close, the generator asks it about each new counter.
 func New(cfg Config) *Adopter {
 	a := &Adopter{cfg: cfg, dialect: cfg.Dialect, timeout: cfg.Generator.Config().WaitTimeout}
-	a.byBiz, a.recorded = map[string][]*Tables{}, bounded.NewMap[drawer, sqldialect.Conn](maxTables)
+	a.byBiz, a.recorded = map[string][]*Tables{}, bounded.NewMap[store.GaplessTable, sqldialect.Conn](maxTables)
 	a.life, a.end = context.WithCancel(context.Background())
 	return a
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -35,15 +36,59 @@ func (q *query) whereEqual(column string, value driver.Value) {
 	}
 }
 
-// each selects some of the model's columns from table. It scans each row into dest, and then calls visit.
-func (t *Table) each(
-	ctx context.Context, conn sqldialect.Conn, table string, columns []int, q query, dest []any, visit func() error,
-) error {
+// selectWhere selects some of the model's columns from table. It scans each row into dest, and then calls visit.
+func (t *Table) selectWhere(table string, columns []int, q query, dest []any, visit func() error) selectOf {
 	text := t.selectFrom(table, "", columns)
 	if len(q.conditions) > 0 {
 		text += " WHERE " + strings.Join(q.conditions, " AND ")
 	}
-	return eachRow(ctx, conn, t.tables.adopter.dialect.Bind(text+q.tail), q.args, dest, visit)
+	return selectOf{text: text + q.tail, args: q.args, first: t.tables.columns[columns[0]].Quoted, dest: dest, visit: visit}
+}
+
+// selectOf is a SELECT with what becomes of its rows: each is scanned into dest, and then visit is called.
+type selectOf struct {
+	// text has a ? for each of args.
+	text string
+	args []any
+	// first is the quoted name of the result's first column.
+	first string
+	dest  []any
+	visit func() error
+}
+
+// run sends selects. Those with one column share a query, as texts, and their rows then come in no certain order.
+func (a *Adopter) run(ctx context.Context, conn sqldialect.Conn, selects ...selectOf) error {
+	var joined []selectOf
+	for _, s := range selects {
+		if len(s.dest) == 1 && len(selects) > 1 {
+			joined = append(joined, s)
+		} else if err := eachRow(ctx, conn, a.dialect.Bind(s.text), s.args, s.dest, s.visit); err != nil {
+			return err
+		}
+	}
+	for chunk := range slices.Chunk(joined, sqldialect.MaxListed) {
+		var parts []string
+		var args []any
+		for place, s := range chunk {
+			parts = append(parts, fmt.Sprintf("SELECT %d, %s FROM (%s) AS part", place, a.dialect.ExactText(s.first), s.text))
+			args = append(args, s.args...)
+		}
+		union := a.dialect.Bind(strings.Join(parts, " UNION ALL "))
+		err := sqldialect.EachRow(ctx, conn, union, args, func(rows *sql.Rows) error {
+			var place int
+			if err := rows.Scan(&place, new(any)); err != nil {
+				return err
+			}
+			if err := rows.Scan(&place, chunk[place].dest[0]); err != nil {
+				return err
+			}
+			return chunk[place].visit()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *Table) selectFrom(table, qualifier string, columns []int) string {
@@ -154,10 +199,10 @@ func (c *Column) held(
 		}
 		listed, text := q, ""
 		listed.where(c.Quoted+" IN ("+strings.Join(list, ", ")+")", args...)
-		err := c.Table.each(ctx, conn, table, []int{c.Index}, listed, []any{&text}, func() error {
+		err := c.adopter.run(ctx, conn, c.Table.selectWhere(table, []int{c.Index}, listed, []any{&text}, func() error {
 			found = append(found, c.AsGiven(reflect.ValueOf(text)))
 			return nil
-		})
+		}))
 		if err != nil {
 			return nil, err
 		}

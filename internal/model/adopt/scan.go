@@ -109,22 +109,27 @@ func (c *Column) scanGaplessTexts(ctx context.Context, conn sqldialect.Conn, s t
 }
 
 // readMax returns the highest value of an integer column up to most, or 0.
-// One beyond int64 counts as the highest int64.
-func (c *Column) readMax(ctx context.Context, conn sqldialect.Conn, most int64) (int64, error) {
-	query := "SELECT MAX(" + c.Quoted + ") FROM " + c.Table.Name
+func (c *Column) readMax(ctx context.Context, conn sqldialect.Conn, most int64) (highest int64, err error) {
+	err = c.adopter.run(ctx, conn, c.selectMax(&highest, most))
+	return highest, err
+}
+
+// selectMax is the query of readMax. A value beyond int64 counts as the highest int64.
+func (c *Column) selectMax(highest *int64, most int64) selectOf {
+	query := "SELECT MAX(" + c.Quoted + ") AS " + c.Quoted + " FROM " + c.Table.Name
 	if most < math.MaxInt64 {
 		query += " WHERE " + c.Quoted + " <= " + strconv.FormatInt(most, 10)
 	}
 	var text sql.NullString
-	if err := sqldialect.ScanRow(ctx, conn, query, nil, &text); err != nil || !text.Valid {
-		return 0, err
-	}
-	n, err := strconv.ParseInt(text.String, 10, 64)
-	if n == 0 && err != nil {
-		return 0, fmt.Errorf("%w: the highest value of column %s, %q, is not an integer; set SkipAdoption and use start",
-			core.ErrInvalidRow, c.DBName, text.String)
-	}
-	return max(n, 0), nil
+	return selectOf{text: query, first: c.Quoted, dest: []any{&text}, visit: func() error {
+		n, err := strconv.ParseInt(text.String, 10, 64)
+		if text.Valid && n == 0 && err != nil {
+			return fmt.Errorf("%w: the highest value of column %s, %q, is not an integer; set SkipAdoption and use start",
+				core.ErrInvalidRow, c.DBName, text.String)
+		}
+		*highest = max(n, 0)
+		return nil
+	}}
 }
 
 // whereNumbered leaves out the rows that have no value.
@@ -236,17 +241,22 @@ func (c *Column) eachNumber(
 	})
 }
 
-// eachStored visits the rows that q matches, but for those with an empty text.
-//
-// A row whose own settings lead to another counter than that of s is read with the settings of s. So when a tenant
-// changes them, its new counter starts above all the rows of its period.
+// eachStored runs the query of selectStored.
 func (c *Column) eachStored(
 	ctx context.Context, conn sqldialect.Conn, s tagged.Scope, q query, visit func(storedValue) error,
 ) error {
+	return c.adopter.run(ctx, conn, c.selectStored(s, q, visit))
+}
+
+// selectStored visits the rows that q matches, but for those with an empty text.
+//
+// A row whose own settings lead to another counter than that of s is read with the settings of s. So when a tenant
+// changes them, its new counter starts above all the rows of its period.
+func (c *Column) selectStored(s tagged.Scope, q query, visit func(storedValue) error) selectOf {
 	r := c.NewReceiver(&c.Table.Table)
 	at, _ := c.TimeColumn()
 	hasSettings := len(c.SettingColumns()) > 0
-	return c.Table.each(ctx, conn, c.Table.Name, r.Columns, q, r.Dest, func() (err error) {
+	return c.Table.selectWhere(c.Table.Name, r.Columns, q, r.Dest, func() (err error) {
 		v := storedValue{text: r.Text(), dated: !tagged.IsEmpty(r.Get(at))}
 		if v.text == "" {
 			return nil

@@ -6,42 +6,60 @@ import (
 	"slices"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // Several tables may draw from one gapless biz, and a process may know the models of only some. So the store has a
 // record of them all, which is checked before anything is concluded from the rows that this process can read.
 
-// drawer is a table that draws from a biz. The table's name has no schema, which changes from tenant to tenant, and
-// when a dump is restored under another name.
-type drawer struct{ biz, table string }
-
-func (c *Column) drawer() drawer {
+// drawer returns the column's table as the store records it.
+func (c *Column) drawer() store.GaplessTable {
 	_, table := sqldialect.SplitName(c.Table.Name)
-	return drawer{c.Biz, table}
+	return store.GaplessTable{Biz: c.Biz, Name: table}
 }
 
 // RecordTable makes sure that the store knows of a gapless column's table. Call it before a counter is locked.
 func (c *Column) RecordTable(ctx context.Context, st *Statement) error {
-	if !c.IsGapless() || c.Of != nil || c.recorded.Load() {
+	if !c.needsRecord(st) {
 		return nil
 	}
-	d := c.drawer()
-	switch writer, recorded := c.adopter.recorded.Get(d); {
-	case recorded && writer == nil:
-		c.recorded.Store(true)
-		return nil
-	case recorded && st.InTx && writer == st.Conn:
-		return nil
-	}
-	tentative, err := c.Series.RecordTable(c.InTx(ctx, st), d.table)
-	switch {
-	case err != nil:
+	if err := recordTables(ctx, st, []*Column{c}); err != nil {
 		return fmt.Errorf("recording that table %s draws from biz %q: %w", c.Table.Name, c.Biz, err)
-	case tentative:
-		c.adopter.recorded.Put(d, st.Conn)
-	default:
-		c.adopter.recorded.Put(d, nil)
+	}
+	return nil
+}
+
+// needsRecord tells whether the store has to be told of the column's table before st draws.
+func (c *Column) needsRecord(st *Statement) bool {
+	if !c.IsGapless() || c.Of != nil || c.recorded.Load() {
+		return false
+	}
+	writer, recorded := c.adopter.recorded.Get(c.drawer())
+	if recorded && writer == nil {
+		c.recorded.Store(true)
+		return false
+	}
+	return !recorded || !st.InTx || writer != st.Conn
+}
+
+// recordTables tells the store of the tables of columns, of which there is at least one.
+func recordTables(ctx context.Context, st *Statement, columns []*Column) error {
+	var tables []store.GaplessTable
+	for _, c := range columns {
+		tables = append(tables, c.drawer())
+	}
+	c := columns[0]
+	tentative, err := c.Series.RecordTables(c.InTx(ctx, st), tables)
+	if err != nil {
+		return err
+	}
+	var writer sqldialect.Conn
+	if tentative {
+		writer = st.Conn
+	}
+	for _, table := range tables {
+		c.adopter.recorded.Put(table, writer)
 	}
 	return nil
 }
@@ -71,7 +89,7 @@ func (c *Column) checkAllKnown(ctx context.Context, st *Statement, known []*Colu
 		return err
 	}
 	for _, table := range recorded {
-		isIt := func(other *Column) bool { return other.drawer().table == table }
+		isIt := func(other *Column) bool { return other.drawer().Name == table }
 		if isIt(c) || slices.ContainsFunc(known, isIt) || c.adopter.hasOtherCounters(c, table) {
 			continue
 		}
@@ -90,7 +108,7 @@ func (a *Adopter) hasOtherCounters(c *Column, table string) bool {
 	return slices.ContainsFunc(models, func(ts *Tables) bool {
 		t := ts.first.Load()
 		return t != nil && slices.ContainsFunc(t.Tagged, func(other *Column) bool {
-			return other.drawer() == drawer{c.Biz, table} && other.Series.Family() != c.Series.Family()
+			return other.drawer() == store.GaplessTable{Biz: c.Biz, Name: table} && other.Series.Family() != c.Series.Family()
 		})
 	})
 }

@@ -21,20 +21,18 @@ import (
 // CheckOrder fails unless new snowflakes will sort after the values that the column has, or before them if the tag says
 // reverse. It sends one query for each table, and does nothing for other strategies.
 func (c *Column) CheckOrder(ctx context.Context, st *Statement) error {
-	if c.Tag.Strategy != core.StrategySnowflake || c.adopted.Load() || !c.Table.has(c.Index) {
+	if c.Tag.Strategy != core.StrategySnowflake || !c.Table.has(c.Index) {
 		return nil
 	}
-	a := c.adopter
-	// Without the check, padding would change a program's keys in silence, so SkipAdoption does not turn that part off.
-	wanted := a.adopts() || c.IsPaddedByDefault() && !a.cfg.InMemory
-	if !wanted || !c.SortsByTime() {
+	if !c.needsOrderCheck() {
 		c.adopted.Store(true)
 		return nil
 	}
+	a := c.adopter
 	var last []storedValue
-	read := func(ctx context.Context, conn sqldialect.Conn) (err error) {
-		last, err = c.readLast(ctx, conn)
-		return err
+	read := func(ctx context.Context, conn sqldialect.Conn) error {
+		last = nil
+		return a.run(ctx, conn, c.selectLast(&last))
 	}
 	var err error
 	switch {
@@ -55,6 +53,20 @@ func (c *Column) CheckOrder(ctx context.Context, st *Statement) error {
 	case err != nil:
 		return err
 	}
+	return c.acceptLast(last)
+}
+
+// needsOrderCheck tells whether the column has snowflakes whose order has yet to be checked.
+func (c *Column) needsOrderCheck() bool {
+	if c.Tag.Strategy != core.StrategySnowflake || c.adopted.Load() {
+		return false
+	}
+	// Without the check, padding would change a program's keys in silence, so SkipAdoption does not turn that part off.
+	return c.SortsByTime() && (c.adopter.adopts() || c.IsPaddedByDefault() && !c.adopter.cfg.InMemory)
+}
+
+// acceptLast completes the check, with the values that selectLast has found.
+func (c *Column) acceptLast(last []storedValue) error {
 	if err := c.checkSortBefore(last); err != nil {
 		return err
 	}
@@ -62,9 +74,9 @@ func (c *Column) CheckOrder(ctx context.Context, st *Statement) error {
 	return nil
 }
 
-// readLast returns the values that come last in the order of time. With no index for that, it takes those of the rows
-// with the highest keys, since a start must not scan a table.
-func (c *Column) readLast(ctx context.Context, conn sqldialect.Conn) (last []storedValue, err error) {
+// selectLast adds to last the values that come last in the order of time. With no index for that, it takes those of
+// the rows with the highest keys, since a start must not scan a table.
+func (c *Column) selectLast(last *[]storedValue) selectOf {
 	var q query
 	c.whereNumbered(&q)
 	if condition, pattern := c.likeTextsOf(core.Row{}); condition != "" && c.Tag.Prefix+c.Tag.Pattern != "" {
@@ -83,11 +95,10 @@ func (c *Column) readLast(ctx context.Context, conn sqldialect.Conn) (last []sto
 		order = append(order, c.Columns[column].Quoted+direction)
 	}
 	q.tail = fmt.Sprintf(" ORDER BY %s LIMIT %d", strings.Join(order, ", "), manyRows)
-	err = c.eachStored(ctx, conn, tagged.Scope{}, q, func(v storedValue) error {
-		last = append(last, v)
+	return c.selectStored(tagged.Scope{}, q, func(v storedValue) error {
+		*last = append(*last, v)
 		return nil
 	})
-	return last, err
 }
 
 // checkSortBefore fails if one of the stored values is in the way of new snowflakes. A few that were plainly chosen by

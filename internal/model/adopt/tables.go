@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -51,6 +52,8 @@ type name struct {
 	// varies is set once the name has led to a second table, as it does when something that we cannot see sets each
 	// tenant's search_path. Every statement then looks it up.
 	varies atomic.Bool
+	// surveyed is set once a start has read the table.
+	surveyed atomic.Bool
 }
 
 type tableKey struct{ table, tenant string }
@@ -58,8 +61,6 @@ type tableKey struct{ table, tenant string }
 // Table is one reading of the catalog, for one model. Its exported fields do not change.
 type Table struct {
 	sqldialect.Table
-	// Indexes are read only for a model that has tags.
-	Indexes []sqldialect.Index
 	// Tagged has an element for each of the model's tagged fields, and Stored one for each of its columns.
 	Tagged []*Column
 	Stored []sqldialect.Column
@@ -114,6 +115,12 @@ func (ts *Tables) Known(st *Statement) *Table {
 	return nil
 }
 
+// WasSurveyed tells whether a start has read the statement's table, and its name has not led to another since.
+func (ts *Tables) WasSurveyed(st *Statement) bool {
+	n := ts.nameIn(st)
+	return n.surveyed.Load() && !n.varies.Load()
+}
+
 // Forget makes the next statement read the catalog again.
 func (ts *Tables) Forget(st *Statement) { ts.nameIn(st).stale.Store(true) }
 
@@ -134,26 +141,86 @@ func (ts *Tables) Of(ctx context.Context, st *Statement) (*Table, error) {
 	return t, nil
 }
 
-// Read asks the catalog about the statement's table, on the statement's own connection, since only that knows which
-// table the name leads to. If the catalog refuses, as it does behind a sharding layer, the table has no limits.
+// Read asks the catalog about the statement's table.
 func (ts *Tables) Read(ctx context.Context, st *Statement) (*Table, error) {
-	a, t := ts.adopter, &Table{Table: sqldialect.Table{Name: st.Table}, tables: ts, viaPool: viaPoolOf(st)}
-	if !a.cfg.InMemory {
-		var described *sqldialect.Table
-		err := a.onOwnConn(ctx, st, ts.anyColumn(), func(ctx context.Context, conn sqldialect.Conn) (err error) {
-			described, err = a.dialect.ReadTable(ctx, conn, st.Table)
-			if err == nil && !described.Missing && len(ts.fields) > 0 {
-				t.Indexes, err = a.dialect.ReadIndexes(ctx, conn, st.Table)
-			}
-			return err
-		})
-		switch err = a.readError("reading the columns of "+st.Table, err); {
-		case err == nil:
-			t.Table = *described
-		case !errors.Is(err, core.ErrRefused):
+	tables, err := ts.adopter.readTables(ctx, st, []Target{{ts, st.Table}})
+	if err != nil {
+		return nil, err
+	}
+	return tables[0], nil
+}
+
+// Target is one of a model's tables. Name is quoted, as a statement has it.
+type Target struct {
+	Tables *Tables
+	Name   string
+}
+
+// readTables asks the catalog on the statement's own connection, since only that knows which table a name leads to.
+func (a *Adopter) readTables(ctx context.Context, st *Statement, targets []Target) ([]*Table, error) {
+	described := map[string]*sqldialect.Table{}
+	together := sqldialect.MaxListed
+	if st.InTx { // the caller's session may have temporary tables, and on MySQL a query for many would fix its snapshot
+		together = 1
+	}
+	for some := range slices.Chunk(targets, together) {
+		if err := a.describe(ctx, st, some, described); err != nil {
 			return nil, err
 		}
 	}
+	tables := make([]*Table, len(targets))
+	for i, target := range targets {
+		var err error
+		catalog := cmp.Or(described[target.Name], &sqldialect.Table{Name: target.Name})
+		if tables[i], err = target.Tables.newTable(ctx, st.on(target.Name), catalog); err != nil {
+			return nil, err
+		}
+	}
+	return tables, nil
+}
+
+// describe adds to described what the catalog says of each target's name. It leaves out a table about which the catalog
+// refuses to tell, as it does behind a sharding layer. Such a table has no limits.
+func (a *Adopter) describe(
+	ctx context.Context, st *Statement, targets []Target, described map[string]*sqldialect.Table,
+) error {
+	if a.cfg.InMemory {
+		return nil
+	}
+	var names []string
+	var tables []*sqldialect.Table
+	hasTags, first := false, targets[0]
+	for _, target := range targets {
+		names, hasTags = append(names, target.Name), hasTags || len(target.Tables.fields) > 0
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	read := func(ctx context.Context, conn sqldialect.Conn) (err error) {
+		if tables, err = a.dialect.ReadTables(ctx, conn, names); err == nil && hasTags {
+			err = a.dialect.ReadIndexes(ctx, conn, tables...)
+		}
+		return err
+	}
+	err := a.onOwnConn(ctx, st.on(first.Name), first.Tables.anyColumn(), read)
+	switch err = a.readError("reading the columns of "+first.Name, err); {
+	case err == nil:
+		for i, name := range names {
+			described[name] = tables[i]
+		}
+	case !errors.Is(err, core.ErrRefused):
+		return err
+	case len(targets) > 1: // the refusal may concern only one of them, or only the query for many
+		for _, target := range targets {
+			if err := a.describe(ctx, st, []Target{target}, described); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// newTable places the model in the table that the catalog has described.
+func (ts *Tables) newTable(ctx context.Context, st *Statement, catalog *sqldialect.Table) (*Table, error) {
+	a, t := ts.adopter, &Table{Table: *catalog, tables: ts, viaPool: viaPoolOf(st)}
 	for _, c := range ts.columns {
 		stored := t.Column(c.DBName)
 		if stored.Name == "" { // a migration has yet to create it, or the catalog could not be read
