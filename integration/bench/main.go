@@ -27,7 +27,7 @@ type section struct {
 func sections() []section {
 	return []section{
 		{"generators", generators}, {"adapters", adapters}, {"inserts", inserts}, {"imports", imports}, {"numbers", numbers},
-		{"invoices", invoices}, {"adoption", adoption},
+		{"invoices", invoices}, {"adoption", adoption}, {"start", start},
 		{"batches", batches}, {"goroutines", goroutines}, {"processes", processes}, {"load", load},
 	}
 }
