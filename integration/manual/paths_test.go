@@ -47,17 +47,21 @@ func TestThePageOnInvoices(t *testing.T) {
 		require.ErrorIs(t, db.Save(&invoice).Error, core.ErrNumberChange)
 		require.NoError(t, ids.Reassign(db, &invoice, "Number"))
 
-		require.NoError(t, ids.SetNext(db, &Invoice{TenantID: 7}, "Number", 318))
-		continued := Invoice{TenantID: 7, Prefix: "ACME"}
+		left, err := ids.Audit(db.Where("tenant_id = ?", 7), &Invoice{}, "Number")
+		require.NoError(t, err)
+		assert.Len(t, left.Findings, 1, "the gap in the old tenant's numbers")
+
+		require.NoError(t, ids.SetNext(db, &Invoice{TenantID: 9}, "Number", 318))
+		continued := Invoice{TenantID: 9, Prefix: "ACME"}
 		require.NoError(t, db.Create(&continued).Error)
 		require.NoError(t, ids.Assign(db, &continued, "Number"))
 		assert.Equal(t, "ACME-"+year+"-000318", *continued.Number)
 
 		number := "ACME-2019-000317"
-		old := []Invoice{{TenantID: 7, Prefix: "ACME", Number: &number}}
+		old := []Invoice{{TenantID: 9, Prefix: "ACME", Number: &number}}
 		require.NoError(t, db.WithContext(core.WithImport(t.Context())).Create(&old).Error)
 
-		audit, err := ids.Audit(db.Where("tenant_id = ?", 7), &Invoice{}, "Number")
+		audit, err := ids.Audit(db.Where("tenant_id = ?", 9), &Invoice{}, "Number")
 		require.NoError(t, err)
 		assert.True(t, audit.OK(), audit)
 		assert.Len(t, audit.Counters, 2)

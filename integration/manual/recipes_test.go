@@ -228,7 +228,7 @@ func TestDeletingATenant(t *testing.T) {
 				return err
 			}
 			for _, counter := range audit.Counters {
-				names := []string{counter.Name, "#first," + counter.Name}
+				names := []string{counter.Name, "#first," + counter.Name, "#passed," + counter.Name}
 				if err := tx.Exec("DELETE FROM id_gapless WHERE counter IN ?", names).Error; err != nil {
 					return err
 				}
