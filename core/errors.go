@@ -21,7 +21,7 @@ var (
 	ErrInvalidRow = errs.ErrInvalidRow
 	// ErrUnsupported reports a dialect, or a way to create rows, that is not supported.
 	ErrUnsupported = errs.ErrUnsupported
-	// ErrNotInstalled reports an ent client that lacks the hook or the driver wrapper.
+	// ErrNotInstalled reports an ent client that was generated without idgen's extension.
 	ErrNotInstalled = errs.ErrNotInstalled
 	// ErrUnknownRow reports an upsert after which the stored row's id cannot be told.
 	ErrUnknownRow = errs.ErrUnknownRow

@@ -3,6 +3,7 @@ package enthook_test
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook"
+	"github.com/idgen/idgen/enthook/internal/helper"
 )
 
 func idOf(m ent.Mixin) *field.Descriptor { return m.Fields()[0].Descriptor() }
@@ -61,6 +63,7 @@ func TestGeneratedFieldsAreLeftOutOfGraphQLInputs(t *testing.T) {
 		`{"Skip":56,"Type":"ID"}`: {gql{Type: "ID", Skip: 8}},
 	} {
 		annotations := enthook.SnowflakeField("n", enthook.Annotations(own...)).Descriptor().Annotations
+		annotations = slices.DeleteFunc(annotations, func(a schema.Annotation) bool { return a.Name() != "EntGQL" })
 		merged := annotations[0]
 		for _, next := range annotations[1:] { // as ent's loader does
 			merged = merged.(schema.Merger).Merge(next)
@@ -160,7 +163,7 @@ func TestTheKeyIsAutoIncrementOnlyOnRequest(t *testing.T) {
 	}
 	keep := true
 	assert.False(t, incremental(enthook.Snowflake()))
-	assert.Empty(t, idOf(enthook.Snowflake(enthook.AutoIncrement())).Annotations, "so ent's default holds")
+	assert.Equal(t, []schema.Annotation{helper.Guarded{}}, idOf(enthook.Snowflake(enthook.AutoIncrement())).Annotations, "so ent's default holds")
 	assert.True(t, incremental(enthook.Snowflake(enthook.Annotations(entsql.Annotation{Incremental: &keep}))))
 }
 

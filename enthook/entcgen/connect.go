@@ -52,7 +52,7 @@ func connect(dir string, entities []*entity) error {
 			return err
 		}
 		err := rewrite(filepath.Join(dir, e.PackageDir()+"_update.go"),
-			call("UpdateNode", "idUpdate(ctx, ${2})"), call("UpdateNodes", "idUpdate(ctx, ${2})"))
+			call("UpdateNode", "idUpdate(ctx, ${2}, _node)"), call("UpdateNodes", "idUpdate(ctx, ${2})"))
 		if err != nil {
 			return err
 		}

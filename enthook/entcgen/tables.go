@@ -70,7 +70,7 @@ func writeOwnTables(g *gen.Graph, skip bool) error {
 func findSchema(g *gen.Graph) (dir, packageName string) {
 	args := slices.Concat([]string{"list", "-f", "{{if .Module.Main}}{{.Name}} {{.Dir}}{{end}}"}, g.BuildFlags)
 	out, err := exec.CommandContext(context.Background(), "go", append(args, g.Schema)...).Output()
-	if err != nil || g.Schema == "" {
+	if err != nil {
 		return "", ""
 	}
 	packageName, dir, _ = strings.Cut(strings.TrimSpace(string(out)), " ")

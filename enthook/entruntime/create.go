@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
@@ -23,9 +24,11 @@ func (r *Runtime) CreateNode(ctx context.Context, client Client, spec *sqlgraph.
 	if err != nil {
 		return err
 	}
-	in := &insertion{conn: c, conflict: spec.OnConflict, single: true}
-	in.read(e, []*sqlgraph.CreateSpec{spec}, []Row{row})
-	if err := in.run(ctx); err != nil || e.key == nil {
+	in := c.newInsertion(spec.OnConflict)
+	defer in.recycle()
+	in.single = true
+	in.read(e, []*sqlgraph.CreateSpec{spec}, func(int) Row { return row })
+	if err := in.run(ctx); err != nil || e.key == nil || len(in.written) == 0 {
 		return err
 	}
 	// ent copies the spec's id to the entity. It skips nil for a type that scans itself, and an equal value for others.
@@ -39,13 +42,16 @@ func (r *Runtime) CreateNode(ctx context.Context, client Client, spec *sqlgraph.
 }
 
 // BatchCreate stands in for [sqlgraph.BatchCreate].
-func (r *Runtime) BatchCreate(ctx context.Context, client Client, spec *sqlgraph.BatchCreateSpec, rows []Row) error {
+func (r *Runtime) BatchCreate(
+	ctx context.Context, client Client, spec *sqlgraph.BatchCreateSpec, row func(int) Row,
+) error {
 	c, e, err := r.begin(client, spec.Nodes[0].Table)
 	if err != nil {
 		return err
 	}
-	in := &insertion{conn: c, conflict: spec.OnConflict}
-	in.read(e, spec.Nodes, rows)
+	in := c.newInsertion(spec.OnConflict)
+	defer in.recycle()
+	in.read(e, spec.Nodes, row)
 	if err := in.run(ctx); err != nil || e.key == nil {
 		return err
 	}
@@ -69,6 +75,19 @@ type insertion struct {
 	inserted int
 	// upsert is nil for a plain INSERT.
 	upsert *upsert
+}
+
+var insertions = sync.Pool{New: func() any { return new(insertion) }}
+
+func (c conn) newInsertion(conflict []entsql.ConflictOption) *insertion {
+	in, _ := insertions.Get().(*insertion)
+	in.conn, in.conflict = c, conflict
+	return in
+}
+
+func (in *insertion) recycle() {
+	*in = insertion{newRows: in.cleared()}
+	insertions.Put(in)
 }
 
 func (in *insertion) run(ctx context.Context) error {

@@ -97,8 +97,9 @@ func (c conn) insertJoins(ctx context.Context, links []link) error {
 	if !c.createsRows(links[0].EdgeSpec) {
 		return sqlgraph.BatchCreate(ctx, c.ent, &sqlgraph.BatchCreateSpec{Nodes: specs, OnConflict: conflict})
 	}
-	in := &insertion{conn: c, conflict: conflict}
-	in.read(c.byTable[links[0].Table], specs, make([]Row, len(specs)))
+	in := c.newInsertion(conflict)
+	defer in.recycle()
+	in.read(c.byTable[links[0].Table], specs, nil)
 	return in.run(ctx)
 }
 

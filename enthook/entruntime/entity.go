@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/enthook/internal/helper"
@@ -170,6 +171,17 @@ func (e *entity) store(node any, column int, value reflect.Value) {
 	default:
 		field.Set(value)
 	}
+}
+
+// timeAs returns t as a value of a column's type.
+func (e *entity) timeAs(column int, t time.Time) reflect.Value {
+	field := reflect.New(e.columns[column].Type).Elem()
+	slot := field
+	for !reflect.TypeOf(t).ConvertibleTo(slot.Type()) { // a pointer, or the likes of sql.NullTime
+		slot = tagged.Enter(slot)
+	}
+	slot.Set(reflect.ValueOf(t).Convert(slot.Type()))
+	return field
 }
 
 // named puts the entity's name before err.

@@ -57,16 +57,5 @@ func (n entities) Set(row, column int, v tagged.Value) error {
 }
 
 func (n entities) SetTime(row, column int, at time.Time) {
-	n.entity.store(n.nodes[row], column, n.entity.timeFor(column, at))
-}
-
-// timeFor returns at as a value of the column's type.
-func (e *entity) timeFor(column int, at time.Time) reflect.Value {
-	field := reflect.New(e.columns[column].Type).Elem()
-	slot := field
-	for !reflect.TypeOf(at).ConvertibleTo(slot.Type()) { // a pointer, or the likes of sql.NullTime
-		slot = tagged.Enter(slot)
-	}
-	slot.Set(reflect.ValueOf(at).Convert(slot.Type()))
-	return field
+	n.entity.store(n.nodes[row], column, n.entity.timeAs(column, at))
 }

@@ -34,9 +34,13 @@ func KeyOf[M ent.Mutation, ID any](get func(M) (ID, bool), set func(M, ID)) Key 
 			return reflect.ValueOf(id)
 		},
 		set: func(m ent.Mutation, v tagged.Value) {
+			typed, _ := m.(M)
+			if setInt64, isInt64 := any(set).(func(M, int64)); isInt64 { // which spares most ids an allocation
+				setInt64(typed, v.Number)
+				return
+			}
 			var id ID
 			v.Store(reflect.ValueOf(&id).Elem())
-			typed, _ := m.(M)
 			set(typed, id)
 		},
 	}
@@ -45,47 +49,67 @@ func KeyOf[M ent.Mutation, ID any](get func(M) (ID, bool), set func(M, ID)) Key 
 // Hook returns the first hook of a table's entity. It draws the values that do not depend on their row, so that the
 // other hooks and the privacy rules see them. key is needed only if the id has a tag.
 func Hook[M ent.Mutation](r *Runtime, table string, open func(M) (Client, *State), key Key) ent.Hook {
-	e := r.byTable[table]
-	return func(next ent.Mutator) ent.Mutator {
-		// This frame stays on the stack while the later rows of a bulk are saved, so it is kept small.
-		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
-			typed, ok := m.(M)
-			if !ok || !m.Op().Is(ent.OpCreate) || r.err != nil {
-				return next.Mutate(ctx, m)
-			}
-			client, state := open(typed)
-			row := &drawnRow{entity: e, mutation: m, key: &key}
-			state.drawn = row
-			defer row.end(state)
-			if err := row.draw(ctx, r, client); err != nil {
-				return nil, err
-			}
-			return next.Mutate(ctx, m)
-		})
-	}
+	h := &hook{runtime: r, entity: r.byTable[table], key: key, open: func(m ent.Mutation) (Client, *State) {
+		if typed, ok := m.(M); ok && m.Op().Is(ent.OpCreate) && r.err == nil {
+			return open(typed)
+		}
+		return nil, nil
+	}}
+	return func(next ent.Mutator) ent.Mutator { return &drawnRow{hook: h, next: next} }
 }
 
-// drawnRow is a mutation as [adapter.Rows], with what the hook has drawn for it.
+// hook is what the rows of an entity share.
+type hook struct {
+	runtime *Runtime
+	entity  *entity
+	key     Key
+	// open returns nil for a mutation that is no create.
+	open func(ent.Mutation) (Client, *State)
+}
+
+// drawnRow is the hook of one row, since ent applies a hook anew for each. It shows its mutation as [adapter.Rows].
 type drawnRow struct {
-	entity    *entity
-	mutation  ent.Mutation
-	key       *Key
-	statement adapter.Statement
+	*hook
+	next     ent.Mutator
+	mutation ent.Mutation
 	// values has an element for each of the entity's fields that the hook fills. room spares most an allocation.
 	values []tagged.Value
-	room   [2]tagged.Value
+	room   [1]tagged.Value
 	// presets are the values that the caller gave in their place.
 	presets []preset
-	saved   bool
+	// tenant is that of the table which the values were drawn for.
+	tenant string
+	saved  bool
 }
 
-func (d *drawnRow) draw(ctx context.Context, r *Runtime, client Client) error {
-	c, e := r.connOf(client), d.entity
+// Mutate stays on the stack while the later rows of a bulk are saved, so it keeps its own frame small.
+func (d *drawnRow) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	client, state := d.open(m)
+	if state == nil {
+		return d.next.Mutate(ctx, m)
+	}
+	d.mutation, d.values, d.presets, d.saved, state.drawn = m, d.room[:0], nil, false, d
+	defer d.end(state)
+	if err := d.draw(ctx, client); err != nil {
+		return nil, err
+	}
+	return d.next.Mutate(ctx, m)
+}
+
+var statements = sync.Pool{New: func() any { return new(adapter.Statement) }}
+
+func (d *drawnRow) draw(ctx context.Context, client Client) error {
+	c, e := d.runtime.connOf(client), d.entity
 	if err := c.introduceSharers(ctx, e); err != nil {
 		return err
 	}
-	d.statement, d.values = c.statement(ctx, e.Table, d), d.room[:0]
-	d.statement.Tentative = true // a later hook may pick a tenant's table
+	st, _ := statements.Get().(*adapter.Statement)
+	defer func() {
+		*st = adapter.Statement{}
+		statements.Put(st)
+	}()
+	*st = c.statement(ctx, e.Table, d)
+	st.Tentative, d.tenant = true, st.Tenant // a later hook may pick a tenant's table
 	for position, f := range e.fields {
 		if f.ReadsRow() {
 			break
@@ -94,7 +118,7 @@ func (d *drawnRow) draw(ctx context.Context, r *Runtime, client Client) error {
 		if given := d.Get(0, f.Index); !tagged.IsEmpty(given) {
 			// Its counter moves only at the INSERT, so that a create which a privacy rule refuses leaves no trace.
 			d.presets = append(d.presets, e.presets.add(f, given))
-		} else if err := d.drawField(ctx, f, d.values[position:]); err != nil {
+		} else if err := d.drawField(ctx, st, f, d.values[position:]); err != nil {
 			return err
 		}
 	}
@@ -102,9 +126,9 @@ func (d *drawnRow) draw(ctx context.Context, r *Runtime, client Client) error {
 }
 
 // drawField passes over the presets of the creates that are under way, such as the earlier rows of a bulk.
-func (d *drawnRow) drawField(ctx context.Context, f *tagged.Field, drawn []tagged.Value) error {
+func (d *drawnRow) drawField(ctx context.Context, st *adapter.Statement, f *tagged.Field, drawn []tagged.Value) error {
 	for {
-		if err := d.entity.model.Fill(ctx, &d.statement, f, drawn); err != nil || !d.entity.presets.has(f, drawn[0]) {
+		if err := d.entity.model.Fill(ctx, st, f, drawn); err != nil || !d.entity.presets.has(f, drawn[0]) {
 			return err
 		}
 		if err := d.Set(0, f.Index, tagged.Value{}); err != nil {
@@ -181,10 +205,10 @@ func (p *presets) remove(added []preset) {
 }
 
 func (p *presets) has(f *tagged.Field, drawn tagged.Value) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if drawn.Text != "" {
 		drawn.Number = 0
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	return p.counts[preset{f, drawn}] > 0
 }

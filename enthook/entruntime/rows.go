@@ -36,18 +36,27 @@ type newRows struct {
 	written []cell
 	// tenant is that of the INSERT's statement.
 	tenant string
+	// room holds the Fields of all the specs.
+	room []*sqlgraph.FieldSpec
 }
 
 type cell struct{ row, column int }
 
-func (n *newRows) read(e *entity, specs []*sqlgraph.CreateSpec, rows []Row) {
-	n.entity, n.rows, n.specs = e, rows, make([]sqlgraph.CreateSpec, len(specs))
-	n.drawn = make([]tagged.Value, len(specs)*len(e.fields))
+// sized returns count zero elements, in the memory of old if that suffices. old must have been cleared.
+func sized[T any](old []T, count int) []T { return slices.Grow(old[:0], count)[:count] }
+
+// read takes ent's specs, and what row tells of each. row may be nil.
+func (n *newRows) read(e *entity, specs []*sqlgraph.CreateSpec, row func(int) Row) {
 	size := 0
 	for _, spec := range specs {
 		size += len(spec.Fields) + len(spec.Edges) + len(e.fields)
 	}
-	room := make([]*sqlgraph.FieldSpec, size)
+	n.entity, n.rows, n.specs = e, sized(n.rows, len(specs)), sized(n.specs, len(specs))
+	n.drawn, n.room = sized(n.drawn, len(specs)*len(e.fields)), sized(n.room, size)
+	for i := 0; row != nil && i < len(specs); i++ {
+		n.rows[i] = row(i)
+	}
+	room := n.room
 	for row, spec := range specs {
 		own, size := &n.specs[row], len(spec.Fields)+len(spec.Edges)+len(e.fields)
 		own.Table, own.Schema, own.ID = spec.Table, spec.Schema, spec.ID
@@ -71,6 +80,15 @@ func (n *newRows) read(e *entity, specs []*sqlgraph.CreateSpec, rows []Row) {
 			}
 		}
 	}
+}
+
+// cleared returns n's memory with nothing in it, for another INSERT.
+func (n *newRows) cleared() newRows {
+	clear(n.rows)
+	clear(n.specs)
+	clear(n.drawn)
+	clear(n.room)
+	return newRows{rows: n.rows, specs: n.specs, drawn: n.drawn, room: n.room, written: n.written[:0]}
 }
 
 // drawnByHook returns nil for a row that has not passed idgen's hook.
@@ -138,7 +156,7 @@ func (n *newRows) Set(row, column int, v tagged.Value) error {
 // drawn before a hook picked the tenant does not count, since it was drawn for another table.
 func (n *newRows) seenByHooks(row, column int) tagged.Value {
 	hooks, position := n.drawnByHook(row), n.entity.positionOf(column)
-	if hooks == nil || !n.rows[row].Hooked || position >= len(hooks.values) || hooks.statement.Tenant != n.tenant ||
+	if hooks == nil || !n.rows[row].Hooked || position >= len(hooks.values) || hooks.tenant != n.tenant ||
 		!hooks.values[position].IsIn(n.Get(row, column)) {
 		return tagged.Value{}
 	}
@@ -146,7 +164,7 @@ func (n *newRows) seenByHooks(row, column int) tagged.Value {
 }
 
 func (n *newRows) SetTime(row, column int, at time.Time) {
-	n.put(row, column, n.entity.timeFor(column, at).Interface())
+	n.put(row, column, n.entity.timeAs(column, at).Interface())
 }
 
 // put leaves the column out of the INSERT if value is nil.

@@ -15,10 +15,13 @@ import (
 )
 
 // UpdateNode stands in for [sqlgraph.UpdateNode].
-func (r *Runtime) UpdateNode(ctx context.Context, client Client, spec *sqlgraph.UpdateSpec, state *State) error {
+// node is the entity that the builder will return.
+func (r *Runtime) UpdateNode(
+	ctx context.Context, client Client, spec *sqlgraph.UpdateSpec, state *State, node any,
+) error {
 	c, e, err := r.begin(client, spec.Node.Table)
 	if err == nil {
-		_, err = (&update{conn: c, entity: e, spec: spec, one: true}).run(ctx, state.verbs)
+		_, err = (&update{conn: c, entity: e, spec: spec, one: true, node: node}).run(ctx, state.verbs)
 	}
 	return err
 }
@@ -37,8 +40,9 @@ type update struct {
 	conn
 	entity *entity
 	spec   *sqlgraph.UpdateSpec
-	// one is set for an update by id, which returns its entity.
-	one bool
+	// one is set for an update by id, which reads its row into node.
+	one  bool
+	node any
 	// guarded has what it writes to the columns that need a guard. Only the modifiers' assignments are still in spec.
 	guarded map[int]guardedValue
 	// removed and added are the edges that write to the tables of other entities' numbers. They are not in spec.
@@ -116,11 +120,18 @@ func (u *update) runSteps(ctx context.Context, verbs []verb) (int, error) {
 	if err := u.writeEdges(ctx, u.removed, u.added); err != nil {
 		return 0, u.abandon(verbs != nil, err)
 	}
-	if err := u.runVerbs(ctx, verbs, keys, moved); err != nil || !u.one {
+	issued, err := u.runVerbs(ctx, verbs, keys, moved)
+	if err != nil || !u.one {
 		return len(keys), err
 	}
 	read := sqlgraph.UpdateSpec{Node: u.spec.Node, ScanValues: u.spec.ScanValues, Assign: u.spec.Assign}
-	return 1, sqlgraph.UpdateNode(ctx, u.ent, &read)
+	if err := sqlgraph.UpdateNode(ctx, u.ent, &read); err != nil {
+		return 0, err
+	}
+	for f, rows := range issued {
+		u.show(f, rows[0])
+	}
+	return 1, nil
 }
 
 // abandon keeps a transaction from committing half of an update, such as an issued invoice with no number.

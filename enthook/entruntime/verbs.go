@@ -119,35 +119,54 @@ func apply(s *entsql.Selector, options []func(*entsql.Selector)) error {
 }
 
 // runVerbs numbers the rows with these keys, once the rest of the update is written.
-func (u *update) runVerbs(ctx context.Context, verbs []verb, keys []any, moved map[int]reflect.Value) (err error) {
+func (u *update) runVerbs(
+	ctx context.Context, verbs []verb, keys []any, moved map[int]reflect.Value,
+) (map[*tagged.Field][]adapter.Issued, error) {
+	e, issued := u.entity, map[*tagged.Field][]adapter.Issued{}
 	if verbs == nil {
-		return nil
-	}
-	e, halfDone := u.entity, u.writesRows()
-	if err := u.introduceSharers(ctx, e); err != nil {
-		return u.abandon(halfDone, err)
+		return issued, nil
 	}
 	st := u.statement(ctx, e.Table, e.keyedRows(keys, moved))
-	if fields := u.reassigned(verbs); fields != nil {
-		_, err = e.model.Reassign(ctx, &st, fields, slices.Sorted(maps.Keys(moved)), "")
-		halfDone = halfDone || err == nil
+	err := u.introduceSharers(ctx, e)
+	if fields := u.reassigned(verbs); err == nil && fields != nil {
+		var byField [][]adapter.Issued
+		byField, err = e.model.Reassign(ctx, &st, fields, slices.Sorted(maps.Keys(moved)), "")
+		for i, rows := range byField {
+			issued[fields[i]] = rows
+		}
 	}
 	// In order of biz, as a create locks its counters.
 	for _, v := range slices.SortedFunc(slices.Values(verbs), func(a, b verb) int {
 		return cmp.Compare(e.fieldNamed(a.column).Biz, e.fieldNamed(b.column).Biz)
 	}) {
-		if err == nil && !v.moves {
-			_, err = e.model.Assign(ctx, &st, e.fieldNamed(v.column), "")
-			halfDone = halfDone || err == nil
+		if err != nil || v.moves {
+			continue
+		}
+		var rows []adapter.Issued
+		if rows, err = e.model.Assign(ctx, &st, e.fieldNamed(v.column), ""); err == nil {
+			issued[e.fieldNamed(v.column)] = rows
 		}
 	}
 	switch {
 	case err == nil:
-		return nil
+		return issued, nil
 	case u.one && errors.Is(err, adapter.ErrNoMatch):
-		return &sqlgraph.NotFoundError{}
+		return nil, &sqlgraph.NotFoundError{}
 	}
-	return u.abandon(halfDone, err)
+	return nil, u.abandon(len(issued) > 0 || u.writesRows(), err)
+}
+
+// show gives the entity the number of its locked row. ent has read it from the transaction's snapshot, which on MySQL
+// may be older than another transaction's Assign.
+func (u *update) show(f *tagged.Field, issued adapter.Issued) {
+	e := u.entity
+	e.store(u.node, f.Index, issued.Value.As(f.Type))
+	for i, text := range f.Texts {
+		e.store(u.node, text.Index, issued.Texts[i].As(text.Type))
+	}
+	if at, named := f.TimeColumn(); named && !issued.At.IsZero() && tagged.IsEmpty(e.fieldIn(u.node, at)) {
+		e.store(u.node, at, e.timeAs(at, issued.At))
+	}
 }
 
 // keyedRows returns a row for each key. All have the given values, by column, and no others.

@@ -43,7 +43,7 @@ func saving[C, B saver](t testing.TB, size int, create func() C, createBulk func
 func TestAllocations(t *testing.T) {
 	const id = 1 << 40 // Go boxes small integers for free
 	for _, name := range []string{dialect.MySQL, dialect.Postgres, dialect.SQLite} {
-		for size, limit := range map[int]float64{1: 99, 20: 99} {
+		for size, limit := range map[int]float64{1: 4, 20: 3.5} {
 			c := onSink(t, name)
 			c.IDGenerator().Segment("order", core.Start(id), core.Step(1<<20))
 			count := func(work func()) float64 { return testing.AllocsPerRun(200, work) / float64(size) }

@@ -67,7 +67,10 @@ var (
 )
 `
 
-const generatedEnt = "github.com/idgen/idgen/examples/ent/ent"
+const (
+	generatedEnt = "github.com/idgen/idgen/examples/ent/ent"
+	extension    = "github.com/idgen/idgen/enthook/entcgen"
+)
 
 var (
 	goBlock      = regexp.MustCompile("(?ms)^```go\n(.*?)^```$")
@@ -78,7 +81,7 @@ var (
 
 // program makes a Go file of a snippet, which may mix declarations and statements.
 func program(snippet string) string {
-	if strings.HasPrefix(snippet, "package ") {
+	if strings.HasPrefix(snippet, "package ") || strings.HasPrefix(snippet, "//go:build ") {
 		return snippet
 	}
 	ent := generatedEnt
@@ -91,19 +94,18 @@ func program(snippet string) string {
 			declarations += "type " + model + " struct{}\n"
 		}
 	}
-	return fmt.Sprintf(
-		surroundings,
-		ent,
-	) + declarations + "func _() {\n" + declaration.ReplaceAllString(
-		snippet,
-		"",
-	) + "}\n"
+	file := fmt.Sprintf(surroundings, ent)
+	if strings.Contains(snippet, "client.Invoice") { // elsewhere invoice is a variable
+		file = strings.Replace(file, "import (", "import (\n\t\""+generatedEnt+"/invoice\"", 1)
+		return file + "func _() {\n" + snippet + "}\n"
+	}
+	return file + declarations + "func _() {\n" + declaration.ReplaceAllString(snippet, "") + "}\n"
 }
 
 // newChecker returns a function that type-checks a file. Only a whole program must use all that it declares.
 func newChecker(t *testing.T) func(source string) []error {
 	t.Helper()
-	args := []string{"list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "entgo.io/ent"}
+	args := []string{"list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "entgo.io/ent", extension}
 	for _, match := range importPath.FindAllStringSubmatch(surroundings, -1) {
 		args = append(args, match[1])
 	}
@@ -165,7 +167,7 @@ func TestSnippetsCompile(t *testing.T) {
 				model = declared
 			}
 			source := program(snippet)
-			if model != "" && !strings.Contains(snippet, "type Invoice ") {
+			if model != "" && !strings.Contains(snippet, "type Invoice ") && !strings.Contains(snippet, "client.Invoice") {
 				source += model + "var invoice Invoice\n"
 			}
 			assert.Empty(t, check(source), "%s:\n%s", path, snippet)

@@ -102,19 +102,15 @@ func (b *InvoiceCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec,
 }
 
 func (b *InvoiceCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Invoice) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *InvoiceUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *InvoiceUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *InvoiceUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Invoice) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -186,19 +182,15 @@ func (b *ItemCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, no
 }
 
 func (b *ItemCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Item) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *ItemUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *ItemUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *ItemUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Item) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -222,19 +214,15 @@ func (b *OrderCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, n
 }
 
 func (b *OrderCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Order) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *OrderUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *OrderUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *OrderUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Order) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"reflect"
 
 	"entgo.io/ent/dialect"
@@ -154,7 +155,24 @@ func (s entSession) CreateMissing(ctx context.Context, table Table, rows ...*Row
 	return s.saveBulk(ctx, table, rows, entsql.DoNothing())
 }
 
+// Assign numbers several rows in one update. It then asks for each row's number with another, which changes nothing.
 func (s entSession) Assign(ctx context.Context, table Table, rows ...*Row) error {
+	if len(rows) > 1 {
+		var ids []any
+		for _, row := range rows {
+			ids = append(ids, row.ID)
+		}
+		asListed := func(s *entsql.Selector) {
+			for _, id := range ids {
+				s.OrderExpr(entsql.Expr(fmt.Sprint("id <> ", id)))
+			}
+		}
+		update := build(build(s.clientOf(table), "Update"), "Where", entsql.FieldIn("id", ids...))
+		if _, err := call(build(update, "AssignNumber", asListed), "Save", ctx); err != nil {
+			return err
+		}
+		ctx = context.WithoutCancel(ctx)
+	}
 	for _, row := range rows {
 		if err := saveOne(ctx, build(build(s.clientOf(table), "UpdateOneID", row.ID), "AssignNumber"), row); err != nil {
 			return err

@@ -357,7 +357,7 @@ func (_u *DocketUpdateOne) sqlSave(ctx context.Context) (_node *Docket, err erro
 	_node = &Docket{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = _u.idUpdate(ctx, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec, _node); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{docket.Label}
 		} else if sqlgraph.IsConstraintError(err) {

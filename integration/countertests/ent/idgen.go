@@ -220,19 +220,15 @@ func (b *CouponCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, 
 }
 
 func (b *CouponCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Coupon) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *CouponUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *CouponUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *CouponUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Coupon) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -286,19 +282,15 @@ func (b *DeliveryCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec
 }
 
 func (b *DeliveryCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Delivery) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *DeliveryUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *DeliveryUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *DeliveryUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Delivery) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -352,19 +344,15 @@ func (b *DocketCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, 
 }
 
 func (b *DocketCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Docket) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *DocketUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *DocketUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *DocketUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Docket) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -418,19 +406,15 @@ func (b *DraftCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, n
 }
 
 func (b *DraftCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Draft) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *DraftUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *DraftUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *DraftUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Draft) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -503,19 +487,15 @@ func (b *InvoiceCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec,
 }
 
 func (b *InvoiceCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Invoice) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *InvoiceUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *InvoiceUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *InvoiceUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Invoice) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -588,19 +568,15 @@ func (b *OrderCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, n
 }
 
 func (b *OrderCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Order) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *OrderUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *OrderUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *OrderUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Order) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -654,19 +630,15 @@ func (b *ReceiptCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec,
 }
 
 func (b *ReceiptCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Receipt) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *ReceiptUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *ReceiptUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *ReceiptUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Receipt) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -739,19 +711,15 @@ func (b *RefundCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, 
 }
 
 func (b *RefundCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Refund) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *RefundUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *RefundUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *RefundUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Refund) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -805,19 +773,15 @@ func (b *VoucherCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec,
 }
 
 func (b *VoucherCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Voucher) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *VoucherUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *VoucherUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *VoucherUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Voucher) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for

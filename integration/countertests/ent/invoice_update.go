@@ -304,7 +304,7 @@ func (_u *InvoiceUpdateOne) sqlSave(ctx context.Context) (_node *Invoice, err er
 	_node = &Invoice{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = _u.idUpdate(ctx, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec, _node); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{invoice.Label}
 		} else if sqlgraph.IsConstraintError(err) {

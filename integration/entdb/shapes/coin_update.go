@@ -607,7 +607,7 @@ func (_u *CoinUpdateOne) sqlSave(ctx context.Context) (_node *Coin, err error) {
 	_node = &Coin{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = _u.idUpdate(ctx, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec, _node); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{coin.Label}
 		} else if sqlgraph.IsConstraintError(err) {

@@ -394,19 +394,15 @@ func (b *BillCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, no
 }
 
 func (b *BillCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Bill) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *BillUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *BillUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *BillUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Bill) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -509,19 +505,15 @@ func (b *CoinCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, no
 }
 
 func (b *CoinCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Coin) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *CoinUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *CoinUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *CoinUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Coin) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -545,19 +537,15 @@ func (b *DocCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, nod
 }
 
 func (b *DocCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Doc) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *DocUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *DocUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *DocUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Doc) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -656,19 +644,15 @@ func (b *EntryCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, n
 }
 
 func (b *EntryCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Entry) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *EntryUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *EntryUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *EntryUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Entry) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -771,19 +755,15 @@ func (b *LedgerCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, 
 }
 
 func (b *LedgerCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Ledger) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *LedgerUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *LedgerUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *LedgerUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Ledger) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -807,19 +787,15 @@ func (b *LegacyCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, 
 }
 
 func (b *LegacyCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Legacy) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *LegacyUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *LegacyUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *LegacyUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Legacy) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -873,19 +849,15 @@ func (b *ParcelCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, 
 }
 
 func (b *ParcelCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Parcel) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *ParcelUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *ParcelUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *ParcelUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Parcel) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -999,19 +971,15 @@ func (b *PermitCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, 
 }
 
 func (b *PermitCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Permit) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *PermitUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *PermitUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *PermitUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Permit) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -1084,19 +1052,15 @@ func (b *PostCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, no
 }
 
 func (b *PostCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Post) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *PostUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *PostUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *PostUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Post) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -1146,19 +1110,15 @@ func (b *QuoteCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, n
 }
 
 func (b *QuoteCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Quote) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *QuoteUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *QuoteUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *QuoteUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Quote) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -1227,19 +1187,15 @@ func (b *ReceiptCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec,
 }
 
 func (b *ReceiptCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Receipt) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *ReceiptUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *ReceiptUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *ReceiptUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Receipt) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -1342,19 +1298,15 @@ func (b *SalesInvoiceCreate) idCreate(ctx context.Context, spec *sqlgraph.Create
 }
 
 func (b *SalesInvoiceCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*SalesInvoice) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *SalesInvoiceUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *SalesInvoiceUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *SalesInvoiceUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *SalesInvoice) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -1476,19 +1428,15 @@ func (b *SecretCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, 
 }
 
 func (b *SecretCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Secret) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *SecretUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *SecretUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *SecretUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Secret) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -1508,19 +1456,15 @@ func (b *ShopCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, no
 }
 
 func (b *ShopCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Shop) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *ShopUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *ShopUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *ShopUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Shop) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 func (b *TabCreate) idRow(node *Tab) entruntime.Row {
@@ -1532,19 +1476,15 @@ func (b *TabCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, nod
 }
 
 func (b *TabCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Tab) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *TabUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *TabUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *TabUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Tab) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -1613,19 +1553,15 @@ func (b *TagCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, nod
 }
 
 func (b *TagCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Tag) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *TagUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *TagUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *TagUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Tag) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 func (m *TicketMutation) idState() (entruntime.Client, *entruntime.State) {
@@ -1641,19 +1577,15 @@ func (b *TicketCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, 
 }
 
 func (b *TicketCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Ticket) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *TicketUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *TicketUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *TicketUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Ticket) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -1677,19 +1609,15 @@ func (b *VisitCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, n
 }
 
 func (b *VisitCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Visit) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *VisitUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *VisitUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *VisitUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Visit) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for
@@ -1743,19 +1671,15 @@ func (b *VoteCreate) idCreate(ctx context.Context, spec *sqlgraph.CreateSpec, no
 }
 
 func (b *VoteCreateBulk) idCreate(ctx context.Context, spec *sqlgraph.BatchCreateSpec, nodes []*Vote) error {
-	rows := make([]entruntime.Row, len(nodes))
-	for i, node := range nodes {
-		rows[i] = b.builders[i].idRow(node)
-	}
-	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, rows)
+	return b.ids.BatchCreate(ctx, (*idClient)(&b.config), spec, func(i int) entruntime.Row { return b.builders[i].idRow(nodes[i]) })
 }
 
 func (b *VoteUpdate) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) (int, error) {
 	return b.ids.UpdateNodes(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
 }
 
-func (b *VoteUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec) error {
-	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState)
+func (b *VoteUpdateOne) idUpdate(ctx context.Context, spec *sqlgraph.UpdateSpec, node *Vote) error {
+	return b.ids.UpdateNode(ctx, (*idClient)(&b.config), spec, &b.mutation.IDGenState, node)
 }
 
 // FillIDs gives entities the ids and numbers that a create would give them, and inserts nothing. It is for raw SQL, for

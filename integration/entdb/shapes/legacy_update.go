@@ -679,7 +679,7 @@ func (_u *LegacyUpdateOne) sqlSave(ctx context.Context) (_node *Legacy, err erro
 	_node = &Legacy{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = _u.idUpdate(ctx, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec, _node); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{legacy.Label}
 		} else if sqlgraph.IsConstraintError(err) {

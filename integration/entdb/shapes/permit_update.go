@@ -238,7 +238,7 @@ func (_u *PermitUpdateOne) sqlSave(ctx context.Context) (_node *Permit, err erro
 	_node = &Permit{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = _u.idUpdate(ctx, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec, _node); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{permit.Label}
 		} else if sqlgraph.IsConstraintError(err) {

@@ -371,7 +371,7 @@ func (_u *SalesInvoiceUpdateOne) sqlSave(ctx context.Context) (_node *SalesInvoi
 	_node = &SalesInvoice{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = _u.idUpdate(ctx, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec, _node); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{salesinvoice.Label}
 		} else if sqlgraph.IsConstraintError(err) {

@@ -218,7 +218,7 @@ func (_u *SecretUpdateOne) sqlSave(ctx context.Context) (_node *Secret, err erro
 	_node = &Secret{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = _u.idUpdate(ctx, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec, _node); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{secret.Label}
 		} else if sqlgraph.IsConstraintError(err) {

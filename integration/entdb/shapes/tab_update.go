@@ -493,7 +493,7 @@ func (_u *TabUpdateOne) sqlSave(ctx context.Context) (_node *Tab, err error) {
 	_node = &Tab{config: _u.config}
 	_spec.Assign = _node.assignValues
 	_spec.ScanValues = _node.scanValues
-	if err = _u.idUpdate(ctx, _spec); err != nil {
+	if err = _u.idUpdate(ctx, _spec, _node); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{tab.Label}
 		} else if sqlgraph.IsConstraintError(err) {

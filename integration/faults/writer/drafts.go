@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -56,11 +55,14 @@ func (s entInvoices) assign(ctx context.Context, drafts []*draft) error {
 	if err := s.client.Draft.Update().Where(entdraft.IDIn(ids...)).AssignNumber().Exec(ctx); err != nil {
 		return err
 	}
-	issued, err := s.client.Draft.Query().Where(entdraft.IDIn(ids...)).All(context.WithoutCancel(ctx))
-	for _, e := range issued {
-		drafts[slices.Index(ids, e.ID)].Number = e.Number
+	for _, d := range drafts { // unlike a query, this sees past the transaction's snapshot
+		issued, err := s.client.Draft.UpdateOneID(d.ID).AssignNumber().Save(context.WithoutCancel(ctx))
+		if err != nil {
+			return err
+		}
+		d.Number = issued.Number
 	}
-	return err
+	return nil
 }
 
 // issuing returns the task that adds a draft and issues the oldest ones, which all writers go for at once.
