@@ -18,7 +18,8 @@ import (
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
-// maxGiven bounds the memory at about 5 MB, which covers the latest 65,000 rows at least.
+// maxGiven bounds the memory at about 5 MB, of which half is certain to be kept: a row takes one
+// entry for a number, one for its time and one for each text.
 // A number that has been forgotten is refused, like any that the application has set.
 const maxGiven = 1 << 18
 
@@ -124,4 +125,25 @@ func (c *create) noteOwnValues(numbers *adapter.Gapless) {
 			}
 		}
 	}
+}
+
+// withoutOwnTimes returns a verb's rows with no time where the plugin has set it, so that the stored one counts.
+func (c *fieldCall) withoutOwnTimes() adapter.Rows {
+	return ownTimesHidden{c.rows, c.plugin.givenTo(c.db.Statement, c.model, &c.rows.Batch)}
+}
+
+type ownTimesHidden struct {
+	*batch.Rows
+	given givenRows
+}
+
+func (h ownTimesHidden) Get(row, column int) reflect.Value {
+	for _, col := range h.Model.Columns {
+		if at, named := col.TimeColumn(); named && at == column {
+			if _, own := h.given.gave(col, row); own {
+				return reflect.Value{}
+			}
+		}
+	}
+	return h.Rows.Get(row, column)
 }

@@ -160,12 +160,14 @@ func (u *update) describe() {
 	var plain, numbers clause.Set
 	for _, a := range u.set {
 		column := m.IndexOf(a.Column.Name)
-		if !m.Shared.Guards(column) || batch.AssignsItself(a) {
+		isNumber := m.TaggedAt(column) >= 0
+		newSnowflake := isNumber && !m.Shared.Watches(column) && !batch.IsEmptyAssignment(a.Value)
+		if !m.Shared.Guards(column) || batch.AssignsItself(a) || newSnowflake {
 			plain = append(plain, a)
 			continue
 		}
-		isNumber := m.TaggedAt(column) >= 0
-		if isNumber && batch.IsEmptyAssignment(a.Value) && !(u.explicit && batch.IsNull(a.Value)) {
+		clears := u.explicit && batch.IsNull(a.Value)
+		if isNumber && batch.IsEmptyAssignment(a.Value) && !clears {
 			continue
 		}
 		if u.shared.Set == nil {
@@ -179,7 +181,7 @@ func (u *update) describe() {
 			plain = append(plain, a)
 		}
 	}
-	u.set = append(plain, numbers...) // as the guard needs them
+	u.set = slices.Concat(plain, numbers) // as the guard needs them
 	u.leaveOwnValues()
 	if len(u.set) == 0 { // the update still has to run, for its count of rows and its RETURNING
 		u.set = clause.Set{{Column: first, Value: first}}
@@ -195,7 +197,7 @@ func (u *update) leaveOwnValues() {
 	}
 	given := u.plugin.givenTo(stmt, m, &u.structs)
 	for _, col := range m.Columns {
-		if !col.IsGapless() {
+		if !col.IsFixed() {
 			continue
 		}
 		ownNumber, ownTime := given.gave(col, 0)

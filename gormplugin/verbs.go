@@ -42,11 +42,11 @@ func (p *Plugin) Assign(db *gorm.DB, rows any, field string) error {
 
 func (c *fieldCall) assign(where string, args []any) ([][]adapter.Issued, error) {
 	var issued []adapter.Issued
-	call := adapter.Assignment{Statement: *c.statement(c.rows), Field: c.column, Where: where, Args: args}
+	call := adapter.Assignment{Statement: *c.statement(c.withoutOwnTimes()), Field: c.column, Where: where, Args: args}
 	served, err := c.model.Shared.AssignInGroup(c.ctx, call, func(ctx context.Context) error {
 		c.ctx, c.db.Statement.Context = ctx, ctx
 		return c.inTransaction(func() (err error) {
-			issued, err = c.model.Shared.Assign(ctx, c.statement(c.rows), c.column, where, args...)
+			issued, err = c.model.Shared.Assign(ctx, c.statement(c.withoutOwnTimes()), c.column, where, args...)
 			return err
 		})
 	})
@@ -80,7 +80,7 @@ func (p *Plugin) Reassign(db *gorm.DB, rows any, field string) error {
 		moved := slices.DeleteFunc(adapter.Movable(fields...), func(i int) bool { return c.model.Fields[i].Path == nil })
 		return c.issue(fields, func(where string, args []any) (issued [][]adapter.Issued, err error) {
 			err = c.inTransaction(func() (err error) {
-				issued, err = c.model.Shared.Reassign(c.ctx, c.statement(c.rows), fields, moved, where, args...)
+				issued, err = c.model.Shared.Reassign(c.ctx, c.statement(c.withoutOwnTimes()), fields, moved, where, args...)
 				return err
 			})
 			return issued, err
@@ -127,7 +127,9 @@ func (p *Plugin) Audit(db *gorm.DB, model any, field string) (audit core.Audit, 
 }
 
 // issue runs a verb that numbers fields of stored rows, and puts the results in the structs.
-func (c *fieldCall) issue(fields []*tagged.Field, run func(where string, args []any) ([][]adapter.Issued, error)) error {
+func (c *fieldCall) issue(
+	fields []*tagged.Field, run func(where string, args []any) ([][]adapter.Issued, error),
+) error {
 	b := &c.rows.Batch
 	if b.Size == 0 {
 		return nil

@@ -109,6 +109,18 @@ func TestACreateIsRunAgainAfterARivalHasTakenItsCount(t *testing.T) {
 	})
 }
 
+func TestAReassignOfADraftIsRunAgain(t *testing.T) {
+	withYears(t, func(t *testing.T, a *app, nextYear func()) {
+		r := Receipt{Prefix: "A"}
+		ok(t, a.Create(&r))
+		work := func(tx *gorm.DB) error { return a.ids.Reassign(tx, &r, "Number") }
+		a.rollBack(t, work)
+		nextYear()
+		require.NoError(t, a.Transaction(work))
+		assert.Equal(t, []any{"A-2028-1", 2028}, []any{*r.Number, r.At.Year()})
+	})
+}
+
 func TestAFailedCreateLeavesNoTimeBehind(t *testing.T) {
 	withYears(t, func(t *testing.T, a *app, nextYear func()) {
 		ref := "taken"

@@ -85,7 +85,7 @@ func TestADoubleClickWritesOneEvent(t *testing.T) {
 					if err := a.ids.Assign(tx.Where("number IS NULL"), &invoice, "Number"); err != nil {
 						return err
 					}
-					return tx.Exec("INSERT INTO outbox VALUES (?)", *invoice.Number).Error
+					return tx.Exec("INSERT INTO outbox (event) VALUES (?)", *invoice.Number).Error
 				})
 			}(draft)
 		}

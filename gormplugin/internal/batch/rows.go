@@ -110,7 +110,8 @@ func (r *Rows) SetTime(row, column int, t time.Time) {
 
 // LacksTime tells whether a row came without the time that col's tag names.
 func (r *Rows) LacksTime(col *tagged.Field, row int) bool {
-	return r.Model.TimeOf(col).Field != nil && (r.dated[cell{r.Model.TimeOf(col).Field, row}] || tagged.IsEmpty(r.Batch.Value(r.Model.TimeOf(col), row)))
+	f := r.Model.TimeOf(col)
+	return f.Field != nil && (r.dated[cell{f.Field, row}] || tagged.IsEmpty(r.Batch.Value(f, row)))
 }
 
 // SendKeys makes the INSERT include the primary key, whether or not it is tagged or selected.

@@ -69,9 +69,9 @@ func (u *upsert) keepStoredNumbers() {
 	var set clause.Set
 	importing := core.IsImport(u.DB.Statement.Context)
 	for _, a := range all {
-		i := u.Model.TaggedAt(u.Model.IndexOf(a.Column.Name))
+		i, clears := u.Model.TaggedAt(u.Model.IndexOf(a.Column.Name)), importing && batch.IsNull(a.Value)
 		switch {
-		case i >= 0 && batch.IsEmptyAssignment(a.Value) && !(batch.IsNull(a.Value) && importing):
+		case i >= 0 && batch.IsEmptyAssignment(a.Value) && !clears:
 			continue
 		case i >= 0 && statement.IsComputed(a.Value):
 			lacking := slices.DeleteFunc(u.Batch.AllRows(), func(row int) bool { return u.isGiven(i, row) })

@@ -13,12 +13,13 @@ import (
 	"gorm.io/gorm/clause"
 
 	"github.com/idgen/idgen/core"
+	"github.com/idgen/idgen/gormplugin/internal/batch"
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
 // refuseUnguardable fails a statement with drawn values in which nothing can protect a stored row.
-// A single writer can look before a REPLACE, under its lock.
+// On SQLite a SELECT can protect it from a REPLACE, since no other writer can come between the two.
 func (u *upsert) refuseUnguardable() error {
 	if !hasOpaqueConflictClause(u.DB.Statement) && (!u.replaces || u.dialect.SingleWriter) {
 		return nil
@@ -164,7 +165,8 @@ func (u *upsert) isAmong(i int, rows []int) clause.Expression {
 	var values []any
 	listed := make(map[string]bool, len(rows))
 	for _, row := range rows {
-		if v, text := u.Batch.Scalar(u.Model.FieldOf(col), row), u.Batch.Text(u.Model.FieldOf(col), row); v.IsValid() && !listed[text] {
+		v := u.Batch.Scalar(u.Model.FieldOf(col), row)
+		if text := batch.TextOf(v); v.IsValid() && !listed[text] {
 			values, listed[text] = append(values, v.Interface()), true
 		}
 	}
@@ -215,7 +217,7 @@ func (u *upsert) needsLookFirst() bool {
 	return !u.dialect.Known || u.replaces || !u.dialect.UpsertMeetsAnyKey && skips && !u.canReturn()
 }
 
-// lookFirst fails if a stored row holds a drawn value. A single writer takes its
+// lookFirst fails if a stored row holds a drawn value. On SQLite it takes the write
 // lock, so that no such row can arrive between this and the INSERT of its transaction.
 func (u *upsert) lookFirst() error {
 	ctx, cancel := u.bounded()

@@ -18,7 +18,7 @@ import (
 	"github.com/idgen/idgen/gormplugin/internal/statement"
 )
 
-// settle leaves each row with the stored ids, or with none if its stored row cannot be told.
+// settle gives each row the ids of its stored row, or empties them if idgen cannot find out which row that is.
 func (u *upsert) settle(r *returned) error {
 	defer r.keepOnlyInsertedIfAsked()
 	rows := r.deliver(u.Batch.AllRows())
@@ -30,11 +30,7 @@ func (u *upsert) settle(r *returned) error {
 	if err != nil {
 		return u.giveUp(rows, err)
 	}
-	rows = slices.DeleteFunc(rows, func(row int) bool {
-		mayBeWrong := func(key Key) bool { return u.mayHaveWrongID(key, row) }
-		skipped := r.captured() && slices.ContainsFunc(u.fresh, func(fresh []bool) bool { return fresh[row] })
-		return !skipped && !slices.ContainsFunc(keys, mayBeWrong) && (complete || !mayBeWrong(Key{}))
-	})
+	rows = slices.DeleteFunc(rows, func(row int) bool { return u.idsAreCertain(row, r, keys, complete) })
 	if len(rows) == 0 {
 		return nil
 	}
@@ -48,7 +44,20 @@ func (u *upsert) settle(r *returned) error {
 	return u.giveUp(unknown, err)
 }
 
-// keysThatWereMet is conflictKeys, checked against the count of affected rows where an upsert acts on any key.
+// idsAreCertain tells whether a row that RETURNING has not reported has the stored ids all the same. keys are those on
+// which it may have met a stored row; unless they are complete, there may be others.
+func (u *upsert) idsAreCertain(row int, r *returned, keys []Key, complete bool) bool {
+	if r.captured() && slices.ContainsFunc(u.fresh, func(drawn []bool) bool { return drawn[row] }) {
+		return false // it was skipped, so the value that was drawn for it is not its stored row's
+	}
+	if !complete {
+		keys = append(slices.Clip(keys), Key{}) // an unknown key, which has none of the tagged columns
+	}
+	return !slices.ContainsFunc(keys, func(key Key) bool { return u.mayHaveWrongID(key, row) })
+}
+
+// keysThatWereMet is conflictKeys after the statement. MySQL's upsert acts on any key, even one that was added since
+// the catalog was read, so there the list is complete only if it can explain the count of affected rows.
 func (u *upsert) keysThatWereMet(r *returned) (keys []Key, complete bool, err error) {
 	keys, complete, err = u.conflictKeys()
 	switch {
@@ -77,7 +86,7 @@ func (u *upsert) mayHaveWrongID(key Key, row int) bool {
 	return false
 }
 
-// findRows gives rows their stored ids, and returns those that it cannot tell.
+// findRows gives rows their stored ids, and returns the rows that it has not found.
 func (u *upsert) findRows(r *returned, rows []int, keys []Key, complete bool) (unknown []int, err error) {
 	ctx, cancel := u.bounded()
 	defer cancel()
@@ -151,7 +160,7 @@ func (u *upsert) readByKey(ctx context.Context, rows []int, key Key, fresh bool,
 	return u.readStored(ctx, rows, lookup{u.taggedColumns(), latest, equal}, found)
 }
 
-// findByGivenKeys looks rows up by the keys whose values the caller gave, and returns those that it cannot tell.
+// findByGivenKeys looks rows up by the keys whose values the caller gave, and returns the rows that it has not found.
 func (u *upsert) findByGivenKeys(ctx context.Context, rows []int, keys []Key) ([]int, error) {
 	found := matches{}
 	for _, key := range keys {
@@ -179,7 +188,7 @@ func (u *upsert) failIfTaken(ctx context.Context, keys []Key, rows []int) error 
 	return nil
 }
 
-// ownKey is the columns by which the row is found if it was inserted as it was sent.
+// ownKey returns the row's keys and drawn numbers with their scopes. They find it if it was inserted as it was sent.
 func (u *upsert) ownKey(row int) (key Key) {
 	for i, col := range u.Model.Columns {
 		if u.mustMatchStored(i, row) {
@@ -208,7 +217,8 @@ func (u *upsert) applyStoredIDs(rows []int, found matches) []int {
 	})
 }
 
-// giveUp empties the ids of rows that cannot be told. It fails if the search did, or if another row would refer to one.
+// giveUp empties the ids of rows whose stored row was not found. It fails if the search did, or if GORM is about to
+// copy such an id into an associated row.
 func (u *upsert) giveUp(rows []int, searchErr error) error {
 	for _, row := range rows {
 		for i, col := range u.Model.Columns {

@@ -20,7 +20,7 @@ type Parts struct {
 }
 
 // Split looks the rows up, and gives the stored ones their stored keys and numbers. The statement must be in a
-// transaction. again is set after an INSERT has met a row that the first look did not find.
+// transaction. again is set after an INSERT has met a row that an earlier call did not find.
 //
 // A wrong guess cannot copy a number. A row that is taken for new fails its plain INSERT. One that is taken for stored
 // is locked, and is sent with its primary key, so that it meets that very row.
@@ -73,7 +73,7 @@ func (u *upsert) replaceOwnValues(stored []storedRow) {
 	}
 	for _, col := range u.Model.Columns {
 		for row, found := range stored {
-			if found == nil || !col.IsGapless() ||
+			if found == nil || !col.IsFixed() ||
 				col.SameValue(col.AsGiven(found[col.Index]), col.AsGiven(u.Get(row, col.Index))) {
 				continue
 			}

@@ -52,7 +52,8 @@ type upsert struct {
 	Insert
 	conflictHandling
 	dialect *sqldialect.Dialect
-	// fresh tells, by tagged column and row, whether the value sent is a drawn one.
+	// fresh tells, by tagged column and row, whether idgen drew the value for this statement. A key that has such a
+	// value is called fresh too: a stored row that matches it is not the caller's row.
 	fresh [][]bool
 	// values are what the INSERT sends. They are empty until something needs them.
 	values clause.Values
@@ -122,7 +123,7 @@ func (in Insert) SendStored(insert func(*gorm.DB)) (stored bool) {
 
 // insertPlainly leaves the conflict clause out if the rows could conflict only on
 // drawn values, as new children do. A taken value is then a duplicate key. It
-// tells whether it has run the INSERT with a result that stands.
+// returns false if the caller still has to send the upsert.
 func (u *upsert) insertPlainly(insert func(*gorm.DB)) (final bool) {
 	if u.ignores || u.replaces || !u.meetsOnlyDrawnValues() {
 		return false

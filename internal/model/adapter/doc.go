@@ -6,8 +6,11 @@
 //	gapless.go   fills those that are drawn inside it, and undoes that if the INSERT fails
 //	strategy.go  all that differs between snowflakes, segments and gapless numbers
 //	ahead.go     reserves for a single writer's next transaction
-//	update.go    keeps a stored row's number and scope as they are
-//	verbs.go     Peek, SetNext and Audit; assign.go has Assign and Reassign
+//	guard.go     makes an UPDATE fail if it would change a row's number, or take it to another counter
+//	update.go    keeps a number that an UPDATE may write from being issued
+//	change.go    is the guard's rule for a row that has been read, by an upsert, an import or Reassign
+//	assign.go    Assign and Reassign; stored.go and keyed.go lock and write their rows
+//	verbs.go     Peek, SetNext and Audit
 //
 // An ORM supplies only a [Statement]: access to its rows and to its connection. Two invariants hold here. A preset is
 // skipped before its row is written, and before any other row of its statement draws. Gapless counters are locked in

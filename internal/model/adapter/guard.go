@@ -207,7 +207,7 @@ func (g *Guard) holds(f *tagged.Field, column int, value reflect.Value) (sqldial
 
 // isNumbered is the condition that the stored row has a value in f.
 func (g *Guard) isNumbered(f *tagged.Field) sqldialect.Expr {
-	if f.IsText() && f.StoredAs(f.Index).Limit == 0 {
+	if f.StoresText() {
 		return sqldialect.Expr{SQL: g.nameOf(f.Index) + " <> ''"}
 	}
 	return sqldialect.Expr{SQL: g.nameOf(f.Index) + " <> 0"}

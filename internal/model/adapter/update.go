@@ -10,12 +10,6 @@ import (
 	"github.com/idgen/idgen/internal/model/tagged"
 )
 
-// A row keeps its number through an update:
-//
-//	guard.go    the UPDATE itself fails if it would change a number, or take one to another counter
-//	update.go   a number that it may write is kept from being issued
-//	change.go   the same rule, for a row that has been read anyway
-
 // Update is an UPDATE that is about to be sent. The Rows of its Statement are not used.
 type Update struct {
 	Statement

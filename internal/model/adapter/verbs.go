@@ -73,7 +73,9 @@ func (m *Model) SetNext(ctx context.Context, st *Statement, f *tagged.Field, n i
 
 // Audit compares the numbers in st's table with each other and with their counters. where, which may be "", chooses
 // the counters; its placeholders count from 1.
-func (m *Model) Audit(ctx context.Context, st *Statement, f *tagged.Field, where string, args []any) (core.Audit, error) {
+func (m *Model) Audit(
+	ctx context.Context, st *Statement, f *tagged.Field, where string, args []any,
+) (core.Audit, error) {
 	w, err := m.gaplessWriter(ctx, st, f, "Audit")
 	if err != nil {
 		return core.Audit{}, err
