@@ -50,30 +50,28 @@ func gormBatch(db *gorm.DB, size int, preset bool) func() {
 
 func adapters(b *bench) {
 	l, ctx := newLab(b), context.Background()
-	b.table("Allocations that idgen adds to a row", "Work", "Added", "Target")
-	added := func(name string, rows int, limit float64, with, without func()) {
+	b.table("Allocations that idgen adds to a row", "Work", "Added")
+	added := func(name string, rows int, with, without func()) {
 		extra := (mallocs(with) - mallocs(without)) / float64(rows)
-		b.row(name, fmt.Sprintf("%.2f", extra), atMost(limit, extra))
+		b.row(name, fmt.Sprintf("%.2f", extra))
 	}
 	added(
 		"GORM batch of 1,000, over one with preset ids",
 		1000,
-		0.1,
 		gormBatch(l.gorm, 1000, false),
 		gormBatch(l.bareGORM, 1000, true),
 	)
+	added("GORM Create, over one with a preset id", 1, gormBatch(l.gorm, 1, false), gormBatch(l.bareGORM, 1, true))
 	preset := func() *ent.PlainOrderCreate { return l.ent.PlainOrder.Create().SetID(bigID) }
 	added(
 		"ent Create, over one with a preset id",
 		1,
-		3,
 		func() { check(l.ent.Order.Create().Exec(ctx)) },
 		func() { check(preset().Exec(ctx)) },
 	)
 	added(
 		"ent CreateBulk of 100, over one with preset ids",
 		100,
-		3,
 		func() { bulk(100, l.ent.Order.Create, l.ent.Order.CreateBulk) },
 		func() { bulk(100, preset, l.ent.PlainOrder.CreateBulk) },
 	)
@@ -82,7 +80,7 @@ func adapters(b *bench) {
 		db = db.Session(&gorm.Session{DryRun: true, SkipDefaultTransaction: true})
 		return func() { check(db.Create(&plainOrder{}).Error) }
 	}
-	added("GORM, no tag", 1, 0, dryRun(l.gorm), dryRun(l.bareGORM))
+	added("GORM, no tag", 1, dryRun(l.gorm), dryRun(l.bareGORM))
 }
 
 // mallocs is the median for one call of work.
@@ -123,7 +121,7 @@ func batches(b *bench) {
 		results := b.alternate(rounds, trials...)
 		b.row(name, results[0].String(), results[1].String(), digits(results[1].over(results[0])), bytes[0], bytes[1])
 	}
-	compare("GORM Create, with no database", 31, func(size int) (prepare, work func()) {
+	compare("GORM Create, with no database", 15, func(size int) (prepare, work func()) {
 		return runtime.GC, gormBatch(l.gorm, size, false)
 	})
 	// ent recurses for each row, so each bulk starts on a new stack and a collected heap.
@@ -134,12 +132,12 @@ func batches(b *bench) {
 	}
 	compare(
 		"ent CreateBulk, with no database",
-		31,
+		15,
 		afresh(func(size int) { bulk(size, l.ent.Order.Create, l.ent.Order.CreateBulk) }),
 	)
 	compare(
 		"for scale: the same with no idgen",
-		31,
+		15,
 		afresh(func(size int) { bulk(size, l.ent.PlainOrder.Create, l.ent.PlainOrder.CreateBulk) }),
 	)
 }

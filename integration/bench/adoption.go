@@ -36,7 +36,7 @@ type (
 )
 
 func adoption(b *bench) {
-	thousands := b.scaled(4000)
+	thousands := b.scaled(1000)
 	b.table(fmt.Sprintf("A first create on a table of %d rows", 1000*thousands),
 		"Database", "New counter", "With no index", "With one", "Index")
 	b.eachDatabase(func(e dbtest.Engine) {
@@ -80,7 +80,7 @@ func fillOlds(db *gorm.DB, dialect schema.Dialect, thousands int) {
 		}
 		return strings.Join(parts, " || ")
 	}
-	counts := make([]string, 4000)
+	counts := make([]string, 1000)
 	for i := range counts {
 		counts[i] = "(" + strconv.Itoa(i) + ")"
 	}

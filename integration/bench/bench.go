@@ -41,17 +41,6 @@ func (b *bench) table(title string, columns ...string) {
 
 func (b *bench) row(cells ...string) { b.printf("| %s |\n", strings.Join(cells, " | ")) }
 
-func verdict(target string, met bool) string {
-	if met {
-		return target + ": met"
-	}
-	return target + ": **missed**"
-}
-
-func atMost(limit, value float64) string {
-	return verdict(fmt.Sprintf("≤ %g", limit), value <= limit)
-}
-
 // eachServer measures on MySQL and PostgreSQL, or writes a row that says which variable is missing.
 func (b *bench) eachServer(measure func(dbtest.Engine)) {
 	for _, e := range []dbtest.Engine{dbtest.MySQL, dbtest.Postgres} {

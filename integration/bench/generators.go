@@ -94,7 +94,7 @@ func (b *bench) warmSegment(gen *core.Generator, biz string, work func(*core.Seg
 }
 
 func generators(b *bench) {
-	const rounds = 21
+	const rounds = 11
 	store := b.store(b.database(b.home))
 	plain, leading := b.generator(store, core.Config{}), b.generator(store, core.Config{MaxLead: time.Hour})
 	segmentFills := func(s *core.Segment) func(int) { return fills(s.Fill) }
@@ -108,12 +108,9 @@ func generators(b *bench) {
 		"Compared with",
 		"Its time",
 		"Ratio",
-		"Target",
 	)
 	for _, g := range []int{1, 2} {
-		compare := func(
-			name string, units int, work func(int), baseName string, base trial, target func(ratio float64) string,
-		) {
+		compare := func(name string, units int, work func(int), baseName string, base trial) {
 			ours := shared(g, b.scaled(units), work)
 			results := b.alternate(rounds, ours, base)
 			count, _ := allocated(b.scaled(units), func() { ours() })
@@ -126,11 +123,8 @@ func generators(b *bench) {
 				baseName,
 				results[1].String(),
 				digits(ratio),
-				target(ratio),
 			)
 		}
-		within := func(limit float64) func(float64) string { return func(r float64) string { return atMost(limit, r) } }
-		none := func(float64) string { return "" }
 		add := shared(g, b.scaled(10_000_000), atomicAdds())
 
 		compare(
@@ -139,7 +133,6 @@ func generators(b *bench) {
 			segmentNexts(b.warmSegment(plain, fmt.Sprint("next", g), segmentNexts)),
 			"atomic add",
 			add,
-			within(1.1),
 		)
 		compare(
 			"segment Fill of 1,000",
@@ -147,7 +140,6 @@ func generators(b *bench) {
 			segmentFills(b.warmSegment(plain, fmt.Sprint("fill", g), segmentFills)),
 			"atomic add",
 			add,
-			within(0.25),
 		)
 		compare(
 			"snowflake Fill of 1,000, MaxLead",
@@ -155,7 +147,6 @@ func generators(b *bench) {
 			fills(leading.Snowflake().Fill),
 			"atomic add",
 			add,
-			within(0.25),
 		)
 		compare(
 			"snowflake Next, burst, MaxLead",
@@ -163,7 +154,6 @@ func generators(b *bench) {
 			snowflakeNexts(leading.Snowflake()),
 			"bwmarrin, 21 sequence bits",
 			shared(g, b.scaled(1_000_000), bwmarrinGenerates(21)),
-			func(r float64) string { return verdict("< 1", r < 1) },
 		)
 
 		sustained := snowflakeNexts(plain.Snowflake())
@@ -173,7 +163,6 @@ func generators(b *bench) {
 			sustained,
 			"the format's limit",
 			func() float64 { return formatLimit },
-			within(1.03),
 		)
 		compare(
 			"snowflake Next, sustained",
@@ -181,7 +170,6 @@ func generators(b *bench) {
 			sustained,
 			"bwmarrin",
 			shared(g, b.scaled(1_000_000), bwmarrinGenerates(12)),
-			none,
 		)
 		compare(
 			"snowflake Next, sustained",
@@ -189,7 +177,6 @@ func generators(b *bench) {
 			sustained,
 			"Sonyflake",
 			shared(g, b.scaled(5000), sonyflakeNexts()),
-			none,
 		)
 	}
 

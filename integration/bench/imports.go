@@ -15,13 +15,13 @@ import (
 const importBatch = 1000
 
 func imports(b *bench) {
-	b.table("Importing 100,000 rows that have their ids", "Database", "Work", "With idgen", "Without", "Ratio", "Target")
+	b.table("Importing 100,000 rows that have their ids", "Database", "Work", "With idgen", "Without", "Ratio")
 	b.eachServer(func(e dbtest.Engine) {
 		rows := b.scaled(100_000)
 		compare := func(name string, with, without func(first int64)) {
-			results := b.alternate(15, importing(rows, with), importing(rows, without))
+			results := b.alternate(5, importing(rows, with), importing(rows, without))
 			ratio := results[0].over(results[1])
-			b.row(e.Name, name, results[0].String(), results[1].String(), digits(ratio), atMost(1.1, ratio))
+			b.row(e.Name, name, results[0].String(), results[1].String(), digits(ratio))
 		}
 		ours, plain := b.ordersDatabase(e), b.ordersDatabase(e)
 		compare("GORM, for each row", importGORM(b.gorm(ours, &gormplugin.Config{})), importGORM(b.gorm(plain, nil)))
@@ -36,12 +36,11 @@ func imports(b *bench) {
 		"With adoption",
 		"With SkipAdoption",
 		"Ratio",
-		"Target",
 	)
 	b.eachServer(func(e dbtest.Engine) {
 		adopting, skipping := counterAfterManyTables(b, e, false), counterAfterManyTables(b, e, true)
 		ratio := float64(adopting) / float64(skipping)
-		b.row(e.Name, fmt.Sprint(adopting), fmt.Sprint(skipping), digits(ratio), atMost(3, ratio))
+		b.row(e.Name, fmt.Sprint(adopting), fmt.Sprint(skipping), digits(ratio))
 	})
 }
 

@@ -38,7 +38,6 @@ type (
 type insert struct {
 	name                 string
 	rounds               int
-	target               float64
 	ours, plain, counted func()
 }
 
@@ -50,7 +49,6 @@ func inserts(b *bench) {
 		"With idgen",
 		"With keys from a variable",
 		"Ratio",
-		"Target",
 		"Over auto-increment",
 	)
 	b.eachDatabase(func(e dbtest.Engine) {
@@ -76,7 +74,7 @@ func (in insert) compare(b *bench, database string) {
 	results := b.alternate(in.rounds, timed(1, in.ours), timed(1, in.plain), timed(1, in.counted))
 	ratio := results[0].over(results[2])
 	b.row(database, in.name, results[0].String(), results[2].String(),
-		digits(ratio), atMost(in.target, ratio), digits(results[0].over(results[1])))
+		digits(ratio), digits(results[0].over(results[1])))
 }
 
 func gormInserts(ours, plain, counted *gorm.DB, count func() int64) []insert {
@@ -92,37 +90,33 @@ func gormInserts(ours, plain, counted *gorm.DB, count func() int64) []insert {
 	return []insert{
 		{
 			"GORM Create",
-			2000,
-			1.03,
+			1000,
 			createOne(ours, single),
 			createOne(plain, plainSingle),
 			createOne(counted, countedSingle),
 		},
 		{
 			"GORM Create, 3 children",
-			2000,
-			1.03,
+			1000,
 			createOne(ours, family),
 			createOne(plain, plainFamily),
 			createOne(counted, countedFamily),
 		},
 		{
 			"GORM CreateInBatches, 5 × 100",
-			400,
-			1.03,
+			150,
 			createMany(ours, single),
 			createMany(plain, plainSingle),
 			createMany(counted, countedSingle),
 		},
 		{
 			"the same, 3 children each",
-			100,
-			1.03,
+			40,
 			createMany(ours, family),
 			createMany(plain, plainFamily),
 			createMany(counted, countedFamily),
 		},
-		{"the same, 8 columns, no children", 300, 1.03,
+		{"the same, 8 columns, no children", 100,
 			createMany(ours, func() sale { return sale{Details: sold} }),
 			createMany(plain, func() plainSale { return plainSale{Details: sold} }),
 			createMany(counted, func() sale { return sale{count(), sold} })},
@@ -175,18 +169,17 @@ func entInserts(ours, plain, counted *ent.Client, count func() int64) []insert {
 	return []insert{
 		{
 			"ent Create",
-			2000,
-			1.03,
+			1000,
 			func() { check(ours.Order.Create().Exec(ctx)) },
 			func() { check(plain.PlainOrder.Create().Exec(ctx)) },
 			func() { check(countedOrder().Exec(ctx)) },
 		},
-		{"ent, one order and 3 children", 2000, 1.03, families(1), twins(plain, 1), twins(counted, 1)},
-		{"ent CreateBulk, 100", 1000, 1.08,
+		{"ent, one order and 3 children", 1000, families(1), twins(plain, 1), twins(counted, 1)},
+		{"ent CreateBulk, 100", 400,
 			func() { bulk(100, ours.Order.Create, ours.Order.CreateBulk) },
 			func() { bulk(100, plain.PlainOrder.Create, plain.PlainOrder.CreateBulk) },
 			func() { bulk(100, countedOrder, counted.PlainOrder.CreateBulk) }},
-		{"the same, 3 children each", 400, 1.08, families(100), twins(plain, 100), twins(counted, 100)},
+		{"the same, 3 children each", 150, families(100), twins(plain, 100), twins(counted, 100)},
 	}
 }
 

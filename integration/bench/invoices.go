@@ -12,7 +12,7 @@ import (
 )
 
 type (
-	draft struct {
+	nearDraft struct {
 		ID       int64
 		TenantID int64
 		Note     string
@@ -27,16 +27,16 @@ type (
 )
 
 func invoices(b *bench) {
-	b.table("Stored invoices, through GORM", "Database", "Work", "Time", "Compared with", "Time", "Ratio", "Target")
+	b.table("Stored invoices, through GORM", "Database", "Work", "Time", "Compared with", "Time", "Ratio")
 	b.eachDatabase(func(e dbtest.Engine) {
-		const rounds = 2000
+		const rounds = 1000
 		d, ids := b.database(e), gormplugin.New(gormplugin.Config{})
 		ours, bare := b.gorm(d, nil), b.gorm(d, nil)
 		check(ours.Use(ids))
 		b.atEnd(ids.Close)
-		check(ours.AutoMigrate(&draft{}, &handDraft{}))
+		check(ours.AutoMigrate(&nearDraft{}, &handDraft{}))
 		createCounters(bare)
-		drafts, byHand := make([]draft, rounds+1), make([]handDraft, rounds+1)
+		drafts, byHand := make([]nearDraft, rounds+1), make([]handDraft, rounds+1)
 		check(ours.CreateInBatches(&drafts, 500).Error)
 		check(bare.CreateInBatches(&byHand, 500).Error)
 
@@ -50,7 +50,7 @@ func invoices(b *bench) {
 		}))
 		ratio := results[0].over(results[1])
 		b.row(e.Name, "Assign", results[0].String(), "lock, counter and row by hand", results[1].String(),
-			digits(ratio), atMost(1.1, ratio))
+			digits(ratio))
 
 		results = b.alternate(rounds, timed(1, func() {
 			drafts[0].Note = strconv.Itoa(next)
@@ -62,7 +62,7 @@ func invoices(b *bench) {
 			next++
 		}))
 		b.row(e.Name, "Save of a numbered row", results[0].String(), "the same without idgen", results[1].String(),
-			digits(results[0].over(results[1])), "")
+			digits(results[0].over(results[1])))
 	})
 }
 

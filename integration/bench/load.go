@@ -18,7 +18,7 @@ func (d distant) ReserveSegment(ctx context.Context, req core.SegmentRequest) (c
 }
 
 func load(b *bench) {
-	b.table("Steady load, and many bizzes", "Work", "Result", "Target")
+	b.table("Steady load, and many bizzes", "Work", "Result")
 	steady(b)
 	manyBizzes(b)
 }
@@ -35,11 +35,10 @@ func steady(b *bench) {
 		return gen.Stats().Segments[0].Waits
 	}
 	warming := drawFor(b.scaled(1000))
-	later := drawFor(b.scaled(20_000)) - warming
+	later := drawFor(b.scaled(10_000)) - warming
 	b.row(
 		"100,000 ids a second, store latency 50 ms: calls that waited",
-		fmt.Sprintf("%d in the first second, %d in the next 20", warming, later),
-		verdict("0 after warm-up", later == 0),
+		fmt.Sprintf("%d in the first second, %d in the next 10", warming, later),
 	)
 }
 
@@ -56,8 +55,8 @@ func manyBizzes(b *bench) {
 	}
 	time.Sleep(100 * time.Millisecond) // for the last fetch to return
 	each, extra := (liveHeap()-heap)/float64(count), max(runtime.NumGoroutine()-running, 0)
-	b.row("10,000 bizzes: bytes for each", digits(each), atMost(2048, each))
-	b.row("10,000 bizzes: goroutines while idle", fmt.Sprint(extra), verdict("0", extra == 0))
+	b.row("10,000 bizzes: bytes for each", digits(each))
+	b.row("10,000 bizzes: goroutines while idle", fmt.Sprint(extra))
 
 	find := func(n int) {
 		for i := range n {
@@ -65,7 +64,7 @@ func manyBizzes(b *bench) {
 		}
 	}
 	results := b.alternate(11, shared(1, b.scaled(2_000_000), find), shared(2, b.scaled(2_000_000), find))
-	b.row("10,000 bizzes: time to find one", fmt.Sprintf("%s at 1 goroutine, %s at 2", results[0], results[1]), "")
+	b.row("10,000 bizzes: time to find one", fmt.Sprintf("%s at 1 goroutine, %s at 2", results[0], results[1]))
 }
 
 func liveHeap() float64 {

@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/idgen/idgen/integration/dbtest"
 )
@@ -29,6 +30,8 @@ func sections() []section {
 		{"generators", generators}, {"adapters", adapters}, {"inserts", inserts}, {"imports", imports}, {"numbers", numbers},
 		{"invoices", invoices}, {"adoption", adoption}, {"start", start},
 		{"batches", batches}, {"goroutines", goroutines}, {"processes", processes}, {"load", load},
+		{"monthend", monthEnd}, {"contention", contention}, {"groups", groups}, {"settings", settings}, {"tenants", tenants},
+		{"upserts", upserts}, {"gaplessimports", gaplessImports}, {"reads", reads}, {"command", command},
 	}
 }
 
@@ -79,9 +82,11 @@ func run(out io.Writer, only string, quick bool) error {
 		b.home.Name,
 	)
 	for _, s := range chosen {
+		began := time.Now()
 		if err := b.attempt(s); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
+		b.printf("\nThe section %s took %s.\n", s.name, time.Since(began).Round(time.Second))
 	}
 	return nil
 }

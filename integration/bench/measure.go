@@ -93,13 +93,6 @@ func allocated(units int, work func()) (count, bytes float64) {
 	runtime.ReadMemStats(&before)
 	work()
 	runtime.ReadMemStats(&after)
-	return float64(
-			after.Mallocs-before.Mallocs,
-		) / float64(
-			units,
-		), float64(
-			after.TotalAlloc-before.TotalAlloc,
-		) / float64(
-			units,
-		)
+	return float64(after.Mallocs-before.Mallocs) / float64(units),
+		float64(after.TotalAlloc-before.TotalAlloc) / float64(units)
 }

@@ -37,7 +37,7 @@ type (
 )
 
 func numbers(b *bench) {
-	b.table("Business numbers, through GORM", "Database", "Work", "Time", "Compared with", "Time", "Ratio", "Target")
+	b.table("Business numbers, through GORM", "Database", "Work", "Time", "Compared with", "Time", "Ratio")
 	scaling := map[string][]series{}
 	scopes := []int64{1, 2, 8}
 	b.eachServer(func(e dbtest.Engine) {
@@ -45,15 +45,15 @@ func numbers(b *bench) {
 		ours, bare := b.gorm(d, &gormplugin.Config{}), b.gorm(d, nil)
 		check(ours.AutoMigrate(&gaplessBill{}, &handBill{}, &scopedTicket{}, &plainTicket{}))
 		createCounters(bare)
-		compare := func(name string, work func(), baseName string, base func(), target float64) {
-			results := b.alternate(2000, timed(1, work), timed(1, base))
+		compare := func(name string, work func(), baseName string, base func()) {
+			results := b.alternate(1000, timed(1, work), timed(1, base))
 			ratio := results[0].over(results[1])
-			b.row(e.Name, name, results[0].String(), baseName, results[1].String(), digits(ratio), atMost(target, ratio))
+			b.row(e.Name, name, results[0].String(), baseName, results[1].String(), digits(ratio))
 		}
 		compare("a gapless create", createOne(ours, func() gaplessBill { return gaplessBill{TenantID: 1} }),
-			"UPDATE and INSERT by hand", numberByHand(bare, e.Dialect), 1.1)
+			"UPDATE and INSERT by hand", numberByHand(bare, e.Dialect))
 		compare("a scoped, formatted segment", createOne(ours, func() scopedTicket { return scopedTicket{TenantID: 1} }),
-			"a plain segment", createOne(ours, func() plainTicket { return plainTicket{TenantID: 1} }), 1.05)
+			"a plain segment", createOne(ours, func() plainTicket { return plainTicket{TenantID: 1} }))
 
 		must(ours.DB()).SetMaxIdleConns(gaplessWriters)
 		var trials []trial

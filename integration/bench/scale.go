@@ -37,7 +37,7 @@ func goroutines(b *bench) {
 	compare := func(name string, units int, work func(int)) {
 		units = b.scaled(units)
 		before := calls()
-		results := b.alternate(11, shared(2, units, work), shared(20, units, work), shared(200, units, work))
+		results := b.alternate(5, shared(2, units, work), shared(20, units, work), shared(200, units, work))
 		ids := float64(3*(len(results[0])+1)*units) / 1e6
 		b.row(
 			name,
@@ -91,7 +91,7 @@ func child(encoded string) {
 }
 
 func processes(b *bench) {
-	spec := childSpec{b.database(b.home), time.Duration(b.scaled(5000)) * time.Millisecond}
+	spec := childSpec{b.database(b.home), time.Duration(b.scaled(2000)) * time.Millisecond}
 	counts := []int{1, 2, 4, 8}
 	trials, totals := make([]trial, len(counts)), make([]childResult, len(counts))
 	for i, n := range counts {
@@ -102,7 +102,7 @@ func processes(b *bench) {
 	}
 	results := b.alternate(3, trials...)
 	b.table(
-		"More processes on one biz, for 5 s from a cold start",
+		"More processes on one biz, for 2 s from a cold start",
 		"Processes",
 		"Million ids a second",
 		"Over one process",

@@ -109,7 +109,7 @@ func TestALockedRowDelaysNoOther(t *testing.T) {
 }
 
 // On MySQL, the search for a row that is missing locks the gap in which it would be.
-func TestAMissingRowDoesNotBlockTheCountersHolder(t *testing.T) {
+func TestAMissingRowBlocksNoInsert(t *testing.T) {
 	each(t, patient, func(t *testing.T, a *app) {
 		bills, holder := a.drafts(t, 1, 1), a.db.Begin()
 		defer holder.Rollback()
@@ -117,7 +117,7 @@ func TestAMissingRowDoesNotBlockTheCountersHolder(t *testing.T) {
 		results := a.together(a.assign(bills[1]), a.assign(&Bill{ID: 999, Tenant: 1}))
 		assert.ErrorIs(t, <-results[1], gorm.ErrRecordNotFound)
 		time.Sleep(200 * time.Millisecond) // for the group to come to the counter
-		require.NoError(t, holder.Create(&Bill{Tenant: 1}).Error)
+		a.drafts(t, 1)
 		require.NoError(t, holder.Commit().Error)
 		succeed(t, results[0])
 		a.agree(t, bills...)

@@ -67,7 +67,7 @@ func (g *group) choose(ctx context.Context, is *issuing, members []*member, rows
 			usable = err == nil && is.plan(ctx, rows[i], m.given.get) == nil && rows[i].numbered
 		}
 		if !usable {
-			// The lock on a missing row would keep out an INSERT of the counter's holder, for whom the group is to wait.
+			// The lock on a missing row would keep out INSERTs for as long as the group waits for its counter.
 			regroup = regroup || rows[i].fields == nil && g.dialect.LocksGaps
 			g.tell(m, verdict{})
 			continue
