@@ -7,7 +7,7 @@ type txKey struct{}
 // callersTx is the transaction that a context brings to the store.
 type callersTx struct {
 	conn Conn
-	// own is set if idgen has begun it, and has seen the outcome of each of its statements.
+	// own is set if idgen has seen the outcome of each statement since it last knew conn to be open.
 	own bool
 }
 
@@ -16,8 +16,9 @@ func WithTx(ctx context.Context, tx Conn) context.Context {
 	return context.WithValue(ctx, txKey{}, callersTx{conn: tx})
 }
 
-// WithOwnTx is [WithTx] for a transaction that idgen has begun, and in which no statement of the application's has run.
-// The database cannot have ended it unnoticed, so [Dialect.InTransaction] does not ask.
+// WithOwnTx is [WithTx] for a transaction that idgen has begun or found to be open, and in which no statement of the
+// application's has run since. The database cannot have ended it unnoticed, so [Dialect.InTransaction] does not
+// ask.
 func WithOwnTx(ctx context.Context, tx Conn) context.Context {
 	return context.WithValue(ctx, txKey{}, callersTx{conn: tx, own: true})
 }

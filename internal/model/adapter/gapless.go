@@ -19,6 +19,8 @@ type Gapless struct {
 	// drawn has for each gapless field the value of each row.
 	drawn map[*tagged.Field][]tagged.Value
 	moves []move
+	// txIsOpen is set once a counter has been moved.
+	txIsOpen bool
 }
 
 // move is consecutive numbers of one counter.

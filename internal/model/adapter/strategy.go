@@ -7,6 +7,7 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/internal/model/tagged"
+	"github.com/idgen/idgen/internal/sqldialect"
 )
 
 // This file has all that a write does differently for each kind of id.
@@ -91,7 +92,7 @@ func (w writer) drawGapless(ctx context.Context, s tagged.Scope, numbers []int64
 		switch {
 		case err != nil:
 		case w.HasRowCalendar(): // the rows are of a counter that the tenant has used in between
-			err = w.Series.Pass(w.InTx(ctx, w.st), w.Call(w.st, s), next, highest)
+			err = w.Series.Pass(w.inTx(ctx), w.Call(w.st, s), next, highest)
 		default:
 			err = w.raiseGapless(ctx, s, highest)
 		}
@@ -99,9 +100,10 @@ func (w writer) drawGapless(ctx context.Context, s tagged.Scope, numbers []int64
 			return err
 		}
 	}
-	if err := w.Series.Fill(w.InTx(ctx, w.st), w.Call(w.st, s), numbers); err != nil {
+	if err := w.Series.Fill(w.inTx(ctx), w.Call(w.st, s), numbers); err != nil {
 		return err
 	}
+	w.gapless.txIsOpen = true
 	w.gapless.record(w, s, numbers[0], numbers[len(numbers)-1])
 	return nil
 }
@@ -113,7 +115,7 @@ func (w writer) raiseGapless(ctx context.Context, s tagged.Scope, numbers ...int
 	if err != nil || highest < next {
 		return err
 	}
-	if err := w.Series.Skip(w.InTx(ctx, w.st), w.Call(w.st, s), numbers...); err != nil {
+	if err := w.Series.Skip(w.inTx(ctx), w.Call(w.st, s), numbers...); err != nil {
 		return err
 	}
 	w.gapless.record(w, s, next, highest)
@@ -122,9 +124,18 @@ func (w writer) raiseGapless(ctx context.Context, s tagged.Scope, numbers ...int
 
 // lockGapless holds the counter until the transaction ends, and returns its next number.
 func (w writer) lockGapless(ctx context.Context, s tagged.Scope) (next int64, err error) {
-	ctx = w.InTx(ctx, w.st)
-	if next, err = w.Series.Next(ctx, w.Call(w.st, s)); err != nil {
+	if next, err = w.Series.Next(w.inTx(ctx), w.Call(w.st, s)); err != nil {
 		return 0, err
 	}
-	return next, w.Series.GiveBack(ctx, s.Row, next, next)
+	w.gapless.txIsOpen = true
+	return next, w.Series.GiveBack(w.inTx(ctx), s.Row, next, next)
+}
+
+// inTx returns the context for a move of a gapless counter. Only a statement's first move has to prove that its
+// transaction is open: from then on, idgen sees the outcome of all that is sent.
+func (w writer) inTx(ctx context.Context) context.Context {
+	if w.gapless.txIsOpen {
+		return sqldialect.WithOwnTx(ctx, w.st.Conn)
+	}
+	return w.InTx(ctx, w.st)
 }
