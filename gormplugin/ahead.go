@@ -155,11 +155,12 @@ func (s *modelAhead) draw(ctx context.Context, st adapter.Statement) error {
 
 // skipPresets keeps the values that associated rows of m came with from being drawn, before the first row of m is
 // filled. Their own statement may be too late: a new category could get the id of its child, and be overwritten by it.
-func (a *drawnAhead) skipPresets(ctx context.Context, m *model, st adapter.Statement) error {
+func (a *drawnAhead) skipPresets(ctx context.Context, m *model, of *adapter.Statement) error {
 	share := a.find(m.Schema)
 	if share == nil || !share.presets.IsValid() {
 		return nil
 	}
+	st := *of
 	st.Rows, st.Tentative = batch.ReadOnly(batch.OfStructs(share.presets), share.model.Fields), true
 	share.presets = reflect.Value{}
 	for _, col := range share.model.Columns {

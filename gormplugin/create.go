@@ -141,7 +141,7 @@ func (c *create) fill() error {
 			return err
 		}
 	}
-	if err := c.ahead.skipPresets(stmt.Context, c.model, c.st); err != nil {
+	if err := c.ahead.skipPresets(stmt.Context, c.model, &c.st); err != nil {
 		return err
 	}
 	// A field that reads its row may read another tagged field, which therefore goes first.
@@ -298,7 +298,9 @@ func (c *create) only(rows []int) *create {
 func (c *create) send(run func(send func(*gorm.DB))) {
 	stmt := c.db.Statement
 	defer c.Batch.LendTo(stmt)()
-	defer statement.EditValues(stmt, c.AddMissingColumns)()
+	if c.MayLackColumns(stmt) {
+		defer statement.EditValues(stmt, c.AddMissingColumns)()
+	}
 	defer statement.KeepDriverErrors(c.db)()
 	if c.Batch.Maps != nil {
 		run(c.insertMaps)

@@ -46,7 +46,7 @@ func (c *create) fillEarly(row int) error {
 	c.selection = statement.SelectionOf(c.db.Statement)
 	c.locate()
 	c.st.Tentative = true
-	if err := c.ahead.skipPresets(ctx, c.model, c.st); err != nil {
+	if err := c.ahead.skipPresets(ctx, c.model, &c.st); err != nil {
 		return err
 	}
 	one := c.only([]int{row})

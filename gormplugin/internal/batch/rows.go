@@ -141,6 +141,16 @@ func (r *Rows) Deal(i int, values []tagged.Value) (rest []tagged.Value, err erro
 	return values, nil
 }
 
+// MayLackColumns is false for the everyday INSERT, to which [Rows.AddMissingColumns] would add nothing.
+func (r *Rows) MayLackColumns(stmt *gorm.Statement) bool {
+	return r.Batch.Maps != nil || len(stmt.Selects)+len(stmt.Omits)+len(r.Extra) > 0 ||
+		slices.ContainsFunc(r.Model.Columns, func(col *tagged.Field) bool {
+			f := r.Model.FieldOf(col)
+			mayBeEmpty := col.Tag.Deferred || col.InTransaction()
+			return f.Path == nil || !f.Creatable || mayBeEmpty && f.HasDefaultValue
+		})
+}
+
 // AddMissingColumns adds the tagged and Extra columns that GORM has left out of an INSERT's values:
 // because of Select or Omit, because it may not create the field, or because the struct has none.
 func (r *Rows) AddMissingColumns(values *clause.Values) {
