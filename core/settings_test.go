@@ -19,10 +19,13 @@ func ExampleSampleNumber() {
 
 	settings.Pattern = "NZ-{n:4}"
 	_, err := core.SampleNumber(settings, at)
-	fmt.Println(err)
+	fmt.Println(strings.ReplaceAll(err.Error(), ": ", ":\n"))
 	// Output:
 	// NZ-2031-0001 <nil>
-	// idgen: invalid row: Pattern is "NZ-{n:4}": the texts would repeat, since the numbers start again each year; show the year and every unit down to the year
+	// idgen:
+	// invalid row:
+	// Pattern is "NZ-{n:4}":
+	// the texts would repeat, since the numbers start again each year; show the year and every unit down to the year
 }
 
 func TestAPatternHasAtMost128Characters(t *testing.T) {
@@ -36,8 +39,8 @@ func TestAPatternHasAtMost128Characters(t *testing.T) {
 // A pattern that is accepted must give each period's first number a text of its own.
 func FuzzSampleNumber(f *testing.F) {
 	for _, pattern := range []string{
-		"NZ-{yyyy}-{n:4}", "{yy}{MM}{dd}{n}{luhn}", "{yy}-{yy+1}/{n}", "{n}", "{Secret}{n:3}", "{n:999}", "{n", "a,zone=X;{n}",
-		"{yyyy-MM}{n}{check}", "\x00{n}", "{ n : 4 }{yyyy}",
+		"NZ-{yyyy}-{n:4}", "{yy}{MM}{dd}{n}{luhn}", "{yy}-{yy+1}/{n}", "{n}", "{Secret}{n:3}", "{n:999}", "{n",
+		"a,zone=X;{n}", "{yyyy-MM}{n}{check}", "\x00{n}", "{ n : 4 }{yyyy}",
 	} {
 		for reset := range uint8(4) {
 			f.Add(pattern, reset, uint8(0))

@@ -39,9 +39,10 @@ const (
 // tagOptions has the options of each strategy's tag.
 var tagOptions = map[Strategy]string{
 	StrategySnowflake: "reverse shard prefix format width base at zone",
-	StrategySegment:   "biz step start per reset fiscal deferred unindexed scramble shard prefix format width base at zone",
-	StrategyGapless:   "biz start per reset fiscal deferred unindexed prefix format width base at zone",
-	StrategyText:      "of prefix format width base",
+	StrategySegment: "biz step start per reset fiscal deferred unindexed scramble shard " +
+		"prefix format width base at zone",
+	StrategyGapless: "biz start per reset fiscal deferred unindexed prefix format width base at zone",
+	StrategyText:    "of prefix format width base",
 }
 
 const maxTagShards = 1024
@@ -140,10 +141,12 @@ func (t *Tag) set(it item) (err error) {
 	case !isFlag && !it.hasValue:
 		return fmt.Errorf("%s has no value", it.key)
 	}
-	fromRow := map[string]*string{"zone": &t.ZoneFrom, "reset": &t.ResetFrom, "fiscal": &t.FiscalFrom, "format": &t.PatternFrom}
+	fromRow := map[string]*string{
+		"zone": &t.ZoneFrom, "reset": &t.ResetFrom, "fiscal": &t.FiscalFrom, "format": &t.PatternFrom,
+	}[it.key]
 	// A format always has braces, and may well start with @.
-	if name, isField := strings.CutPrefix(it.value, "@"); isField && fromRow[it.key] != nil && !strings.Contains(name, "{") {
-		*fromRow[it.key], err = it.fieldName(name)
+	if name, isField := strings.CutPrefix(it.value, "@"); isField && fromRow != nil && !strings.Contains(name, "{") {
+		*fromRow, err = it.fieldName(name)
 		return err
 	}
 	switch it.key {

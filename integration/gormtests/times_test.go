@@ -121,7 +121,7 @@ func TestAFiscalYearWithALuhnDigit(t *testing.T) {
 	type Voucher struct {
 		ID     int64
 		At     time.Time
-		Number string `idgen:"gapless,reset=year,fiscal=4,at=At,zone=UTC,format={yy}{yy+1}{n}{luhn}" gorm:"size:32;uniqueIndex"`
+		Number string `idgen:"gapless,reset=year,fiscal=4,at=At,zone=UTC,format={yy}{yy+1}{n}{luhn}" gorm:"size:32;uniqueIndex"` //nolint:lll // a tag cannot be split
 	}
 	once(t, []any{&Voucher{}}, func(t *testing.T, a *app) {
 		april := time.Date(2027, 4, 1, 0, 0, 0, 0, time.UTC)

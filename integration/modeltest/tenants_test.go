@@ -1,6 +1,6 @@
 package modeltest
 
-// Tenants change their zones, periods and patterns at random, while time passes over the ends of days, months and years.
+// Tenants change their zones, periods and patterns at random, while days, months and years end.
 
 import (
 	"errors"

@@ -32,7 +32,8 @@ var mysql = Dialect{
 		isolationIsUndone: mysqlIsolationIsUndone,
 		shareLock:         " LOCK IN SHARE MODE",
 	},
-	// MySQL rounds a fraction of a second, even on its way into a DATE. MariaDB cuts it off. Each has a mode for the other.
+	// MySQL rounds a fraction of a second, even on its way into a DATE. MariaDB cuts it off.
+	// Each has a mode in which it does as the other.
 	times: timeSQL{trial: func(_, _ string) string {
 		return "SELECT CAST(? AS DATETIME), CAST(? AS DATETIME(6)), SPACE(0)"
 	}},

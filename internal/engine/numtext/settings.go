@@ -71,7 +71,8 @@ func (f *Format) For(s Settings) (*Format, error) {
 		return nil, SettingError{ResetSetting, err}
 	case err != nil:
 		return nil, SettingError{FiscalSetting, err}
-	case f.FromRow(PatternSetting) && variant.parts.count(fieldPart) > 0: // it could show a column that is no business of theirs
+	case f.FromRow(PatternSetting) && variant.parts.count(fieldPart) > 0:
+		// A field could be a column that the customer must not see.
 		return nil, SettingError{PatternSetting, errors.New(
 			"a pattern takes only {n}, {n:6}, {check}, {luhn}, {yyyy}, {yy}, {yyyy+1}, {yy+1}, {MM} and {dd}")}
 	}
