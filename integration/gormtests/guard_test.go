@@ -22,13 +22,15 @@ func (a *app) invoiceTenants(t *testing.T) []int64 {
 	return a.integers(t, "SELECT tenant_id FROM invoices ORDER BY id")
 }
 
-// awaitLockWait returns once a session of this database is waiting in a statement on table.
-func (a *app) awaitLockWait(t *testing.T, table string) {
+// awaitLockWait returns once another session is waiting for holder, in a statement on table.
+func (a *app) awaitLockWait(t *testing.T, holder *gorm.DB, table string) {
 	t.Helper()
 	query := "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND id <> CONNECTION_ID() " +
 		"AND info LIKE '%" + table + "%'"
 	if a.database.Dialect == schema.Postgres {
-		query = "SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+		var session string
+		ok(t, holder.Raw("SELECT pg_backend_pid()").Scan(&session))
+		query = "SELECT COUNT(*) FROM pg_stat_activity WHERE " + session + " = ANY(pg_blocking_pids(pid))"
 	}
 	require.Eventually(t, func() bool { return a.value(t, query) > 0 }, time.Minute, 5*time.Millisecond)
 }
@@ -44,7 +46,7 @@ func TestARowThatIsIssuedWhileABulkUpdateWaitsIsNotMoved(t *testing.T) {
 
 		result := make(chan error)
 		go func() { result <- a.Model(&Invoice{}).Where("note = ?", "move").Update("tenant_id", 2).Error }()
-		a.awaitLockWait(t, "invoices")
+		a.awaitLockWait(t, holder, "invoices")
 		ok(t, holder.Model(&d[1]).Update("note", "move"))
 		require.NoError(t, a.ids.Assign(holder, &d[1], "Number"))
 		ok(t, holder.Commit())

@@ -62,7 +62,7 @@ func TestABatchMeetsARowThatArrivesAfterItsLook(t *testing.T) {
 			result <- a.Clauses(clause.OnConflict{Columns: byName, DoUpdates: clause.AssignmentColumns([]string{"note"})}).
 				Create(bills)
 		}()
-		a.awaitLockWait(t, "id_gapless")
+		a.awaitLockWait(t, rival, "id_gapless")
 		ok(t, rival.Commit())
 		if err := (<-result).Error; !a.refusedAsStale(err) {
 			require.NoError(t, err)
