@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gorm.io/gorm"
 
 	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/dbtest"
@@ -150,13 +151,19 @@ func TestATableThatMayNotBeReadHidesNoFaultOfAnother(t *testing.T) {
 	})
 }
 
+func withPlugin(t *testing.T, d dbtest.Database) (*gorm.DB, *gormplugin.Plugin) {
+	t.Helper()
+	db, err := openGORM(d, d.Open(t))
+	require.NoError(t, err)
+	ids := gormplugin.New(gormplugin.Config{Core: patient})
+	require.NoError(t, db.Use(ids))
+	t.Cleanup(func() { require.NoError(t, ids.Close()) })
+	return db, ids
+}
+
 func TestAMigrationAndAnImportMayFollowPrepare(t *testing.T) {
 	eachInstalled(t, func(t *testing.T, d dbtest.Database, pool *sql.DB) {
-		db, err := openGORM(d, pool)
-		require.NoError(t, err)
-		ids := gormplugin.New(gormplugin.Config{Core: patient})
-		require.NoError(t, db.Use(ids))
-		defer func() { require.NoError(t, ids.Close()) }()
+		db, ids := withPlugin(t, d)
 		require.NoError(t, ids.Prepare(t.Context(), ten()...))
 
 		dbtest.Exec(t, pool, "INSERT INTO receipts_00 (id) VALUES (1001), (70000)",

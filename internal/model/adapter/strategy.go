@@ -111,11 +111,18 @@ func (w writer) drawGapless(ctx context.Context, s tagged.Scope, numbers []int64
 // raiseGapless moves the counter up to numbers, however far that is: an import says in so many words what it means.
 func (w writer) raiseGapless(ctx context.Context, s tagged.Scope, numbers ...int64) error {
 	highest := slices.Max(numbers)
-	next, err := w.lockGapless(ctx, s)
-	if err != nil || highest < next {
+	next, err := w.drawToLock(ctx, s)
+	if err != nil {
 		return err
 	}
+	// That number can stay drawn if the counter passes it anyway. But a series' first move tells where it begins.
+	if highest < next || next <= max(w.Tag.Start, 1) {
+		if err := w.Series.GiveBack(w.inTx(ctx), s.Row, next, next); err != nil || highest < next {
+			return err
+		}
+	}
 	if err := w.Series.Skip(w.inTx(ctx), w.Call(w.st, s), numbers...); err != nil {
+		w.gapless.record(w, s, next, next) // so that the caller's Undo takes it back, if it is still drawn
 		return err
 	}
 	w.gapless.record(w, s, next, highest)
@@ -124,11 +131,19 @@ func (w writer) raiseGapless(ctx context.Context, s tagged.Scope, numbers ...int
 
 // lockGapless holds the counter until the transaction ends, and returns its next number.
 func (w writer) lockGapless(ctx context.Context, s tagged.Scope) (next int64, err error) {
-	if next, err = w.Series.Next(w.inTx(ctx), w.Call(w.st, s)); err != nil {
+	if next, err = w.drawToLock(ctx, s); err != nil {
 		return 0, err
 	}
-	w.gapless.txIsOpen = true
 	return next, w.Series.GiveBack(w.inTx(ctx), s.Row, next, next)
+}
+
+// drawToLock locks the counter by drawing a number, which the caller must give back or record.
+func (w writer) drawToLock(ctx context.Context, s tagged.Scope) (int64, error) {
+	next, err := w.Series.Next(w.inTx(ctx), w.Call(w.st, s))
+	if err == nil {
+		w.gapless.txIsOpen = true
+	}
+	return next, err
 }
 
 // inTx returns the context for a move of a gapless counter. Only a statement's first move has to prove that its
