@@ -164,6 +164,7 @@ linters:
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
+            - github.com/idgen/idgen/core/store$
             - github.com/idgen/idgen/internal/model/audit$
             - github.com/idgen/idgen/internal/bounded$
             - github.com/idgen/idgen/internal/engine/series$

@@ -26,7 +26,9 @@ func (s *Store) LoadKey(ctx context.Context, biz string, fresh store.ScrambleKey
 // ReadKeys implements [store.Store].
 func (s *Store) ReadKeys(ctx context.Context, bizzes []string) ([]store.ScrambleKey, error) {
 	keys := make([]store.ScrambleKey, len(bizzes))
-	err := s.readAsCaller(ctx, s.keys, func(ctx context.Context, q querier) error { return readKeys(ctx, q, bizzes, keys) })
+	err := s.readAsCaller(ctx, s.keys, func(ctx context.Context, q querier) error {
+		return readKeys(ctx, q, bizzes, keys)
+	})
 	return keys, err
 }
 

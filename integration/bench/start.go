@@ -51,7 +51,9 @@ func start(b *bench) {
 }
 
 // startOnce returns the traffic and the nanoseconds up to the first row of the first of models.
-func startOnce(wire *relay.Relay, d dbtest.Database, run manymodels.ORM, models []any) (counts relay.Counts, ns float64) {
+func startOnce(
+	wire *relay.Relay, d dbtest.Database, run manymodels.ORM, models []any,
+) (counts relay.Counts, ns float64) {
 	var stop func() error
 	var err error
 	counts = wire.Count(func() { ns = timed(1, func() { stop, err = run(context.Background(), d, models, models[0]) })() })

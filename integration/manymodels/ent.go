@@ -19,8 +19,8 @@ import (
 	"github.com/idgen/idgen/integration/dbtest"
 )
 
-// Ent is an [ORM] for a server. The generated code for 100 entities would take minutes to compile, so it makes the calls
-// that this code would: one for ent.NewClient, one for PrepareIDs, and one for each Save.
+// Ent is an [ORM] for a server. The generated code for 100 entities would take minutes to compile, so it makes the
+// calls that this code would: one for ent.NewClient, one for PrepareIDs, and one for each Save.
 func Ent(ctx context.Context, d dbtest.Database, models []any, rows ...any) (stop func() error, err error) {
 	entities := make([]entruntime.Entity, len(models))
 	for i := 0; err == nil && i < len(models); i++ {

@@ -18,7 +18,7 @@ type (
 		ID       int64  `idgen:"segment"`
 		Token    int64  `idgen:"snowflake"`
 		Tenant   int64  `gorm:"index:,unique,composite:number"`
-		Number   string `gorm:"size:20;index:,unique,composite:number" idgen:"gapless,per=Tenant,reset=year,at=IssuedAt,zone=UTC,format={yyyy}-{n}"`
+		Number   string `gorm:"size:20;index:,unique,composite:number" idgen:"gapless,per=Tenant,reset=year,at=IssuedAt,zone=UTC,format={yyyy}-{n}"` //nolint:lll // a tag is one line
 		IssuedAt time.Time
 	}
 	order[A, B any] struct {

@@ -21,7 +21,7 @@ var patient = core.Config{WaitTimeout: time.Minute}
 // the process running, and stop ends it.
 type ORM func(ctx context.Context, d dbtest.Database, models []any, rows ...any) (stop func() error, err error)
 
-// Install makes an existing database of d: each of models gets its table, and a first process creates it there as a row.
+// Install makes an existing database of d: each of models gets its table, and a first process stores it as a row.
 func Install(ctx context.Context, d dbtest.Database, models []any) (err error) {
 	pool, err := sql.Open(d.Driver, d.DSN)
 	if err != nil {

@@ -105,8 +105,8 @@ func isMySQLGuard(e driverError) bool {
 	return e.number == 1690 && (says("~0 + ") || says("~(0) + ") || says("Unknown error"))
 }
 
-// mysqlIsolationIsUndone looks at the session's level, since a proxy may have applied a transaction's to that. Vitess is
-// known to, and its SHOW may be answered by a session other than the next statement's.
+// mysqlIsolationIsUndone looks at the session's level, since a proxy may have applied a transaction's to that. Vitess
+// is known to, and its SHOW may be answered by a session other than the next statement's.
 func mysqlIsolationIsUndone(ctx context.Context, conn Conn, begin string) bool {
 	variables, err := mysqlVariables(ctx, conn, "transaction_isolation", "tx_isolation", "version")
 	level := strings.ReplaceAll(cmp.Or(variables["transaction_isolation"], variables["tx_isolation"]), "-", " ")

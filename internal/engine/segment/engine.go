@@ -70,7 +70,7 @@ func (e *Engine) storedOf(ctx context.Context, counters []string) ([]int64, erro
 	case err != nil:
 		return nil, err
 	case len(stored) != len(counters):
-		return nil, fmt.Errorf("%w: the store read %d counters when asked for %d", errs.ErrRefused, len(stored), len(counters))
+		return nil, fmt.Errorf("%w: the store read %d counters and not %d", errs.ErrRefused, len(stored), len(counters))
 	}
 	return stored, nil
 }

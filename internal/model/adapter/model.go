@@ -141,6 +141,8 @@ func (m *Model) CheckStored(ctx context.Context, st *Statement) error {
 // Failed returns the error for the caller of an INSERT that failed with err, which wraps the driver's own. It matches
 // [core.ErrIDTaken] if another row has one of the drawn values, and a retry then gets a higher one. drawnOf returns the
 // value that was drawn for each row. Call it while the rows still hold those.
-func (m *Model) Failed(ctx context.Context, st *Statement, err error, drawnOf func(*tagged.Field) []tagged.Value) error {
+func (m *Model) Failed(
+	ctx context.Context, st *Statement, err error, drawnOf func(*tagged.Field) []tagged.Value,
+) error {
 	return m.tables.Failed(ctx, st, err, func(position int) []tagged.Value { return drawnOf(m.Fields[position]) })
 }

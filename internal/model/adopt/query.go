@@ -42,7 +42,8 @@ func (t *Table) selectWhere(table string, columns []int, q query, dest []any, vi
 	if len(q.conditions) > 0 {
 		text += " WHERE " + strings.Join(q.conditions, " AND ")
 	}
-	return selectOf{text: text + q.tail, args: q.args, first: t.tables.columns[columns[0]].Quoted, dest: dest, visit: visit}
+	first := t.tables.columns[columns[0]].Quoted
+	return selectOf{text: text + q.tail, args: q.args, first: first, dest: dest, visit: visit}
 }
 
 // selectOf is a SELECT with what becomes of its rows: each is scanned into dest, and then visit is called.
