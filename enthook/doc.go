@@ -7,5 +7,6 @@
 //
 // That client needs no set-up. Its option IDConfig takes a [Config], and its Close closes the generator.
 //
-// Hooks see ids before next.Mutate. A value that depends on its row is drawn at the INSERT, and hooks see it afterwards.
+// Hooks see ids before next.Mutate. A value that depends on its row is drawn at the INSERT, and hooks see it
+// afterwards.
 package enthook

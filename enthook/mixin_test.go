@@ -163,7 +163,8 @@ func TestTheKeyIsAutoIncrementOnlyOnRequest(t *testing.T) {
 	}
 	keep := true
 	assert.False(t, incremental(enthook.Snowflake()))
-	assert.Equal(t, []schema.Annotation{helper.Guarded{}}, idOf(enthook.Snowflake(enthook.AutoIncrement())).Annotations, "so ent's default holds")
+	assert.Equal(t, []schema.Annotation{helper.Guarded{}},
+		idOf(enthook.Snowflake(enthook.AutoIncrement())).Annotations, "so ent's default holds")
 	assert.True(t, incremental(enthook.Snowflake(enthook.Annotations(entsql.Annotation{Incremental: &keep}))))
 }
 

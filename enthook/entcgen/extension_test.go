@@ -60,18 +60,21 @@ func generate(t *testing.T, order Order, hooks ...gen.Hook) (string, error) {
 func TestABadSchemaFailsGenerationAndNamesItsCure(t *testing.T) {
 	const dated = `idgen:"gapless,reset=year,at=issued_at,format={yyyy}-{n}"`
 	tenant, snowflake := field.Int("tenant"), []ent.Mixin{enthook.Snowflake()}
+	asString := []ent.Mixin{enthook.Snowflake(enthook.GoType(core.ID(0)), enthook.JSONString())}
+	first, second := enthook.SegmentField("first", "a"), enthook.GaplessField("second", "b")
+	issuedAt := field.Time("issued_at")
 	for want, order := range map[string]Order{
 		`Order.ID: .*int32.*use int64`:        withFields(field.Int32("id").StructTag(`idgen:"snowflake"`)),
 		`Order.Code: .*"segment"`:             withFields(field.Int("code").StructTag(`idgen:"sequence"`)),
 		`Order.Code: .*Go cannot read it`:     withFields(field.Int("code").StructTag(`idgen: "segment"`)),
 		`Order.Code: .*per names shop`:        withFields(enthook.SegmentField("code", "", enthook.Per("shop"))),
 		`Order.Code: .*enthook.Unique\(\)`:    withFields(enthook.SegmentField("code", "")),
-		`Order.Code: .*zone=`:                 withFields(field.Time("issued_at"), field.String("code").Unique().StructTag(dated)),
+		`Order.Code: .*zone=`:                 withFields(issuedAt, field.String("code").Unique().StructTag(dated)),
 		`Order.ID: .*declares the id too`:     {mixins: snowflake, fields: []ent.Field{field.Int64("id").Default(1)}},
 		`Order.ID: .*or a later mixin`:        {mixins: append(snowflake, enthook.Segment("order"))},
-		`Order.ID: .*take that out`:           {mixins: []ent.Mixin{enthook.Snowflake(enthook.GoType(core.ID(0)), enthook.JSONString())}},
+		`Order.ID: .*take that out`:           {mixins: asString},
 		`Order.ID: .*declare it in the`:       {annotations: annotate("id", `idgen:"snowflake"`)},
-		`(?s)Order.First: .*Order.Second: .*`: withFields(enthook.SegmentField("first", "a"), enthook.GaplessField("second", "b")),
+		`(?s)Order.First: .*Order.Second: .*`: withFields(first, second),
 		`Order.Code: .*index.Fields\("tenant", "code"\).Unique\(\)`: {
 			fields:  []ent.Field{tenant, enthook.GaplessField("code", "", enthook.Per("tenant"))},
 			indexes: []ent.Index{index.Fields("tenant", "code")},

@@ -24,6 +24,9 @@ func (r *Runtime) CreateNode(ctx context.Context, client Client, spec *sqlgraph.
 	if err != nil {
 		return err
 	}
+	if !r.concerns(e, spec) {
+		return sqlgraph.CreateNode(ctx, c.ent, spec)
+	}
 	in := c.newInsertion(spec.OnConflict)
 	defer in.recycle()
 	in.single = true
@@ -49,6 +52,9 @@ func (r *Runtime) BatchCreate(
 	if err != nil {
 		return err
 	}
+	if !r.concerns(e, spec.Nodes...) {
+		return sqlgraph.BatchCreate(ctx, c.ent, spec)
+	}
 	in := c.newInsertion(spec.OnConflict)
 	defer in.recycle()
 	in.read(e, spec.Nodes, row)
@@ -59,6 +65,13 @@ func (r *Runtime) BatchCreate(
 		node.ID.Value = nil // so that ent leaves the entities' ids as they are
 	}
 	return nil
+}
+
+// concerns is false for rows that have no tag, and no edge that writes to the table of one.
+func (r *Runtime) concerns(e *entity, specs ...*sqlgraph.CreateSpec) bool {
+	return len(e.fields) > 0 || slices.ContainsFunc(specs, func(spec *sqlgraph.CreateSpec) bool {
+		return slices.ContainsFunc(spec.Edges, r.writesTaggedRows)
+	})
 }
 
 // insertion is one INSERT, with the edges of its rows. All the hooks have called next.Mutate, so the rows are final.

@@ -7,6 +7,7 @@
 //	hook.go         draws ids before the application's hooks run
 //	create.go       a create's way from its specs to the INSERT; rows.go gives access to those specs
 //	upsert.go       keeps the numbers of the rows that an upsert meets; upsert_guard.go keeps drawn ids from meeting any
+//	fill.go         fills entities with no INSERT; group.go lets concurrent assigns share a transaction
 //	edges.go        writes the edges that are stored in other tables
 //	update.go       guards an UPDATE; verbs.go has Assign, Reassign, Peek, SetNext and Audit
 //	conditions.go   builds the SQL that those add

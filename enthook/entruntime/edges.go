@@ -34,6 +34,10 @@ func (r *Runtime) createsRows(edge *sqlgraph.EdgeSpec) bool {
 	return e != nil && edge.Rel == sqlgraph.M2M && len(e.fields) > 0
 }
 
+func (r *Runtime) writesTaggedRows(edge *sqlgraph.EdgeSpec) bool {
+	return r.movesRows(edge) || r.createsRows(edge)
+}
+
 // link is an edge that is stored in other rows, and the keys of the rows that it starts from.
 type link struct {
 	*sqlgraph.EdgeSpec
@@ -75,8 +79,8 @@ func (c conn) insertJoins(ctx context.Context, links []link) error {
 	for _, l := range links {
 		add := func(first, second any) {
 			spec := &sqlgraph.CreateSpec{Table: l.Table, Schema: l.Schema}
-			spec.Fields = append([]*sqlgraph.FieldSpec{{Column: l.Columns[0], Value: first}, {Column: l.Columns[1], Value: second}},
-				l.Target.Fields...)
+			ends := []*sqlgraph.FieldSpec{{Column: l.Columns[0], Value: first}, {Column: l.Columns[1], Value: second}}
+			spec.Fields = slices.Concat(ends, l.Target.Fields)
 			specs = append(specs, spec)
 		}
 		for _, from := range l.from {

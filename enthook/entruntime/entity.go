@@ -107,7 +107,8 @@ func (r *Runtime) newEntity(described *Entity) (e *entity, err error) {
 
 func (e *entity) sharesCounterWith(other *entity) bool {
 	return other != e && slices.ContainsFunc(e.fields, func(f *tagged.Field) bool {
-		return f.Biz != "" && slices.ContainsFunc(other.fields, func(theirs *tagged.Field) bool { return theirs.Biz == f.Biz })
+		sameBiz := func(theirs *tagged.Field) bool { return theirs.Biz == f.Biz }
+		return f.Biz != "" && slices.ContainsFunc(other.fields, sameBiz)
 	})
 }
 

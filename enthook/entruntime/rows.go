@@ -60,7 +60,7 @@ func (n *newRows) read(e *entity, specs []*sqlgraph.CreateSpec, row func(int) Ro
 	for row, spec := range specs {
 		own, size := &n.specs[row], len(spec.Fields)+len(spec.Edges)+len(e.fields)
 		own.Table, own.Schema, own.ID = spec.Table, spec.Schema, spec.ID
-		own.Fields, room = append(room[:0:size], spec.Fields...), room[size:]
+		own.Fields, room = room[:copy(room, spec.Fields):size], room[size:]
 		for _, edge := range spec.Edges {
 			if isInOwnRow(edge) {
 				own.SetField(edge.Columns[0], edge.Target.IDSpec.Type, edge.Target.Nodes[0])

@@ -27,7 +27,9 @@ func (r *Runtime) UpdateNode(
 }
 
 // UpdateNodes stands in for [sqlgraph.UpdateNodes].
-func (r *Runtime) UpdateNodes(ctx context.Context, client Client, spec *sqlgraph.UpdateSpec, state *State) (int, error) {
+func (r *Runtime) UpdateNodes(
+	ctx context.Context, client Client, spec *sqlgraph.UpdateSpec, state *State,
+) (int, error) {
 	c, e, err := r.begin(client, spec.Node.Table)
 	if err != nil {
 		return 0, err
@@ -65,9 +67,7 @@ const maxKeys = 10_000
 func (u *update) run(ctx context.Context, verbs []verb) (count int, err error) {
 	u.takeGuardedColumns()
 	u.spec.Edges.Clear, u.removed = takeEdges(u.spec.Edges.Clear, u.movesRows)
-	u.spec.Edges.Add, u.added = takeEdges(u.spec.Edges.Add, func(edge *sqlgraph.EdgeSpec) bool {
-		return u.movesRows(edge) || u.createsRows(edge)
-	})
+	u.spec.Edges.Add, u.added = takeEdges(u.spec.Edges.Add, u.writesTaggedRows)
 	inSteps := verbs != nil || u.removed != nil || u.added != nil
 	readsRows := len(u.guarded) > 0 && u.entity.model.ReadsRows(ctx, u.set())
 	if !inSteps && !readsRows {
@@ -247,7 +247,9 @@ func (u *update) takeGuardedColumns() {
 	}
 }
 
-func takeEdges(edges []*sqlgraph.EdgeSpec, wanted func(*sqlgraph.EdgeSpec) bool) (rest []*sqlgraph.EdgeSpec, taken []link) {
+func takeEdges(
+	edges []*sqlgraph.EdgeSpec, wanted func(*sqlgraph.EdgeSpec) bool,
+) (rest []*sqlgraph.EdgeSpec, taken []link) {
 	for _, edge := range edges {
 		if wanted(edge) {
 			taken = append(taken, link{EdgeSpec: edge})

@@ -241,7 +241,7 @@ func (u *upsert) checkMetRows(ctx context.Context, columns []int) error {
 		for i, key := range keys {
 			met[i] = u.matching(rows[name], key, unqualified)
 		}
-		update := adapter.Update{Statement: u.insertion.statement, Set: sets[name]}
+		update := adapter.Update{Statement: u.statement, Set: sets[name]}
 		update.Where, update.Args = u.render(sqldialect.AnyOf(met))
 		numbers, err := u.entity.model.CheckUpdate(ctx, &update)
 		if err != nil {
@@ -277,7 +277,7 @@ func (u *upsert) writtenBy(row int, columns []int) (set map[int]reflect.Value, n
 
 // uniqueKeys returns the columns of each key on which the upsert can meet a row, leaving out expressions.
 func (u *upsert) uniqueKeys(ctx context.Context) (keys [][]string, err error) {
-	indexes, err := u.entity.model.Indexes(ctx, &u.insertion.statement)
+	indexes, err := u.entity.model.Indexes(ctx, &u.statement)
 	if err != nil {
 		return nil, u.entity.named(err)
 	}

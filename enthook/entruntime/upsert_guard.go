@@ -62,7 +62,8 @@ func (u *upsert) addGuard(ctx context.Context) error {
 	case len(failures) > 0:
 		return host.Named(fmt.Errorf("%w: an upsert that draws values cannot clear this field", core.ErrUnsupported))
 	}
-	u.conflict = append(options, u.assign())
+	options = append(options, u.assign())
+	u.conflict = options
 	return nil
 }
 
@@ -131,7 +132,7 @@ func (u *upsert) holdsDrawn() expr {
 
 // lookUp returns a column of the stored rows that meet a condition, which may end with further clauses.
 func (u *upsert) lookUp(ctx context.Context, column string, condition expr) ([]any, error) {
-	text, args := u.render(sqlOf(u.dialect.PrimaryHint, "SELECT ", column, " FROM ", u.insertion.statement.Table,
+	text, args := u.render(sqlOf(u.dialect.PrimaryHint, "SELECT ", column, " FROM ", u.statement.Table,
 		" WHERE ", condition))
 	return u.queryColumn(ctx, entsql.Expr(text, args...))
 }
@@ -202,12 +203,13 @@ func (u *upsert) readReturned(ctx context.Context, nodes []*sqlgraph.CreateSpec,
 				core.ErrIDTaken, count))
 		}
 	}
-	if noRows != nil { // by which callers know a conflict
-		return u.entity.named(fmt.Errorf("%w: the upsert skipped its row; Ignore, unlike DoNothing, returns the stored id: %w",
-			core.ErrUnknownRow, noRows))
+	if noRows == nil || u.entity.key == nil {
+		u.keepHeld(returned)
+		return noRows
 	}
-	u.keepHeld(returned)
-	return nil
+	// Callers know a conflict by sql.ErrNoRows.
+	return u.entity.named(fmt.Errorf("%w: the upsert skipped its row; Ignore, unlike DoNothing, returns the stored id: %w",
+		core.ErrUnknownRow, noRows))
 }
 
 // readUnreturned finds the tagged keys in a database with no RETURNING.

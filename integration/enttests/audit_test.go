@@ -50,7 +50,8 @@ func TestAClientThatLacksATableOfTheBizIsRefused(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []string{"docs"}, tables)
 
-		_, err = store.RecordGaplessTables(ctx, []corestore.GaplessTable{{Biz: "doc", Name: "credit_notes"}}) // as another service does
+		// As another service does.
+		_, err = store.RecordGaplessTables(ctx, []corestore.GaplessTable{{Biz: "doc", Name: "credit_notes"}})
 		require.NoError(t, err)
 		_, auditErr := c.Doc.AuditNumber(ctx)
 		for _, err := range []error{auditErr, c.Doc.SetNextNumber(ctx, first, 2)} {

@@ -19,7 +19,8 @@ func BenchmarkHook(b *testing.B) {
 		run := func(name string, work func()) {
 			b.Run(fmt.Sprintf("rows=%d/%s", size, name), func(b *testing.B) { perRow(b, size, work) })
 		}
-		run("bare", saving(b, size, func() *ent.PlainOrderCreate { return c.PlainOrder.Create().SetID(1 << 40) }, c.PlainOrder.CreateBulk))
+		plain := func() *ent.PlainOrderCreate { return c.PlainOrder.Create().SetID(1 << 40) }
+		run("bare", saving(b, size, plain, c.PlainOrder.CreateBulk))
 		run("drawn", saving(b, size, c.Order.Create, c.Order.CreateBulk))
 		run("preset", saving(b, size, func() *ent.OrderCreate {
 			last++

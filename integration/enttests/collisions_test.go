@@ -114,7 +114,7 @@ func TestTheGuardSeesRowsThatTheSnapshotHides(t *testing.T) {
 }
 
 func TestAnOrdinaryDuplicateDropsNoIDs(t *testing.T) {
-	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
 		c.Post.Create().SetSlug("a").ExecX(t.Context())
 		require.True(t, shapes.IsConstraintError(c.Post.Create().SetSlug("a").Exec(t.Context())))
 		assert.EqualValues(t, 3, c.Post.Create().SetSlug("b").SaveX(t.Context()).ID)

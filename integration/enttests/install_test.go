@@ -17,6 +17,7 @@ import (
 	"github.com/idgen/idgen/integration/entdb/shapes"
 	"github.com/idgen/idgen/integration/entdb/shapes/tag"
 	"github.com/idgen/idgen/leafdao"
+	"github.com/idgen/idgen/schema"
 )
 
 // Tag has no tag, but goes through idgen since it has an edge to Vote. PlainOrder does not.
@@ -27,7 +28,8 @@ func TestUntaggedEntitiesSendOnlyEntsSQL(t *testing.T) {
 		ctx, client := t.Context(), newSite(t, d, enthook.Config{}).logged(&log).shapes(t, true)
 		before := len(log.all())
 		var ids []int
-		for _, created := range client.Tag.CreateBulk(client.Tag.Create().SetName("a"), client.Tag.Create().SetName("b")).SaveX(ctx) {
+		bulk := client.Tag.CreateBulk(client.Tag.Create().SetName("a"), client.Tag.Create().SetName("b"))
+		for _, created := range bulk.SaveX(ctx) {
 			ids = append(ids, created.ID)
 		}
 		ids = append(ids, client.Tag.Create().SetName("c").SaveX(ctx).ID)
@@ -36,6 +38,10 @@ func TestUntaggedEntitiesSendOnlyEntsSQL(t *testing.T) {
 		assert.Equal(t, []int{1, 2, 3, 2}, ids)
 		assert.Len(t, log.all()[before:], 4)
 		assert.Empty(t, client.Tag.Hooks())
+		if d.Dialect != schema.MySQL {
+			err := client.Tag.Create().SetName("b").OnConflictColumns("name").DoNothing().Exec(ctx)
+			assert.Equal(t, sql.ErrNoRows, err, "ent's own error")
+		}
 	})
 }
 

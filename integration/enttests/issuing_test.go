@@ -53,7 +53,9 @@ func TestAssignFromTheHookOfAnotherEntity(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, _ site, c *shapes.Client) {
 		ctx, offer := t.Context(), draftQuote(t, c, 1)
 		d := newDoc(t, c, c.Shop.Create().SaveX(ctx))
-		c.Doc.Use(afterSave(func(ctx context.Context, _ shapes.Value) error { return offer.Update().AssignNumber().Exec(ctx) }))
+		c.Doc.Use(afterSave(func(ctx context.Context, _ shapes.Value) error {
+			return offer.Update().AssignNumber().Exec(ctx)
+		}))
 		d.Update().SetNote("accepted").ExecX(ctx)
 		assertUnchanged(t, c, d, "")
 		assert.Equal(t, "Q-26/27-1", *c.Quote.GetX(ctx, offer.ID).Number)
@@ -107,12 +109,13 @@ func TestASecondAssignSeesPastItsSnapshot(t *testing.T) {
 func TestAssignNumbersManyRowsInOrder(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
 		ctx := t.Context()
-		for _, hours := range []time.Duration{2, 3, 1, 2} {
-			c.Quote.Create().SetSlug(unique()).SetIssuedAt(march.Add(hours * time.Hour)).ExecX(ctx)
+		for _, hours := range []int{2, 3, 1, 2} {
+			c.Quote.Create().SetSlug(unique()).SetIssuedAt(march.Add(time.Duration(hours) * time.Hour)).ExecX(ctx)
 		}
 		other := draftQuote(t, c, 1).Update().SetPrefix("other").SaveX(ctx)
 		// The update changes what its own predicate matches.
-		assert.Equal(t, 4, c.Quote.Update().Where(quote.Prefix("Q")).SetPrefix("R").AssignNumber(quote.ByIssuedAt()).SaveX(ctx))
+		update := c.Quote.Update().Where(quote.Prefix("Q")).SetPrefix("R")
+		assert.Equal(t, 4, update.AssignNumber(quote.ByIssuedAt()).SaveX(ctx))
 		assert.Equal(t, []string{"R-26/27-2", "R-26/27-4", "R-26/27-1", "R-26/27-3"},
 			s.texts(t, "SELECT number FROM quotes WHERE id <> ? ORDER BY id", other.ID))
 		assert.Nil(t, c.Quote.GetX(ctx, other.ID).Number)
@@ -199,6 +202,20 @@ func TestAMoveThatWaitsForARowWhichIsBeingIssued(t *testing.T) {
 		require.NoError(t, issuer.Commit())
 		require.ErrorIs(t, <-moved, core.ErrNumberChange)
 		assert.EqualValues(t, 1, c.Draft.GetX(ctx, row.ID).Tenant)
+	})
+}
+
+func TestALimitedUpdateOfDraftsBesideIssuedRows(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, []dbtest.Engine{dbtest.MySQL, dbtest.MariaDB}, func(t *testing.T, d dbtest.Database) {
+		ctx, c := t.Context(), newSite(t, d, enthook.Config{}).shapes(t, true)
+		draftQuote(t, c, 1)
+		issue(t, draftQuote(t, c, 1))
+		move := func(rows int) *shapes.QuoteUpdate {
+			return c.Quote.Update().SetTenant(2).Modify(func(u *entsql.UpdateBuilder) { u.OrderBy("id").Limit(rows) })
+		}
+		assert.Equal(t, 1, move(1).SaveX(ctx))
+		require.ErrorIs(t, move(2).Exec(ctx), core.ErrNumberChange)
 	})
 }
 

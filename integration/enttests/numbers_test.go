@@ -78,8 +78,7 @@ func TestANumbersDateAgreesWithItsRow(t *testing.T) {
 	dbtest.Each(t, fourDatabases(), func(t *testing.T, d dbtest.Database) {
 		warsaw, err := time.LoadLocation("Europe/Warsaw")
 		require.NoError(t, err)
-		lastInstant := time.Date(2027, 12, 31, 23, 59, 59, 9e8, warsaw) // which MySQL would round up
-		now := func() time.Time { return lastInstant.UTC() }
+		now := time.Date(2027, 12, 31, 23, 59, 59, 9e8, warsaw).UTC // which MySQL would round up
 		ctx, s := t.Context(), newSite(t, d, enthook.Config{Core: core.Config{Now: now}})
 		c := s.shapes(t, true)
 		midnight := time.Date(2027, 1, 1, 0, 0, 0, 0, warsaw)

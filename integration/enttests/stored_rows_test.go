@@ -75,7 +75,7 @@ func TestADateIsTakenAsItIsStored(t *testing.T) {
 
 		undated := c.Entry.Create().SaveX(ctx) // both of its required fields come from idgen
 		assert.Equal(t, undated.BookedOn.Format(time.DateOnly), c.Entry.GetX(ctx, undated.ID).BookedOn.Format(time.DateOnly))
-		assert.True(t, shapes.IsValidationError(c.Entry.Create().SetFolio("").Exec(ctx)), "a value that is given is validated")
+		assert.True(t, shapes.IsValidationError(c.Entry.Create().SetFolio("").Exec(ctx)), "a given value is validated")
 	})
 }
 
@@ -91,8 +91,8 @@ func TestAPostgresTimestampWithAZoneHoldsUTC(t *testing.T) {
 func TestAssignTakesKeysThatAreUUIDs(t *testing.T) {
 	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
 		ctx := t.Context()
-		for _, hours := range []time.Duration{3, 1, 2} {
-			c.Entry.Create().SetPostedAt(march.Add(hours * time.Hour)).ExecX(ctx)
+		for _, hours := range []int{3, 1, 2} {
+			c.Entry.Create().SetPostedAt(march.Add(time.Duration(hours) * time.Hour)).ExecX(ctx)
 		}
 		c.Entry.Update().AssignBatch(entry.ByPostedAt()).ExecX(ctx)
 		assert.Equal(t, []string{"20270331-1", "20270331-2", "20270331-3"},

@@ -33,7 +33,9 @@ func newTwin[C interface {
 	saver
 	SetID(int64) C
 	SetNote(string) C
-}, B saver](table string, blank ent.Value, use func(*ent.Client, ent.Hook), of func(*ent.Client) (func() C, func(...C) B)) twin {
+}, B saver](
+	table string, blank ent.Value, use func(*ent.Client, ent.Hook), of func(*ent.Client) (func() C, func(...C) B),
+) twin {
 	return twin{table, use, func(ctx context.Context, c *ent.Client, notes ...string) error {
 		create, bulk := of(c)
 		var rows []C
@@ -122,7 +124,9 @@ var hookShapes = map[string]func(hookCall) (ent.Value, error){
 		})
 		return node, err
 	},
-	"nests a create before": func(h hookCall) (ent.Value, error) { return h.after(h.twin.create(h.ctx, h.client, "nested")) },
+	"nests a create before": func(h hookCall) (ent.Value, error) {
+		return h.after(h.twin.create(h.ctx, h.client, "nested"))
+	},
 	"nests a bulk after": func(h hookCall) (ent.Value, error) {
 		return h.then(func() error { return h.twin.create(h.ctx, h.client, "nested", "nested") })
 	},
