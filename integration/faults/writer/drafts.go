@@ -13,17 +13,17 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
-// DraftsTable makes the table for [Spec.Drafts]. It has no unique index on the numbers.
+// DraftsTable makes the table for [Spec.Drafts].
 func DraftsTable(dialect schema.Dialect) string {
 	instant := map[schema.Dialect]string{schema.MySQL: "DATETIME(6)", schema.Postgres: "TIMESTAMPTZ"}[dialect]
 	return "CREATE TABLE drafts (id BIGINT PRIMARY KEY, tenant BIGINT NOT NULL, number BIGINT, " +
-		"note VARCHAR(255) NOT NULL, issued_at " + instant + ")"
+		"note VARCHAR(255) NOT NULL, issued_at " + instant + ", UNIQUE (tenant, number))"
 }
 
 type draft struct {
 	ID       int64 `idgen:"snowflake"`
 	Tenant   int64
-	Number   *int64 `idgen:"gapless,biz=draft,deferred,per=Tenant,unindexed"`
+	Number   *int64 `idgen:"gapless,biz=draft,deferred,per=Tenant"`
 	Note     string
 	IssuedAt *time.Time
 }

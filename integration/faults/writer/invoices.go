@@ -14,10 +14,11 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
-// InvoicesTable makes the table for [Spec.Invoices]. It has no unique index on the numbers,
-// so that only idgen keeps them apart.
+// InvoicesTable makes the table for [Spec.Invoices]. Its unique index hides no repeated number, since a writer ends
+// at the first duplicate key.
 const InvoicesTable = "CREATE TABLE invoices (id BIGINT PRIMARY KEY, tenant BIGINT NOT NULL, number BIGINT NOT NULL, " +
-	"note VARCHAR(255) NOT NULL, CONSTRAINT " + noteCheck + " CHECK (note <> '" + refusedNote + "'))"
+	"note VARCHAR(255) NOT NULL, UNIQUE (tenant, number), " +
+	"CONSTRAINT " + noteCheck + " CHECK (note <> '" + refusedNote + "'))"
 
 const (
 	noteCheck   = "note_allowed"
@@ -29,7 +30,7 @@ const (
 type invoice struct {
 	ID     int64 `idgen:"snowflake"`
 	Tenant int64
-	Number int64 `idgen:"gapless,biz=invoice,per=Tenant,unindexed"`
+	Number int64 `idgen:"gapless,biz=invoice,per=Tenant"`
 	Note   string
 }
 
