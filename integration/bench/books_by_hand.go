@@ -33,7 +33,8 @@ func (b handBooks) inTx(work func(*sql.Tx)) {
 func (b handBooks) draw(tx *sql.Tx, tenant int64, count int) (before int64) {
 	var last int64
 	if b.Dialect == schema.MySQL {
-		last = must(b.exec(tx, "UPDATE counters SET n = LAST_INSERT_ID(n + ?) WHERE tenant = ?", count, tenant).LastInsertId())
+		moved := b.exec(tx, "UPDATE counters SET n = LAST_INSERT_ID(n + ?) WHERE tenant = ?", count, tenant)
+		last = must(moved.LastInsertId())
 	} else {
 		b.query(tx, []any{&last}, "UPDATE counters SET n = n + ? WHERE tenant = ? RETURNING n", count, tenant)
 	}

@@ -26,7 +26,8 @@ func imports(b *bench) {
 		ours, plain := b.ordersDatabase(e), b.ordersDatabase(e)
 		compare("GORM, for each row", importGORM(b.gorm(ours, &gormplugin.Config{})), importGORM(b.gorm(plain, nil)))
 		ours, plain = b.ordersDatabase(e), b.ordersDatabase(e)
-		tagged, twins := b.ent(b.entDriver(ours), enthook.Config{}).Order, b.ent(b.entDriver(plain), enthook.Config{}).PlainOrder
+		tagged := b.ent(b.entDriver(ours), enthook.Config{}).Order
+		twins := b.ent(b.entDriver(plain), enthook.Config{}).PlainOrder
 		compare("ent, for each row", importEnt(tagged.Create, tagged.CreateBulk), importEnt(twins.Create, twins.CreateBulk))
 	})
 

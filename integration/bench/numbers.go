@@ -13,6 +13,7 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
+//nolint:lll // a tag cannot be wrapped
 type (
 	gaplessBill struct {
 		ID       int64

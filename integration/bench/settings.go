@@ -16,6 +16,8 @@ import (
 )
 
 // GORM's models of ent's Tab and Quote.
+//
+//nolint:lll // a tag cannot be wrapped
 type (
 	tab struct {
 		ID, Tenant            int64
