@@ -84,7 +84,7 @@ func (a *drawnAhead) shareOf(m *model) *modelAhead {
 	if share := a.find(m.Schema); share != nil {
 		return share
 	}
-	a.models = append(a.models, &modelAhead{model: m, columns: make([]columnAhead, len(m.Columns))})
+	a.models = append(a.models, &modelAhead{model: m, columns: make([]columnAhead, len(m.Tagged))})
 	return a.models[len(a.models)-1]
 }
 
@@ -127,7 +127,7 @@ func (a *drawnAhead) follow(held *association, b *batch.Batch, row int) {
 
 // count notes what a row needs, and tells whether it has a value that a counter must pass.
 func (s *modelAhead) count(b *batch.Batch, row int) (hasPreset bool) {
-	for i, col := range s.model.Columns {
+	for i, col := range s.model.Tagged {
 		if tagged.IsEmpty(b.Value(s.model.FieldOf(col), row)) {
 			s.columns[i].empty++
 		} else if col.IsSegment() {
@@ -139,7 +139,7 @@ func (s *modelAhead) count(b *batch.Batch, row int) (hasPreset bool) {
 
 // draw leaves out a column with presets: its new values are to follow those, if the hooks let them stand.
 func (s *modelAhead) draw(ctx context.Context, st adapter.Statement) error {
-	for i, col := range s.model.Columns {
+	for i, col := range s.model.Tagged {
 		need := &s.columns[i]
 		if need.empty == 0 || need.hasPreset || col.ReadsRow() {
 			continue
@@ -163,7 +163,7 @@ func (a *drawnAhead) skipPresets(ctx context.Context, m *model, of *adapter.Stat
 	st := *of
 	st.Rows, st.Tentative = batch.ReadOnly(batch.OfStructs(share.presets), share.model.Fields), true
 	share.presets = reflect.Value{}
-	for _, col := range share.model.Columns {
+	for _, col := range share.model.Tagged {
 		if !col.IsSegment() {
 			continue
 		}

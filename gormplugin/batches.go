@@ -86,7 +86,7 @@ func (a *awaitedBatches) take(start batchStart) earlierRows {
 
 // checkEarlier fails if a row comes with a value that was drawn for another row of an earlier batch.
 func (c *create) checkEarlier(earlier earlierRows) error {
-	for i, col := range c.model.Columns {
+	for i, col := range c.model.Tagged {
 		for row := 0; len(earlier) > 0 && row < c.Batch.Size; row++ {
 			value := c.Batch.Text(c.Model.FieldOf(col), row)
 			other, taken := earlier[drawnValue{i, value}]
@@ -111,7 +111,7 @@ func (c *create) addDrawnRows(earlier earlierRows) earlierRows {
 	if sent.Maps == nil {
 		sent.Structs = sent.Structs.Slice(0, sent.Size) // RETURNING may shorten the caller's slice
 	}
-	for i, col := range c.model.Columns {
+	for i, col := range c.model.Tagged {
 		// A scoped number repeats in other scopes.
 		for row := 0; !col.IsScoped() && row < sent.Size; row++ {
 			if c.HoldsDrawn(i, row) {

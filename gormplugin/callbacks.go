@@ -42,7 +42,7 @@ func (p *Plugin) install(db *gorm.DB) error {
 // installRefusal is for a database that has inherited the plugin, but is not the one that it serves.
 func (p *Plugin) installRefusal(db *gorm.DB) error {
 	return runFirst(db.Callback().Create(), func(db *gorm.DB) {
-		if m := p.createdModel(db); m != nil && len(m.Columns) > 0 {
+		if m := p.createdModel(db); m != nil && len(m.Tagged) > 0 {
 			_ = db.AddError(errOtherDatabase)
 		}
 	})
@@ -108,5 +108,5 @@ func wrap(s steps, around func(db *gorm.DB, step func(*gorm.DB)), names ...strin
 
 func errBypassed(m *model, step string) error {
 	return fmt.Errorf("%s: %w: another plugin has replaced the callback %s without calling the one that it replaced; "+
-		"install idgen after that plugin", m.Columns[0].Name, core.ErrUnsupported, step)
+		"install idgen after that plugin", m.Tagged[0].Name, core.ErrUnsupported, step)
 }

@@ -86,11 +86,11 @@ func (p *Plugin) beforeCreate(db *gorm.DB) {
 func (p *Plugin) beginCreate(db *gorm.DB, m *model) {
 	stmt := db.Statement
 	b, err := batch.Of(stmt)
-	if len(m.Columns) > 0 && db.AddError(err) != nil || b.Size == 0 || b.HasNilRow() {
+	if len(m.Tagged) > 0 && db.AddError(err) != nil || b.Size == 0 || b.HasNilRow() {
 		return
 	}
 	ahead, err := p.drawAhead(stmt, m, b, true)
-	if db.AddError(err) != nil || len(m.Columns) == 0 {
+	if db.AddError(err) != nil || len(m.Tagged) == 0 {
 		return
 	}
 	c := &create{Rows: batch.NewRows(&m.Model, b), plugin: p, model: m, db: db, ahead: ahead}
@@ -114,7 +114,7 @@ func (p *Plugin) aroundInsert(db *gorm.DB, gormInsert func(*gorm.DB)) {
 		_ = db.AddError(p.checkReferences(db.Statement, m))
 	}
 	c := takeCreate(db.Statement)
-	if c == nil && m != nil && len(m.Columns) > 0 && db.Error == nil { // the application has removed our first callback
+	if c == nil && m != nil && len(m.Tagged) > 0 && db.Error == nil { // the application has removed our first callback
 		p.beginCreate(db, m)
 		c = takeCreate(db.Statement)
 	}
@@ -136,7 +136,7 @@ func (c *create) fill() error {
 		return err
 	}
 	c.locate()
-	for i := range c.Model.Columns {
+	for i := range c.Model.Tagged {
 		if err := c.dropUnselected(i); err != nil {
 			return err
 		}
@@ -146,7 +146,7 @@ func (c *create) fill() error {
 	}
 	// A field that reads its row may read another tagged field, which therefore goes first.
 	for _, readsRow := range []bool{false, true} {
-		for i, col := range c.Model.Columns {
+		for i, col := range c.Model.Tagged {
 			if col.ReadsRow() != readsRow || col.InTransaction() {
 				continue
 			}
@@ -159,7 +159,7 @@ func (c *create) fill() error {
 }
 
 func (c *create) fillColumn(i int) error {
-	col := c.Model.Columns[i]
+	col := c.Model.Tagged[i]
 	if err := c.settleInputs(col); err != nil {
 		return err
 	}
@@ -246,7 +246,7 @@ func (c *create) drawGapless() (*adapter.Gapless, error) {
 		return nil, fmt.Errorf("%s: %w: the batch lists one row twice, which cannot hold two gapless numbers; "+
 			"list it once", c.Model.Schema.Name, core.ErrUnsupported)
 	}
-	for _, col := range c.Model.Columns {
+	for _, col := range c.Model.Tagged {
 		if !col.InTransaction() {
 			continue
 		}

@@ -50,7 +50,7 @@ func (c *create) fillEarly(row int) error {
 		return err
 	}
 	one := c.only([]int{row})
-	for i, col := range c.Model.Columns {
+	for i, col := range c.Model.Tagged {
 		switch {
 		case col.ReadsRow() && col.Key:
 			return fmt.Errorf("%s: %w: it depends on fields that hooks and parents may still set, so FillNow cannot "+

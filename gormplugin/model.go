@@ -37,7 +37,7 @@ type model struct {
 	// mu orders the changes to foreignKeys.
 	mu sync.Mutex
 
-	tables *bounded.Map[tableName, *upsert.Table]
+	tables *bounded.Map[tableName, *upsert.Destination]
 	// awaitedBatches has the upserts that CreateInBatches may continue.
 	awaitedBatches awaitedBatches
 }
@@ -88,7 +88,7 @@ func (p *Plugin) newModel(key modelKey) *model {
 	s := key.schema
 	m := &model{
 		Model:  batch.Model{Schema: s},
-		tables: bounded.NewMap[tableName, *upsert.Table](maxTables),
+		tables: bounded.NewMap[tableName, *upsert.Destination](maxTables),
 	}
 	m.declaredKeys = sync.OnceValue(func() []upsert.Key {
 		return upsert.DeclaredKeys(cmp.Or(key.owner, s), p.db.NamingStrategy)
@@ -101,8 +101,8 @@ func (p *Plugin) newModel(key modelKey) *model {
 	if m.err = errors.Join(tagErr, r.explainDefault(s, err), refuseGaplessKeys(shared)); m.err != nil {
 		return m
 	}
-	m.Shared, m.Columns, m.hasDefaultTag = shared, shared.Fields, r.defaulted != nil
-	for _, col := range m.Columns {
+	m.Shared, m.Tagged, m.hasDefaultTag = shared, shared.Fields, r.defaulted != nil
+	for _, col := range m.Tagged {
 		if col.Biz != "" && col.Tag.Biz == "" && s.Table != "" {
 			p.warnOfTwoCounters(s.Table)
 		}

@@ -53,7 +53,7 @@ func (p *Plugin) Prepare(ctx context.Context, models ...any) error {
 		return err
 	}
 	for _, m := range all {
-		for _, col := range m.Columns {
+		for _, col := range m.Tagged {
 			m.FieldOf(col).AutoIncrement = false
 			p.registry.claimTable(db, m, true)
 		}
@@ -76,7 +76,7 @@ func (m *model) checkFields() error {
 // targets returns what has to suit the model's own table: its tagged columns, and its foreign keys.
 func (m *model) targets(db *gorm.DB) (targets []adapter.Target) {
 	table := (&gorm.Statement{DB: db}).Quote(m.Schema.Table)
-	if len(m.Columns) > 0 {
+	if len(m.Tagged) > 0 {
 		targets = append(targets, adapter.Target{Model: m.Shared, Table: table})
 	}
 	if known := m.foreignKeys.Load(); known != nil {

@@ -63,7 +63,7 @@ func (p *Plugin) linksOf(s *schema.Schema) *links {
 // anyReachable returns s or a model that it leads to which has a wanted column, or nil.
 func (p *Plugin) anyReachable(s *schema.Schema, wanted func(*tagged.Field) bool) *model {
 	for _, related := range p.reachable(s) {
-		if m := p.modelOf(related); slices.ContainsFunc(m.Columns, wanted) {
+		if m := p.modelOf(related); slices.ContainsFunc(m.Tagged, wanted) {
 			return m
 		}
 	}
@@ -142,7 +142,7 @@ func endsOf(owner *schema.Schema, rel *schema.Relationship, ref *schema.Referenc
 
 // columnFor returns f as a tagged column, or nil. f is nil in the reference of a polymorphic type.
 func (m *model) columnFor(f *schema.Field) *tagged.Field {
-	for _, col := range m.Columns {
+	for _, col := range m.Tagged {
 		if f != nil && col.DBName == f.DBName {
 			return col
 		}

@@ -103,8 +103,8 @@ func (r *registry) addTags(model reflect.Type, tags map[string]core.Tag) {
 // claimTable makes m the owner of its table, unless that has a better one. A model that was prepared or registered
 // comes first, and then the one with more tags of its own, since the other may be just a view of some columns.
 func (r *registry) claimTable(db *gorm.DB, m *model, declared bool) {
-	table, own := m.Schema.Table, claim{m.Schema, 2 * len(m.Columns)}
-	if table == "" || len(m.Columns) == 0 && !declared {
+	table, own := m.Schema.Table, claim{m.Schema, 2 * len(m.Tagged)}
+	if table == "" || len(m.Tagged) == 0 && !declared {
 		return
 	}
 	if m.hasDefaultTag {
@@ -174,7 +174,7 @@ func (p *Plugin) beforeRowQuery(db *gorm.DB) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	m := p.modelOf(owner)
-	for _, col := range m.Columns {
+	for _, col := range m.Tagged {
 		if f := shard.Schema.FieldsByDBName[col.DBName]; f != nil && f.AutoIncrement && !m.FieldOf(col).AutoIncrement {
 			f.AutoIncrement = false
 		}

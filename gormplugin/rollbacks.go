@@ -99,7 +99,7 @@ func (c *create) dropOwnValues() {
 	}
 	var own []place // two numbers may share a time, so all are found before any is emptied
 	given := c.given()
-	for _, col := range c.Model.Columns {
+	for _, col := range c.Model.Tagged {
 		for row := 0; col.InTransaction() && row < c.Batch.Size; row++ {
 			number, at := given.gave(col, row)
 			if number {
@@ -118,7 +118,7 @@ func (c *create) dropOwnValues() {
 // noteOwnValues follows the INSERT, since the database may be the one to give the rows their keys.
 func (c *create) noteOwnValues(numbers *adapter.Gapless) {
 	given := c.given()
-	for _, col := range c.Model.Columns {
+	for _, col := range c.Model.Tagged {
 		for row, v := range numbers.Drawn(col) {
 			if !v.IsZero() {
 				given.note(col, row, c.LacksTime(col, row))
@@ -138,7 +138,7 @@ type ownTimesHidden struct {
 }
 
 func (h ownTimesHidden) Get(row, column int) reflect.Value {
-	for _, col := range h.Model.Columns {
+	for _, col := range h.Model.Tagged {
 		if at, named := col.TimeColumn(); named && at == column {
 			if _, own := h.given.gave(col, row); own {
 				return reflect.Value{}

@@ -46,16 +46,16 @@ func tableNameOf(stmt *gorm.Statement) tableName {
 // maxTables bounds the memory of a model whose rows go to ever new tables.
 const maxTables = 4096
 
-func (m *model) tableOf(stmt *gorm.Statement) *upsert.Table {
+func (m *model) tableOf(stmt *gorm.Statement) *upsert.Destination {
 	name := tableNameOf(stmt)
-	return m.tables.GetOrPut(name, func() *upsert.Table {
+	return m.tables.GetOrPut(name, func() *upsert.Destination {
 		switch {
 		case name.inClause.Name != "":
-			return &upsert.Table{Quoted: stmt.Quote(name.inClause)}
+			return &upsert.Destination{Quoted: stmt.Quote(name.inClause)}
 		case name.expr != "":
-			return &upsert.Table{Quoted: name.expr}
+			return &upsert.Destination{Quoted: name.expr}
 		}
-		return &upsert.Table{Quoted: stmt.Quote(name.name)}
+		return &upsert.Destination{Quoted: stmt.Quote(name.name)}
 	})
 }
 

@@ -41,7 +41,7 @@ func (p *Plugin) beforeUpdate(db *gorm.DB) {
 	if m == nil || db.DryRun {
 		return
 	}
-	if len(m.Columns) > 0 && stmt.SQL.Len() == 0 {
+	if len(m.Tagged) > 0 && stmt.SQL.Len() == 0 {
 		stmt.Settings.Store(uncheckedKey{stmt}, statement.BeforeBuilding(stmt, statement.Set, func() {
 			_ = db.AddError(errBypassed(m, "gorm:update"))
 		}))
@@ -66,7 +66,7 @@ func (p *Plugin) aroundUpdate(db *gorm.DB, gormUpdate func(*gorm.DB)) {
 	if m != nil && !db.DryRun && db.AddError(p.checkReferences(stmt, m)) != nil {
 		return
 	}
-	if m == nil || len(m.Columns) == 0 || stmt.SQL.Len() > 0 {
+	if m == nil || len(m.Tagged) == 0 || stmt.SQL.Len() > 0 {
 		gormUpdate(db)
 		return
 	}
@@ -135,7 +135,7 @@ func (m *model) keepNumbers(b batch.Batch) (restore func()) {
 		value any
 	}
 	var kept []place
-	for _, col := range m.Columns {
+	for _, col := range m.Tagged {
 		for row := range b.Size {
 			for _, f := range []batch.Field{m.FieldOf(col), m.TimeOf(col)} {
 				if f.Field == nil || tagged.IsEmpty(b.Value(f, row)) {
@@ -196,7 +196,7 @@ func (u *update) leaveOwnValues() {
 		return
 	}
 	given := u.plugin.givenTo(stmt, m, &u.structs)
-	for _, col := range m.Columns {
+	for _, col := range m.Tagged {
 		if !col.IsFixed() {
 			continue
 		}

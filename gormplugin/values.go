@@ -25,7 +25,7 @@ func (c *create) isSelected(f batch.Field) bool {
 // dropUnselected empties tagged column i if Select or Omit leaves it out. As with an auto-increment key,
 // the caller's value is then not stored, and the row gets a new one.
 func (c *create) dropUnselected(i int) error {
-	col := c.Model.Columns[i]
+	col := c.Model.Tagged[i]
 	selected := c.isSelected(c.Model.FieldOf(col))
 	if selected && !col.Tag.Deferred {
 		return nil
@@ -158,7 +158,7 @@ func (c *create) insertMaps(db *gorm.DB) {
 		results = private[b.Size:]
 	}
 	for i, result := range results {
-		for _, col := range c.Model.Columns {
+		for _, col := range c.Model.Tagged {
 			delete(result, col.DBName)
 			key := b.Scalar(c.Model.FieldOf(col), i)
 			if col.Key && result[lastInsertKey] != nil && (key.CanInt() || key.CanUint()) {

@@ -28,7 +28,7 @@ type (
 	scopedTicket struct {
 		ID       int64
 		TenantID int64
-		Number   string `idgen:"segment,biz=scoped,per=TenantID,reset=day,format=SO-{yyyyMMdd}-{n},width=6,unindexed" gorm:"size:32"`
+		Number   string `idgen:"segment,biz=scoped,per=TenantID,reset=day,format=SO-{yyyyMMdd}-{n},width=6,unindexed" gorm:"size:32"` //nolint:lll // a tag cannot be split
 	}
 	plainTicket struct {
 		ID       int64

@@ -24,14 +24,14 @@ type (
 		Zone, Period, Pattern string
 		Fiscal                int
 		IssuedAt              *time.Time
-		Seq                   *int64  `idgen:"gapless,deferred,biz=tab,per=Tenant,at=IssuedAt,zone=@Zone,reset=@Period,fiscal=@Fiscal"`
+		Seq                   *int64  `idgen:"gapless,deferred,biz=tab,per=Tenant,at=IssuedAt,zone=@Zone,reset=@Period,fiscal=@Fiscal"` //nolint:lll // a tag cannot be split
 		Number                *string `idgen:"text,of=Seq,format=@Pattern"`
 	}
 	quote struct {
 		ID, Tenant int64
 		Prefix     string
 		IssuedAt   *time.Time
-		Number     *string `idgen:"gapless,deferred,biz=quote,per=Tenant,at=IssuedAt,zone=UTC,reset=year,fiscal=4,format={Prefix}-{yy}/{yy+1}-{n}"`
+		Number     *string `idgen:"gapless,deferred,biz=quote,per=Tenant,at=IssuedAt,zone=UTC,reset=year,fiscal=4,format={Prefix}-{yy}/{yy+1}-{n}"` //nolint:lll // a tag cannot be split
 	}
 )
 

@@ -19,7 +19,8 @@ func TestTheKeysOfDeletedRowsDoNotReturn(t *testing.T) {
 			schema.MySQL: "BIGINT PRIMARY KEY AUTO_INCREMENT", schema.Postgres: "BIGSERIAL PRIMARY KEY",
 			schema.SQLite: "INTEGER PRIMARY KEY AUTOINCREMENT",
 		}[s.database.Dialect]
-		s.exec(strings.Replace(app.Receipts.DDL(s.database.Dialect), "BIGINT PRIMARY KEY", key, 1), app.Receipts.NumberIndex())
+		s.exec(strings.Replace(app.Receipts.DDL(s.database.Dialect), "BIGINT PRIMARY KEY", key, 1),
+			app.Receipts.NumberIndex())
 		for range 5 {
 			s.exec("INSERT INTO receipts (ref) VALUES ('')")
 		}
@@ -30,7 +31,8 @@ func TestTheKeysOfDeletedRowsDoNotReturn(t *testing.T) {
 
 func TestAGaplessCounterGoesOnFromOldTextsOrWaitsForSetNext(t *testing.T) {
 	eachORM(t, "", func(s ormSite) {
-		s.createTable(app.Invoices, app.Row{ID: 1, Tenant: "a", Number: "inv/317"}, app.Row{ID: 2, Tenant: "b", Number: "No 9"})
+		s.createTable(app.Invoices, app.Row{ID: 1, Tenant: "a", Number: "inv/317"},
+			app.Row{ID: 2, Tenant: "b", Number: "No 9"})
 		p, unreadable := s.start(), app.Row{Tenant: "b"}
 		require.Equal(s, "INV-0318", s.create(p, app.Invoices, app.Row{Tenant: "a"}).Number)
 

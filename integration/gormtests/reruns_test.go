@@ -20,7 +20,7 @@ import (
 type Receipt struct {
 	ID     int64   `idgen:"segment,biz=receipt_key"`
 	Prefix string  `gorm:"size:8"`
-	Number *string `idgen:"gapless,deferred,reset=year,at=At,zone=UTC,format={Prefix}-{yyyy}-{n}" gorm:"size:32;uniqueIndex"`
+	Number *string `idgen:"gapless,deferred,reset=year,at=At,zone=UTC,format={Prefix}-{yyyy}-{n}" gorm:"size:32;uniqueIndex"` //nolint:lll // a tag cannot be split
 	At     *time.Time
 	Note   string
 }

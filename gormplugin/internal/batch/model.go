@@ -14,9 +14,9 @@ import (
 // Model is the columns of one struct type.
 type Model struct {
 	Schema *schema.Schema
-	// Fields are all its columns, as the adapter counts them, and Columns the tagged ones.
-	Fields  []Field
-	Columns []*tagged.Field
+	// Fields are all its columns, as the adapter counts them, and Tagged those that have a tag.
+	Fields []Field
+	Tagged []*tagged.Field
 	// Keys are the places in Fields of the primary key.
 	Keys []int
 	// Shared is the adapter's view of it.
@@ -32,9 +32,9 @@ func (m *Model) IndexOf(column string) int {
 	return slices.IndexFunc(m.Fields, func(f Field) bool { return strings.EqualFold(f.DBName, bare) })
 }
 
-// TaggedAt returns the place in Columns of Fields[index], or -1.
+// TaggedAt returns the place in Tagged of Fields[index], or -1.
 func (m *Model) TaggedAt(index int) int {
-	return slices.IndexFunc(m.Columns, func(c *tagged.Field) bool { return c.Index == index })
+	return slices.IndexFunc(m.Tagged, func(c *tagged.Field) bool { return c.Index == index })
 }
 
 // FieldOf returns the struct's field for a tagged column.

@@ -29,7 +29,7 @@ type Rows struct {
 
 // NewRows returns the rows of b, for which nothing is drawn yet.
 func NewRows(m *Model, b Batch) *Rows {
-	r := &Rows{Batch: b, Model: m, Drawn: make([][]tagged.Value, len(m.Columns))}
+	r := &Rows{Batch: b, Model: m, Drawn: make([][]tagged.Value, len(m.Tagged))}
 	for i := range r.Drawn {
 		r.Drawn[i] = make([]tagged.Value, b.Size)
 	}
@@ -69,7 +69,7 @@ func (r *Rows) Set(row, column int, v tagged.Value) error {
 
 // Clear empties tagged column i of a row. A map keeps the key, so that a new value goes under the caller's name for it.
 func (r *Rows) Clear(i, row int) error {
-	col := r.Model.Columns[i]
+	col := r.Model.Tagged[i]
 	if r.Batch.Maps == nil {
 		return r.Set(row, col.Index, tagged.Value{})
 	}
@@ -79,7 +79,7 @@ func (r *Rows) Clear(i, row int) error {
 
 // HoldsDrawn tells whether tagged column i of a row holds the value that was drawn for it. A hook may have replaced it.
 func (r *Rows) HoldsDrawn(i, row int) bool {
-	return r.Drawn[i][row].IsIn(r.Batch.Value(r.Model.FieldOf(r.Model.Columns[i]), row))
+	return r.Drawn[i][row].IsIn(r.Batch.Value(r.Model.FieldOf(r.Model.Tagged[i]), row))
 }
 
 // HeldValues returns for each row the drawn value that tagged column i still holds, or the zero Value.
@@ -95,7 +95,7 @@ func (r *Rows) HeldValues(i int) []tagged.Value {
 
 // IsEmpty tells whether tagged column i of a row has no value.
 func (r *Rows) IsEmpty(i, row int) bool {
-	return tagged.IsEmpty(r.Batch.Value(r.Model.FieldOf(r.Model.Columns[i]), row))
+	return tagged.IsEmpty(r.Batch.Value(r.Model.FieldOf(r.Model.Tagged[i]), row))
 }
 
 // SetTime implements [adapter.Rows].
@@ -133,7 +133,7 @@ func (r *Rows) Deal(i int, values []tagged.Value) (rest []tagged.Value, err erro
 			r.Drawn[i][row] = r.Drawn[i][first[row]]
 		case len(values) > 0 && r.IsEmpty(i, row):
 			r.Drawn[i][row], values = values[0], values[1:]
-			if err := r.Set(row, r.Model.Columns[i].Index, r.Drawn[i][row]); err != nil {
+			if err := r.Set(row, r.Model.Tagged[i].Index, r.Drawn[i][row]); err != nil {
 				return nil, err
 			}
 		}
@@ -144,7 +144,7 @@ func (r *Rows) Deal(i int, values []tagged.Value) (rest []tagged.Value, err erro
 // MayLackColumns is false for the everyday INSERT, to which [Rows.AddMissingColumns] would add nothing.
 func (r *Rows) MayLackColumns(stmt *gorm.Statement) bool {
 	return r.Batch.Maps != nil || len(stmt.Selects)+len(stmt.Omits)+len(r.Extra) > 0 ||
-		slices.ContainsFunc(r.Model.Columns, func(col *tagged.Field) bool {
+		slices.ContainsFunc(r.Model.Tagged, func(col *tagged.Field) bool {
 			f := r.Model.FieldOf(col)
 			mayBeEmpty := col.Tag.Deferred || col.InTransaction()
 			return f.Path == nil || !f.Creatable || mayBeEmpty && f.HasDefaultValue
@@ -170,7 +170,7 @@ func (r *Rows) AddMissingColumns(values *clause.Values) {
 			values.Values[row] = append(values.Values[row], value)
 		}
 	}
-	for _, col := range r.Model.Columns {
+	for _, col := range r.Model.Tagged {
 		add(r.Model.FieldOf(col))
 	}
 	for _, f := range r.Extra {
@@ -180,7 +180,7 @@ func (r *Rows) AddMissingColumns(values *clause.Values) {
 
 // TakeBack empties what was drawn. As with an auto-increment key, a row that was not inserted has no id.
 func (r *Rows) TakeBack() {
-	for i, col := range r.Model.Columns {
+	for i, col := range r.Model.Tagged {
 		col.TakeBack(r, r.Drawn[i])
 	}
 	r.TakeBackTimes()
@@ -191,7 +191,7 @@ func (r *Rows) TakeBack() {
 func (r *Rows) TakeBackTimes() {
 	for place := range r.dated {
 		inUse := false
-		for i, col := range r.Model.Columns {
+		for i, col := range r.Model.Tagged {
 			inUse = inUse || r.Model.TimeOf(col).Field == place.field && r.HoldsDrawn(i, place.row)
 		}
 		if !inUse {

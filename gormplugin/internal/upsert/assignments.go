@@ -100,7 +100,7 @@ func (u *upsert) keepTime(a clause.Assignment) any {
 		return datesNumber(col, column) && !slices.ContainsFunc(u.Batch.AllRows(), hasTime)
 	}
 	switch {
-	case incoming && u.Model.IndexOf(source) == column && slices.ContainsFunc(u.Model.Columns, noneGiven):
+	case incoming && u.Model.IndexOf(source) == column && slices.ContainsFunc(u.Model.Tagged, noneGiven):
 		value = u.incoming(source)
 	case !batch.IsEmptyAssignment(value):
 		return value
@@ -122,7 +122,7 @@ func datesNumber(col *tagged.Field, column int) bool {
 
 // unlessAmong returns value, but for the given rows the stored value of tagged column i.
 func (u *upsert) unlessAmong(i int, rows []int, value any) clause.Expression {
-	name := u.Model.Columns[i].DBName
+	name := u.Model.Tagged[i].DBName
 	if source, ok := incomingColumnOf(value); ok {
 		value = u.incoming(source)
 	}
@@ -178,7 +178,7 @@ func (in Insert) CheckChanges() error {
 		ownNumber := incoming && u.Model.IndexOf(source) == column && u.Model.TaggedAt(column) >= 0
 		return u.Model.Shared.Watches(column) && (!ownNumber || u.replaces)
 	}
-	if hasOpaqueConflictClause(u.DB.Statement) && slices.ContainsFunc(u.Model.Columns, (*tagged.Field).IsScoped) &&
+	if hasOpaqueConflictClause(u.DB.Statement) && slices.ContainsFunc(u.Model.Tagged, (*tagged.Field).IsScoped) &&
 		!core.IsImport(u.DB.Statement.Context) {
 		return fmt.Errorf("%s: %w: a conflict clause of your own type could take a numbered row to another counter; "+
 			"use clause.OnConflict", u.Model.Schema.Name, core.ErrUnsupported)
@@ -205,7 +205,7 @@ func (in Insert) CheckChanges() error {
 
 // risksTime tells whether the upsert writes the time that dates a number, although some row came without one.
 func (u *upsert) risksTime() bool {
-	return slices.ContainsFunc(u.Model.Columns, func(col *tagged.Field) bool {
+	return slices.ContainsFunc(u.Model.Tagged, func(col *tagged.Field) bool {
 		writes := func(a clause.Assignment) bool { return datesNumber(col, u.Model.IndexOf(a.Column.Name)) }
 		lacks := func(row int) bool { return u.LacksTime(col, row) }
 		return slices.ContainsFunc(u.Batch.AllRows(), lacks) && (u.replaces || slices.ContainsFunc(u.assignments(), writes))
@@ -215,7 +215,7 @@ func (u *upsert) risksTime() bool {
 // takeOverTimes gives a row that came without a time the one that dates the number of its stored row. Even an upsert
 // that does not assign the time sends it, and MySQL refuses Go's zero time.
 func (u *upsert) takeOverTimes(stored []storedRow) {
-	for _, col := range u.Model.Columns {
+	for _, col := range u.Model.Tagged {
 		at, _ := col.TimeColumn()
 		for row, found := range stored {
 			if found != nil && u.LacksTime(col, row) && !tagged.IsEmpty(found[col.Index]) {
@@ -233,7 +233,7 @@ func (u *upsert) setFromStored(row, column int, stored storedRow) {
 // takeOverNumbers gives a row that lacks them the numbers of the row that it replaces.
 // It keeps its own key, as it would with auto-increment.
 func (u *upsert) takeOverNumbers(row int, stored storedRow) {
-	for i, col := range u.Model.Columns {
+	for i, col := range u.Model.Tagged {
 		if !col.Key && !u.isGiven(i, row) && !tagged.IsEmpty(stored[col.Index]) {
 			u.Batch.Set(u.Model.FieldOf(col), row, stored[col.Index])
 		}

@@ -41,14 +41,14 @@ func (u *upsert) addGuard() error {
 		return nil
 	}
 	var conditions []clause.Expression
-	for _, col := range u.Model.Columns {
+	for _, col := range u.Model.Tagged {
 		if moved := u.changesScope(col); moved != nil {
 			conditions = append(conditions, moved)
 			u.guardError = fmt.Errorf("%s: %w: the upsert would take a numbered row to another counter; use Reassign",
 				col.Name, core.ErrNumberChange)
 		}
 	}
-	for i := range u.Model.Columns {
+	for i := range u.Model.Tagged {
 		taken, err := u.holdsDrawnValue(i)
 		if err != nil {
 			return err
@@ -64,7 +64,7 @@ func (u *upsert) addGuard() error {
 }
 
 func (u *upsert) failIf(onConflict clause.OnConflict, condition clause.Expression) clause.OnConflict {
-	col := u.Model.Columns[0]
+	col := u.Model.Tagged[0]
 	guard := u.dialect.FailIf("?", "?", u.dialect.Incoming(col.Quoted))
 	if u.dialect.UpsertMeetsAnyKey {
 		column := clause.Column{Name: col.DBName}
@@ -106,7 +106,7 @@ func (u *upsert) changesScope(col *tagged.Field) clause.Expression {
 // holdsDrawnValue is the condition that the stored row has the value that was drawn for tagged column i of the
 // incoming one, or nil if it cannot be met for that reason.
 func (u *upsert) holdsDrawnValue(i int) (clause.Expression, error) {
-	col := u.Model.Columns[i]
+	col := u.Model.Tagged[i]
 	// With a target of plain columns, the database has compared them, and raises its own error for any other key.
 	target, named := u.target()
 	compared := named && !target.Has(expressionPart)
@@ -161,7 +161,7 @@ func (u *upsert) equalsIncoming(col *tagged.Field) (clause.Expression, error) {
 
 // isAmong is the condition that the incoming row is one of rows, going by its value in tagged column i.
 func (u *upsert) isAmong(i int, rows []int) clause.Expression {
-	col := u.Model.Columns[i]
+	col := u.Model.Tagged[i]
 	var values []any
 	listed := make(map[string]bool, len(rows))
 	for _, row := range rows {

@@ -70,8 +70,8 @@ func DeclaredKeys(s *schema.Schema, namer schema.Namer) []Key {
 	return keys
 }
 
-// Table is one of the tables that a model's rows go to.
-type Table struct {
+// Destination is one of the tables that a model's rows go to.
+type Destination struct {
 	Quoted string
 	// keysRead is when its keys were last known to be current.
 	keysRead atomic.Pointer[time.Time]

@@ -64,7 +64,7 @@ type lookup struct {
 
 // taggedColumns returns the places of the tagged fields.
 func (u *upsert) taggedColumns() (columns []int) {
-	for _, col := range u.Model.Columns {
+	for _, col := range u.Model.Tagged {
 		columns = append(columns, col.Index)
 	}
 	return columns
@@ -109,7 +109,7 @@ func (u *upsert) findStored(keys []Key, lock lockMode, onlySeen bool) ([]storedR
 
 // gives tells whether the caller gave the row's value in each tagged column of key.
 func (u *upsert) gives(key Key, row int) bool {
-	for i, col := range u.Model.Columns {
+	for i, col := range u.Model.Tagged {
 		if key.Has(col.DBName) && !u.isGiven(i, row) {
 			return false
 		}
@@ -121,7 +121,7 @@ func (u *upsert) lockForWrite(ctx context.Context) error {
 	if !u.Statement.InTx {
 		return nil
 	}
-	return u.dialect.LockForWrite(ctx, u.Statement.Conn, u.Table.Quoted, u.Model.Columns[0].Quoted)
+	return u.dialect.LockForWrite(ctx, u.Statement.Conn, u.Table.Quoted, u.Model.Tagged[0].Quoted)
 }
 
 // equalOn returns the condition under which a stored row equals row on key. It

@@ -35,7 +35,7 @@ type returned struct {
 
 // reportedColumns are the columns in which some row must end up with the stored value.
 func (u *upsert) reportedColumns() (columns []*tagged.Field) {
-	for i, col := range u.Model.Columns {
+	for i, col := range u.Model.Tagged {
 		if col.Key || u.anyDrawn(i) {
 			columns = append(columns, col)
 		}

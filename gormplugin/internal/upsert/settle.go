@@ -71,14 +71,14 @@ func (u *upsert) keysThatWereMet(r *returned) (keys []Key, complete bool, err er
 }
 
 // mustMatchStored tells whether tagged column i of a row must end up as it is stored: a key, or a drawn value.
-func (u *upsert) mustMatchStored(i, row int) bool { return u.Model.Columns[i].Key || u.fresh[i][row] }
+func (u *upsert) mustMatchStored(i, row int) bool { return u.Model.Tagged[i].Key || u.fresh[i][row] }
 
 // mayHaveWrongID tells whether a conflict on key can leave the row with an id that is not the stored one.
 func (u *upsert) mayHaveWrongID(key Key, row int) bool {
 	if u.isFresh(key, row) {
 		return false // such a conflict fails the statement
 	}
-	for i, col := range u.Model.Columns {
+	for i, col := range u.Model.Tagged {
 		if u.mustMatchStored(i, row) && !key.Has(col.DBName) {
 			return true
 		}
@@ -190,7 +190,7 @@ func (u *upsert) failIfTaken(ctx context.Context, keys []Key, rows []int) error 
 
 // ownKey returns the row's keys and drawn numbers with their scopes. They find it if it was inserted as it was sent.
 func (u *upsert) ownKey(row int) (key Key) {
-	for i, col := range u.Model.Columns {
+	for i, col := range u.Model.Tagged {
 		if u.mustMatchStored(i, row) {
 			key.Columns = append(key.Columns, col.DBName)
 			for _, f := range u.Model.ScopeOf(col) {
@@ -208,7 +208,7 @@ func (u *upsert) applyStoredIDs(rows []int, found matches) []int {
 		if len(stored) == 0 || slices.ContainsFunc(stored[1:], stored[0].differs) {
 			return false
 		}
-		for i, col := range u.Model.Columns {
+		for i, col := range u.Model.Tagged {
 			if u.mustMatchStored(i, row) {
 				u.Batch.Set(u.Model.FieldOf(col), row, stored[0][col.Index])
 			}
@@ -221,7 +221,7 @@ func (u *upsert) applyStoredIDs(rows []int, found matches) []int {
 // copy such an id into an associated row.
 func (u *upsert) giveUp(rows []int, searchErr error) error {
 	for _, row := range rows {
-		for i, col := range u.Model.Columns {
+		for i, col := range u.Model.Tagged {
 			if u.fresh[i][row] || searchErr == nil && u.mustMatchStored(i, row) {
 				u.Batch.Set(u.Model.FieldOf(col), row, reflect.Value{})
 			}

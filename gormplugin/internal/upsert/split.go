@@ -71,7 +71,7 @@ func (u *upsert) replaceOwnValues(stored []storedRow) {
 	if core.IsImport(u.DB.Statement.Context) {
 		return
 	}
-	for _, col := range u.Model.Columns {
+	for _, col := range u.Model.Tagged {
 		for row, found := range stored {
 			if found == nil || !col.IsFixed() ||
 				col.SameValue(col.AsGiven(found[col.Index]), col.AsGiven(u.Get(row, col.Index))) {
@@ -120,7 +120,7 @@ func (u *upsert) identifyingKeys() ([]Key, error) {
 		return keys, nil
 	}
 	goesByNumber := func(key Key) bool {
-		return slices.ContainsFunc(u.Model.Columns, func(col *tagged.Field) bool {
+		return slices.ContainsFunc(u.Model.Tagged, func(col *tagged.Field) bool {
 			return col.InTransaction() && key.Has(col.DBName)
 		})
 	}
@@ -158,7 +158,7 @@ func (u *upsert) keepOneRowForEach(stored []storedRow) {
 // identifyWith gives a row the key of its stored row, and those of its numbers that it is not going to write.
 func (u *upsert) identifyWith(row int, stored storedRow) {
 	written := u.watchedValues(row)
-	for i, col := range u.Model.Columns {
+	for i, col := range u.Model.Tagged {
 		_, writes := written[col.Index]
 		if !u.isGiven(i, row) || col.InTransaction() && !writes {
 			u.Batch.Set(u.Model.FieldOf(col), row, stored[col.Index])

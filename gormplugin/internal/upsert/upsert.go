@@ -40,7 +40,7 @@ type Insert struct {
 	Source    *adapter.Source
 	Statement *adapter.Statement
 	Selection statement.Selection
-	Table     *Table
+	Table     *Destination
 	// DeclaredKeys returns the unique keys that the model declares.
 	DeclaredKeys func() []Key
 	// Gave tells whether a row's number, and its time, are from the plugin, and so may have been rolled back.
@@ -65,7 +65,7 @@ type upsert struct {
 func newUpsert(in Insert) *upsert {
 	u := &upsert{
 		Insert: in, conflictHandling: conflictHandlingOf(in.DB.Statement), dialect: sqldialect.For(in.Source.Dialect),
-		fresh: make([][]bool, len(in.Model.Columns)),
+		fresh: make([][]bool, len(in.Model.Tagged)),
 	}
 	for i := range u.fresh {
 		u.fresh[i] = make([]bool, in.Batch.Size)
@@ -166,7 +166,7 @@ func (u *upsert) isGiven(i, row int) bool { return !u.fresh[i][row] && !u.IsEmpt
 
 // isFresh tells whether key includes a value that was drawn for the row.
 func (u *upsert) isFresh(key Key, row int) bool {
-	for i, col := range u.Model.Columns {
+	for i, col := range u.Model.Tagged {
 		if u.fresh[i][row] && key.Has(col.DBName) {
 			return true
 		}

@@ -66,10 +66,10 @@ func (st *segmentStrategy) configure(counter *segment.Counter) {
 // fitToColumn limits the counter's capacity to what the call's column holds. That may depend on the row, whose other
 // fields share the room in a text. A scrambled number's size does not depend on its count.
 func (st *segmentStrategy) fitToColumn(counter *segment.Counter, call Call) {
-	if call.Column == nil || st.series.spec.Scramble != 0 {
+	if call.Capacity == nil || st.series.spec.Scramble != 0 {
 		return
 	}
-	holds := func(count int64) bool { return call.Column.Holds(call.Row, st.highestNumber(count)) }
+	holds := func(count int64) bool { return call.Capacity.Holds(call.Row, st.highestNumber(count)) }
 	fits, tooHigh := int64(0), counter.Capacity()
 	if holds(tooHigh) {
 		return

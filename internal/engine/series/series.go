@@ -38,14 +38,14 @@ type Call struct {
 	Row
 	// Caller is nil, or reads the tables if the call has to make a new counter.
 	Caller Caller
-	// Column is nil, or where the numbers are stored.
-	Column Column
+	// Capacity is nil, or that of the column in which the numbers are stored.
+	Capacity Capacity
 	// onlyIfNew is set by [Series.Prepare].
 	onlyIfNew bool
 }
 
-// Column is a place for numbers that may be narrow. A segment counter wastes fewer numbers if it is.
-type Column interface {
+// Capacity tells which numbers a column has room for. A segment counter wastes fewer numbers of a narrow one.
+type Capacity interface {
 	// Holds tells whether there is room for row's number n, and so for all lower ones.
 	Holds(row Row, n int64) bool
 }
@@ -141,7 +141,7 @@ func (s *Series) Skip(ctx context.Context, call Call, numbers ...int64) error {
 
 // Warm does the store calls that the first number would wait for, as far as they need no row. It ignores the call's.
 func (s *Series) Warm(ctx context.Context, call Call) error {
-	return s.strategy.warm(ctx, Call{Caller: s.callerOr(call.Caller), Column: call.Column})
+	return s.strategy.warm(ctx, Call{Caller: s.callerOr(call.Caller), Capacity: call.Capacity})
 }
 
 // Counter returns the name under which row's counter is stored, or "" for snowflakes.

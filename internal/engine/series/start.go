@@ -64,6 +64,6 @@ func (e *Engine) findKeys(ctx context.Context, bizzes []string) error {
 
 // Prepare is [Series.Warm] after [Engine.Find]. It reserves numbers only to create a series' one segment counter. A
 // range from a counter that exists would be lost at each start of a program that has no use for it.
-func (s *Series) Prepare(ctx context.Context, column Column) error {
-	return s.strategy.warm(ctx, Call{Caller: s.ownTable, Column: column, onlyIfNew: true})
+func (s *Series) Prepare(ctx context.Context, capacity Capacity) error {
+	return s.strategy.warm(ctx, Call{Caller: s.ownTable, Capacity: capacity, onlyIfNew: true})
 }

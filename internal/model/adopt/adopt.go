@@ -86,6 +86,6 @@ func (c *Column) CatchUp(ctx context.Context, st *Statement) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	call := series.Call{Row: s.Row, Column: c, Caller: &caller{column: c, st: st, scope: s, highest: highest}}
+	call := series.Call{Row: s.Row, Capacity: c, Caller: &caller{column: c, st: st, scope: s, highest: highest}}
 	return highest, c.Series.Skip(c.InTx(ctx, st), call, inRange, highest)
 }

@@ -46,9 +46,9 @@ func (call *caller) Replaces(tables series.Tables) bool { return tables == call.
 // Call returns the argument for a method of c.Series that may have to make the counter of s.
 func (c *Column) Call(st *Statement, s tagged.Scope) series.Call {
 	if !c.adopter.adopts() || c.hasDrawn.Load() && !c.IsScoped() {
-		return series.Call{Row: s.Row, Column: c}
+		return series.Call{Row: s.Row, Capacity: c}
 	}
-	return series.Call{Row: s.Row, Column: c, Caller: &caller{column: c, st: st, scope: s}}
+	return series.Call{Row: s.Row, Capacity: c, Caller: &caller{column: c, st: st, scope: s}}
 }
 
 // InTx returns the context for a method of c.Series. It has st's transaction

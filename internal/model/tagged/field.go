@@ -242,7 +242,7 @@ func (f *Field) Now() time.Time {
 }
 
 // Warm does the store calls that the field's first number would wait for, as far as they need no row.
-func (f *Field) Warm(ctx context.Context) error { return f.Series.Warm(ctx, series.Call{Column: f}) }
+func (f *Field) Warm(ctx context.Context) error { return f.Series.Warm(ctx, series.Call{Capacity: f}) }
 
 // Named puts the field's name before err, unless that is nil.
 func (f *Field) Named(err error) error {

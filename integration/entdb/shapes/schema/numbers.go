@@ -62,7 +62,8 @@ func (Parcel) Fields() []ent.Field {
 	return []ent.Field{
 		field.Int64("user_id").Default(0),
 		enthook.SegmentField("public", "public", enthook.Scramble(10), enthook.Unique()),
-		enthook.SegmentField("short", "short", enthook.Base(32), enthook.Start(1234), enthook.Optional(), enthook.Unindexed()),
+		enthook.SegmentField("short", "short", enthook.Base(32), enthook.Start(1234), enthook.Optional(),
+			enthook.Unindexed()),
 		enthook.SegmentField("checked", "checked", enthook.Format("{n}{check}"), enthook.Start(7992739871),
 			enthook.Unique()),
 	}
