@@ -151,9 +151,12 @@ func (u *update) writesRows() bool {
 		len(s.Edges.Add)+len(s.Edges.Clear)+len(u.removed)+len(u.added) > 0
 }
 
-// findKeys returns the keys of the update's rows. They are locked if they are to be numbered.
+// findKeys returns the keys of the update's rows. They are locked if they are to be numbered. So is the row of an
+// update by id that has a predicate, which in ent holds when the row is written. Optimistic locking relies on that.
 func (u *update) findKeys(ctx context.Context, verbs []verb) (keys []any, err error) {
 	switch {
+	case verbs == nil && u.one && u.spec.Predicate != nil:
+		keys, err = u.lockOwnKey(ctx)
 	case verbs == nil:
 		keys, err = u.queryColumn(ctx, u.selectKeys(ctx, u.spec))
 	case u.one && u.spec.Predicate == nil: // the verb finds out whether the row exists
@@ -172,6 +175,16 @@ func (u *update) findKeys(ctx context.Context, verbs []verb) (keys []any, err er
 		return nil, &sqlgraph.NotFoundError{}
 	}
 	return []any{u.spec.Node.ID.Value}, nil
+}
+
+// lockOwnKey does without the entity's model, since an entity may have only an edge to one with a tag.
+func (u *update) lockOwnKey(ctx context.Context) ([]any, error) {
+	st := u.statement(ctx, u.entity.Table, nil)
+	if err := u.dialect.LockForWrite(ctx, st.Conn, st.Table, u.quote(u.spec.Node.ID.Column)); err != nil {
+		return nil, err
+	}
+	query, args := u.selectKeys(ctx, u.spec).Query()
+	return u.queryColumn(ctx, entsql.Expr(query+u.dialect.ForNoKeyUpdate, args...))
 }
 
 // selectKeys returns the query for the rows that spec writes.
