@@ -91,17 +91,10 @@ func namesCounter(f *tagged.Field, set map[int]reflect.Value) bool {
 // followNumbers keeps the numbers that u writes or moves from being issued. It returns the gapless counters that it has
 // raised.
 func (m *Model) followNumbers(ctx context.Context, u *Update, table *adopt.Table) (*Gapless, error) {
-	c := m.newChange(&u.Statement, table)
 	if m.ReadsRows(ctx, u.Set) {
-		rows := adopt.Selection{Columns: m.watched, Qualifier: u.Qualifier, Where: u.Where, Args: u.Args}
-		err := table.LockRows(ctx, &u.Statement, rows, func(stored tagged.Getter) error {
-			return c.check(ctx, m.Fields, stored, u.Set)
-		})
-		if err != nil {
-			return nil, err
-		}
-		return c.settle(ctx)
+		return m.CheckUpdate(ctx, u)
 	}
+	c := m.newChange(&u.Statement, table)
 	// The number is most likely the row's own, which the counter is known to have passed. That costs no statement.
 	for _, column := range table.Tagged {
 		if writesSegmentNumber(column.Field, u.Set) {
@@ -113,7 +106,7 @@ func (m *Model) followNumbers(ctx context.Context, u *Update, table *adopt.Table
 	return c.settle(ctx)
 }
 
-// CheckUpdate locks the rows of u, and is [Model.CheckChange] for each. It is for the rows that an upsert may meet.
+// CheckUpdate locks the rows of u, and is [Model.CheckChange] for each. They may be those that an upsert can meet.
 // If the statement then fails, the result has to be undone.
 func (m *Model) CheckUpdate(ctx context.Context, u *Update) (*Gapless, error) {
 	table, err := m.tableOf(ctx, &u.Statement)
@@ -121,7 +114,7 @@ func (m *Model) CheckUpdate(ctx context.Context, u *Update) (*Gapless, error) {
 		return nil, err
 	}
 	c := m.newChange(&u.Statement, table)
-	rows := adopt.Selection{Columns: m.watched, Where: u.Where, Args: u.Args}
+	rows := adopt.Selection{Columns: m.watched, Qualifier: u.Qualifier, Where: u.Where, Args: u.Args}
 	err = table.LockRows(ctx, &u.Statement, rows, func(stored tagged.Getter) error {
 		return c.check(ctx, m.Fields, stored, u.Set)
 	})
