@@ -169,13 +169,14 @@ func (u *upsert) watchedValues(row int) map[int]reflect.Value {
 
 // CheckChanges fails if the upsert would take a numbered row to another counter. It is for models with no gapless
 // number, whose rows it looks up only if the conflict clause writes more to a number or its scope than the row's own,
-// or a time that a row lacks.
+// a number that has a text, or a time that a row lacks.
 func (in Insert) CheckChanges() error {
 	u := newUpsert(in)
 	needsCheck := func(a clause.Assignment) bool {
 		column := u.Model.IndexOf(a.Column.Name)
 		source, incoming := incomingColumnOf(a.Value)
-		ownNumber := incoming && u.Model.IndexOf(source) == column && u.Model.TaggedAt(column) >= 0
+		i := u.Model.TaggedAt(column)
+		ownNumber := incoming && u.Model.IndexOf(source) == column && i >= 0 && !u.Model.Tagged[i].IsFixed()
 		return u.Model.Shared.Watches(column) && (!ownNumber || u.replaces)
 	}
 	if hasOpaqueConflictClause(u.DB.Statement) && slices.ContainsFunc(u.Model.Tagged, (*tagged.Field).IsScoped) &&

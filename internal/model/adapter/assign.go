@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -164,7 +165,7 @@ func (is *issuing) plan(ctx context.Context, row *storedRow, given tagged.Getter
 			needed, err = n.changesCounter(stored, row.get)
 		}
 		if needed && err == nil {
-			err = n.checkSaved(row.get, given)
+			err = cmp.Or(n.checkTextsHaveNumber(stored), n.checkSaved(row.get, given))
 		}
 		if err != nil {
 			return err

@@ -43,6 +43,19 @@ func (w writer) checkImportedTexts(imported func(row int) bool) error {
 	return nil
 }
 
+// checkTextsHaveNumber refuses to number a stored row that has only a text, as one from before the model had the
+// integer does. That row has been issued, and would lose its text.
+func (w writer) checkTextsHaveNumber(stored tagged.Getter) error {
+	for _, text := range w.Texts {
+		if tagged.IsEmpty(stored(w.Index)) && !tagged.IsEmpty(stored(text.Index)) {
+			return fmt.Errorf("%s: %w: the stored row has the text %s, which a new number would replace; set %s to the "+
+				"number in that text, with core.WithImport(ctx)",
+				text.Name, core.ErrNumberChange, text.AsGiven(stored(text.Index)), w.Name)
+		}
+	}
+	return nil
+}
+
 // forText returns the writer of one of the field's texts, in the same statement.
 func (w writer) forText(text *tagged.Field) writer {
 	w.Column = w.Table.Tagged[text.Position]

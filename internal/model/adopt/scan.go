@@ -1,7 +1,6 @@
 package adopt
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -250,8 +249,8 @@ func (c *Column) eachStored(
 
 // selectStored visits the rows that q matches, but for those with an empty text.
 //
-// A row whose own settings lead to another counter than that of s is read with the settings of s. So when a tenant
-// changes them, its new counter starts above all the rows of its period.
+// A row whose own settings lead to another counter than that of s is read with the periods of s. So when a tenant
+// changes its reset, its new counter starts above all the rows of its period.
 func (c *Column) selectStored(s tagged.Scope, q query, visit func(storedValue) error) selectOf {
 	r := c.NewReceiver(&c.Table.Table)
 	at, _ := c.TimeColumn()
@@ -264,9 +263,7 @@ func (c *Column) selectStored(s tagged.Scope, q query, visit func(storedValue) e
 		v.row, v.n, err = c.Read(r.Get)
 		if hasSettings && (err != nil || c.Series.Counter(v.row) != s.Counter) {
 			v.foreign = true
-			settings := s.Settings
-			settings.Zone = cmp.Or(settings.Zone, "UTC") // the scope that stands for all has none
-			v.row, v.n, err = c.ReadAs(r.Get, settings)
+			v.row, v.n, err = c.ReadAs(r.Get, s.Settings)
 		}
 		if err != nil {
 			return err

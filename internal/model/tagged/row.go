@@ -1,6 +1,7 @@
 package tagged
 
 import (
+	"cmp"
 	"database/sql/driver"
 	"fmt"
 	"reflect"
@@ -53,11 +54,23 @@ func (f *Field) Read(get Getter) (row core.Row, count int64, err error) {
 	if settings.Zone == "" && f.Tag.Reset == "" && settings.Reset == "" {
 		settings.Zone = "UTC"
 	}
-	return f.ReadAs(get, settings)
+	return f.readWith(get, settings)
 }
 
-// ReadAs is [Field.Read] as if the row had other settings.
-func (f *Field) ReadAs(get Getter, settings core.Settings) (row core.Row, count int64, err error) {
+// ReadAs is [Field.Read] as if the row had the reset and the fiscal year of other. Its own zone has given it its date,
+// so the zone of other counts only for a row that has no usable one.
+func (f *Field) ReadAs(get Getter, other core.Settings) (row core.Row, count int64, err error) {
+	own, _ := f.readSettings(get) // a zone that cannot be read is not usable
+	for _, zone := range []string{own.Zone, cmp.Or(other.Zone, "UTC")} {
+		other.Zone = zone
+		if row, count, err = f.readWith(get, other); err == nil {
+			break
+		}
+	}
+	return row, count, err
+}
+
+func (f *Field) readWith(get Getter, settings core.Settings) (row core.Row, count int64, err error) {
 	if row, err = f.readInputs(get, settings, time.Time{}); err != nil {
 		return row, 0, err
 	}
