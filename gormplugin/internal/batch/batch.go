@@ -235,15 +235,7 @@ func (b *Batch) Set(f Field, i int, scalar reflect.Value) bool {
 // slot is [tagged.Slot] for a field whose scalar, of type t, may itself be a struct, as a time is.
 func slot(v reflect.Value, t reflect.Type) reflect.Value {
 	for v.Type() != t {
-		if v.Kind() == reflect.Pointer {
-			v.Set(reflect.New(v.Type().Elem()))
-			v = v.Elem()
-			continue
-		}
-		if v.NumField() == 2 {
-			v.Field(1).SetBool(true)
-		}
-		v = v.Field(0)
+		v = tagged.Enter(v)
 	}
 	return v
 }
