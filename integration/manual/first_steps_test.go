@@ -2,7 +2,6 @@ package manual
 
 import (
 	"path/filepath"
-	"reflect"
 	"testing"
 	"time"
 
@@ -31,10 +30,7 @@ func TestTheREADMEsFirstModel(t *testing.T) {
 		Order   string  `idgen:"segment,biz=so,reset=day,format=SO-{yyyyMMdd}-{n}" gorm:"size:32;uniqueIndex"`
 		Invoice string  `idgen:"gapless,biz=inv,reset=year,format={yyyy}/{n},width=4" gorm:"size:32;uniqueIndex"`
 	}
-	shown := goBlock.FindString(pages(t)[filepath.Join(root, "README.md")])
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[Sale]()) {
-		require.Contains(t, shown, string(field.Tag))
-	}
+	requireTagsOf[Sale](t, goBlock.FindString(pages(t)[filepath.Join(root, "README.md")]))
 	withPlugin(t, &Sale{}, func(t *testing.T, db *gorm.DB, _ *gormplugin.Plugin) {
 		var sale Sale
 		require.NoError(t, db.Create(&sale).Error)

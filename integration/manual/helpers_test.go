@@ -2,6 +2,7 @@ package manual
 
 import (
 	"log/slog"
+	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -41,4 +42,12 @@ func withPlugin(t *testing.T, model any, recipe func(t *testing.T, db *gorm.DB, 
 		db, ids := openWithPlugin(t, d, model)
 		recipe(t, db, ids)
 	})
+}
+
+// requireTagsOf makes sure that a test's model has the tags which the manual's text shows.
+func requireTagsOf[Model any](t *testing.T, text string) {
+	t.Helper()
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Model]()) {
+		require.Contains(t, text, string(field.Tag))
+	}
 }

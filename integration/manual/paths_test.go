@@ -1,7 +1,6 @@
 package manual
 
 import (
-	"reflect"
 	"strconv"
 	"testing"
 	"time"
@@ -23,9 +22,7 @@ func TestThePageOnInvoices(t *testing.T) {
 		Number   *string `idgen:"gapless,deferred,per=TenantID,reset=year,at=IssuedAt,zone=Europe/Berlin,format={Prefix}-{yyyy}-{n},width=6" gorm:"size:40;uniqueIndex:invoice_number"` //nolint:lll // a tag cannot be split
 	}
 	text := page(t, "invoices.md")
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[Invoice]()) {
-		require.Contains(t, text, string(field.Tag))
-	}
+	requireTagsOf[Invoice](t, text)
 	withPlugin(t, &Invoice{}, func(t *testing.T, db *gorm.DB, ids *gormplugin.Plugin) {
 		invoice := Invoice{TenantID: 7, Prefix: "ACME"}
 		require.NoError(t, db.Create(&invoice).Error)
@@ -39,7 +36,7 @@ func TestThePageOnInvoices(t *testing.T) {
 
 		tag, err := core.ParseTag(captures(t, `ParseTag\("(.*)"\)`, text)[0])
 		require.NoError(t, err)
-		typed, err := tag.Canonical(" #ACME-" + year + "-1 ")
+		typed, err := tag.Canonical(" ACME/" + year + "/1 ")
 		require.NoError(t, err)
 		require.NoError(t, db.Where("tenant_id = ? AND number = ?", 7, typed).First(&Invoice{}).Error)
 
@@ -65,5 +62,60 @@ func TestThePageOnInvoices(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, audit.OK(), audit)
 		assert.Len(t, audit.Counters, 2)
+	})
+}
+
+func TestThePageOnEachTenantsOwnSeries(t *testing.T) {
+	type Invoice struct {
+		ID       core.ID `idgen:"snowflake"`
+		TenantID int64   `gorm:"uniqueIndex:invoice_number"`
+		Zone     string
+		Reset    string
+		Pattern  string
+		IssuedAt *time.Time
+		Seq      *int64  `idgen:"gapless,deferred,per=TenantID,at=IssuedAt,zone=@Zone,reset=@Reset"`
+		Number   *string `idgen:"text,of=Seq,format=@Pattern" gorm:"size:40;uniqueIndex:invoice_number"`
+	}
+	text := page(t, "tenants.md")
+	requireTagsOf[Invoice](t, text)
+	zone, pattern := captures(t, `Zone: "(.*?)"`, text)[0], captures(t, `Pattern: "(.*?)"`, text)[0]
+	newYear := time.Date(2030, 12, 31, 12, 0, 0, 0, time.UTC) // it is 2031 in Auckland
+	march, april := newYear.AddDate(0, 0, 70), newYear.AddDate(0, 0, 100)
+
+	sample, err := core.SampleNumber(core.Settings{Zone: zone, Reset: core.PeriodYear, Pattern: pattern}, newYear)
+	require.NoError(t, err)
+	require.Contains(t, text, "in 2031, "+sample)
+
+	withPlugin(t, &Invoice{}, func(t *testing.T, db *gorm.DB, ids *gormplugin.Plugin) {
+		issue := func(reset, pattern string, at time.Time) (string, error) {
+			invoice := Invoice{TenantID: 7, Zone: zone, Reset: reset, Pattern: pattern, IssuedAt: &at}
+			if err := db.Create(&invoice).Error; err != nil {
+				return "", err
+			}
+			if err := ids.Assign(db, &invoice, "Seq"); err != nil {
+				return "", err
+			}
+			return *invoice.Number, nil
+		}
+		_, err := issue("year", "NZ-{n}", newYear)
+		require.ErrorIs(t, err, core.ErrInvalidRow, "a yearly reset needs the year")
+
+		for _, next := range []struct {
+			reset, pattern string
+			at             time.Time
+			want           string
+		}{
+			{"year", pattern, newYear, sample},
+			{"year", "{yy}/{n}", march, "31/2"},
+			{"month", "{yyyyMM}-{n}", march, "203103-3"},
+			{"month", "{yyyyMM}-{n}", april, "203104-1"},
+		} {
+			number, err := issue(next.reset, next.pattern, next.at)
+			require.NoError(t, err)
+			assert.Equal(t, next.want, number)
+		}
+		audit, err := ids.Audit(db, &Invoice{}, "Seq")
+		require.NoError(t, err)
+		assert.True(t, audit.OK(), audit)
 	})
 }

@@ -57,13 +57,13 @@ import (
 )
 
 var (
-	ctx                context.Context
-	db                 *gorm.DB
-	sqlDB              *sql.DB
-	client             *generated.Client
-	gen, shop, billing *core.Generator
-	ids                *gormplugin.Plugin
-	hash               func(password string) string
+	ctx    context.Context
+	db     *gorm.DB
+	sqlDB  *sql.DB
+	client *generated.Client
+	draft  *generated.Invoice
+	gen    *core.Generator
+	ids    *gormplugin.Plugin
 )
 `
 
@@ -73,7 +73,7 @@ const (
 )
 
 var (
-	goBlock      = regexp.MustCompile("(?ms)^```go\n(.*?)^```$")
+	goBlock      = regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```$") // a step of a list indents its block
 	declaration  = regexp.MustCompile(`(?ms)^(type|func) ([^\n]*[{(](?: +//[^\n]*)?\n.*?^[})]\n|[^\n]*\n)`)
 	invoiceModel = regexp.MustCompile(`(?ms)^type Invoice struct \{\n.*?^}\n`)
 	importPath   = regexp.MustCompile(`(?m)^\t(?:\w+ )?"([^%"]+)"$`)
@@ -162,7 +162,8 @@ func TestSnippetsCompile(t *testing.T) {
 		}
 		var model string // the snippets of a page may use the invoice that an earlier one has declared
 		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
-			snippet := block[1]
+			indent, _, _ := strings.Cut(block[0], "`")
+			snippet := strings.TrimPrefix(strings.ReplaceAll(block[1], "\n"+indent, "\n"), indent)
 			if declared := invoiceModel.FindString(snippet); declared != "" {
 				model = declared
 			}
