@@ -178,7 +178,9 @@ func (w *tenantWorld) counterOf(s Statement) string {
 func (w *tenantWorld) issue(settings Statement) {
 	var highestInPeriod int64
 	for _, row := range w.issued {
-		if row.TenantID == settings.TenantID && settings.period(w.T, *row.IssuedAt) == settings.period(w.T, w.now) {
+		inRowsZone := settings // a row keeps the date that its own zone gave it
+		inRowsZone.Zone = row.Zone
+		if row.TenantID == settings.TenantID && inRowsZone.period(w.T, *row.IssuedAt) == settings.period(w.T, w.now) {
 			highestInPeriod = max(highestInPeriod, *row.Seq)
 		}
 	}
