@@ -11,6 +11,7 @@ import (
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/integration/relay"
+	"github.com/idgen/idgen/schema"
 )
 
 func TestWhatEachTenantOfABatchCosts(t *testing.T) {
@@ -26,7 +27,11 @@ func TestWhatEachTenantOfABatchCosts(t *testing.T) {
 			}
 			return rows
 		}
-		require.NoError(t, db.Create(batch("")).Error)
+		require.NoError(t, db.Create(&invoice[[0]bool, [0]bool]{}).Error)
+		first := wire.Count(func() { require.NoError(t, db.Create(batch("")).Error) })
+		t.Logf("%d new counters: %+v", tenants, first)
+		each := map[schema.Dialect]int64{schema.Postgres: 5, schema.MySQL: 12}[d.Dialect]
+		assert.Less(t, first.Trips, each*tenants, "no scan for each")
 
 		// A statement takes two round trips on MySQL.
 		created := wire.Count(func() { require.NoError(t, db.Create(batch("")).Error) })

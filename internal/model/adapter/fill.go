@@ -125,6 +125,7 @@ func (w writer) skipPresets(ctx context.Context, drawn []tagged.Value) error {
 	isPreset := func(row int) bool { return drawn[row].IsZero() }
 	if w.IsScoped() || len(w.FormatColumns()) > 0 { // a field's value may tell where the number in a text begins
 		groups, err := w.Groups(w.st.Rows, isPreset, isPreset)
+		w.Expect(w.st, groups)
 		for i := 0; err == nil && i < len(groups); i++ {
 			err = w.skip(ctx, groups[i].Scope, groups[i].Numbers())
 		}
@@ -206,6 +207,7 @@ func (w writer) fillByScope(ctx context.Context, drawn []tagged.Value) (filled i
 		return 0, err
 	}
 	groups, err := w.Groups(w.st.Rows, wanted, nil)
+	w.Expect(w.st, groups)
 	for i := 0; err == nil && i < len(groups); i++ {
 		members := groups[i].Members
 		numbers := make([]int64, len(members))

@@ -115,6 +115,7 @@ func (w writer) drawAtPresent(ctx context.Context, wanted, keeps func(row int) b
 			return nil, err
 		}
 		groups, err := w.Groups(w.st.Rows, wanted, keeps)
+		w.Expect(w.st, groups)
 		values := make([]tagged.Value, w.st.Rows.Len())
 		for i := 0; err == nil && i < len(groups); i++ {
 			err = w.drawFor(ctx, groups[i], values)

@@ -223,7 +223,7 @@ func (c *Column) startingPoint(ctx context.Context, call *caller, q series.Quest
 // highestInRows returns the highest number that the table's rows have of call's scope. It refuses to guess where a
 // gapless series goes on, since one that started again from 1 could never be put right.
 func (c *Column) highestInRows(ctx context.Context, call *caller, q series.Question) (int64, error) {
-	if call.highest != 0 {
+	if call.highest != 0 || c.isKnownEmpty(ctx, call.st, call.scope) {
 		return call.highest, nil
 	}
 	found, err := c.sharedScan(ctx, call.st, call.scope)

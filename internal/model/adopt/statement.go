@@ -36,6 +36,8 @@ type Statement struct {
 	// any other.
 	Clock func(column int) time.Time
 
+	// upcoming is nil unless it draws from several counters.
+	upcoming  *upcoming
 	oneNumber [1]int64
 }
 
