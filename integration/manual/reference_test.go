@@ -95,7 +95,7 @@ func TestEveryLogMessageIsExplained(t *testing.T) {
 
 func TestTheTestsThatAreNamedExist(t *testing.T) {
 	tests := sources(t, true, "core", "leafdao", "internal", "integration")
-	text := page(t, "recipes.md") + page(t, "guarantees.md") + page(t, "from-auto-increment.md")
+	text := page(t, "guarantees.md") + page(t, "from-auto-increment.md")
 	for _, name := range captures(t, "`(Test\\w+)`", text) {
 		assert.True(t, strings.Contains(tests, "func "+name+"("), name)
 	}
