@@ -57,6 +57,10 @@ func TestThePageOnInvoices(t *testing.T) {
 		number := "ACME-2019-000317"
 		old := []Invoice{{TenantID: 9, Prefix: "ACME", Number: &number}}
 		require.NoError(t, db.WithContext(core.WithImport(t.Context())).Create(&old).Error)
+		then := time.Date(2019, 6, 1, 0, 0, 0, 0, time.UTC)
+		afterImport, err := ids.Peek(db, &Invoice{TenantID: 9, Prefix: "ACME", IssuedAt: &then}, "Number")
+		require.NoError(t, err)
+		assert.Equal(t, "ACME-2019-000318", afterImport)
 
 		audit, err := ids.Audit(db.Where("tenant_id = ?", 9), &Invoice{}, "Number")
 		require.NoError(t, err)

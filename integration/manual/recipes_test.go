@@ -99,26 +99,6 @@ func TestImportWithOldIDs(t *testing.T) {
 	})
 }
 
-func TestImportOfInvoices(t *testing.T) {
-	type Invoice struct {
-		ID     core.ID `idgen:"snowflake"`
-		Number string  `idgen:"gapless,biz=invoice,prefix=INV-,width=6" gorm:"size:32;uniqueIndex"`
-	}
-	withPlugin(t, &Invoice{}, func(t *testing.T, db *gorm.DB, _ *gormplugin.Plugin) {
-		ctx := t.Context()
-		old := []Invoice{{Number: "INV-000316"}, {Number: "INV-000317"}}
-		err := db.WithContext(core.WithImport(ctx)).Create(&old).Error
-		require.NoError(t, err)
-
-		var next Invoice
-		err = db.Create(&next).Error // INV-000318
-		require.NoError(t, err)
-		var numbers []string
-		require.NoError(t, db.Model(&Invoice{}).Order("number").Pluck("number", &numbers).Error)
-		assert.Equal(t, []string{"INV-000316", "INV-000317", "INV-000318"}, numbers)
-	})
-}
-
 type Post struct {
 	ID        int64 `idgen:"snowflake"`
 	CreatedAt time.Time
