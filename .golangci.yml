@@ -179,6 +179,7 @@ linters:
           allow:
             - $gostd
             - github.com/idgen/idgen/core$
+            - github.com/idgen/idgen/internal/bounded$
             - github.com/idgen/idgen/internal/model/adopt$
             - github.com/idgen/idgen/internal/sqldialect$
             - github.com/idgen/idgen/internal/model/tagged$

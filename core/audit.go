@@ -96,7 +96,8 @@ func (a Audit) String() string {
 // String returns the finding as a sentence.
 func (f Finding) String() string {
 	if f.MayBeStart {
-		return fmt.Sprintf("%s; if the series began at %d, run: idgen began '%s' %[2]d", f.fault(), f.Last+1, f.Counter)
+		return fmt.Sprintf("%s; if an older idgen began it at %d, run: idgen began '%s' %[2]d",
+			f.fault(), f.Last+1, f.Counter)
 	}
 	return f.fault()
 }

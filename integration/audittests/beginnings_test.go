@@ -14,7 +14,9 @@ func TestTheFirstInvoicesAreMissed(t *testing.T) {
 	eachJob(t, func(t *testing.T, j *job, _ dbtest.Database) {
 		j.issue(7, in2027, 4)
 		j.must(j.Exec("DELETE FROM invoices WHERE number IN ('2027-1', '2027-2')"))
-		want := []string{"docs,2027,7: no row has 1 to 2; if the series began at 3, run: idgen began 'docs,2027,7' 3"}
+		want := []string{
+			"docs,2027,7: no row has 1 to 2; if an older idgen began it at 3, run: idgen began 'docs,2027,7' 3",
+		}
 		require.Equal(t, want, j.findings(j.DB))
 		require.Equal(t, want, j.findings(j.Where("tenant_id = ?", 7)))
 

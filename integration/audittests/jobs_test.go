@@ -14,7 +14,6 @@ import (
 
 	"github.com/idgen/idgen/core"
 	"github.com/idgen/idgen/core/store"
-	corestore "github.com/idgen/idgen/core/store"
 	"github.com/idgen/idgen/gormplugin"
 	"github.com/idgen/idgen/integration/dbtest"
 	"github.com/idgen/idgen/leafdao"
@@ -63,7 +62,7 @@ func (s *countingStore) FindGapless(ctx context.Context, names []string) ([]stor
 	return counters, err
 }
 
-func (s *countingStore) RecordGaplessTables(ctx context.Context, tables []corestore.GaplessTable) (bool, error) {
+func (s *countingStore) RecordGaplessTables(ctx context.Context, tables []store.GaplessTable) (bool, error) {
 	s.recorded++
 	return s.Store.RecordGaplessTables(ctx, tables)
 }

@@ -64,8 +64,10 @@ func (b handBooks) drawOneOfEach(tx *sql.Tx, tenants []int64) map[int64]int64 {
 	} else {
 		query += " RETURNING tenant, n"
 	}
-	rows, drawn := must(tx.Query(b.bind(query), args...)), map[int64]int64{}
+	rows, err := tx.Query(b.bind(query), args...)
+	check(err)
 	defer func() { _ = rows.Close() }()
+	drawn := map[int64]int64{}
 	for rows.Next() {
 		var tenant, n int64
 		check(rows.Scan(&tenant, &n))

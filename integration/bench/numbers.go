@@ -13,7 +13,6 @@ import (
 	"github.com/idgen/idgen/schema"
 )
 
-//nolint:lll // a tag cannot be wrapped
 type (
 	gaplessBill struct {
 		ID       int64

@@ -16,8 +16,6 @@ import (
 )
 
 // GORM's models of ent's Tab and Quote.
-//
-//nolint:lll // a tag cannot be wrapped
 type (
 	tab struct {
 		ID, Tenant            int64

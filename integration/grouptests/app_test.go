@@ -189,9 +189,9 @@ func (a *app) assignAll(bills []*Bill) (calls []func() error) {
 	return calls
 }
 
-// holdCounter keeps a tenant's counter locked until release is called.
-func (a *app) holdCounter(t *testing.T, tenant int64) (release func()) {
-	draft, tx := a.drafts(t, tenant)[0], a.db.Begin()
+// holdCounter keeps tenant 1's counter locked until release is called.
+func (a *app) holdCounter(t *testing.T) (release func()) {
+	draft, tx := a.drafts(t, 1)[0], a.db.Begin()
 	t.Cleanup(func() { tx.Rollback() })
 	require.NoError(t, a.assignOn(tx, draft)())
 	return func() { require.NoError(t, tx.Rollback().Error) }

@@ -53,7 +53,7 @@ func TestAfterAnUnknownCommitEachLearnsItsNumber(t *testing.T) {
 func TestWaitTimeoutBoundsBothWaysTogether(t *testing.T) {
 	const timeout = 4 * time.Second
 	each(t, timeout, func(t *testing.T, a *app) {
-		bills, release := a.drafts(t, 1, 1), a.holdCounter(t, 1)
+		bills, release := a.drafts(t, 1, 1), a.holdCounter(t)
 		a.once("skip locked", func() relay.Fate {
 			time.Sleep(timeout * 3 / 4)
 			return relay.Cut
@@ -72,7 +72,7 @@ func TestWaitTimeoutBoundsBothWaysTogether(t *testing.T) {
 
 func TestAGroupThatTimesOutIsCountedAndLetsGo(t *testing.T) {
 	each(t, 2*time.Second, func(t *testing.T, a *app) {
-		bills, release := a.drafts(t, 1, 1), a.holdCounter(t, 1)
+		bills, release := a.drafts(t, 1, 1), a.holdCounter(t)
 		for _, result := range a.together(a.assignAll(bills)...) {
 			assert.ErrorIs(t, <-result, core.ErrTimeout)
 		}
@@ -87,7 +87,7 @@ func TestAGroupThatTimesOutIsCountedAndLetsGo(t *testing.T) {
 func TestAGroupEndsWhenAllHaveLeft(t *testing.T) {
 	each(t, time.Hour, func(t *testing.T, a *app) {
 		bill := a.drafts(t, 1)[0]
-		a.holdCounter(t, 1)
+		a.holdCounter(t)
 		ctx, cancel := context.WithCancel(t.Context())
 		result := a.together(a.assignIn(ctx, bill))[0]
 		cancel()
@@ -99,7 +99,7 @@ func TestAGroupEndsWhenAllHaveLeft(t *testing.T) {
 func TestCloseEndsAGroupThatWaits(t *testing.T) {
 	each(t, patient, func(t *testing.T, a *app) {
 		bills := a.drafts(t, 1, 1)
-		a.holdCounter(t, 1)
+		a.holdCounter(t)
 		results := a.together(a.assignAll(bills)...)
 		time.Sleep(200 * time.Millisecond) // for the group to come to the counter
 		require.NoError(t, a.ids.Close())

@@ -127,7 +127,7 @@ func TestAMissingRowBlocksNoInsert(t *testing.T) {
 // Structs that have only their keys give no hint of their counters.
 func TestAHeldCounterDelaysNoOther(t *testing.T) {
 	each(t, patient, func(t *testing.T, a *app) {
-		bills, release := a.drafts(t, 1, 2, 1, 2, 1, 2), a.holdCounter(t, 1)
+		bills, release := a.drafts(t, 1, 2, 1, 2, 1, 2), a.holdCounter(t)
 		for _, bill := range bills {
 			bill.Tenant = 0
 		}
@@ -228,7 +228,7 @@ func TestRowSecurityKeepsCallersApart(t *testing.T) {
 
 func TestACancelledCallNumbersNothingAndFailsNoOther(t *testing.T) {
 	each(t, patient, func(t *testing.T, a *app) {
-		bills, release := a.drafts(t, 1, 1, 1), a.holdCounter(t, 1)
+		bills, release := a.drafts(t, 1, 1, 1), a.holdCounter(t)
 		ctx, cancel := context.WithCancel(t.Context())
 		a.wire.SetDelay(regrouping)
 		results := a.together(a.assignIn(ctx, bills[0]), a.assign(bills[1]), a.assign(bills[2]))

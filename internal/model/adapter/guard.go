@@ -91,7 +91,7 @@ func (g *Guard) Value(column int, value any) (_ sqldialect.Expr, guarded bool) {
 // Failed returns the error for the caller of an UPDATE that failed with err, which wraps the driver's own.
 func (g *Guard) Failed(ctx context.Context, err error) error {
 	if len(g.refusing) > 0 && g.model.source.dialect.GuardFired(err) {
-		err = fmt.Errorf("%w (%w)", g.refusal(), err)
+		err = fmt.Errorf("%w (a guard stops the statement by provoking this error: %w)", g.refusal(), err)
 	}
 	return g.raised.Undo(ctx, err)
 }
