@@ -18,8 +18,9 @@ lint: ## vet, formatting and the import rules
 	go vet work
 	"$$(.ci/tool golangci-lint)" run $(MODULES:%=./%/...)
 
+# ent formats its files in parallel. One that is read while it is written can make another import the wrong package ent.
 generate: ## ent's code
-	go generate work
+	GOMAXPROCS=1 go generate work
 
 tidy: ## every go.mod
 	for module in $(MODULES); do GOWORK=off go -C $$module mod tidy || exit; done

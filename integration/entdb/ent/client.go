@@ -9,9 +9,9 @@ import (
 	"log"
 	"reflect"
 
-	"github.com/idgen/idgen/integration/countertests/ent"
 	"github.com/idgen/idgen/integration/entdb/ent/migrate"
 
+	"entgo.io/ent"
 	"entgo.io/ent/dialect"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
