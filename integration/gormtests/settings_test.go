@@ -247,6 +247,7 @@ func TestATextIsWrittenOnCreate(t *testing.T) {
 				rows := []Coupon{{Ref: "a", Zone: east}, {Ref: "b", Zone: west}, {Ref: "c", Zone: east}}
 				ok(t, a.Create(rows))
 				assert.ErrorIs(t, a.Create(&Coupon{Ref: "x"}).Error, core.ErrInvalidRow)
+				assert.Error(t, a.Create(&Coupon{Ref: "y", Zone: east, Text: "y/2031/900"}).Error, "a text with no number")
 				ok(t, a.Model(&Coupon{}).Create(map[string]any{"ref": "d", "zone": east}))
 
 				again := Coupon{Ref: "a", Zone: east}

@@ -172,6 +172,9 @@ func (w writer) fillEmpty(ctx context.Context, drawn []tagged.Value, count int) 
 	if w.Of != nil {
 		return w.fillTexts(drawn, func(row int) bool { return w.needsValue(drawn, row) })
 	}
+	if err := w.checkNoLoneText(drawn); err != nil {
+		return err
+	}
 	var filled int
 	if w.ReadsRow() {
 		filled, err = w.fillByScope(ctx, drawn)

@@ -56,6 +56,19 @@ func (w writer) checkTextsHaveNumber(stored tagged.Getter) error {
 	return nil
 }
 
+// checkNoLoneText refuses to draw a segment number for a row that brings its own text, for the same reason.
+func (w writer) checkNoLoneText(drawn []tagged.Value) error {
+	for _, text := range w.Texts {
+		for row := range drawn {
+			if given := w.st.Rows.Get(row, text.Index); w.needsValue(drawn, row) && !tagged.IsEmpty(given) {
+				return fmt.Errorf("%s: %w: a row has the text %s but no number; set %s too, or leave both empty",
+					text.Name, core.ErrInvalidRow, text.AsGiven(given), w.Name)
+			}
+		}
+	}
+	return nil
+}
+
 // forText returns the writer of one of the field's texts, in the same statement.
 func (w writer) forText(text *tagged.Field) writer {
 	w.Column = w.Table.Tagged[text.Position]
