@@ -194,7 +194,7 @@ func TestTheVerbsGoByTheInteger(t *testing.T) {
 		seq, text := int64(317), "any old text 9999"
 		old := aucklandTab()
 		old.IssuedAt, old.Number, old.Pattern = &aucklandsNewYear, &text, ""
-		assert.ErrorContains(t, importing.Create(&old).Error, "set Tab.Seq too")
+		assert.ErrorContains(t, importing.Create(&old).Error, "set Tab.Seq to the number")
 		old.Seq, old.Number = &seq, &text
 		ok(t, importing.Create(&old))
 		tab := a.issue(t, aucklandTab())

@@ -172,7 +172,7 @@ func (w writer) fillEmpty(ctx context.Context, drawn []tagged.Value, count int) 
 	if w.Of != nil {
 		return w.fillTexts(drawn, func(row int) bool { return w.needsValue(drawn, row) })
 	}
-	if err := w.checkNoLoneText(drawn); err != nil {
+	if err := w.checkGivenTexts(); err != nil {
 		return err
 	}
 	var filled int

@@ -79,10 +79,15 @@ func (g *Gapless) fill(ctx context.Context, f *tagged.Field) error {
 			}
 		}
 	}
+	if importing {
+		if err := w.checkGivenTexts(); err != nil {
+			return err
+		}
+	}
 	var values []tagged.Value
 	if f.Of == nil {
 		values, err = w.drawAtPresent(ctx, func(row int) bool { return !f.Tag.Deferred || imported(row) }, imported)
-	} else if err = w.checkImportedTexts(imported); err == nil {
+	} else {
 		values, err = w.texts(func(row int) bool { return !imported(row) })
 	}
 	if err != nil {

@@ -31,42 +31,24 @@ func (w writer) fillTexts(drawn []tagged.Value, wanted func(row int) bool) error
 	return err
 }
 
-// checkImportedTexts refuses a row that brings a text without its number, which would then disagree with the text.
-func (w writer) checkImportedTexts(imported func(row int) bool) error {
-	drawn := w.gapless.Drawn(w.Of)
-	for row := range w.st.Rows.Len() {
-		if imported(row) && (tagged.IsEmpty(w.st.Rows.Get(row, w.Of.Index)) || drawn != nil && !drawn[row].IsZero()) {
-			return fmt.Errorf("%s: %w: an imported row has the text %s, which idgen does not read; set %s too",
-				w.Name, core.ErrInvalidRow, w.AsGiven(w.st.Rows.Get(row, w.Index)), w.Of.Name)
+// checkTextsHaveNumber refuses a row that has a text but not its number, as one from before the model had the integer
+// does. idgen reads no text, so any number that it drew would disagree with it.
+func (w writer) checkTextsHaveNumber(get tagged.Getter) error {
+	for _, text := range w.Texts {
+		if tagged.IsEmpty(get(w.Index)) && !tagged.IsEmpty(get(text.Index)) {
+			return fmt.Errorf("%s: %w: the row has the text %s but no number; set %s to the number in that text, "+
+				"with core.WithImport(ctx)", text.Name, core.ErrNumberChange, text.AsGiven(get(text.Index)), w.Name)
 		}
 	}
 	return nil
 }
 
-// checkTextsHaveNumber refuses to number a stored row that has only a text, as one from before the model had the
-// integer does. That row has been issued, and would lose its text.
-func (w writer) checkTextsHaveNumber(stored tagged.Getter) error {
-	for _, text := range w.Texts {
-		if tagged.IsEmpty(stored(w.Index)) && !tagged.IsEmpty(stored(text.Index)) {
-			return fmt.Errorf("%s: %w: the stored row has the text %s, which a new number would replace; set %s to the "+
-				"number in that text, with core.WithImport(ctx)",
-				text.Name, core.ErrNumberChange, text.AsGiven(stored(text.Index)), w.Name)
-		}
+// checkGivenTexts is checkTextsHaveNumber for each row of a create that keeps the texts which it is given.
+func (w writer) checkGivenTexts() (err error) {
+	for row := 0; err == nil && w.Texts != nil && row < w.st.Rows.Len(); row++ {
+		err = w.checkTextsHaveNumber(tagged.GetterOf(w.st.Rows, row))
 	}
-	return nil
-}
-
-// checkNoLoneText refuses to draw a segment number for a row that brings its own text, for the same reason.
-func (w writer) checkNoLoneText(drawn []tagged.Value) error {
-	for _, text := range w.Texts {
-		for row := range drawn {
-			if given := w.st.Rows.Get(row, text.Index); w.needsValue(drawn, row) && !tagged.IsEmpty(given) {
-				return fmt.Errorf("%s: %w: a row has the text %s but no number; set %s too, or leave both empty",
-					text.Name, core.ErrInvalidRow, text.AsGiven(given), w.Name)
-			}
-		}
-	}
-	return nil
+	return err
 }
 
 // forText returns the writer of one of the field's texts, in the same statement.
