@@ -2,6 +2,8 @@ package enttests
 
 import (
 	"context"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"entgo.io/ent/dialect"
@@ -41,6 +43,10 @@ func saving[C, B saver](t testing.TB, size int, create func() C, createBulk func
 
 // TestAllocations is not parallel, since it counts those of the whole process.
 func TestAllocations(t *testing.T) {
+	if build, ok := debug.ReadBuildInfo(); ok &&
+		slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("with the race detector, sync.Pool drops items on purpose")
+	}
 	const id = 1 << 40 // Go boxes small integers for free
 	for _, name := range []string{dialect.MySQL, dialect.Postgres, dialect.SQLite} {
 		for size, limit := range map[int]float64{1: 4, 20: 3.5} {
