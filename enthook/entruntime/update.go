@@ -126,7 +126,11 @@ func (u *update) runSteps(ctx context.Context, verbs []verb) (int, error) {
 	}
 	read := sqlgraph.UpdateSpec{Node: u.spec.Node, ScanValues: u.spec.ScanValues, Assign: u.spec.Assign}
 	if err := sqlgraph.UpdateNode(ctx, u.ent, &read); err != nil {
-		return 0, err
+		wrote := len(moved) > 0 || verbs != nil && u.writesRows()
+		for _, rows := range issued {
+			wrote = wrote || rows[0].Drawn
+		}
+		return 0, u.abandon(wrote, err)
 	}
 	for f, rows := range issued {
 		u.show(f, rows[0])
@@ -134,13 +138,13 @@ func (u *update) runSteps(ctx context.Context, verbs []verb) (int, error) {
 	return 1, nil
 }
 
-// abandon keeps a transaction from committing half of an update, such as an issued invoice with no number.
+// abandon keeps a transaction from committing what a failed update wrote, such as an issued invoice with no number.
 func (u *update) abandon(halfDone bool, err error) error {
 	if !halfDone {
 		return err
 	}
 	u.rollBack()
-	return fmt.Errorf("%w (the transaction was rolled back, since the update had been written without its numbers)", err)
+	return fmt.Errorf("%w (the transaction was rolled back, since the update had already written to it)", err)
 }
 
 // writesRows tells whether the update has anything to write apart from its verbs.

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"sync"
 	"testing"
 	"time"
 
 	entsql "entgo.io/ent/dialect/sql"
+	"entgo.io/ent/dialect"
 	"entgo.io/ent/privacy"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -165,6 +167,28 @@ func TestAnUpdateDoesNotCommitWithoutItsNumber(t *testing.T) {
 		require.ErrorContains(t, tx.Tab.UpdateOne(tab).SetSlug("issued").AssignSeq().Exec(ctx), "rolled back")
 		require.Error(t, tx.Commit())
 		assert.Equal(t, []string{"draft"}, s.texts(t, "SELECT slug FROM tabs"))
+	})
+}
+
+func TestAnAssignThatFailsToReadItsEntityCommitsNoNumber(t *testing.T) {
+	readsEntity := regexp.MustCompile(`SELECT .id., .slug.* FROM .quotes. WHERE .id. = `)
+	eachShapesClient(t, func(t *testing.T, s site, c *shapes.Client) {
+		issued, stored := issue(t, draftQuote(t, c, 1)), draftQuote(t, c, 1)
+		assign := func(id int) (commit error) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			tx, err := openShapes(t, dialect.Debug(s.drv, func(parts ...any) {
+				if readsEntity.MatchString(fmt.Sprint(parts...)) {
+					cancel()
+				}
+			}), sharing(c)).Tx(t.Context())
+			require.NoError(t, err)
+			require.ErrorIs(t, tx.Quote.UpdateOneID(id).AssignNumber().Exec(ctx), context.Canceled)
+			return tx.Commit()
+		}
+		require.NoError(t, assign(issued.ID), "nothing was written, so the transaction goes on")
+		require.Error(t, assign(stored.ID))
+		assert.Equal(t, 1, c.Quote.Query().Where(quote.NumberNotNil()).CountX(t.Context()))
 	})
 }
 
