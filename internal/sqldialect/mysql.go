@@ -31,6 +31,8 @@ var mysql = Dialect{
 		beginSnapshot:     []string{"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION"},
 		isolationIsUndone: mysqlIsolationIsUndone,
 		shareLock:         " LOCK IN SHARE MODE",
+		// Only MariaDB runs what is in such a comment.
+		allowNewerRows: "/*M! SET STATEMENT innodb_snapshot_isolation = OFF FOR */ ",
 	},
 	// MySQL rounds a fraction of a second, even on its way into a DATE. MariaDB cuts it off.
 	// Each has a mode in which it does as the other.

@@ -50,6 +50,8 @@ type readRules struct {
 	// shareLock follows a SELECT that must see past its snapshot. It is empty where a transaction cannot meet
 	// a row that it cannot see.
 	shareLock string
+	// allowNewerRows precedes a statement that locks such rows, where the server may be set to refuse that.
+	allowNewerRows string
 	// rollbackResetsVariables is set if a rollback undoes a SET.
 	rollbackResetsVariables bool
 }
@@ -123,6 +125,16 @@ func (d *Dialect) ReadLatest(read func(latest func(query string) string) error) 
 	err := read(func(query string) string { return "(" + query + d.reads.shareLock + ")" })
 	if d.Classify(err) == NotOffered {
 		return read(func(query string) string { return "(" + query + d.ForUpdate + ")" })
+	}
+	return err
+}
+
+// AllowNewerRows is for a locking read that must not end its transaction if it meets a row which is newer than the
+// snapshot. read puts prefix before its statement. It is called a second time if the server has no such setting.
+func (d *Dialect) AllowNewerRows(read func(prefix string) error) error {
+	err := read(d.reads.allowNewerRows)
+	if d.reads.allowNewerRows != "" && d.Classify(err) == NotOffered {
+		return read("")
 	}
 	return err
 }

@@ -49,7 +49,9 @@ const (
 	noLock lockMode = iota
 	// latest reads the version that an upsert would meet.
 	latest
-	// forUpdate also keeps it from changing.
+	// afterRace is latest for a row that an INSERT has met, and that the snapshot of idgen's own first look lacks.
+	afterRace
+	// forUpdate also keeps the row from changing.
 	forUpdate
 )
 
@@ -176,16 +178,16 @@ func (u *upsert) certainlyMeets(key Key, row int) clause.Expression {
 // so that the database does the matching, with its collations.
 func (u *upsert) readStored(ctx context.Context, rows []int, read lookup, found matches) error {
 	for chunk := range slices.Chunk(rows, unionRows) {
-		run := func(locked func(query string) string) error {
+		run := func(prefix string, locked func(query string) string) error {
 			q := statement.BlankLike(u.DB.Statement)
+			before := prefix
 			for _, row := range chunk {
 				where := read.where(row)
 				if where == nil {
 					continue
 				}
-				if q.SQL.Len() > 0 {
-					q.SQL.WriteString(" UNION ALL ")
-				}
+				q.SQL.WriteString(before)
+				before = " UNION ALL "
 				gorm.Expr(locked("?"), selection{u, row, read.columns, where}).Build(q)
 			}
 			if q.SQL.Len() == 0 {
@@ -202,15 +204,22 @@ func (u *upsert) readStored(ctx context.Context, rows []int, read lookup, found 
 	return nil
 }
 
-func (u *upsert) withLock(lock lockMode, run func(locked func(query string) string) error) error {
+func (u *upsert) withLock(lock lockMode, run func(prefix string, locked func(query string) string) error) error {
+	readLatest := func(prefix string) error {
+		return u.dialect.ReadLatest(func(locked func(query string) string) error { return run(prefix, locked) })
+	}
 	switch {
 	case lock == latest:
-		return u.dialect.ReadLatest(run)
+		return readLatest("")
+	case lock == afterRace:
+		return u.dialect.AllowNewerRows(readLatest)
 	case lock == forUpdate && u.dialect.ForNoKeyUpdate != "":
 		// A part of a UNION cannot itself have a lock everywhere.
-		return run(func(query string) string { return "SELECT * FROM (" + query + u.dialect.ForNoKeyUpdate + ") AS found" })
+		return run("", func(query string) string {
+			return "SELECT * FROM (" + query + u.dialect.ForNoKeyUpdate + ") AS found"
+		})
 	}
-	return run(func(query string) string { return query })
+	return run("", func(query string) string { return query })
 }
 
 // selection is a query for columns, after the number of the batch's row that it is for.

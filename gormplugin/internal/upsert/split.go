@@ -33,6 +33,8 @@ func (in Insert) Split(again bool) (parts Parts, err error) {
 	lock, updates := latest, len(u.assignments()) > 0
 	if updates {
 		lock = forUpdate
+	} else if again {
+		lock = afterRace
 	}
 	// Where a lock on a missing row keeps others from inserting, two upserts of new rows would deadlock.
 	stored, err := u.findStored(keys, lock, u.dialect.LocksGaps && !again)
